@@ -1,10 +1,10 @@
+export type { AgentDefinition, AgentStatic, LoopDefinition, LoopStatic } from "./api/library.js"
+export { Agent, Loop } from "./api/library.js"
 export { type AuditOptions, type AuditReport, audit } from "./audit/index.js"
 export type { FlowConfig, PartSpec, PipelineConfig, StepConfig } from "./compose/config.js"
 export type { Answer, Question } from "./core/events.js"
 export type { Exit, Finding, InterruptCause, Verdict, Vote } from "./core/results.js"
 export { LoopBusy, LoopError } from "./errors.js"
-export type { AgentDefinition, AgentStatic, LoopDefinition, LoopStatic } from "./library.js"
-export { Agent, Loop } from "./library.js"
 export type {
   AgentConfig,
   AgentLimits,

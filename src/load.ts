@@ -64,7 +64,10 @@ async function execute(file: string): Promise<unknown> {
 }
 
 async function specIn(exported: unknown, root: string): Promise<LoopSpec> {
-  const [{ SPEC }, { specFromConfig }] = await Promise.all([import("./library.js"), import("./plan/from-config.js")])
+  const [{ SPEC }, { specFromConfig }] = await Promise.all([
+    import("./api/library.js"),
+    import("./plan/from-config.js"),
+  ])
   const value = Object(await exported)
   if (typeof value[SPEC] === "function") return value[SPEC]()
   if ("goal" in value) return specFromConfig(value, root)

@@ -1,7 +1,6 @@
-import { LoopBusy, LoopError } from "../errors.js"
-import { printable } from "../process/output.js"
-import { createRedactor } from "../process/redact.js"
-import { EXIT_CODES } from "../run/endings.js"
+import { LoopBusy, LoopError } from "../api/basics.js"
+import { createRedactor, printable } from "../api/text.js"
+import { EXIT_CODES } from "../api/words.js"
 
 /** Prints why a command could not go on, and returns the exit code. Only a fault of our own gets a stack trace. */
 export function reportFailure(error: unknown): number {

@@ -1,8 +1,9 @@
-import { LoopError } from "../errors.js"
-import { typed } from "../run/endings.js"
+import { LoopError } from "../api/basics.js"
+import type { Located } from "../api/find.js"
+import type { LoopSummary } from "../api/types.js"
+import { typed } from "../api/words.js"
 import { loopsOf } from "../state/parts.js"
-import { type LoopSummary, readSummary } from "../state/status.js"
-import type { Located } from "./locate.js"
+import { readSummary } from "../state/status.js"
 
 /** The ordinary loops that have run under this one: itself, or the leaves of a pipeline or flow with their paths. */
 export function leavesOf(summary: LoopSummary): { loop: LoopSummary; path?: string }[] {

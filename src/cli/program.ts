@@ -1,5 +1,5 @@
 import { Command } from "commander"
-import { VERSION } from "../version.js"
+import { VERSION } from "../api/basics.js"
 import { declareAudit } from "./declare/audit.js"
 import { declareBar } from "./declare/bar.js"
 import { declareCron } from "./declare/cron.js"

@@ -1,5 +1,5 @@
 // What users pass to `Loop.pipeline` and `Loop.flow`.
-import type { LoopDefinition } from "../library.js"
+import type { LoopDefinition } from "../api/library.js"
 import type { LoopConfig } from "../plan/config.js"
 
 /** A loop's config, whose `name` is the part's; or whatever `Loop.define`, `load`, `pipeline` or `flow` returned. */

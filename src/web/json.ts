@@ -1,4 +1,4 @@
-import { printable } from "../process/output.js"
+import { printable } from "../api/text.js"
 
 /** JSON that is safe inside a script element and on a terminal, and whose texts hold no escape codes. */
 export function plainJson(value: unknown): string {

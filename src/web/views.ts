@@ -1,8 +1,17 @@
 // What the dashboard's routes answer, and what an exported page holds. These shapes are public: add, never change.
-import type { AttemptKind, Cast, CheckResult, Question, Ruling, Work } from "../core/events.js"
-import type { CheckStatus, Finding, Verdict } from "../core/results.js"
-import type { Reading } from "../core/state.js"
-import type { Ending } from "../run/endings.js"
+import type {
+  AttemptKind,
+  Cast,
+  CheckResult,
+  CheckStatus,
+  Finding,
+  Question,
+  Reading,
+  Ruling,
+  Verdict,
+  Work,
+} from "../api/types.js"
+import type { Ending } from "../api/words.js"
 
 /** `answered`: the answer waits for the next run. `interrupted`: the last run died without an exit. */
 export type Standing = Exclude<Ending, "busy"> | "running" | "answered" | "interrupted" | "new" | "unreadable"

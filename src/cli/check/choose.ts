@@ -1,17 +1,17 @@
 // Which bar `loop check` runs, where that is read from, and in which history its verdict goes.
 import { existsSync, statSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
-import { LoopError } from "../../errors.js"
+import { LoopError } from "../../api/basics.js"
+import { type Located, locate, specOf } from "../../api/find.js"
+import { type GoalFlags, goalSpec } from "../../api/goal.js"
+import type { LoopSpec } from "../../api/types.js"
 import { aimedAt, type Baseline, withSnapshots } from "../../gate/baseline.js"
 import { checkName } from "../../gate/history.js"
-import type { LoopSpec } from "../../plan/functions.js"
 import type { StartOptions } from "../../run/options.js"
 import { loopDir, loopId } from "../../state/paths.js"
 import { inTree } from "../../workspace/names.js"
 import { isRepository, realPath, treeTop } from "../../workspace/repository.js"
 import { openView } from "../../workspace/view.js"
-import { type GoalFlags, goalSpec } from "../goal.js"
-import { type Located, locate, specOf } from "../locate.js"
 import { type OverrideFlags, overridden, readOverrides } from "../overrides.js"
 
 export interface Choice extends Partial<GoalFlags>, OverrideFlags {

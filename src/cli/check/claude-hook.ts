@@ -1,9 +1,11 @@
 // Claude Code's hook protocol: one JSON object in, at most one out, and exit code 0. To Claude Code, exit code 2
 // means "do not stop", so none of the codes of `loop check` may get out.
 import { text } from "node:stream/consumers"
+import { LoopBusy, LoopError } from "../../api/basics.js"
+import { locate } from "../../api/find.js"
+import { bound, createRedactor, parseObject, printable } from "../../api/text.js"
+import { endingOf, plural, reasonOf } from "../../api/words.js"
 import { startRun } from "../../compose/start.js"
-import { plural } from "../../core/limits.js"
-import { LoopBusy, LoopError } from "../../errors.js"
 import { baselineAt, withSnapshots } from "../../gate/baseline.js"
 import {
   type Conversation,
@@ -13,13 +15,8 @@ import {
   withUsersEdits,
   writeConversation,
 } from "../../gate/conversation.js"
-import { bound, printable } from "../../process/output.js"
-import { createRedactor } from "../../process/redact.js"
-import { endingOf, reasonOf } from "../../run/endings.js"
-import { parseObject } from "../../state/files.js"
 import { readSummary } from "../../state/status.js"
 import { changedFiles, subjectOf } from "../../state/subject.js"
-import { locate } from "../locate.js"
 import { onInterrupt } from "../signals.js"
 import { type Choice, type Chosen, topOf, withBarAt } from "./choose.js"
 

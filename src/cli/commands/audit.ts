@@ -1,11 +1,11 @@
 import { mkdtempSync, readdirSync, rmSync } from "node:fs"
 import { constants, tmpdir } from "node:os"
 import { join } from "node:path"
+import { DURATION_FORMS, parseDuration } from "../../api/text.js"
 import { runAudit } from "../../audit/audit.js"
 import { formatReport } from "../../audit/print.js"
 import { type AuditOptions, type AuditReport, INPUTS, MEASURES, type Measure, SCHEMES } from "../../audit/report.js"
 import { oneOf, refusal, requireTouch } from "../../audit/settings.js"
-import { DURATION_FORMS, parseDuration } from "../../plan/duration.js"
 
 const LIMIT_FLAGS = {
   "font-sizes": "maxFontSizes",

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs"
+import { locate, specOf } from "../../api/find.js"
 import { LoopError } from "../../errors.js"
 import { SCHEDULES } from "../../language/rules/surroundings.js"
 import { DURATION_FORMS, parseDuration } from "../../plan/duration.js"
@@ -8,7 +9,6 @@ import { addSchedule, type Request } from "../../schedule/add.js"
 import { parseExpression } from "../../schedule/expression.js"
 import { describe } from "../../schedule/list.js"
 import { localName } from "../../schedule/local.js"
-import { locate, specOf } from "../locate.js"
 import { type CronOptions, scheduleText, withToken } from "./cron.js"
 
 interface Options extends CronOptions {

@@ -1,4 +1,6 @@
 // Each export is a `loop fleet` command. It takes the arguments and the flags, and returns the exit code.
+
+import { locate } from "../../api/find.js"
 import { dollars, plural } from "../../core/limits.js"
 import { LoopError } from "../../errors.js"
 import { type Fleet, jobEnded, withFleet } from "../../fleet/client.js"
@@ -8,7 +10,6 @@ import { type ServerOptions, serverOf } from "../../fleet/server.js"
 import { DURATION_FORMS, parseDuration } from "../../plan/duration.js"
 import { createRedactor } from "../../process/redact.js"
 import { EXIT_CODES } from "../../run/endings.js"
-import { locate } from "../locate.js"
 import { readCount, readOverrides, refuseFlag } from "../overrides.js"
 import { onInterrupt } from "../signals.js"
 import { itemLines, jobLines } from "../view/fleet.js"

@@ -1,13 +1,10 @@
 import { existsSync, lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { LoopError } from "../../api/basics.js"
+import { loopFilesIn } from "../../api/find.js"
+import { closest, isLoopFile, printable, shellQuote } from "../../api/text.js"
 import { detectTestCommand } from "../../checks/detect.js"
-import { LoopError } from "../../errors.js"
-import { isLoopFile } from "../../plan/file-names.js"
-import { closest } from "../../plan/suggest.js"
-import { printable } from "../../process/output.js"
-import { shellQuote } from "../../process/run.js"
 import { STARTER, TEMPLATES, type Template } from "../../templates/templates.js"
-import { loopFilesIn } from "../locate.js"
 import { printJson, printLines, table } from "../view/text.js"
 
 export async function run(dir = ".", options: { template?: string; json?: boolean }): Promise<number> {

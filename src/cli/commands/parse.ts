@@ -1,9 +1,7 @@
+import { locate, shownPath, specOf } from "../../api/find.js"
+import { createRedactor, isConfigFile, printable } from "../../api/text.js"
 import { LanguageError } from "../../language/diagnostics.js"
 import { type ParsedPlan, parseLoopFile } from "../../language/load.js"
-import { isConfigFile } from "../../plan/file-names.js"
-import { printable } from "../../process/output.js"
-import { createRedactor } from "../../process/redact.js"
-import { locate, shownPath, specOf } from "../locate.js"
 import type { OneLoopOptions } from "../options.js"
 import { printJson } from "../view/text.js"
 

@@ -1,9 +1,10 @@
+import { type Located, locate } from "../../api/find.js"
+import type { Receipt } from "../../api/types.js"
 import { checkName } from "../../gate/history.js"
 import { receiptMarkdown } from "../../receipt/markdown.js"
-import { type Receipt, readReceipt } from "../../receipt/receipt.js"
+import { readReceipt } from "../../receipt/receipt.js"
 import { loopDir } from "../../state/paths.js"
 import { readSummary } from "../../state/status.js"
-import { type Located, locate } from "../locate.js"
 import type { OneLoopOptions } from "../options.js"
 import { printJson } from "../view/text.js"
 

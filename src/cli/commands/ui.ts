@@ -1,5 +1,5 @@
 import { setFlagsFromString } from "node:v8"
-import { LoopError } from "../../errors.js"
+import { LoopError } from "../../api/basics.js"
 import { startDashboard } from "../../web/server/server.js"
 
 const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win32: "explorer.exe" }

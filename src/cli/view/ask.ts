@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline"
 import { setTimeout as sleep } from "node:timers/promises"
-import { type Answer, type Question, takesWords } from "../../core/events.js"
+import type { Answer, Question } from "../../api/types.js"
+import { takesWords } from "../../api/words.js"
 import { paint } from "./text.js"
 
 /** Takes a person's answers at the terminal, one question at a time. The view has already printed the question. */

@@ -1,9 +1,9 @@
 // The live lines at the bottom of a terminal: the round, spend against the cap, and what is happening now.
+
+import type { LoopEvent, LoopSummary, Plan } from "../../api/types.js"
+import { formatDuration } from "../../api/words.js"
 import { barOf } from "../../core/bar.js"
-import { formatDuration } from "../../plan/duration.js"
-import type { Plan } from "../../plan/plan.js"
-import type { LoopEvent } from "../../state/events.js"
-import { type LoopSummary, tryReadSummary } from "../../state/status.js"
+import { tryReadSummary } from "../../state/status.js"
 import { spendText } from "./lines.js"
 import { describeCall } from "./narrator.js"
 import { columns, oneLine, paint } from "./text.js"

@@ -1,12 +1,7 @@
 // How checks, votes, limits and endings read, the same in `run`, `status` and `log`.
-import type { Cast, CheckResult } from "../../core/events.js"
-import { dollars, plural } from "../../core/limits.js"
-import type { CheckStatus, Verdict } from "../../core/results.js"
-import { formatDuration } from "../../plan/duration.js"
-import type { LimitsPlan } from "../../plan/plan.js"
-import type { Ending } from "../../run/endings.js"
-import type { Delivery } from "../../state/status.js"
-import type { Change } from "../../workspace/snapshots.js"
+import type { Cast, Change, CheckResult, CheckStatus, Delivery, LimitsPlan, Verdict } from "../../api/types.js"
+import type { Ending } from "../../api/words.js"
+import { dollars, formatDuration, plural } from "../../api/words.js"
 import { indented, isTerminal, oneLine, paint } from "./text.js"
 
 const MARKS = {

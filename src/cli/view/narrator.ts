@@ -1,10 +1,8 @@
 // Turns a run's events into the lines that stay on the screen.
-import { dollars } from "../../core/limits.js"
-import { formatDuration } from "../../plan/duration.js"
-import type { WorkerReport } from "../../plan/functions.js"
-import { printable } from "../../process/output.js"
-import type { LoopEvent } from "../../state/events.js"
-import { parseObject } from "../../state/files.js"
+
+import { parseObject, printable } from "../../api/text.js"
+import type { LoopEvent, WorkerReport } from "../../api/types.js"
+import { dollars, formatDuration } from "../../api/words.js"
 import { checkLine, labelled, rounded, verdictWord, voteLines } from "./lines.js"
 import { clip, columns, indented, isTerminal, oneLine, paint } from "./text.js"
 

@@ -1,4 +1,4 @@
-import type { AttemptRecord } from "../../state/history.js"
+import type { AttemptRecord } from "../../api/types.js"
 import { columns, oneLine, paint, table } from "./text.js"
 
 const NAME_CELLS = 32

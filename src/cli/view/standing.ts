@@ -1,11 +1,11 @@
 // Where a loop stands, in a word or two.
-import { formatDuration } from "../../plan/duration.js"
-import { endingOf } from "../../run/endings.js"
+
+import type { LoopSummary, PartState, PartSummary } from "../../api/types.js"
+import { endingOf, formatDuration } from "../../api/words.js"
 import { COMPOSITION_FOLD, compositionDir } from "../../state/composition.js"
 import { LOOP_FOLD } from "../../state/fold.js"
 import { readJournal } from "../../state/journal.js"
-import { loopsOf, type PartState, type PartSummary } from "../../state/parts.js"
-import type { LoopSummary } from "../../state/status.js"
+import { loopsOf } from "../../state/parts.js"
 import { ENDING_WORDS, endingColour, spendText } from "./lines.js"
 import { oneLine, paint } from "./text.js"
 

@@ -1,6 +1,6 @@
 // Laying out text for a terminal. Colour is added last, so that widths are those of the plain text.
 import picocolors from "picocolors"
-import { printable } from "../../process/output.js"
+import { printable } from "../../api/text.js"
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env
 

@@ -1,7 +1,7 @@
 // What a person can do to a loop: answer its question, send a note, stop it.
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
-import { takesWords } from "../../core/events.js"
+import { takesWords } from "../../api/words.js"
 import type { LoopView } from "../views.js"
 import { Card, Command, Problem, Prose, Sentence } from "./pieces.js"
 import { bundle, send } from "./source.js"

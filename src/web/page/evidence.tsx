@@ -1,6 +1,6 @@
 // Why an attempt got its verdict, in the order in which the bar is asked. The worker's own account comes last.
 import type { ComponentChildren, VNode } from "preact"
-import type { Cast } from "../../core/events.js"
+import type { Cast } from "../../api/types.js"
 import type { AttemptView } from "../views.js"
 import { Badge, Fold, Mark, Prose } from "./pieces.js"
 import { duration, figure } from "./words.js"

@@ -1,6 +1,6 @@
 import type { VNode } from "preact"
 import { useEffect, useState } from "preact/hooks"
-import type { LoopEvent } from "../../state/events.js"
+import type { LoopEvent } from "../../api/types.js"
 import type { Draft, LoopView, Stage } from "../views.js"
 import { NoteForm, Situation, StopButton } from "./answer.js"
 import { Charts } from "./charts.js"

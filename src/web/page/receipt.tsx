@@ -1,7 +1,6 @@
 import type { VNode } from "preact"
 import { useEffect, useState } from "preact/hooks"
-import type { LoopReceipt } from "../../receipt/evidence.js"
-import type { Receipt } from "../../receipt/receipt.js"
+import type { LoopReceipt, Receipt } from "../../api/types.js"
 import type { LoopView } from "../views.js"
 import { Line } from "./evidence.js"
 import { Badge, Fold, Pending } from "./pieces.js"

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import type { LoopEvent } from "../../state/events.js"
+import type { LoopEvent } from "../../api/types.js"
 import type { Draft, LoopView } from "../views.js"
 import { Line } from "./evidence.js"
 import { Fold, Pending, Prose } from "./pieces.js"

@@ -1,7 +1,8 @@
 import { lstatSync, readFileSync, realpathSync } from "node:fs"
 import { extname, join } from "node:path"
+import type { AttemptRecord } from "../../api/types.js"
 import { listFolder } from "../../state/files.js"
-import { type AttemptRecord, readCheckOutput } from "../../state/history.js"
+import { readCheckOutput } from "../../state/history.js"
 import { FILES } from "../../state/paths.js"
 import type { AttemptLine, AttemptView } from "../views.js"
 

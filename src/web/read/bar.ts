@@ -1,6 +1,6 @@
+import type { Cast } from "../../api/types.js"
 import { AUDIT, type Ballot, requiredBallots, tally, votesIn } from "../../core/ballots.js"
 import { barOf } from "../../core/bar.js"
-import type { Cast } from "../../core/events.js"
 import { confirmQuestion } from "../../core/questions.js"
 import type { Attempt, Running } from "../../core/state.js"
 import type { BarLine } from "../views.js"

@@ -1,8 +1,9 @@
 import { dirname, join } from "node:path"
-import { endingOf, reasonOf } from "../../run/endings.js"
+import type { LoopSummary, UnreadableLoop } from "../../api/types.js"
+import { endingOf, reasonOf } from "../../api/words.js"
 import { readInbox } from "../../state/inbox.js"
 import { questionId } from "../../state/parts.js"
-import { type LoopSummary, tryReadSummary, type UnreadableLoop } from "../../state/status.js"
+import { tryReadSummary } from "../../state/status.js"
 import type { LoopRow, Standing } from "../views.js"
 
 const TITLE_CHARS = 120

@@ -1,6 +1,6 @@
 // All that the dashboard writes: messages for a loop's inbox, and requests to stop.
-import { LoopError } from "../../errors.js"
-import { printable } from "../../process/output.js"
+import { LoopError } from "../../api/basics.js"
+import { printable } from "../../api/text.js"
 import { post } from "../../state/inbox.js"
 import { requestStop } from "../../state/owner.js"
 import { readSummary } from "../../state/status.js"

@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
 import { gzipSync } from "node:zlib"
-import { LoopError, messageOf } from "../../errors.js"
+import { LoopError, messageOf } from "../../api/basics.js"
 import { documentOf, policyFor, readAssets } from "../document.js"
 import { type Gate, openGate, type Refusal } from "./gate.js"
 

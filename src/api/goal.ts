@@ -12,7 +12,7 @@ import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
 import { realFolder } from "../state/paths.js"
-import type { Located } from "./locate.js"
+import type { Located } from "./find.js"
 
 export interface GoalFlags {
   goal: string
