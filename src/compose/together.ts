@@ -77,6 +77,7 @@ export function jointPlan(goal: string, leaves: Leaf[]): LoopPlan {
   return {
     ...bare,
     ...{ workspace: last.workspace, sandbox: last.sandbox, mayWrite: last.mayWrite },
+    ...{ mayUse: last.mayUse, unconfinedChecks: last.unconfinedChecks },
     worker: { ...last.worker, prompt: undefined, planModel: undefined },
     judges: { ...bare.judges, panel: last.judges.panel, rule: last.judges.rule, claim: last.judges.claim },
     checks: all(({ checks }) => checks.filter(isMachineCheck)),

@@ -110,6 +110,8 @@ function overreach(plan: ParsedPlan & LoopPlan): string[] {
     "an agent that is a command": agents.some((agent) => agent && "command" in agent),
     "`permissions: bypass`": worker.permissions === "bypass" || judges.permissions === "bypass",
     "`may write`": plan.mayWrite.length > 0,
+    "`may use`": plan.mayUse !== undefined,
+    "`run the checks unconfined`": plan.unconfinedChecks === true,
     "`hooks`": plan.hooks.length > 0,
     "`git`": plan.git !== undefined,
     "`notify`": plan.notify.length > 0,

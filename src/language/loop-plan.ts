@@ -17,6 +17,7 @@ export function loopPlan(layer: Layer, report: Report): LoopPlan {
   return {
     ...plan,
     ...pick(values, ["roundsWarning", "protect", "mayChange", "mayWrite", "hide", "keepBest", "also"]),
+    ...pick(values, ["mayUse", "unconfinedChecks"]),
     worker: { ...plan.worker, ...pick(values, ["agent", "permissions"]), ...models(layer, report) },
     checks,
     judges: judges(plan.judges, values, checks),

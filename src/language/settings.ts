@@ -22,6 +22,7 @@ export interface Lists {
   protect: string[]
   mayChange: string[]
   mayWrite: string[]
+  mayUse: string[]
   hide: string[]
   attach: string[]
   lookAt: string[]
@@ -54,6 +55,7 @@ export interface Settings extends Lists, LimitsPlan {
   auditor: JudgeRef
   roundsWarning: string
   keepBest: true
+  unconfinedChecks: true
   cycle: { plan: boolean; act: boolean }
   whenFails: Action[]
   whenPasses: Action[]

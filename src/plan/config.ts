@@ -98,6 +98,10 @@ export interface LoopConfig extends AgentConfig {
   mayChange?: string | string[]
   /** Paths outside the work tree that it may write. */
   mayWrite?: string | string[]
+  /** Credentials that are otherwise out of reach: paths such as "~/.aws", and variables such as "GH_TOKEN". */
+  mayUse?: string | string[]
+  /** Checks, hooks and set-up get the user's full privileges. The agents stay confined. */
+  unconfinedChecks?: boolean
   /** Paths that neither it nor the judges may read. */
   hide?: string | string[]
   /** Rolls back a round that makes things worse. */

@@ -62,6 +62,8 @@ export function specFromConfig(config: unknown, cwd: string, defaults = LIBRARY_
     protect: listOf(config.protect),
     mayChange: listOf(config.mayChange),
     mayWrite: listOf(config.mayWrite),
+    ...(config.mayUse !== undefined && { mayUse: listOf(config.mayUse) }),
+    ...(config.unconfinedChecks && { unconfinedChecks: true }),
     hide: listOf(config.hide),
     keepBest: config.keepBest ?? false,
     git: config.git && gitOf(config.git),

@@ -32,6 +32,10 @@ export interface LoopPlan extends PlanBase {
   protect: string[]
   mayChange: string[]
   mayWrite: string[]
+  /** Paths and variables that hold credentials, given back to the agents and the checks. */
+  mayUse?: string[]
+  /** Checks, hooks and set-up run outside the sandbox. */
+  unconfinedChecks?: boolean
   hide: string[]
   keepBest: boolean
   cycle: CyclePlan

@@ -166,7 +166,7 @@ const LOOP = object(
       git,
       notify: oneOrMany(notify),
     },
-    ...{ protect: paths, mayChange: paths, mayWrite: paths, hide: paths },
+    ...{ protect: paths, mayChange: paths, mayWrite: paths, mayUse: paths, hide: paths, unconfinedChecks: flag },
     limits: object({}, { rounds: count, usd, timeout: duration, checkTimeout: duration, stall: count }),
   },
 )

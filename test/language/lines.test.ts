@@ -100,6 +100,7 @@ test.each([
   ],
   ["permissions: bypass", { worker: { permissions: "bypass" } }],
   ['protect: a/**, "b c.md" and d\nprotect: e', { protect: ["a/**", "b c.md", "d", "e"] }],
+  ["may use: ~/.aws, GH_TOKEN\nrun the checks unconfined", { mayUse: ["~/.aws", "GH_TOKEN"], unconfinedChecks: true }],
   ["may change: a\nmay write: ~/b\nhide:\n  - c\n  - d", { mayChange: ["a"], mayWrite: ["~/b"], hide: ["c", "d"] }],
   ["keep the best", { keepBest: true }],
   [

@@ -97,6 +97,8 @@ function worker({ worker, cycle, context, workspace, ...loop }: LoopPlan): strin
     ...about(loop.protect, (list) => `It may never change ${list}.`),
     ...about(loop.mayChange, (list) => `It may change ${list} without a ruling.`),
     ...about(loop.mayWrite, (list) => `It may also write to ${list}.`),
+    ...about(loop.mayUse ?? [], (list) => `It may use ${list}, and so may the checks and the judges.`),
+    ...(loop.unconfinedChecks ? ["Checks, hooks and set-up run its code unconfined, with all your privileges."] : []),
     ...about(loop.hide, (list) => `It cannot see ${list}.`),
   ]
 }

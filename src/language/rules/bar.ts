@@ -102,6 +102,13 @@ export const BAR_RULES: Rule[] = [
   pathsRule("protect: GLOBS", "protects?", "protect"),
   pathsRule("may change: GLOBS", "may change", "mayChange"),
   pathsRule("may write: PATHS", "may write(?: to)?", "mayWrite"),
+  {
+    form: "may use: PATHS, VARIABLES",
+    starts: label("may use"),
+    under: "text",
+    read: (phrase, statement) => statement.add("mayUse", readNames(phrase, "the paths or variables")),
+  },
+  fixed("run the checks unconfined", "run (?:the )?checks unconfined", "unconfinedChecks", true),
   pathsRule("hide: PATHS", "hides?", "hide"),
   fixed("keep the best", "keep (?:the )?best", "keepBest", true),
 ]
