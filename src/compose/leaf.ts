@@ -113,7 +113,7 @@ async function recheck(walk: Walk, leaf: Leaf, scope: Scope): Promise<Outcome | 
   if (walk.unchanged && human.length > 0) return undefined
   const exit = await runLoop(walk, leaf, scope, { checkOnly: true })
   if (isMet(exit)) return undefined
-  if (!exit.settled && exit.cause !== "rounds") return notMet(about(path, exit))
+  if (!exit.settled && exit.cause !== "not-yet") return notMet(about(path, exit))
   walk.session.warn(`${path} was met, but that no longer holds. It reopens.`)
   walk.journal.record({ type: "unmet", path, gates: [] })
   return undefined

@@ -107,7 +107,7 @@ async function checkOrMend(
 ): Promise<{ exit: Exit; mended: boolean }> {
   const [scope, context] = [{ ...outer, handed: undefined }, goalsOf(group)]
   const exit = await runLoop(walk, leaf, scope, { checkOnly: true, context })
-  const broken = !exit.settled && exit.cause === "rounds"
+  const broken = !exit.settled && exit.cause === "not-yet"
   if (!broken || scope.mode !== "run" || !group.some(({ plan }) => canWrite(plan))) return { exit, mended: false }
   walk.session.warn(
     "The parts were met one by one, but their checks do not all pass together. That is the next round's work.",

@@ -72,7 +72,7 @@ async function inOrder<T>(
     const { exit, loops } = await visitOne(part, scope.last && n === parts.length - 1)
     for (const loop of loops) all.loops.push(loop)
     all.exit ??= exit
-    if (exit && (scope.mode !== "check" || (!exit.settled && exit.cause !== "rounds"))) break
+    if (exit && (scope.mode !== "check" || (!exit.settled && exit.cause !== "not-yet"))) break
   }
   return all
 }

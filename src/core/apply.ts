@@ -1,4 +1,5 @@
 import { allPassed, barOf } from "./bar.js"
+import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
 import { advance, isFlat, setback } from "./progress.js"
 import { pauseAfter } from "./questions.js"
@@ -267,7 +268,7 @@ function noted(state: Running, text: string): State {
 }
 
 function exited(state: Running, { exit }: Event<"exit">): State {
-  const ended = { ...state, lastExit: exit, unfinished: false }
+  const ended = { ...state, lastExit: storedExit(exit, Boolean(state.run.checkOnly)), unfinished: false }
   if (exit.settled) return { ...ended, settled: "exited", carried: undefined }
   // A rejected gate has now stopped a run; the next run asks again.
   return state.attempt?.work ? ended : { ...ended, answers: approvalsIn(state.answers) }

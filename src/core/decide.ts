@@ -33,7 +33,7 @@ function betweenAttempts(state: Running, outside: Outside): Effect {
     if (!last || (!state.verified && (!state.verifiedAgain || settles(last.verdict)))) return again
     return settles(last.verdict)
       ? { do: "exit", exit: { settled: true, verdict: last.verdict } }
-      : interrupt("rounds", last.verdict.reason)
+      : interrupt("not-yet", last.verdict.reason)
   }
   if (!opening) return { do: "begin", kind: "baseline" }
   if (last && settles(last.verdict)) {

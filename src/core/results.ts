@@ -47,7 +47,8 @@ export interface Vote {
 
 export type Verdict = { ok: true; reason: string } | { ok: false; impossible: boolean; reason: string }
 
-export type InterruptCause = "budget" | "rounds" | "stalled" | "waiting" | "yield" | "cancel" | "error"
+/** `not-yet` ends a run that only checks, and finds the bar red. */
+export type InterruptCause = "budget" | "rounds" | "not-yet" | "stalled" | "waiting" | "yield" | "cancel" | "error"
 
 /** Only a verdict settles a loop. Anything else just ends a run. */
 export type Exit = { settled: true; verdict: Verdict } | { settled: false; cause: InterruptCause; reason: string }

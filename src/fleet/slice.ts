@@ -152,7 +152,7 @@ function endedOf(slice: Slice, exit: Exit | undefined): Ended {
   const { used, limits, question, usdUnknown } = readSummary(slice.checkout.loopDir)
   const ending = exit ? endingOf(exit) : "yield"
   const shareSpent = ending === "budget" && used.usd < (limits?.usd ?? Infinity)
-  const state = ending === "yield" || ending === "busy" || shareSpent ? "queued" : ending
+  const state = ending === "yield" || ending === "not-yet" || shareSpent ? "queued" : ending
   return {
     slice: slice.order.slice,
     result: { state, ...totalsOf(slice), usdUnknown },

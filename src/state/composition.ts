@@ -1,6 +1,7 @@
 // The journal of a pipeline or flow. Its loops keep journals of their own; this one holds what lies between them.
 import { existsSync } from "node:fs"
 import { join } from "node:path"
+import { storedExit } from "../core/endings.js"
 import type { Answer, Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
 import type { Fold } from "./journal.js"
@@ -148,7 +149,13 @@ function apply(state: Composition, event: CompositionEvent): Composition {
     case "exit": {
       const { exit, seq } = event
       const met = exit.settled && exit.verdict.ok && (!state.run?.checkOnly || state.settled)
-      return { ...state, lastExit: exit, seq, unfinished: false, ...(met && { settled: "exited", questions: {} }) }
+      return {
+        ...state,
+        lastExit: storedExit(exit, state.run?.checkOnly === true),
+        seq,
+        unfinished: false,
+        ...(met && { settled: "exited", questions: {} }),
+      }
     }
   }
 }

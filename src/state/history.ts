@@ -58,7 +58,7 @@ export function followHistory(dir: string): () => History {
   const visit = (entry: Entry<JournalEvent>, before: State, after: State): void => {
     const previous = attempts.at(-1)
     gather(entry, gathered)
-    if (entry.type === "exit") exits.push({ time: entry.time, round: after.round, exit: entry.exit })
+    if (entry.type === "exit") exits.push({ time: entry.time, round: after.round, exit: after.lastExit ?? entry.exit })
     if (entry.type === "rolled-back" && previous) {
       previous.rolledBack = true
       previous.notices.push(...gathered.notices.splice(0))

@@ -28,7 +28,7 @@ export interface PartSummary extends Pick<Outline, "kind" | "name" | "path"> {
 }
 
 type ReadLoop = (dir: string) => LoopSummary
-type Particular = Omit<LoopSummary, "id" | "root" | "name" | "parent" | "stateDir" | "running" | "pid">
+type Particular = Omit<LoopSummary, "id" | "state" | "root" | "name" | "parent" | "stateDir" | "running" | "pid">
 
 export function summarizeComposition(dir: string, readLoop: ReadLoop): Particular {
   const { state, time } = readJournal(compositionDir(dir), COMPOSITION_FOLD)
@@ -77,11 +77,9 @@ function summarize(outline: Outline, dir: string, whole: Composition, readLoop: 
   return { ...summary, round: loop.round, usd: loop.usd, loop, earlierTree }
 }
 
-function stateOfLoop({ running, unfinished, lastExit, question }: LoopSummary): PartState {
-  if (running) return question ? "waiting" : "running"
-  if (unfinished || !lastExit) return "pending"
-  if (!lastExit.settled) return lastExit.cause
-  return lastExit.verdict.ok ? "met" : "impossible"
+function stateOfLoop({ state }: LoopSummary): PartState {
+  if (state === "new" || state === "interrupted") return "pending"
+  return state === "answered" ? "waiting" : state
 }
 
 function stateOfGroup(parts: PartSummary[]): PartState {

@@ -1,6 +1,7 @@
 // What a loop's state folder says, read without a lock and without running any of the user's code.
 import { statSync } from "node:fs"
-import { basename, join, resolve } from "node:path"
+import { basename, dirname, join, resolve } from "node:path"
+import { type Ending, endingOf } from "../core/endings.js"
 import { type CheckResult, type Question, takesWords } from "../core/events.js"
 import { usdSpent } from "../core/limits.js"
 import type { Exit, Verdict } from "../core/results.js"
@@ -14,8 +15,14 @@ import { type Identity, readIdentity } from "./identity.js"
 import { readInbox } from "./inbox.js"
 import { entryIn, readJournal } from "./journal.js"
 import { ownerOf } from "./owner.js"
-import { loopsOf, type PartSummary, summarizeComposition } from "./parts.js"
+import { loopsOf, type PartSummary, questionId, summarizeComposition } from "./parts.js"
 import { FILES, loopsDir } from "./paths.js"
+
+/**
+ * Where a loop, pipeline or flow stands: how its latest run ended, unless it is `running`, has never run (`new`), was
+ * killed (`interrupted`), or has an answer that waits for the next run (`answered`).
+ */
+export type LoopState = Exclude<Ending, "busy"> | "running" | "answered" | "interrupted" | "new"
 
 /** A loop now. Reading it takes the same time however long the history is. */
 export interface LoopSummary {
@@ -24,6 +31,7 @@ export interface LoopSummary {
   name: string
   parent?: string
   stateDir: string
+  state: LoopState
   running: boolean
   pid?: number
   title?: string
@@ -98,6 +106,20 @@ export interface UnreadableLoop {
 type Named = Omit<Identity, "format">
 
 export function readSummary(dir: string, fallback: Named = { root: "", name: "" }): LoopSummary {
+  const facts = readFacts(dir, fallback)
+  return { ...facts, state: stateOf(facts) }
+}
+
+/** The one place where a status is derived. */
+function stateOf({ question, running, unfinished, lastExit }: Omit<LoopSummary, "state">): LoopState {
+  if (question && !question.answered && (running || unfinished)) return "waiting"
+  if (running) return "running"
+  const ending = lastExit && !unfinished ? endingOf(lastExit) : undefined
+  if (question?.answered && (unfinished || ending === "waiting")) return "answered"
+  return ending ?? (unfinished ? "interrupted" : "new")
+}
+
+function readFacts(dir: string, fallback: Named): Omit<LoopSummary, "state"> {
   const { root, name, parent } = readIdentity(dir) ?? fallback
   const owner = ownerOf(dir)
   const common = {
@@ -131,7 +153,7 @@ export function readSummary(dir: string, fallback: Named = { root: "", name: "" 
     verdict: last && { ...last.verdict, round: last.round, tree: last.tree, bar: last.bar, missing: last.missing },
     checks: state.attempt?.results ?? last?.results ?? state.opening?.results ?? [],
     numbers: Object.values(state.progress.numbers),
-    question: pendingQuestion(dir, state),
+    question: pendingQuestion(dir, state, parent),
     updatedAt: time,
   }
 }
@@ -171,13 +193,19 @@ export function tryReadSummary(dir: string): LoopSummary | UnreadableLoop | unde
   }
 }
 
-function pendingQuestion(dir: string, { question }: State): LoopSummary["question"] {
+function pendingQuestion(dir: string, { question }: State, parent?: string): LoopSummary["question"] {
   if (!question) return undefined
   const notesAnswer = takesWords(question)
   const answered = readInbox(dir).some((message) =>
     message.type === "note" ? notesAnswer : message.question === question.id,
   )
-  return { ...question, answered }
+  // The answer to a part's question waits in the inbox of its pipeline until that runs again.
+  const viaParent =
+    parent !== undefined &&
+    readInbox(join(dirname(dir), parent)).some(
+      (message) => message.type === "answer" && message.question === questionId(basename(dir), question.id),
+    )
+  return { ...question, answered: answered || viaParent }
 }
 
 const VERDICT_LINE = Buffer.from('{"type":"verdict"')

@@ -158,7 +158,7 @@ async function verify({ spec, located, options }: Chosen): Promise<Outcome> {
   const [ending, reason] = [endingOf(exit), reasonOf(exit)]
   const { question, verdict } = readSummary(located.dir)
   if (ending === "met") return { met: true }
-  if (ending === "rounds")
+  if (ending === "not-yet")
     return {
       block: `The goal's bar is not met yet, so go on working.\n\n${reason}`,
       tell: verdict?.missing.join("\n") || reason,

@@ -42,7 +42,7 @@ async function show({ spec, located, options }: Chosen, json: boolean | undefine
   const code = await showRun(started, { located, plan: spec.plan, json, asker, bare: true })
   const exit = await started.done()
   const ending = endingOf(exit)
-  const word = ending === "rounds" ? "Not yet" : ENDING_WORDS[ending].replace(/^./, (letter) => letter.toUpperCase())
+  const word = ENDING_WORDS[ending].replace(/^./, (letter) => letter.toUpperCase())
   tell([
     "",
     paint.bold(endingColour(ending)(`${word}.`)),

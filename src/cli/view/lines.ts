@@ -16,6 +16,7 @@ export const ENDING_WORDS: Record<Ending, string> = {
   error: "error",
   budget: "out of budget",
   rounds: "out of rounds",
+  "not-yet": "not yet",
   stalled: "stalled",
   waiting: "waiting for a person",
   yield: "yielded",

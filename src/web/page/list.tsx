@@ -11,7 +11,7 @@ const GROUPS: [title: string, standings: Standing[]][] = [
   ["Needs you", ["waiting", "answered"]],
   ["Running", ["running"]],
   ["Unreadable", ["unreadable"]],
-  ["Stopped short", ["stalled", "budget", "rounds", "error", "interrupted", "yield", "cancel", "new"]],
+  ["Stopped short", ["stalled", "budget", "rounds", "not-yet", "error", "interrupted", "yield", "cancel", "new"]],
   ["Settled", ["met", "impossible"]],
 ]
 const FIRST_ROWS = 20

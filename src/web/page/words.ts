@@ -10,6 +10,7 @@ export const STANDINGS: Record<Standing, [label: string, tone: Tone]> = {
   impossible: ["Impossible", "bad"],
   stalled: ["Stalled", "bad"],
   budget: ["Out of budget", "bad"],
+  "not-yet": ["Not yet", "bad"],
   rounds: ["Out of rounds", "bad"],
   error: ["Error", "bad"],
   interrupted: ["Interrupted", "bad"],
