@@ -75,7 +75,14 @@ export type AgentOutput =
   | { type: "tool-call"; toolCallId: string; toolName: string; input: unknown }
   | { type: "tool-result"; toolCallId: string; output: unknown }
   /** One step's own spend, never a running total. Null dollars: it could not be priced. */
-  | { type: "cost"; inputTokens: number; outputTokens: number; cachedInputTokens: number; usd: number | null }
+  | {
+      type: "cost"
+      inputTokens: number
+      outputTokens: number
+      cachedInputTokens: number
+      usd: number | null
+      estimated?: boolean
+    }
   | { type: "warning"; message: string }
 
 export type TurnResult =

@@ -1,5 +1,5 @@
 import { LoopError } from "../errors.js"
-import type { AgentOutput } from "./agent.js"
+import type { AgentOutput, TurnRequest } from "./agent.js"
 import { amount, fields, parseFields } from "./fields.js"
 
 /** The tokens of one step. `input` includes those read from and written to the cache. */
@@ -10,8 +10,8 @@ export interface Tokens {
   output: number
 }
 
-/** Dollars, or null for a model with no known price. */
-export type Pricer = (model: string, tokens: Tokens) => number | null
+/** `estimated`: the model has no known price. */
+export type Pricer = (model: string, tokens: Tokens) => { usd: number; estimated?: boolean }
 
 /** Dollars per million tokens. */
 interface Rates {
@@ -28,12 +28,17 @@ const NEWER_MODELS: Record<string, Rates> = {
   "gpt-6.3-astra": { input: 8, output: 40, cacheRead: 0.4, cacheWrite: 10 },
 }
 
-export const PRICES_EXAMPLE = `UNTILMET_PRICES='{"my-model":{"input":2,"output":10,"cacheRead":0.2}}'`
+/** The rates of the dearest model in the price library, and of the dearest Claude. A test tells when one passes them. */
+const DEAREST: Rates = { input: 150, output: 600 }
+const DEAREST_CLAUDE: Rates = { input: 30, output: 150, cacheRead: 3, cacheWrite: 37.5 }
 
-export async function loadPricer(env: NodeJS.ProcessEnv): Promise<Pricer> {
+const PRICES_EXAMPLE = `UNTILMET_PRICES='{"my-model":{"input":2,"output":10,"cacheRead":0.2}}'`
+
+/** A model with no known price is priced as the dearest known one, since a limit could not hold for it otherwise. */
+export async function loadPricer({ env, emit }: Pick<TurnRequest, "env" | "emit">): Promise<Pricer> {
   const { calcPrice } = await import("@pydantic/genai-prices")
   const own = ownRates(env)
-  const listed: Pricer = (model, { input, output, cacheRead, cacheWrite }) => {
+  const listed = (model: string, { input, output, cacheRead, cacheWrite }: Tokens): number | null => {
     const usage = { input_tokens: input, output_tokens: output }
     try {
       const price = calcPrice({ ...usage, cache_read_tokens: cacheRead, cache_write_tokens: cacheWrite }, model)
@@ -43,7 +48,17 @@ export async function loadPricer(env: NodeJS.ProcessEnv): Promise<Pricer> {
       return null
     }
   }
-  return (model, tokens) => priceAt(own, model, tokens) ?? listed(model, tokens) ?? priceAt(NEWER_MODELS, model, tokens)
+  const warned = new Set<string>()
+  return (model, tokens) => {
+    const usd = priceAt(own, model, tokens) ?? listed(model, tokens) ?? priceAt(NEWER_MODELS, model, tokens)
+    if (usd !== null || tokens.input + tokens.output === 0) return { usd: usd ?? 0 }
+    if (!warned.has(model)) {
+      warned.add(model)
+      const message = `No price is known for "${model}", so its spend is an estimate at the dearest known rates. Give dollars per million tokens, as in ${PRICES_EXAMPLE}.`
+      emit({ type: "warning", message })
+    }
+    return { usd: costOf(/claude/i.test(model) ? DEAREST_CLAUDE : DEAREST, tokens), estimated: true }
+  }
 }
 
 /** The user's own prices. */
@@ -61,9 +76,16 @@ export function ownRates(env: NodeJS.ProcessEnv): Record<string, Rates> {
   )
 }
 
-export function costEvent(tokens: Tokens, usd: number | null): AgentOutput {
+export function costEvent(tokens: Tokens, usd: number | null, estimated?: boolean): AgentOutput {
   const inputTokens = Math.max(0, tokens.input - tokens.cacheRead)
-  return { type: "cost", inputTokens, outputTokens: tokens.output, cachedInputTokens: tokens.cacheRead, usd }
+  return {
+    type: "cost",
+    inputTokens,
+    outputTokens: tokens.output,
+    cachedInputTokens: tokens.cacheRead,
+    usd,
+    ...(estimated && { estimated }),
+  }
 }
 
 function isRates(value: unknown): boolean {
@@ -75,8 +97,10 @@ function isRates(value: unknown): boolean {
 
 function priceAt(table: Record<string, Rates>, model: string, tokens: Tokens): number | null {
   const rates = Object.hasOwn(table, model) ? table[model] : undefined
-  if (!rates) return null
-  const { input, output, cacheRead = input, cacheWrite = input } = rates
+  return rates ? costOf(rates, tokens) : null
+}
+
+function costOf({ input, output, cacheRead = input, cacheWrite = input }: Rates, tokens: Tokens): number {
   const fresh = Math.max(0, tokens.input - tokens.cacheRead - tokens.cacheWrite)
   return (fresh * input + tokens.cacheRead * cacheRead + tokens.cacheWrite * cacheWrite + tokens.output * output) / 1e6
 }

@@ -1,6 +1,7 @@
 import { allPassed, barOf } from "./bar.js"
 import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
+import { exact, renewsDollars } from "./limits.js"
 import { advance, isFlat, setback } from "./progress.js"
 import { pauseAfter } from "./questions.js"
 import { type Attempt, type Judged, noProgress, type Running, type State, settles } from "./state.js"
@@ -20,10 +21,7 @@ export function apply(before: State, event: JournalEvent): State {
     case "began":
       return began(state, event)
     case "spent":
-      // Sums are kept to a billionth of a dollar, so that ten dimes reach a dollar.
-      return event.usd === null
-        ? { ...state, usdUnknown: true }
-        : { ...state, usd: Math.round((state.usd + event.usd) * 1e9) / 1e9 }
+      return spent(state, event)
     case "ruled":
       return {
         ...state,
@@ -102,14 +100,11 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
 
 function started(state: State, run: Started): State {
   const { attempt } = state
-  // Verifying a settled loop is not paid out of the budget that settled it.
-  const countsAfresh = state.settled === "exited" || (run.checkOnly && !state.opening)
   const dropped = run.checkOnly && attempt && (attempt.kind !== "round" || !attempt.work) && attempt.kind !== "again"
   return {
     ...state,
     run,
     unfinished: true,
-    since: countsAfresh ? { round: state.round, usd: state.usd } : state.since,
     settled: state.settled && "rechecking",
     current: false,
     verified: false,
@@ -127,12 +122,25 @@ function resumed(attempt: Attempt): Attempt {
   return { ...attempt, results: undefined, findings: undefined, moves: 0, votes: Object.fromEntries(votes) }
 }
 
+function spent(state: Running, { usd, estimated }: Event<"spent">): State {
+  if (usd === null) return { ...state, usdUnknown: true }
+  const { judging = { usd: 0, votes: 0 } } = state
+  return {
+    ...state,
+    usd: exact(state.usd + usd),
+    ...(estimated && { usdEstimated: true }),
+    // Once an attempt has its check results, only judges are paid.
+    ...(state.attempt?.results && { judging: { ...judging, usd: exact(judging.usd + usd) } }),
+  }
+}
+
 function looked(state: Running, { tree, bar }: Event<"looked">): State {
   const next = { ...state, tree, bar, current: true }
   if (tree === state.tree && bar === state.bar) return next
   const { attempt, progress } = state
   const changed = {
     ...next,
+    ...(state.run.checkOnly?.apart && !state.verifiedAgain && { since: { round: state.round, usd: state.usd } }),
     verified: false,
     progress: bar === state.bar ? progress : { ...progress, flat: 0, seen: [], kept: undefined },
   }
@@ -178,6 +186,7 @@ function voted(state: Running, attempt: Attempt, { ballot, seat, cast, reviewer 
     ...state,
     current: false,
     attempt: { ...attempt, votes: { ...attempt.votes, [ballot]: casts } },
+    judging: state.judging && { ...state.judging, votes: state.judging.votes + 1 },
     conversations: reviewer ? { ...state.conversations, [reviewer.name]: reviewer.conversation } : state.conversations,
   }
 }
@@ -195,6 +204,7 @@ function opened(state: Running, attempt: Attempt): State {
     carried: undefined,
     edited: false,
     pleas: 0,
+    since: { at: attempt.at, ...state.since },
     opening: { round: state.round, tree, results, votes, alreadyGreen, passes: 0 },
     progress: advance({ ...state, progress: noProgress() }, attempt),
   }
@@ -216,7 +226,10 @@ function judged(state: Running, last: Judged): State {
   if (settles(verdict))
     return { ...closed, carried: { tree, bar, votes }, pause: undefined, progress: advance(state, last) }
   const open = { ...closed, carried: undefined, current: false }
-  if (state.settled) return { ...open, settled: undefined, opening: undefined }
+  if (state.settled) {
+    const dollars = renewsDollars(state, last) ? { usd: state.usd } : state.since
+    return { ...open, settled: undefined, opening: undefined, since: { ...dollars, round: state.round } }
+  }
   if (last.kind !== "round") return { ...open, progress: advance(state, last) }
 
   const pleas = last.work?.plea ? state.pleas + 1 : 0

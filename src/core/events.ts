@@ -10,7 +10,7 @@ export type JournalEvent =
   | { type: "planned"; plan: string }
   | { type: "working" }
   | { type: "worked"; tree: string; work: Work; notices?: string[] }
-  | { type: "spent"; usd: number | null }
+  | { type: "spent"; usd: number | null; estimated?: boolean }
   | { type: "checked"; tree: string; results: CheckResult[]; notices?: string[] }
   | { type: "inspected"; findings: Finding[] }
   | { type: "voted"; ballot: string; seat: number; cast: Cast; reviewer?: { name: string; conversation: string } }
@@ -45,8 +45,11 @@ export interface Started {
   sandbox: string
   /** The run yields once this many rounds are finished. */
   yieldAt?: number
-  /** Only verify, with no worker; `since` is the tree to take as the baseline, and `label` what to call it. */
-  checkOnly?: { since?: string; label?: string }
+  /**
+   * Only verify, with no worker; `since` is the tree to take as the baseline, and `label` what to call it.
+   * `apart`: this history holds nothing but checks, so each new tree has the whole budget.
+   */
+  checkOnly?: { since?: string; label?: string; apart?: boolean }
 }
 
 /** What a verdict was about besides its tree: enough to tell later, with no config, whether it still stands. */

@@ -1,20 +1,51 @@
 import type { Action } from "../plan/plan.js"
 import type { Effect, Outside } from "./effects.js"
 import type { InterruptCause } from "./results.js"
-import type { Running, State } from "./state.js"
+import type { Attempt, Running, State } from "./state.js"
+
+/** What a vote is taken to cost until one has been paid for. */
+const FIRST_VOTE_USD = 0.2
+/** Less than a day, so that a daily schedule is clear of it however late its last tick ran. */
+const RENEWAL_MS = 12 * 3_600_000
 
 export function interrupt(cause: InterruptCause, reason: string): Effect {
   return { do: "exit", exit: { settled: false, cause, reason } }
 }
 
-/** Dollars left since the latest opening; null for no limit. */
+/** Sums are kept to a billionth of a dollar, so that ten dimes reach a dollar. */
+export function exact(usd: number): number {
+  return Math.round(usd * 1e9) / 1e9
+}
+
+/** Null for no limit. */
 export function usdLeft(state: Running): number | null {
   const { usd } = state.run.plan.limits
-  return usd === null ? null : Math.round((usd - usdSpent(state)) * 1e9) / 1e9
+  return usd === null ? null : exact(usd - usdSpent(state))
 }
 
 export function usdSpent({ usd, since }: State): number {
-  return Math.round((usd - since.usd) * 1e9) / 1e9
+  return exact(usd - since.usd)
+}
+
+/**
+ * Whether a settled loop, which `attempt` has just found unmet, has new work to do and so gets its dollars again.
+ * Judges who only change their minds about the same files could otherwise renew them on every run. A goal such as
+ * "today's report is written" does lapse with no file changed, so their word counts twice a day at most.
+ */
+export function renewsDollars({ opening, last, since }: Running, attempt: Attempt): boolean {
+  if (!opening || !last) return false
+  if (attempt.tree !== last.tree || attempt.bar !== last.bar) return true
+  if (last.verdict.ok && attempt.results?.some(({ status }) => status !== "passed")) return true
+  return Object.keys(attempt.votes).length > 0 && attempt.at - (since.at ?? 0) >= RENEWAL_MS
+}
+
+/**
+ * How many judges may start together with `left` dollars. Many report their spend only with their vote, so a whole
+ * panel that started on the last cent would pass the limit once for each seat.
+ */
+export function affordableVotes({ judging }: State, left: number | null): number {
+  const each = judging?.votes ? judging.usd / judging.votes : FIRST_VOTE_USD
+  return left === null || each <= 0 ? Infinity : Math.max(1, Math.ceil(exact(left / each)))
 }
 
 export function outOfMoney(state: Running, outside: Outside): boolean {
@@ -23,10 +54,10 @@ export function outOfMoney(state: Running, outside: Outside): boolean {
 
 export function budgetExit(state: Running, outside: Outside): Effect {
   if (outside.sharedBudgetSpent) return interrupt("budget", "The budget that this loop shares with others is spent.")
-  return interrupt(
-    "budget",
-    `The budget is spent: ${dollars(usdSpent(state))} of ${dollars(state.run.plan.limits.usd ?? 0)}.`,
-  )
+  const spent = `The budget is spent: ${dollars(usdSpent(state))} of ${dollars(state.run.plan.limits.usd ?? 0)}`
+  const estimate = state.usdEstimated ? ", by an estimate for a model with no known price" : ""
+  const again = state.settled ? " The loop had settled, and none is left for its judges to verify that again." : ""
+  return interrupt("budget", `${spent}${estimate}.${again}`)
 }
 
 /** The limit that bars the worker, if one does. */

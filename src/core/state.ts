@@ -12,8 +12,12 @@ export interface State {
   usd: number
   /** Some spend could not be priced, so `usd` is a lower bound. */
   usdUnknown: boolean
-  /** Where `rounds` and `usd` count from. */
-  since: { round: number; usd: number }
+  /** Some of `usd` is an estimate, for a model with no known price. */
+  usdEstimated?: boolean
+  /** What judges have spent in all, and on how many votes. */
+  judging?: { usd: number; votes: number }
+  /** Where `rounds` and `usd` count from. `at` is when work began on those dollars, in epoch milliseconds. */
+  since: { round: number; usd: number; at?: number }
   /** The tree and the bar as they were last seen. */
   tree: string
   bar: string

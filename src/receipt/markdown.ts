@@ -28,11 +28,13 @@ export function receiptMarkdown(receipt: Receipt): string {
   return `${text.slice(0, text.lastIndexOf("\n", MAX_CHARS))}\n\nThe rest is cut. \`loop receipt --json\` has all of it.\n`
 }
 
-function factsOf({ tree, commit, otherTrees = [], bar, runsAs, usd, usdUnknown, loops, version }: Receipt): string {
+function factsOf(receipt: Receipt): string {
+  const { tree, commit, otherTrees = [], bar, runsAs, usd, usdUnknown, usdEstimated, loops, version } = receipt
   if (loops.length === 0) return ""
   const workers = loops.flatMap((loop) => loop.workers)
   const sandboxes = workers.map(({ sandbox }) => (sandbox === "none" ? "none" : span(sandbox)))
-  const spend = usd === null ? "unknown" : usdUnknown ? `at least ${dollars(usd)}; the rest is unknown` : dollars(usd)
+  const priced = `${dollars(usd ?? 0)}${usdEstimated ? " (an estimate)" : ""}`
+  const spend = usd === null ? "unknown" : usdUnknown ? `at least ${priced}; the rest is unknown` : priced
   const distinct = (texts: (string | undefined)[]): string => [...new Set(texts.filter(Boolean))].join(", ")
   const facts = {
     Tree: tree && `${span(tree)}${commit ? `, the files of commit ${span(commit.slice(0, 12))}` : ""}`,

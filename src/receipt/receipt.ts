@@ -36,6 +36,8 @@ export interface Receipt {
   /** With `usdUnknown`, some spend could not be priced: `usd` is then a lower bound, or null if none could. */
   usd: number | null
   usdUnknown: boolean
+  /** Some of `usd` is an estimate, for a model with no known price. */
+  usdEstimated?: boolean
   /** Given between the parts of a pipeline or flow. */
   approvals: Approval[]
   /** One for a loop; for a pipeline or flow, each that has run. */
@@ -77,6 +79,7 @@ export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.
     runsAs: summary.runsAs,
     usd: summary.usdUnknown && summary.usd === 0 ? null : summary.usd,
     usdUnknown: summary.usdUnknown,
+    usdEstimated: summary.usdEstimated,
     approvals: whole?.approvals ?? [],
     loops,
   }

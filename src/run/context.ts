@@ -73,12 +73,11 @@ export function turnSite(ctx: RunContext): TurnSite {
 /** Books one step's spend, or a turn that reported none. */
 export function spend(ctx: RunContext, agent: string, cost: Cost | undefined, judge?: string): void {
   const usd = cost?.usd ?? null
-  if (usd !== null || !stateOf(ctx).usdUnknown) ctx.journal.record({ type: "spent", usd })
+  if (usd !== null || !stateOf(ctx).usdUnknown) ctx.journal.record({ type: "spent", usd, estimated: cost?.estimated })
   ctx.options.part?.budget?.spend(usd)
   if (cost && usd !== null) ctx.reporter.emit({ ...cost, usd }, judge)
   else if (turnSite(ctx).usdLeft() !== null) {
-    const why = cost ? "used a model with no known price" : "reported no usage"
-    ctx.reporter.warnOnce(`${agent} ${why}, so its spend is unknown and the cost cap cannot be held for it.`)
+    ctx.reporter.warnOnce(`${agent} reported no usage, so its spend is unknown and the cost cap cannot be held for it.`)
   }
   for (const listener of ctx.spending) listener()
 }

@@ -4,6 +4,7 @@ import { type Brief, judgePrompt } from "../checks/judge/prompt.js"
 import { formFor, InvalidVote, parseVote, voteSchema } from "../checks/judge/vote.js"
 import type { Ballot } from "../core/ballots.js"
 import type { Cast } from "../core/events.js"
+import { affordableVotes } from "../core/limits.js"
 import type { Exit } from "../core/results.js"
 import { formatDuration } from "../plan/duration.js"
 import { stateHome } from "../state/home.js"
@@ -38,11 +39,13 @@ export async function holdBallot(ctx: RunContext, ballot: Ballot, seats: number[
   const { tree, kind } = attemptOf(ctx)
   if (kind !== "baseline") ctx.reporter.enter("verify")
   const hidden = await hiddenFromAgents(ctx)
+  // The core asks again for the seats that are left out, if money remains.
+  const affordable = seats.slice(0, affordableVotes(stateOf(ctx), turnSite(ctx).usdLeft()))
   // An unconfined judge can reach the real tree. The look that follows every vote voids the verdict if it did.
   if (!isSandboxed(ctx.sandbox, ctx.setup.plan.judges.permissions)) await ctx.guard.watch(tree)
   return withScratch(async (scratch) => {
     const hearing = { brief: await briefFor(ctx, ballot, hidden, scratch), hidden, scratch }
-    const settled = await Promise.allSettled(seats.map((seat) => hearSeat(ctx, hearing, seat)))
+    const settled = await Promise.allSettled(affordable.map((seat) => hearSeat(ctx, hearing, seat)))
     const failure = settled.find((result) => result.status === "rejected")
     if (failure) throw failure.reason
     return settled.flatMap((result) => (result.status === "fulfilled" && result.value) || [])[0]

@@ -5,6 +5,7 @@ import { resolve } from "node:path"
 import { barOf } from "../core/bar.js"
 import type { Started } from "../core/events.js"
 import { settles } from "../core/state.js"
+import { checkName } from "../gate/history.js"
 import { openGuard } from "../integrity/open.js"
 import { isUnseen } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
@@ -67,7 +68,8 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     prompts: { round: 0, texts: new Map() },
   }
   mkdirSync(notesDir(ctx), { recursive: true })
-  const checkOnly = options.checkOnly && { since, label: options.checkOnly.since?.label }
+  const apart = checkName(setup.name) === setup.name
+  const checkOnly = options.checkOnly && { since, label: options.checkOnly.since?.label, apart }
   base.journal.record({ ...startedOf(ctx), yieldAt, checkOnly })
 
   if (plan.sandbox) verifyLimits(sandbox, plan.sandbox, setup.env)

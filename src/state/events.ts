@@ -25,6 +25,8 @@ export interface CostPayload {
   outputTokens: number
   cachedInputTokens: number
   usd: number
+  /** The model has no known price, so it was priced as the dearest known one. */
+  estimated?: boolean
 }
 
 export type ContentEvent =

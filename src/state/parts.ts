@@ -42,6 +42,7 @@ export function summarizeComposition(dir: string, readLoop: ReadLoop): Particula
   return {
     ...{ kind: run?.kind, title: run?.title, goal: run?.title ?? "", file: run?.file, workspace: run?.workspace },
     ...{ round, usd: state.usd, usdUnknown: state.usdUnknown, lastExit, unfinished: state.unfinished, parts },
+    usdEstimated: loopsOf(parts).some(({ loop }) => loop.usdEstimated) || undefined,
     runsAs: run?.runsAs,
     limits: run && { usd: run.usd, rounds: null, timeoutMs: null, checkTimeoutMs: null, stall: null },
     used: { rounds: round, usd: own(state.used, "") ?? 0 },

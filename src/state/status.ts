@@ -43,6 +43,8 @@ export interface LoopSummary {
   usd: number
   /** Some spend could not be priced, so `usd` is a lower bound. */
   usdUnknown: boolean
+  /** Some of `usd` is an estimate, for a model with no known price. */
+  usdEstimated?: boolean
   limits?: LimitsPlan
   /** What counts against `limits`: rounds and dollars since the latest opening. */
   used: { rounds: number; usd: number }
@@ -146,6 +148,7 @@ function readFacts(dir: string, fallback: Named): Omit<LoopSummary, "state"> {
     round: state.round,
     usd: state.usd,
     usdUnknown: state.usdUnknown,
+    usdEstimated: state.usdEstimated,
     limits: run?.plan.limits,
     used: { rounds: state.round - state.since.round, usd: usdSpent(state) },
     lastExit: state.lastExit,

@@ -178,6 +178,15 @@ describe.each(NATIVE)("%s", (program) => {
     expect((await finish(loop, { env: model.env })).ending).toBe("budget")
     expect(model.requests).toHaveLength(3)
   })
+
+  test("is held to the cap on a model with no known price, whose spend is called an estimate", async () => {
+    const model = await scriptedModel([1, 2, 3, 4, 5, 6].map((n) => ({ shell: `echo ${n} >> steps.txt` })))
+    const { loop } = working(program, { execute: { model: "house-model" }, limits: { usd: 0.5 } })
+    const { ending, reason } = await finish(loop, { env: model.env })
+    expect([ending, model.requests.length]).toEqual(["budget", 3])
+    expect(reason).toContain("$0.54 of $0.50, by an estimate")
+    expect(await loop.status()).toMatchObject({ usdEstimated: true, usdUnknown: false })
+  })
 })
 
 describe.each(ALL)("%s", (program) => {

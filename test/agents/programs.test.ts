@@ -123,12 +123,12 @@ describe.each(NATIVE)("%s", (program) => {
     expect(contentOf(at("login"))).toBe("planted\n")
   })
 
-  test("reports the spend of a model with no price as unknown, until the user gives one", async () => {
+  test("prices a model with no price as the dearest known one, until the user gives one", async () => {
     const model = await scriptedModel([{ ...DONE, usage: { cacheRead: 2000 }, repeat: 2 }])
     const config = { agent: program, execute: { model: "house-model" } }
     const unknown = await pass(config, { env: model.env })
-    expect(unknown.of("cost")).toEqual([])
-    expect(unknown.of("warning").at(-1).message).toContain("cap cannot be held")
+    expect(unknown.of("cost")).toMatchObject([{ usd: (3000 * 150 + 50 * 600) / 1e6, estimated: true }])
+    expect(unknown.of("warning").at(-1).message).toContain("an estimate")
 
     const UNTILMET_PRICES = '{"house-model":{"input":2,"output":10,"cacheRead":0.5}}'
     const priced = await pass(config, { env: { ...model.env, UNTILMET_PRICES } })

@@ -14,7 +14,7 @@ import { fuzzing } from "../support/fuzz.js"
 import { project } from "../support/project.js"
 import { pass } from "./real.js"
 
-const price = await loadPricer({})
+const price = await loadPricer({ env: {}, emit() {} })
 const crash = { kind: "crash", message: "Gone." } as const
 const usage = { input_tokens: 10, output_tokens: 5, cache_read_input_tokens: 3 }
 const tokens = { totalTokens: 15, inputTokens: 10, cachedInputTokens: 3, outputTokens: 5 }

@@ -135,7 +135,7 @@ describe("limits", () => {
 describe("a settled loop", () => {
   test("is verified again with no worker, and reopens with fresh limits when it no longer holds", async () => {
     const agent = scriptedAgent({ execute: [{ ...fix, usd: 0.7 }], verify: [{ ...yes, usd: 0.2 }] })
-    const { loop, p } = loopOn({ agent, doneWhen: FIXED, verify: "Look.", limits: { rounds: 1 } })
+    const { loop, p } = loopOn({ agent, doneWhen: FIXED, verify: "Look.", limits: { rounds: 1, usd: 1.5 } })
     for (let run = 0; run < 3; run++) expect((await finish(loop)).ending).toBe("met")
     expect(agent.calls.map(({ role }) => role)).toEqual(["execute", "verify", "verify", "verify"])
     p.write("state.txt", "broken again\n")

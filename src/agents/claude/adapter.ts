@@ -31,7 +31,7 @@ async function attempt(request: TurnRequest): Promise<Attempt> {
   const resumed = request.conversation?.id
   // It would take anything but an id as the name of one of the user's own sessions.
   if (resumed && !SESSION_ID.test(resumed)) return { lost: true, lastSaid: "" }
-  const [parts, price] = await Promise.all([promptParts(request), loadPricer(request.env)])
+  const [parts, price] = await Promise.all([promptParts(request), loadPricer(request)])
   request.signal.throwIfAborted()
   const spend = new ClaudeSpend(price, request.emit)
   const stream = new ClaudeStream(request, spend)

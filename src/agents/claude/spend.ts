@@ -14,8 +14,6 @@ export class ClaudeSpend {
   private step?: { model: string; usage: Fields }
   private charged = NO_TOKENS
   private chargedUsd = 0
-  /** Steps with no price wait for the result. */
-  private unpriced = NO_TOKENS
   /** The latest step that is accounted for, of each subagent and of the agent itself (""). */
   private readonly latest = new Map<string, unknown>()
 
@@ -54,10 +52,8 @@ export class ClaudeSpend {
     // `modelUsage` and `total_cost_usd` count from the start of the conversation.
     const byModel = result?.model_usage_since_last_result ?? (resumed ? undefined : result?.modelUsage)
     const models = Object.values(fields(byModel)).filter(isFields)
-    if (models.length === 0 || models.some((model) => model.costBasis === "unknown")) {
-      if (this.unpriced.input + this.unpriced.output > 0) this.emit(costEvent(this.unpriced, null))
-      return
-    }
+    // It prices a model that it does not know at some other model's rates, so its figure is no better than ours.
+    if (models.length === 0 || models.some((model) => model.costBasis === "unknown")) return
     const sum = (key: string): number => models.reduce((total, model) => total + (amount(model[key]) ?? 0), 0)
     const [cacheRead, cacheWrite] = [sum("cacheReadInputTokens"), sum("cacheCreationInputTokens")]
     const all = {
@@ -82,14 +78,11 @@ export class ClaudeSpend {
     const [cacheRead, cacheWrite] = [count("cache_read_input_tokens"), count("cache_creation_input_tokens")]
     const input = count("input_tokens") + cacheRead + cacheWrite
     const tokens = { input, cacheRead, cacheWrite, output: count("output_tokens") }
-    const usd = this.price(model, tokens)
-    if (usd === null) {
-      this.unpriced = combine(this.unpriced, tokens, (a, b) => a + b)
-      return
-    }
+    if (input + tokens.output === 0) return
+    const { usd, estimated } = this.price(model, tokens)
     this.charged = combine(this.charged, tokens, (a, b) => a + b)
     this.chargedUsd += usd
-    this.emit(costEvent(tokens, usd))
+    this.emit(costEvent(tokens, usd, estimated))
   }
 }
 

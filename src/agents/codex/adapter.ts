@@ -30,7 +30,7 @@ export function codexAdapter(): Adapter {
 }
 
 async function attempt(request: TurnRequest): Promise<Attempt> {
-  const [parts, price] = await Promise.all([promptParts(request), loadPricer(request.env)])
+  const [parts, price] = await Promise.all([promptParts(request), loadPricer(request)])
   request.signal.throwIfAborted()
   const stream = new CodexStream(request, price)
   const server = new AppServer(request, stream)

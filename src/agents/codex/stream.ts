@@ -1,6 +1,6 @@
 import type { Trouble, TurnRequest } from "../agent.js"
 import { amount, type Fields, fields, list, text } from "../fields.js"
-import { costEvent, PRICES_EXAMPLE, type Pricer } from "../prices.js"
+import { costEvent, type Pricer } from "../prices.js"
 import { isLasting } from "../trouble.js"
 import type { Attempt } from "../turn.js"
 import { withoutNulls } from "./schema.js"
@@ -48,7 +48,6 @@ export class CodexStream {
   private lastSaid = ""
   private limits: Fields = {}
   private retries = 0
-  private warnedOfPrice = false
   /** For each thread: the total when it was last charged, or that it reports each response as it ends. */
   private readonly meters = new Map<unknown, number | "responses">()
 
@@ -127,13 +126,8 @@ export class CodexStream {
       cacheWrite: count("cacheWriteInputTokens"),
       output: count("outputTokens"),
     }
-    const usd = tokens.input > 0 ? this.price(this.model, tokens) : null
-    if (usd === null && tokens.input > 0 && !this.warnedOfPrice) {
-      this.warnedOfPrice = true
-      const message = `No price is known for "${this.model}". Give dollars per million tokens, as in ${PRICES_EXAMPLE}.`
-      this.request.emit({ type: "warning", message })
-    }
-    this.request.emit(costEvent(tokens, usd))
+    const price = tokens.input > 0 ? this.price(this.model, tokens) : undefined
+    this.request.emit(costEvent(tokens, price?.usd ?? null, price?.estimated))
   }
 
   /** Its retries keep the turn's context, so they are left to run unless they cannot help. */

@@ -47,10 +47,10 @@ function describe(summary: LoopSummary, located: Located): string[] {
   ]
 }
 
-function facts({ goal, parts, round, usd, usdUnknown, used, limits, verdict }: LoopSummary): string[][] {
+function facts({ goal, parts, round, usd, usdUnknown, usdEstimated, used, limits, verdict }: LoopSummary): string[][] {
   const earlier = (text: string): string => paint.dim(` since it reopened; ${text} in all`)
   const rounds = limits?.rounds ? `${used.rounds} of ${limits.rounds}` : String(used.rounds)
-  const spend = spendText(used.usd, usdUnknown, limits?.usd)
+  const spend = spendText(used.usd, usdUnknown, limits?.usd) + (usdEstimated ? " (an estimate)" : "")
   return [
     ...(parts ? [] : [["  Goal", oneLine(goal, 300)]]),
     ["  Rounds", rounds + (round > used.rounds ? earlier(plural(round, "round")) : "")],
