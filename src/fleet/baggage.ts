@@ -55,7 +55,10 @@ export async function pack(checkout: Checkout, depot: Depot, work: string): Prom
   for (const [, id = "", kind] of `${kinds}`.matchAll(/^(\w+) (tree|blob)$/gm)) {
     entries.push([`objects/${id}`, { mode: kind === "tree" ? FOLDER : FILE, id }])
   }
-  return edited(store, store.putFolder([]), entries)
+  const state = edited(store, store.putFolder([]), entries)
+  // Git is about to push these, and cannot read a large file as the store keeps it.
+  for (const [, { id }] of filesOf(store, state)) await store.copyTo(id, store.objects)
+  return state
 }
 
 /** Puts the state in `commit` where the engine will look for it, and returns the work tree's snapshot. */

@@ -12,6 +12,7 @@ import {
 import { dirname } from "node:path"
 import writeFileAtomic from "write-file-atomic"
 import { LoopError, messageOf } from "../errors.js"
+import { shortageOf } from "./shortage.js"
 
 const CHUNK = 1 << 18
 const NEWLINE = 10
@@ -56,7 +57,10 @@ export function parseObject<T>(text: string): T | undefined {
 export function readJson<T>(path: string): T | undefined {
   try {
     return parseObject<T>(readFileSync(path, "utf8"))
-  } catch {
+  } catch (error) {
+    // Or a lack of descriptors would pass for a file that is not there.
+    const shortage = shortageOf(error)
+    if (shortage) throw shortage
     return undefined
   }
 }
@@ -108,6 +112,15 @@ export function writing<T>(path: string, write: () => T): T {
 }
 
 export function unwritable(path: string, error: unknown): LoopError {
+  const shortage = shortageOf(error, path)
+  if (shortage?.code === "too-many-open-files") return shortage
+  if ((error as NodeJS.ErrnoException).code === "ENOENT") {
+    return new LoopError(
+      "state-unwritable",
+      `Cannot write ${path}: its folder was deleted while it was in use.`,
+      "Run again. The work tree is as it was left.",
+    )
+  }
   return new LoopError(
     "state-unwritable",
     `Cannot write ${path}: ${messageOf(error)}.`,

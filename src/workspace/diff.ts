@@ -1,30 +1,36 @@
+import { diffLargeFiles } from "./large-diff.js"
 import { isWithin } from "./names.js"
 import { runGit } from "./run-git.js"
 import type { Store } from "./store.js"
-import { differences, edited } from "./trees.js"
+import { type Difference, differences, edited } from "./trees.js"
 
 /** No more than this many times `maxChars` is read from git. */
 const READ_AHEAD = 50
+/** Git needs over 100 bytes of memory for each line that it compares, so larger files are not given to it. */
+const MAX_GIT_BYTES = 1 << 20
 const LOCK_FILE = /(^|\/)([^/]+\.lock|package-lock\.json|pnpm-lock\.yaml|go\.sum)$/
 
 /** A unified diff of at most `maxChars`. Files share the room, so that one huge change cannot push the others out. */
 export async function diffTrees(store: Store, a: string, b: string, maxChars: number, omit: string[]): Promise<string> {
-  const all = differences(store, a, b)
-  const shown = all.filter(({ path }) => !omit.some((omitted) => isWithin(omitted, path)))
-  if (shown.length === 0) return ""
-  const bulky = shown.filter(({ before, after }) => [before, after].some((entry) => entry && store.isLarge(entry.id)))
-  const isLate = new Set([...bulky, ...shown.filter(({ path }) => LOCK_FILE.test(path))])
-  const groups = [shown.filter((change) => !isLate.has(change)), [...isLate]].filter((group) => group.length > 0)
+  const [first, locks, large]: [Difference[], Difference[], Difference[]] = [[], [], []]
+  for (const change of differences(store, a, b)) {
+    const { path, before, after } = change
+    if (omit.some((omitted) => isWithin(omitted, path))) continue
+    const sides = [before, after].flatMap((entry) => entry?.id ?? [])
+    if (sides.some((id) => !store.has(id) || store.sizeOf(id) > MAX_GIT_BYTES)) large.push(change)
+    else (LOCK_FILE.test(path) ? locks : first).push(change)
+    await store.pause()
+  }
   const maxBytes = Math.max(maxChars * READ_AHEAD, 16 << 20)
   const patches: string[] = []
-  for (const group of groups) {
+  for (const group of [first, locks].filter(({ length }) => length > 0)) {
     const edits = group.map(({ path, after }) => [path, after] as const)
     const args = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", a, edited(store, a, edits)]
     const output = await runGit(args, { cwd: store.dir, env: { GIT_DIR: store.dir }, isolated: true, maxBytes })
     for (const patch of `${output}`.split(/^(?=diff --git )/m)) patches.push(patch)
     if (output.length > maxBytes) patches.push(`[Cut: the diff goes on beyond ${maxBytes} bytes.]\n`)
   }
-  return fitted(patches, maxChars)
+  return fitted([...patches, ...(await diffLargeFiles(store, large, maxChars))], maxChars)
 }
 
 function fitted(patches: string[], maxChars: number): string {

@@ -1,5 +1,4 @@
 import { type Dirent, readdirSync } from "node:fs"
-import { setImmediate as breathe } from "node:timers/promises"
 import { type Hashed, type Hashes, isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "./hashes.js"
 import type { Membership } from "./membership.js"
 import { childOf, nameOf, onDisk } from "./names.js"
@@ -49,7 +48,6 @@ interface Listing {
 export class Scanner {
   private readonly root: Item
   private ignored: Outsider[] = []
-  private breathAt = 0
 
   constructor(private readonly site: ScanSite) {
     this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
@@ -78,7 +76,7 @@ export class Scanner {
       if (!sameEntry(entry, item.entry)) listing.id = undefined
       item.entry = entry
     }
-    await this.share()
+    await this.site.store.pause()
     if (!listing.items.some((item) => item.entry)) return undefined
     listing.id ??= this.site.store.putFolder(
       listing.items.flatMap(({ name, entry }) => (entry ? [[name, entry] as const] : [])),
@@ -91,7 +89,7 @@ export class Scanner {
     if (!stats) return undefined
     if (!item.hashed || !sameStamp(item.hashed, stats)) item.hashed = this.site.hashes.cached(item.path, stats)
     if (item.hashed || !(stats.isFile() || stats.isSymbolicLink())) return item.hashed
-    return this.site.hashes.read(item.path, item.disk, stats).finally(() => this.share())
+    return this.site.hashes.read(item.path, item.disk, stats).finally(this.site.store.pause)
   }
 
   private list(folder: Item): Listing | undefined {
@@ -118,13 +116,6 @@ export class Scanner {
     }
     folder.listing = { stamp, items }
     return folder.listing
-  }
-
-  /** The scan is synchronous, which is several times faster, so it has to make way for timers and other loops. */
-  private async share(): Promise<void> {
-    if (performance.now() < this.breathAt) return
-    await breathe()
-    this.breathAt = performance.now() + 25
   }
 }
 

@@ -22,6 +22,8 @@ export interface SnapshotOptions {
   loopDir: string
   /** Absolute paths that are never tree. */
   exclude?: string[]
+  /** Once it aborts, a snapshot that takes long is given up. */
+  signal?: AbortSignal
 }
 
 export interface Change {
@@ -50,10 +52,10 @@ export class Snapshots {
 
   constructor(
     readonly top: string,
-    { workspace, treeDir, loopDir, exclude = [] }: SnapshotOptions,
+    { workspace, treeDir, loopDir, exclude = [], signal }: SnapshotOptions,
   ) {
     this.workspace = realPath(workspace)
-    this.store = new Store(join(treeDir, "snapshots.git"))
+    this.store = new Store(join(treeDir, "snapshots.git"), signal)
     this.pinsFile = join(loopDir, "ignore-rules.json")
     this.outputsFile = join(treeDir, "outputs.json")
     this.leftOut = new Set(this.pathsOf([stateHome(process.env), treeDir, loopDir, scratchHome(), ...exclude]))

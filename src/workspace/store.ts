@@ -1,11 +1,16 @@
-import { createHash, randomUUID } from "node:crypto"
+import { createHash } from "node:crypto"
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import { pipeline } from "node:stream/promises"
 import { promisify } from "node:util"
-import { createDeflate, createInflate, deflateSync, inflateSync } from "node:zlib"
+import { constants, createDeflate, createInflate, deflateSync, inflateSync } from "node:zlib"
 import { LoopError } from "../errors.js"
+import { writing } from "../state/files.js"
+import { shortageOf } from "../state/shortage.js"
+import { draftIn, writeViaDraft } from "./drafts.js"
+import { LargeFiles } from "./large-files.js"
 import { bytesOf, nameOf } from "./names.js"
+import { pacer } from "./pace.js"
 
 export const FILE = "100644"
 export const PROGRAM = "100755"
@@ -20,8 +25,8 @@ export interface Entry {
 
 export type Folder = ReadonlyMap<string, Entry>
 
-/** Files above this size are streamed. */
-const WHOLE_BYTES = 8 << 20
+/** Files above this size are stored in pieces, and streamed. */
+export const WHOLE_BYTES = 8 << 20
 const REMEMBERED_ENTRIES = 5000
 const FAST = { level: 1 }
 const writeFile = promisify(fs.writeFile)
@@ -29,30 +34,40 @@ const writeFile = promisify(fs.writeFile)
 /**
  * A bare git repository of loose objects, read and written here without starting git: a round takes several
  * snapshots, and each start costs more than a small tree's whole snapshot. It has no index and no lock, so a crash
- * leaves nothing stale and any number of processes may write at once.
+ * leaves nothing stale and any number of processes may write at once. Git cannot read its large files: see `copyTo`.
  */
 export class Store {
+  readonly objects: string
+  readonly large: LargeFiles
+  /** To be awaited often in long work on the store. It throws soon after the run is stopped. */
+  readonly pause: () => Promise<void>
   private readonly folders = new Map<string, Folder>()
   private remembered = 0
   private largest = 0
 
-  constructor(readonly dir: string) {
+  constructor(
+    readonly dir: string,
+    signal?: AbortSignal,
+  ) {
+    this.objects = `${dir}/objects`
+    this.large = new LargeFiles(this.objects)
+    this.pause = pacer(signal)
     if (fs.existsSync(join(dir, "HEAD"))) return
-    for (const part of ["objects", "refs"]) fs.mkdirSync(join(dir, part), { recursive: true, mode: 0o700 })
-    fs.writeFileSync(join(dir, "HEAD"), "ref: refs/heads/main\n")
+    writing(dir, () => {
+      for (const part of ["objects", "refs"]) fs.mkdirSync(join(dir, part), { recursive: true, mode: 0o700 })
+      fs.writeFileSync(join(dir, "HEAD"), "ref: refs/heads/main\n")
+    })
   }
 
-  pathOf(id: string): string {
-    return `${this.dir}/objects/${id.slice(0, 2)}/${id.slice(2)}`
+  /** Where git keeps an object. A large file has none there. */
+  pathOf(id: string, objects = this.objects): string {
+    return `${objects}/${id.slice(0, 2)}/${id.slice(2)}`
   }
 
   put(type: "blob" | "tree" | "commit", content: Buffer): string {
     const object = Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content])
     const id = createHash("sha1").update(object).digest("hex")
-    if (this.has(id)) return id
-    const draft = this.draftPath()
-    fs.writeFileSync(draft, deflateSync(object, FAST))
-    this.publish(draft, id)
+    if (!this.storedBytes(id)) writeViaDraft(this.objects, this.pathOf(id), deflateSync(object, FAST))
     return id
   }
 
@@ -60,7 +75,9 @@ export class Store {
   async putFile(path: string | Buffer, stats: fs.Stats): Promise<Entry> {
     if (stats.isSymbolicLink()) return { mode: LINK, id: this.put("blob", fs.readlinkSync(path, "buffer")) }
     const id =
-      stats.size > WHOLE_BYTES ? await this.putLarge(path, stats.size) : this.put("blob", fs.readFileSync(path))
+      stats.size > WHOLE_BYTES
+        ? await this.large.put(path, stats.size, this.pause)
+        : this.put("blob", fs.readFileSync(path))
     return { mode: stats.mode & 0o100 ? PROGRAM : FILE, id }
   }
 
@@ -73,15 +90,69 @@ export class Store {
     return this.put("tree", Buffer.concat(rows.map((row) => row.bytes)))
   }
 
+  /** The whole object in memory. For a file that may be large, use `read`. */
   get(id: string): Buffer {
-    let object: Buffer
     try {
-      object = inflateSync(fs.readFileSync(this.pathOf(id)))
-    } catch {
-      throw this.damaged(id)
+      const listing = this.storedBytes(id) ? undefined : this.large.listing(id)
+      const object = listing
+        ? Buffer.concat([
+            Buffer.from(`blob ${listing.size}\0`),
+            ...listing.pieces.map((name) => this.large.piece(name)),
+          ])
+        : inflateSync(fs.readFileSync(this.pathOf(id)))
+      if (createHash("sha1").update(object).digest("hex") === id) return object.subarray(object.indexOf(0) + 1)
+    } catch (error) {
+      throw this.unreadable(id, error)
     }
-    if (createHash("sha1").update(object).digest("hex") !== id) throw this.damaged(id)
-    return object.subarray(object.indexOf(0) + 1)
+    throw this.unreadable(id)
+  }
+
+  /** A blob of any size, a little at a time. Damage may show only after the last chunk, as a LoopError. */
+  async *read(id: string): AsyncGenerator<Buffer> {
+    const hash = createHash("sha1").update(`blob ${this.sizeOf(id)}\0`)
+    for await (const chunk of this.chunksOf(id)) {
+      hash.update(chunk)
+      yield chunk
+      await this.pause()
+    }
+    if (hash.digest("hex") !== id) throw this.unreadable(id)
+  }
+
+  /** Whether a blob reads back whole. One that does not is removed, so that storing the file again mends it. */
+  async prove(id: string): Promise<boolean> {
+    try {
+      if (!this.isLarge(id)) this.get(id)
+      else for await (const _ of this.read(id));
+      return true
+    } catch (error) {
+      if (!(error instanceof LoopError && error.code.startsWith("snapshot-"))) throw error
+      fs.rmSync(this.pathOf(id), { force: true })
+      this.large.discard(id)
+      return false
+    }
+  }
+
+  /** The length of an object's content, without reading it. */
+  sizeOf(id: string): number {
+    return this.headerOf(id).size
+  }
+
+  headerOf(id: string): { type: string; size: number } {
+    const listing = this.large.listing(id)
+    if (listing) return { type: "blob", size: listing.size }
+    let fd: number | undefined
+    try {
+      fd = fs.openSync(this.pathOf(id), "r")
+      const start = Buffer.alloc(512)
+      const text = inflateSync(start.subarray(0, fs.readSync(fd, start)), { finishFlush: constants.Z_SYNC_FLUSH })
+      const [type = "", size] = text.toString("latin1", 0, text.indexOf(0)).split(" ")
+      if (size) return { type, size: Number(size) }
+    } catch (error) {
+      throw this.unreadable(id, error)
+    } finally {
+      if (fd !== undefined) fs.closeSync(fd)
+    }
+    throw this.unreadable(id)
   }
 
   folder(id: string): Folder {
@@ -102,21 +173,45 @@ export class Store {
 
   /** Creates `path`, which must not exist. */
   async writeOut({ mode, id }: Entry, path: string | Buffer): Promise<void> {
-    if (mode === LINK) return fs.symlinkSync(this.get(id), path)
     const options = { mode: mode === PROGRAM ? 0o777 : 0o666 }
-    if (!this.isLarge(id)) return writeFile(path, this.get(id), { ...options, flag: "wx" })
-    const file = fs.createWriteStream(path, { ...options, flags: "wx" })
-    await pipeline(fs.createReadStream(this.pathOf(id)), createInflate(), withoutHeader, file)
+    try {
+      if (mode === LINK) fs.symlinkSync(this.get(id), path)
+      else if (!this.isLarge(id)) await writeFile(path, this.get(id), { ...options, flag: "wx" })
+      else await pipeline(this.read(id), fs.createWriteStream(path, { ...options, flags: "wx" }))
+    } catch (error) {
+      throw shortageOf(error, String(path)) ?? error
+    }
   }
 
-  /** Whether a blob may be too large to hold in memory. Deflate shrinks by at most a thousand times. */
+  /** Puts an object where git can read it, in the folder `objects`. That may be this store's own. */
+  async copyTo(id: string, objects: string): Promise<void> {
+    const target = this.pathOf(id, objects)
+    if (fs.existsSync(target)) return
+    fs.mkdirSync(dirname(target), { recursive: true })
+    if (this.storedBytes(id)) return fs.copyFileSync(this.pathOf(id), target, fs.constants.COPYFILE_FICLONE)
+    const [header, content, draft] = [`blob ${this.sizeOf(id)}\0`, this.read(id), draftIn(objects)]
+    async function* object(): AsyncGenerator<Buffer | string> {
+      yield header
+      yield* content
+    }
+    // The copy is short-lived, and shrinking it would take longer than all the rest of a round.
+    await pipeline(object, createDeflate({ level: 0, chunkSize: 1 << 20 }), fs.createWriteStream(draft))
+    fs.renameSync(draft, target)
+  }
+
+  /** Whether a blob is too large to hold in memory and search. Deflate shrinks by at most a thousand times. */
   isLarge(id: string): boolean {
-    return (fs.statSync(this.pathOf(id), { throwIfNoEntry: false })?.size ?? 0) > 512 << 10
+    const stored = this.storedBytes(id)
+    return stored > 512 << 10 || ((stored === 0 || stored > WHOLE_BYTES >> 11) && this.sizeOf(id) > WHOLE_BYTES)
   }
 
-  /** A power cut can leave an object empty. */
   has(id: string): boolean {
-    return Boolean(fs.statSync(this.pathOf(id), { throwIfNoEntry: false })?.size)
+    return this.storedBytes(id) > 0 || this.large.listing(id) !== undefined
+  }
+
+  /** Zero for no object of git's kind, and for one that a power cut left empty. */
+  private storedBytes(id: string): number {
+    return fs.statSync(this.pathOf(id), { throwIfNoEntry: false })?.size ?? 0
   }
 
   /** There is always room for a few of the largest folder, or each lookup under it would read it again. */
@@ -130,46 +225,40 @@ export class Store {
     this.remembered += folder.size
   }
 
-  private async putLarge(path: string | Buffer, size: number): Promise<string> {
-    const hash = createHash("sha1")
-    async function* object(): AsyncGenerator<Buffer> {
-      const header = Buffer.from(`blob ${size}\0`)
-      hash.update(header)
-      yield header
-      for await (const chunk of fs.createReadStream(path, { end: size - 1, highWaterMark: 1 << 20 })) {
-        hash.update(chunk)
-        yield chunk
+  private async *chunksOf(id: string): AsyncGenerator<Buffer> {
+    const listing = this.large.listing(id)
+    try {
+      if (listing) {
+        for (const name of listing.pieces) yield this.large.piece(name)
+        return
       }
+      const inflate = createInflate({ chunkSize: 1 << 18 })
+      // A failure reaches the loop below, through the stream that it destroys.
+      pipeline(fs.createReadStream(this.pathOf(id)), inflate).catch(() => {})
+      let first = true
+      for await (const chunk of inflate as AsyncIterable<Buffer>) {
+        yield first ? chunk.subarray(chunk.indexOf(0) + 1) : chunk
+        first = false
+      }
+    } catch (error) {
+      throw this.unreadable(id, error)
     }
-    const draft = this.draftPath()
-    await pipeline(object, createDeflate(FAST), fs.createWriteStream(draft))
-    const id = hash.digest("hex")
-    this.publish(draft, id)
-    return id
   }
 
-  private draftPath(): string {
-    return `${this.dir}/objects/tmp_${randomUUID()}`
-  }
-
-  private publish(draft: string, id: string): void {
-    fs.mkdirSync(dirname(this.pathOf(id)), { recursive: true })
-    fs.renameSync(draft, this.pathOf(id))
-  }
-
-  private damaged(id: string): LoopError {
+  private unreadable(id: string, cause?: unknown): LoopError {
+    const known = cause instanceof LoopError ? cause : shortageOf(cause)
+    if (known) return known
+    if (fs.existsSync(this.large.prunedPath(id))) {
+      return new LoopError(
+        "snapshot-pruned",
+        `That version of a large file (${id.slice(0, 12)}) was deleted by \`loop ls --prune\`.`,
+        "Use the baseline or the latest round, whose files are always kept.",
+      )
+    }
     return new LoopError(
       "snapshot-damaged",
       `The snapshot object ${id} is missing from ${this.dir}, or damaged.`,
       `Look over the changes in the work tree, delete ${dirname(this.dir)}, then run with --fresh.`,
     )
-  }
-}
-
-async function* withoutHeader(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let first = true
-  for await (const chunk of chunks) {
-    yield first ? chunk.subarray(chunk.indexOf(0) + 1) : chunk
-    first = false
   }
 }

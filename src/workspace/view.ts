@@ -1,5 +1,6 @@
-import { constants, copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs"
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path"
+import { shortageOf } from "../state/shortage.js"
 import { instructionsAt } from "./kinds.js"
 import { mirrorIgnored } from "./mirror.js"
 import { childOf, inTree, onDisk } from "./names.js"
@@ -54,7 +55,7 @@ export async function openView(snapshots: Snapshots, tree: string, options: View
     return { top, cwd, env: (env) => redirected(env, snapshots.top, top), dispose: scratch.dispose }
   } catch (error) {
     await scratch.dispose()
-    throw error
+    throw shortageOf(error, scratch.dir) ?? error
   }
 }
 
@@ -84,6 +85,7 @@ async function writeTree(store: Store, tree: string, top: string): Promise<strin
     for (const [entry, path] of files) {
       objects.push(entry.id)
       await store.writeOut(entry, onDisk(top, path))
+      await store.pause()
     }
   })
   await Promise.allSettled(writers)
@@ -109,13 +111,10 @@ async function commitView(store: Store, tree: string, top: string, objects: stri
   for (const part of ["objects/info", "refs/heads"]) mkdirSync(join(git, part), { recursive: true })
   writeFileSync(join(git, "HEAD"), "ref: refs/heads/view\n")
   writeFileSync(join(git, "refs/heads/view"), `${commit}\n`)
-  if (objects.length > MAX_COPIED_OBJECTS) {
-    writeFileSync(join(git, "objects/info/alternates"), `${join(store.dir, "objects")}\n`)
-  } else {
-    for (const id of new Set([commit, ...objects])) {
-      mkdirSync(join(git, "objects", id.slice(0, 2)), { recursive: true })
-      copyFileSync(store.pathOf(id), join(git, "objects", id.slice(0, 2), id.slice(2)), constants.COPYFILE_FICLONE)
-    }
+  const borrows = objects.length > MAX_COPIED_OBJECTS
+  if (borrows) writeFileSync(join(git, "objects/info/alternates"), `${store.objects}\n`)
+  for (const id of new Set([commit, ...objects])) {
+    if (!borrows || !existsSync(store.pathOf(id))) await store.copyTo(id, join(git, "objects"))
   }
   // Git refuses a few names that a folder can hold, such as `.GIT`. The view then has no index, and is still of use.
   await runGit(["read-tree", "HEAD"], { cwd: top, isolated: true, answers: [128] })

@@ -1,14 +1,16 @@
 // `loop ls --prune`. It deletes only under the state folder, and only while it holds the lock of what it deletes.
-import { lstatSync, rmSync, statSync } from "node:fs"
+import { existsSync, lstatSync, rmSync, statSync } from "node:fs"
 import { basename, join } from "node:path"
 import { LoopBusy, messageOf } from "../../errors.js"
 import { listFolder } from "../../state/files.js"
 import { stateHome } from "../../state/home.js"
 import { own, ownerOf } from "../../state/owner.js"
-import { FILES } from "../../state/paths.js"
+import { FILES, realFolder } from "../../state/paths.js"
 import { type LoopSummary, listLoops, readSummary } from "../../state/status.js"
 import { transcriptRounds } from "../../state/transcript.js"
 import { runGit } from "../../workspace/run-git.js"
+import { shrinkStore } from "../../workspace/shrink.js"
+import { Store } from "../../workspace/store.js"
 import { type Family, inUse, isGone, treeDirsOf, unsavedWork, worktreesOf } from "./family.js"
 
 export interface PruneOptions {
@@ -36,7 +38,7 @@ export async function prune(options: PruneOptions): Promise<Pruned[]> {
   const loops = listed.filter((loop) => "updatedAt" in loop)
   const unreadable = listed.filter((loop) => "unreadable" in loop)
   const items = unreadable.map((loop) => kept(loop, loop.unreadable))
-  const [used, abandoned] = [new Set<string>(), new Set<string>()]
+  const [used, abandoned] = [new Map<string, LoopSummary[]>(), new Set<string>()]
   const ids = new Set(listed.map(({ id }) => id))
   for (const whole of loops.filter(({ parent }) => !parent || !ids.has(parent))) {
     const family = [whole, ...loops.filter(({ parent }) => parent === whole.id)] as Family
@@ -44,11 +46,15 @@ export async function prune(options: PruneOptions): Promise<Pruned[]> {
     const gone = isGone(family)
     const pruned = await pruneFamily(family, options).catch((error) => [kept(whole, troubleOf(error))])
     const removed = pruned.some(({ kind, action }) => kind === "loop" && action === "remove")
-    for (const tree of trees) if (!removed || gone) (removed ? abandoned : used).add(tree)
+    for (const tree of trees) {
+      if (!removed) used.set(tree, [...(used.get(tree) ?? []), ...family])
+      else if (gone) abandoned.add(tree)
+    }
     items.push(...pruned)
   }
   // There is no telling which snapshots a loop that cannot be read needs.
-  return unreadable.length > 0 ? items : [...items, ...pruneStores(used, abandoned, options)]
+  if (unreadable.length > 0) return items
+  return [...items, ...pruneStores(used, abandoned, options), ...(await shrinkStores(used, options))]
 }
 
 async function pruneFamily(listed: Family, options: PruneOptions): Promise<Pruned[]> {
@@ -84,7 +90,7 @@ async function pruneIdle(family: Family, options: PruneOptions): Promise<Pruned[
   return remove("loop", paths, isGone(family) ? "its folder is gone" : `last used on ${day}`)
 }
 
-function pruneStores(used: Set<string>, abandoned: Set<string>, options: PruneOptions): Pruned[] {
+function pruneStores(used: Map<string, LoopSummary[]>, abandoned: Set<string>, options: PruneOptions): Pruned[] {
   const home = join(stateHome(options.env), "trees")
   // A store that was used lately may hold what a restore displaced.
   const unused = (dir: string): boolean =>
@@ -107,6 +113,29 @@ function pruneStores(used: Set<string>, abandoned: Set<string>, options: PruneOp
         lock?.release()
       }
     })
+}
+
+async function shrinkStores(used: Map<string, LoopSummary[]>, options: PruneOptions): Promise<Pruned[]> {
+  const home = join(stateHome(options.env), "trees")
+  const dirs = listFolder(home).map((id) => join(home, id))
+  const objectsOf = (dir: string): string => join(dir, "snapshots.git", "objects")
+  const items: Pruned[] = []
+  // A parallel part's store is a link to that of the tree it came from.
+  for (const dir of [...used.keys()].filter(
+    (dir) => existsSync(objectsOf(dir)) && lstatSync(objectsOf(dir)).isDirectory(),
+  )) {
+    const treeDirs = dirs.filter((other) => realFolder(objectsOf(other)) === realFolder(objectsOf(dir)))
+    const loopDirs = [...new Set(treeDirs.flatMap((tree) => used.get(tree) ?? []).map(({ stateDir }) => stateDir))]
+    const item = { kind: "snapshots", id: basename(dir) } as const
+    try {
+      const bytes = await shrinkStore(new Store(join(dir, "snapshots.git")), { ...options, loopDirs, treeDirs })
+      const reason = "earlier versions of large files, and what kills left behind"
+      if (bytes > 0) items.push({ action: "remove", ...item, reason, bytes })
+    } catch (error) {
+      items.push({ action: "keep", ...item, reason: troubleOf(error), bytes: 0 })
+    }
+  }
+  return items
 }
 
 function isOld(family: Family, { before }: PruneOptions): boolean {
