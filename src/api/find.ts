@@ -1,15 +1,16 @@
-// Which loop a command is about. Nothing here executes a config, and the engine is loaded only by `specOf`.
+// Which loop a command is about. Nothing here executes a config or loads the engine, so `loop status` starts fast.
+
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { basename, dirname, join, relative, resolve } from "node:path"
 import { ancestors } from "../checks/project.js"
 import { LoopError } from "../errors.js"
 import { CONFIG_FILES, isConfigFile, isLoopFile, loopNameOf } from "../plan/file-names.js"
-import type { LoopSpec } from "../plan/functions.js"
 import { closest } from "../plan/suggest.js"
 import { shellQuote } from "../process/run.js"
+import { isCheckRecord } from "../run/check/name.js"
 import { listFolder, readJson } from "../state/files.js"
 import type { Identity } from "../state/identity.js"
-import { FILES, loopDir, loopsDir, realFolder } from "../state/paths.js"
+import { FILES, loopDir, loopId, loopsDir, realFolder } from "../state/paths.js"
 import { readSummary, tryReadSummary } from "../state/status.js"
 
 export interface Located {
@@ -23,6 +24,8 @@ export interface Located {
   /** What picks it in a command typed here: a file, `--loop NAME`, or nothing. Already quoted. */
   target: string
 }
+
+export { isCheckRecord }
 
 type Known = Identity & { id: string }
 
@@ -44,12 +47,6 @@ export function locate(file?: string, { loop }: { loop?: string } = {}): Located
   throw new LoopError("missing-file", `There is no file ${file}.`, guess ? `Did you mean ${guess}?` : otherwise)
 }
 
-/** The loop, ready to run. This executes a config. */
-export async function specOf(located: Located): Promise<LoopSpec> {
-  if (!located.file) return (await import("./goal.js")).storedSpec(located)
-  return (await import("../load.js")).loadLoop(shownPath(located.file))
-}
-
 /** Relative where that is shorter, since mistakes are reported under the path given. */
 export function shownPath(file: string): string {
   const near = relative(process.cwd(), file)
@@ -63,9 +60,22 @@ export function locateFileless(root: string, name: string): Located {
   return { root, name, dir: loopDir(root, name, process.env), target: alone ? "" : `--loop ${shellQuote(name)}` }
 }
 
-/** Whether a loop only holds the verdicts of `loop check --since`, `--goal` or `--hook`. */
-export function isCheckRecord(name: string): boolean {
-  return name.endsWith("@check")
+/** The loop whose state is in the folder `id`, if there is one. An id is never a path. */
+export function locateById(id: string, env: NodeJS.ProcessEnv): Located | undefined {
+  const dir = join(loopsDir(env), id)
+  if (!isLoopId(id) || ![FILES.identity, FILES.journal].some((file) => existsSync(join(dir, file)))) return undefined
+  const { root = "", name = "" } = readJson<Identity>(join(dir, FILES.identity)) ?? {}
+  return { root, name, dir, target: `--loop ${id}` }
+}
+
+/** The loop of this name in this project, which may not have run yet. */
+export function locateByName(root: string, name: string, env: NodeJS.ProcessEnv): Located {
+  return { root: realFolder(root), name, dir: loopDir(root, name, env), target: `--loop ${loopId(root, name)}` }
+}
+
+/** False for what else may lie among the loops' folders, such as a file that a file manager left. */
+export function isLoopId(name: string): boolean {
+  return /^[\w-]+$/.test(name)
 }
 
 /** Configs first. */

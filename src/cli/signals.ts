@@ -38,3 +38,13 @@ export function onInterrupt(stop: () => void): Interruption {
   }
   return state
 }
+
+/** Runs `work` with a signal that aborts on an interruption, whose exit code is then `code`. */
+export async function interruptible<T>(
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<{ result: T; code?: number }> {
+  const stop = new AbortController()
+  const interruption = onInterrupt(() => stop.abort())
+  const result = await work(stop.signal).finally(interruption.release)
+  return { result, code: interruption.code }
+}

@@ -1,11 +1,12 @@
 // One loop as a single HTML file: the dashboard's page, with the answers of its routes packed inside.
+
 import { basename, dirname, join } from "node:path"
+import { readImage } from "../api/watch.js"
 import { readReceipt } from "../receipt/receipt.js"
 import type { LoopEvent } from "../state/events.js"
 import { readTranscript } from "../state/transcript.js"
 import { documentOf, readAssets } from "./document.js"
 import { plainJson } from "./json.js"
-import { readImage } from "./read/attempt.js"
 import { type LoopReader, openLoop } from "./read/loop.js"
 import type { AttemptView, Bundle, LoopView, Stage } from "./views.js"
 

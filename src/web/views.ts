@@ -1,20 +1,20 @@
 // What the dashboard's routes answer, and what an exported page holds. These shapes are public: add, never change.
 import type {
   AttemptKind,
+  BarLine,
   Cast,
   CheckResult,
-  CheckStatus,
   Finding,
+  LoopState,
   Question,
   Reading,
   Ruling,
   Verdict,
   Work,
 } from "../api/types.js"
-import type { Ending } from "../api/words.js"
 
-/** `answered`: the answer waits for the next run. `interrupted`: the last run died without an exit. */
-export type Standing = Exclude<Ending, "busy"> | "running" | "answered" | "interrupted" | "new" | "unreadable"
+/** A loop's state as `loop status` gives it, but for `answered`: waiting, with the answer left for the next run. */
+export type RowState = Exclude<LoopState, "busy" | "pending"> | "answered" | "unreadable"
 
 /** A loop in the list. Its texts are cut short. */
 export interface LoopRow {
@@ -23,7 +23,7 @@ export interface LoopRow {
   title: string
   root: string
   goal: string
-  standing: Standing
+  standing: RowState
   /** The question, what stands in the way, or why the loop cannot be read. */
   detail: string
   round: number
@@ -66,13 +66,6 @@ export interface LoopView extends LoopRow {
   stages?: Stage[]
 }
 
-/** `open`: not asked about the latest tree. */
-export interface BarLine {
-  id: string
-  status: CheckStatus | "open"
-  summary: string
-}
-
 export interface AttemptLine {
   kind: AttemptKind
   round: number
@@ -99,7 +92,7 @@ export interface Scorecard {
 /** A part of a pipeline or flow. One that has run is a loop of its own, under `id`. */
 export interface Stage {
   name: string
-  standing: Standing
+  standing: RowState
   row?: LoopRow
   stages?: Stage[]
 }
@@ -131,7 +124,7 @@ export interface DiffView {
 }
 
 /** The message that the worker is still writing. */
-export interface Draft {
+export interface PartialMessage {
   round: number
   text: string
 }

@@ -1,40 +1,41 @@
+import { text } from "node:stream/consumers"
 import { LoopError } from "../../api/basics.js"
-import { printable } from "../../api/text.js"
-import { type Ending, endingOf, reasonOf } from "../../api/words.js"
-import { startRun } from "../../compose/start.js"
-import { baselineAt } from "../../gate/baseline.js"
-import { readSummary } from "../../state/status.js"
-import { type Choice, type Chosen, chooseLive, topOf, withBarAt } from "../check/choose.js"
-import { readCount, refuseFlag } from "../overrides.js"
+import { answerHook, type BarChoice, type ChosenCheck, type HookInput, withCheck } from "../../api/check.js"
+import { startRun } from "../../api/run.js"
+import { readSummary } from "../../api/status.js"
+import { parseObject, printable } from "../../api/text.js"
+import { type Ending, endingOf, nextStep, reasonOf } from "../../api/words.js"
+import { type OverrideFlags, overridden, readCount, readOverrides, refuseFlag } from "../overrides.js"
+import { interruptible } from "../signals.js"
 import { terminalAsker } from "../view/ask.js"
-import { ENDING_WORDS, endingColour } from "../view/lines.js"
-import { showRun } from "../view/show.js"
-import { indented, paint, printLines } from "../view/text.js"
+import { endingHeading, showRun } from "../view/show.js"
+import { indented, paint, teller } from "../view/text.js"
 
-interface Options extends Omit<Choice, "file"> {
+interface Options extends Omit<BarChoice, "file" | "adjust">, OverrideFlags {
   since?: string
   hook?: string
   maxBlocks?: string
   json?: boolean
 }
 
+const HOOK_EVENTS = ["SessionStart", "UserPromptSubmit", "Stop"]
+
 export async function run(file: string | undefined, options: Options): Promise<number> {
   const { since, hook, maxBlocks, json } = options
-  const choice = { ...options, file }
+  const overrides = readOverrides(options)
+  const choice: BarChoice = { ...options, file, adjust: (spec) => overridden(spec, overrides) }
   if (since !== undefined && !since.trim()) refuseFlag("--since", since, "Name a branch, tag or commit.")
   if (hook !== undefined) {
     if (hook !== "claude") refuseFlag("--hook", hook, "The only hook is `claude`.")
-    const blocks = readCount("--max-blocks", maxBlocks ?? "5")
-    return (await import("../check/claude-hook.js")).answerHook(choice, { since, maxBlocks: blocks })
+    return replyToHook(choice, since, readCount("--max-blocks", maxBlocks ?? "5"))
   }
   if (maxBlocks !== undefined)
     throw new LoopError("bad-flag", "--max-blocks needs --hook.", "Add --hook claude, or remove it.")
-  if (since === undefined) return show(await chooseLive(choice), json)
-  return withBarAt(await baselineAt(await topOf(choice), since), choice, (chosen) => show(chosen, json))
+  return withCheck(choice, since, (chosen) => show(chosen, json))
 }
 
-async function show({ spec, located, options }: Chosen, json: boolean | undefined): Promise<number> {
-  const tell = (lines: string[]): void => (json ? console.error(printable(lines.join("\n"))) : printLines(lines))
+async function show({ spec, located, options }: ChosenCheck, json: boolean | undefined): Promise<number> {
+  const tell = teller(json)
   const asker = json ? undefined : terminalAsker()
   const started = startRun(spec, { ...options, ask: asker?.ask })
   const label = options.checkOnly?.since?.label
@@ -42,10 +43,9 @@ async function show({ spec, located, options }: Chosen, json: boolean | undefine
   const code = await showRun(started, { located, plan: spec.plan, json, asker, bare: true })
   const exit = await started.done()
   const ending = endingOf(exit)
-  const word = ENDING_WORDS[ending].replace(/^./, (letter) => letter.toUpperCase())
   tell([
     "",
-    paint.bold(endingColour(ending)(`${word}.`)),
+    endingHeading(ending === "rounds" ? "not-yet" : ending),
     ...indented(reasonOf(exit)),
     ...nextSteps(ending, located.target, readSummary(located.dir).question !== undefined),
   ])
@@ -53,10 +53,32 @@ async function show({ spec, located, options }: Chosen, json: boolean | undefine
 }
 
 function nextSteps(ending: Ending, target: string, asked: boolean): string[] {
-  const loop = (command: string): string => `\`${printable(`loop ${command} ${target}`.trim())}\``
-  if (ending === "met") return [`See what was verified with ${loop("receipt")}.`]
+  if (ending === "met") return [printable(nextStep(ending, target))]
   if (ending === "budget") return ["Allow the judges more with --usd."]
-  return ending === "waiting" && asked
-    ? [`Answer with ${loop("approve")} or ${loop('reject --reason "…"')}, then check again.`]
-    : []
+  if (ending !== "waiting" || !asked) return []
+  return [printable(nextStep(ending, target).replace(/, then .*/, ", then check again."))]
+}
+
+/** One JSON object in, at most one out. Claude Code reads exit code 2 as "do not stop", so this always returns 0. */
+async function replyToHook(choice: BarChoice, since: string | undefined, maxBlocks: number): Promise<number> {
+  const input = await readHookInput()
+  // A loop's own worker loads the project's hooks too, and that loop verifies its work.
+  if (process.env.LOOP_SLOT !== undefined) return 0
+  // A hook starts wherever the agent's shell last was.
+  if (process.env.CLAUDE_PROJECT_DIR) process.chdir(process.env.CLAUDE_PROJECT_DIR)
+  const { result } = await interruptible((signal) => answerHook(input, choice, { since, maxBlocks, signal }))
+  if (result) console.log(JSON.stringify(result))
+  return 0
+}
+
+async function readHookInput(): Promise<HookInput> {
+  const input = process.stdin.isTTY ? undefined : parseObject<HookInput>(await text(process.stdin))
+  if (typeof input?.session_id === "string" && HOOK_EVENTS.includes(input.hook_event_name)) return input
+  throw new LoopError(
+    "bad-hook-input",
+    input?.hook_event_name
+      ? `--hook claude does not answer the ${input.hook_event_name} event.`
+      : "--hook claude got no hook event on standard input.",
+    `Name it in .claude/settings.json under ${HOOK_EVENTS.join(", ")}.`,
+  )
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs"
-import { locate, specOf } from "../../api/find.js"
+import { locate } from "../../api/find.js"
+import { specOf } from "../../api/spec.js"
 import { LoopError } from "../../errors.js"
 import { SCHEDULES } from "../../language/rules/surroundings.js"
 import { DURATION_FORMS, parseDuration } from "../../plan/duration.js"

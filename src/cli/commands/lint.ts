@@ -1,5 +1,6 @@
 import { LoopError } from "../../api/basics.js"
-import { locate, specOf } from "../../api/find.js"
+import { locate } from "../../api/find.js"
+import { specOf } from "../../api/spec.js"
 import { printable } from "../../api/text.js"
 import type { LoopSpec } from "../../api/types.js"
 import { formatDuration } from "../../api/words.js"

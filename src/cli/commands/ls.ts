@@ -1,12 +1,10 @@
 import { homedir } from "node:os"
 import { sep } from "node:path"
 import { LoopError } from "../../api/basics.js"
+import { type ListedLoop, list } from "../../api/status.js"
 import { DURATION_FORMS, parseDuration } from "../../api/text.js"
-import type { LoopSummary, UnreadableLoop } from "../../api/types.js"
-import { plural } from "../../api/words.js"
-import { listLoops } from "../../state/status.js"
-import { spendText } from "../view/lines.js"
-import { ago, standingOf, standingText } from "../view/standing.js"
+import { plural, spendText } from "../../api/words.js"
+import { ago, stateText } from "../view/lines.js"
 import { oneLine, paint, printJson, printLines, table } from "../view/text.js"
 
 interface Options {
@@ -20,9 +18,8 @@ export async function run(options: Options): Promise<number> {
   if (options.prune) return runPrune(options)
   if (options.dryRun || options.olderThan !== undefined)
     throw new LoopError("bad-flag", `${options.dryRun ? "--dry-run" : "--older-than"} needs --prune.`, "Add it.")
-  const loops = listLoops(process.env).filter((loop) => "unreadable" in loop || !loop.parent)
-  if (options.json)
-    printJson(loops.map((loop) => ({ ...loop, state: "unreadable" in loop ? "unreadable" : standingOf(loop) })))
+  const loops = list(process.env)
+  if (options.json) printJson(loops)
   else if (loops.length === 0) printLines(["No loop has run on this machine. Write one with `loop init`."])
   else {
     const header = ["ID", "NAME", "STATE", "ROUNDS", "SPEND", "UPDATED", "FOLDER"].map(paint.dim)
@@ -34,13 +31,13 @@ export async function run(options: Options): Promise<number> {
   return 0
 }
 
-function rowOf(loop: LoopSummary | UnreadableLoop): string[] {
+function rowOf(loop: ListedLoop): string[] {
   const { id, name = "", root = "" } = loop
   const folder = oneLine(root.startsWith(homedir() + sep) ? `~${root.slice(homedir().length)}` : root, 1000)
   if ("unreadable" in loop) return [id, oneLine(name, 40), paint.red("unreadable"), "", "", "", folder]
   const { round, usd, usdUnknown, updatedAt } = loop
   const facts = [String(round), spendText(usd, usdUnknown).replace(" spend", ""), updatedAt > 0 ? ago(updatedAt) : ""]
-  return [id, oneLine(name, 40), standingText(standingOf(loop)), ...facts, folder]
+  return [id, oneLine(name, 40), stateText(loop.state), ...facts, folder]
 }
 
 async function runPrune({ dryRun = false, olderThan = "30d", json }: Options): Promise<number> {

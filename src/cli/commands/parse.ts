@@ -1,4 +1,5 @@
-import { locate, shownPath, specOf } from "../../api/find.js"
+import { locate, shownPath } from "../../api/find.js"
+import { specOf } from "../../api/spec.js"
 import { createRedactor, isConfigFile, printable } from "../../api/text.js"
 import { LanguageError } from "../../language/diagnostics.js"
 import { type ParsedPlan, parseLoopFile } from "../../language/load.js"

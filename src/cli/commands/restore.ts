@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { type Located, locate } from "../../api/find.js"
+import { leavesOf, summaryOfRun } from "../../api/status.js"
+import { refuseAgent } from "../../api/steer.js"
 import { plural } from "../../core/limits.js"
 import { LoopError } from "../../errors.js"
 import { openGuard } from "../../integrity/open.js"
@@ -13,7 +15,6 @@ import { readHistory } from "../../state/history.js"
 import { type LoopSummary, readSummary } from "../../state/status.js"
 import { runGit } from "../../workspace/run-git.js"
 import { type Change, openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
-import { leavesOf, refuseAgent, summaryOfRun } from "../loops.js"
 import type { OneLoopOptions } from "../options.js"
 import { refuseFlag } from "../overrides.js"
 import { onInterrupt } from "../signals.js"
@@ -30,7 +31,7 @@ interface Restored {
 }
 
 export async function run(which: string, file: string | undefined, options: OneLoopOptions): Promise<number> {
-  refuseAgent("restore")
+  refuseAgent("restore", process.env)
   const isHash = /^[\da-f]{7,40}$/i.test(which)
   if (!isHash && !/^\d+$/.test(which))
     refuseFlag("The round", which, "Give a number from `loop log`, or at least 7 characters of a saved tree's hash.")

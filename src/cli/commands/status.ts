@@ -1,29 +1,27 @@
-import { isCheckRecord, type Located, locate } from "../../api/find.js"
+import { type Located, locate } from "../../api/find.js"
+import { leavesOf, nextFor, readStatus, readSummary, stateOf } from "../../api/status.js"
 import { printable } from "../../api/text.js"
-import type { LoopSummary } from "../../api/types.js"
-import { nextStep, plural, progressLines, reasonOf, typed } from "../../api/words.js"
-import { readStatus, readSummary } from "../../state/status.js"
-import { leavesOf } from "../loops.js"
+import type { LoopState, LoopSummary, PartSummary } from "../../api/types.js"
+import { plural, progressLines, reasonOf, spendText } from "../../api/words.js"
 import type { OneLoopOptions } from "../options.js"
-import { checkLine, deliveryLines, spendText, verdictWord } from "../view/lines.js"
-import { ago, partRows, type Standing, standingOf, standingText } from "../view/standing.js"
+import { ago, checkLine, deliveryLines, stateText, verdictWord } from "../view/lines.js"
 import { indented, oneLine, paint, printJson, printLines, table } from "../view/text.js"
 
 export function run(file: string | undefined, options: OneLoopOptions): number {
   const located = locate(file, options)
   if (options.json) {
     const status = readStatus(located.dir, located)
-    printJson({ ...status, state: standingOf(status) })
+    printJson({ ...status, state: stateOf(status) })
   } else printLines(describe(readSummary(located.dir, located), located))
   return 0
 }
 
 function describe(summary: LoopSummary, located: Located): string[] {
   const { title, name, pid, updatedAt, question, parts, checks } = summary
-  const standing = standingOf(summary)
+  const state = stateOf(summary)
   const when = [pid && `pid ${pid}`, updatedAt > 0 && `updated ${ago(updatedAt)}`].filter(Boolean).join(", ")
-  const head = `${paint.bold(oneLine(title ?? name, 80))}: ${standingText(standing)} ${paint.dim(when && `(${when})`)}`
-  if (updatedAt === 0) return [head.trimEnd(), nextFor(standing, summary, located)]
+  const head = `${paint.bold(oneLine(title ?? name, 80))}: ${stateText(state)} ${paint.dim(when && `(${when})`)}`
+  if (updatedAt === 0) return [head.trimEnd(), nextFor(summary, located)]
   const numbers = leavesOf(summary).flatMap(({ loop }) => progressLines(loop.numbers))
   return [
     head,
@@ -38,12 +36,12 @@ function describe(summary: LoopSummary, located: Located): string[] {
       "Progress",
       numbers.flatMap((line) => indented(line)),
     ),
-    ...outcome(summary, standing),
+    ...outcome(summary, state),
     ...(question
       ? section(`Question${question.part ? ` from ${oneLine(question.part)}` : ""}`, indented(question.text))
       : []),
     "",
-    printable(nextFor(standing, summary, located)),
+    printable(nextFor(summary, located)),
   ]
 }
 
@@ -59,25 +57,26 @@ function facts({ goal, parts, round, usd, usdUnknown, usdEstimated, used, limits
   ]
 }
 
-function outcome({ lastExit, verdict, running }: LoopSummary, standing: Standing): string[] {
-  if (standing === "interrupted")
+function outcome({ lastExit, verdict, running }: LoopSummary, state: LoopState): string[] {
+  if (state === "interrupted")
     return section("Last run", ["  It was killed, or the machine stopped. Nothing recorded is lost."])
-  if (lastExit && !running) return standing === "waiting" ? [] : section("Last run", indented(reasonOf(lastExit)))
+  if (lastExit && !running) return state === "waiting" ? [] : section("Last run", indented(reasonOf(lastExit)))
   return section(
     "Still missing",
     (verdict?.missing ?? []).flatMap((line) => indented(line)),
   )
 }
 
-function nextFor(standing: Standing, { question, running }: LoopSummary, located: Located): string {
-  if (standing === "running")
-    return `See its rounds with ${typed("log", located)}, or end it with ${typed("stop", located)}.`
-  if (standing === "new" || standing === "pending") return `Start it with ${typed("run", located)}.`
-  if (standing === "not-yet")
-    return isCheckRecord(located.name) ? "Check again with `loop check`." : `Work at it with ${typed("run", located)}.`
-  if (question?.answered) return `It has been answered. Go on with ${typed("run", located)}.`
-  const next = nextStep(standing === "interrupted" ? "cancel" : standing, located.target, question)
-  return running ? next.replace(/, then .*/, ".") : next
+/** Rows for `table`: one for each part, indented under the part that holds it. */
+function partRows(parts: PartSummary[], margin = "  "): string[][] {
+  return parts.flatMap(({ name, kind, state, round, usd, loop, id, parts }) => [
+    [
+      `${margin}${oneLine(name, 48)}${kind === "loop" || name.includes(kind) ? "" : paint.dim(` (${kind})`)}`,
+      stateText(state === "rounds" && loop ? stateOf(loop) : state),
+      ...(loop ? [`round ${round}`, spendText(usd, loop.usdUnknown), paint.dim(id)] : []),
+    ],
+    ...partRows(parts, `${margin}  `),
+  ])
 }
 
 function section(title: string, lines: string[]): string[] {

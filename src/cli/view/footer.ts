@@ -1,10 +1,9 @@
 // The live lines at the bottom of a terminal: the round, spend against the cap, and what is happening now.
 
+import { tryReadSummary } from "../../api/status.js"
 import type { LoopEvent, LoopSummary, Plan } from "../../api/types.js"
-import { formatDuration } from "../../api/words.js"
+import { formatDuration, spendText } from "../../api/words.js"
 import { barOf } from "../../core/bar.js"
-import { tryReadSummary } from "../../state/status.js"
-import { spendText } from "./lines.js"
 import { describeCall } from "./narrator.js"
 import { columns, oneLine, paint } from "./text.js"
 

@@ -1,7 +1,15 @@
 // How checks, votes, limits and endings read, the same in `run`, `status` and `log`.
-import type { Cast, Change, CheckResult, CheckStatus, Delivery, LimitsPlan, Verdict } from "../../api/types.js"
-import type { Ending } from "../../api/words.js"
-import { dollars, formatDuration, plural } from "../../api/words.js"
+import type {
+  Cast,
+  Change,
+  CheckResult,
+  CheckStatus,
+  Delivery,
+  LimitsPlan,
+  LoopState,
+  Verdict,
+} from "../../api/types.js"
+import { dollars, formatDuration, plural, STATE_WORDS } from "../../api/words.js"
 import { indented, isTerminal, oneLine, paint } from "./text.js"
 
 const MARKS = {
@@ -10,18 +18,13 @@ const MARKS = {
   unknown: paint.yellow(isTerminal ? "?" : "could not tell"),
 } satisfies Record<CheckStatus, string>
 
-export const ENDING_WORDS: Record<Ending, string> = {
-  met: "met",
-  impossible: "impossible",
-  error: "error",
-  budget: "out of budget",
-  rounds: "out of rounds",
-  "not-yet": "not yet",
-  stalled: "stalled",
-  waiting: "waiting for a person",
-  yield: "yielded",
-  busy: "busy",
-  cancel: "cancelled",
+const STATE_COLOURS: Partial<Record<LoopState, (text: string) => string>> = {
+  met: paint.green,
+  error: paint.red,
+  impossible: paint.red,
+  running: paint.cyan,
+  new: paint.dim,
+  pending: paint.dim,
 }
 
 export function checkLine({ id, status, summary, ms, metric }: CheckResult, before?: string): string {
@@ -41,13 +44,12 @@ export function voteLines(ballot: string, cast: Cast): string[] {
 }
 
 export function verdictWord(verdict: Pick<Verdict, "ok"> & { impossible?: boolean }): string {
-  if (verdict.ok) return paint.green("met")
-  return verdict.impossible ? paint.red("impossible") : paint.yellow("not yet")
+  return stateText(verdict.ok ? "met" : verdict.impossible ? "impossible" : "not-yet")
 }
 
-export function endingColour(ending: Ending): (text: string) => string {
-  if (ending === "met") return paint.green
-  return ending === "error" || ending === "impossible" ? paint.red : paint.yellow
+/** A loop's state or a run's ending, in words and in its colour. */
+export function stateText(state: LoopState, words = STATE_WORDS[state]): string {
+  return (STATE_COLOURS[state] ?? paint.yellow)(words)
 }
 
 export function limitsText({ rounds, usd, timeoutMs, checkTimeoutMs }: LimitsPlan): string {
@@ -59,13 +61,6 @@ export function limitsText({ rounds, usd, timeoutMs, checkTimeoutMs }: LimitsPla
 
 export function budgetText(usd: number | null): string {
   return usd === null ? "unlimited spend" : dollars(usd)
-}
-
-/** Spend that could not be priced is never shown as zero. */
-export function spendText(usd: number, unknown: boolean, cap?: number | null): string {
-  const of = typeof cap === "number" ? ` of ${dollars(cap)}` : ""
-  if (!unknown) return `${dollars(usd)}${of}`
-  return usd > 0 ? `at least ${dollars(usd)}${of}` : `unknown spend${of && ` (limit ${dollars(cap ?? 0)})`}`
 }
 
 export function rounded(value: number): string {
@@ -91,4 +86,14 @@ export function changeLines(changes: Change[]): string[] {
 export function labelled(label: string, text: string): string[] {
   const [first = "", ...rest] = indented(`${label}: ${text.trim()}`, 4)
   return [`  ${first.trim().replace(`${label}:`, paint.yellow(`${label}:`))}`, ...rest]
+}
+
+/** What to call a loop in a heading. A config's loop is always called "default", which says nothing. */
+export function headline(name: string, goal?: string): string {
+  return name === "default" && goal ? goal : [name, goal].filter(Boolean).join(": ")
+}
+
+export function ago(time: number): string {
+  const ms = Date.now() - time
+  return ms < 1000 ? "just now" : `${formatDuration(Math.round(ms / 1000) * 1000).split(" ")[0]} ago`
 }

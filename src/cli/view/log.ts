@@ -1,31 +1,16 @@
 // A loop's history as text.
-import type { AttemptRecord, Change, CheckResult, LoopSummary } from "../../api/types.js"
+import type { LoggedAttempt, PartLog } from "../../api/log.js"
 import { dollars, endingOf, formatDuration, progressLines, reasonOf } from "../../api/words.js"
-import type { History } from "../../state/history.js"
-import { changeLines, checkLine, ENDING_WORDS, endingColour, labelled, verdictWord, voteLines } from "./lines.js"
+import { changeLines, checkLine, labelled, stateText, verdictWord, voteLines } from "./lines.js"
 import { scorecardTables } from "./scorecard.js"
 import { indented, oneLine, paint, verbatim } from "./text.js"
 
-export interface LoggedAttempt extends AttemptRecord {
-  checks: (CheckResult & { output?: string })[]
-  /** Absent where the snapshots are gone. */
-  changes?: Change[]
-  diff?: string
-}
-
-export interface Logged extends Pick<LoopSummary, "id" | "numbers"> {
-  part?: string
-  attempts: LoggedAttempt[]
-  exits: History["exits"]
-}
-
-export function logLines({ part, id, attempts, exits, numbers }: Logged): string[] {
+export function logLines({ part, id, attempts, exits, numbers }: PartLog): string[] {
   if (attempts.length + exits.length === 0) return []
   const entries = [
     ...attempts.map((attempt) => ({ time: attempt.startedAt, lines: attemptLines(attempt) })),
     ...exits.map(({ time, exit }) => {
-      const ending = endingOf(exit)
-      const head = `Run ended ${dateOf(time)}: ${endingColour(ending)(ENDING_WORDS[ending])}`
+      const head = `Run ended ${dateOf(time)}: ${stateText(endingOf(exit))}`
       return { time, lines: [head, ...indented(reasonOf(exit))] }
     }),
   ]

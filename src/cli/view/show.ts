@@ -1,19 +1,30 @@
 import type { Located } from "../../api/find.js"
+import { readHistory } from "../../api/log.js"
+import { leavesOf, tryReadSummary } from "../../api/status.js"
 import { createRedactor, printable, shellQuote } from "../../api/text.js"
 import type { Exit, LoopSummary, Plan, Question, Run } from "../../api/types.js"
-import { EXIT_CODES, endingOf, formatDuration, nextStep, plural, progressLines, reasonOf } from "../../api/words.js"
-import { readHistory } from "../../state/history.js"
-import { tryReadSummary } from "../../state/status.js"
-import { headline, leavesOf } from "../loops.js"
+import type { Ending } from "../../api/words.js"
+import {
+  capitalized,
+  EXIT_CODES,
+  endingOf,
+  formatDuration,
+  nextStep,
+  plural,
+  progressLines,
+  reasonOf,
+  STATE_WORDS,
+  spendText,
+} from "../../api/words.js"
 import type { OverrideFlags } from "../overrides.js"
 import { onInterrupt } from "../signals.js"
 import type { Asker } from "./ask.js"
 import { openFooter } from "./footer.js"
-import { budgetText, deliveryLines, ENDING_WORDS, endingColour, labelled, limitsText, spendText } from "./lines.js"
+import { budgetText, deliveryLines, headline, labelled, limitsText, stateText } from "./lines.js"
 import { narrator } from "./narrator.js"
 import { scorecardTables } from "./scorecard.js"
 import { openScreen } from "./screen.js"
-import { indented, isTerminal, oneLine, paint, printLines } from "./text.js"
+import { indented, isTerminal, oneLine, paint, printLines, teller } from "./text.js"
 
 export interface ShowOptions {
   located: Located
@@ -32,7 +43,7 @@ export interface ShowOptions {
 /** Prints a run as it goes, cancels it on a signal, and returns the exit code. */
 export async function showRun(run: Run, options: ShowOptions): Promise<number> {
   const { located, plan, json, bare } = options
-  const tell = (lines: string[]): void => (json ? console.error(printable(lines.join("\n"))) : printLines(lines))
+  const tell = teller(json)
   const started = performance.now()
   const footer = openFooter(located.dir, plan)
   const interruption = onInterrupt(() => {
@@ -89,18 +100,21 @@ function closing(exit: Exit, { located: { dir, target }, flags = {} }: ShowOptio
   const summary = read && "used" in read ? read : undefined
   const loops = summary ? leavesOf(summary).map(({ loop }) => loop) : []
   const ending = endingOf(exit)
-  const word = ENDING_WORDS[ending].replace(/^./, (letter) => letter.toUpperCase())
   const totals = summary ? [plural(summary.round, "round"), spendText(summary.usd, summary.usdUnknown)] : []
   return [
     ...loops.filter(hasScorecard).flatMap(({ stateDir }) => scorecardTables(readHistory(stateDir).attempts)),
     "",
-    `${paint.bold(endingColour(ending)(`${word}.`))} ${paint.dim([...totals, formatDuration(ms)].join(", "))}`,
+    `${endingHeading(ending)} ${paint.dim([...totals, formatDuration(ms)].join(", "))}`,
     ...indented(reasonOf(exit)),
     // A run that ran out of something has these in its reason.
     ...(exit.settled ? loops.flatMap(({ numbers }) => progressLines(numbers)) : []).flatMap((line) => indented(line)),
     ...deliveryLines(summary?.git),
     printable(withFlags(nextStep(ending, target, summary?.question), flags)),
   ]
+}
+
+export function endingHeading(ending: Ending | "not-yet"): string {
+  return paint.bold(stateText(ending, `${capitalized(STATE_WORDS[ending])}.`))
 }
 
 /** Without them the next run would go back to the file's agent and limits. One that the step itself raises is left out. */

@@ -97,3 +97,8 @@ export function printLines(lines: string[]): void {
 export function printJson(value: unknown): void {
   printLines([JSON.stringify(value, null, 2)])
 }
+
+/** Prints lines for a person. Under `--json` they go to standard error, so that standard output still parses. */
+export function teller(json: boolean | undefined): (lines: string[]) => void {
+  return json ? (lines) => console.error(printable(lines.join("\n"))) : printLines
+}

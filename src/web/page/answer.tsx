@@ -5,7 +5,7 @@ import { takesWords } from "../../api/words.js"
 import type { LoopView } from "../views.js"
 import { Card, Command, Problem, Prose, Sentence } from "./pieces.js"
 import { bundle, send } from "./source.js"
-import { STANDINGS } from "./words.js"
+import { stateBadge } from "./words.js"
 
 type Question = NonNullable<LoopView["question"]>
 
@@ -17,8 +17,8 @@ export function Situation({ loop }: { loop: LoopView }): VNode | null {
   const title = { answered: "Your answer is waiting for the next run", interrupted: "The last run was cut off" }
   return (
     <Card
-      title={title[standing as keyof typeof title] ?? STANDINGS[standing][0]}
-      class={`notice ${STANDINGS[standing][1]}`}
+      title={title[standing as keyof typeof title] ?? stateBadge(standing)[0]}
+      class={`notice ${stateBadge(standing)[1]}`}
     >
       {detail && <Prose text={detail} />}
       {next ? (

@@ -1,17 +1,21 @@
 import type { VNode } from "preact"
 import { useEffect, useMemo, useState } from "preact/hooks"
-import type { LoopList, LoopRow, Standing } from "../views.js"
+import { spendText } from "../../api/words.js"
+import type { LoopList, LoopRow, RowState } from "../views.js"
 import { useEvents } from "./live.js"
 import { Badge, Pending, Sentence } from "./pieces.js"
 import { Link } from "./route.js"
 import { useLoaded } from "./source.js"
-import { ago, count, figure, folderOf, STANDINGS, spend } from "./words.js"
+import { ago, count, figure, folderOf, stateBadge } from "./words.js"
 
-const GROUPS: [title: string, standings: Standing[]][] = [
+const GROUPS: [title: string, standings: RowState[]][] = [
   ["Needs you", ["waiting", "answered"]],
   ["Running", ["running"]],
   ["Unreadable", ["unreadable"]],
-  ["Stopped short", ["stalled", "budget", "rounds", "not-yet", "error", "interrupted", "yield", "cancel", "new"]],
+  [
+    "Stopped short",
+    ["stalled", "budget", "rounds", "not-yet", "error", "interrupted", "not-yet", "yield", "cancel", "new"],
+  ],
   ["Settled", ["met", "impossible"]],
 ]
 const FIRST_ROWS = 20
@@ -72,7 +76,7 @@ export function Row({ row }: { row: LoopRow }): VNode {
   const telling = row.detail && !["running", "met", "yield", "cancel"].includes(row.standing)
   return (
     <Link class="row" to={{ id: row.id }}>
-      <Badge of={STANDINGS[row.standing]} />
+      <Badge of={stateBadge(row.standing)} />
       <span class="row-name">
         <strong>{row.title}</strong>{" "}
         {folderOf(row.root) !== row.title && (
@@ -88,7 +92,7 @@ export function Row({ row }: { row: LoopRow }): VNode {
         <>
           <Headway row={row} />
           <span class="row-cost">
-            {count(row.round, "round")} · {spend(row)}
+            {count(row.round, "round")} · {spendText(row.usd, row.usdUnknown)}
           </span>
           <span class="row-time small">{row.updatedAt > 0 && ago(row.updatedAt)}</span>
         </>
@@ -150,7 +154,7 @@ function matching(all: Record<string, LoopRow | undefined>, search: string): Loo
   const words = folded(search).split(/\s+/).filter(Boolean)
   const matches = (row: LoopRow): boolean => {
     if (words.length === 0) return !row.parent || (all[row.parent]?.standing ?? "unreadable") === "unreadable"
-    const text = folded([row.title, row.goal, row.root, row.id, STANDINGS[row.standing][0]].join("\n"))
+    const text = folded([row.title, row.goal, row.root, row.id, stateBadge(row.standing)[0]].join("\n"))
     return words.every((word) => text.includes(word))
   }
   // Running loops would change places with every event.

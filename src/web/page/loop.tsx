@@ -1,7 +1,8 @@
 import type { VNode } from "preact"
 import { useEffect, useState } from "preact/hooks"
 import type { LoopEvent } from "../../api/types.js"
-import type { Draft, LoopView, Stage } from "../views.js"
+import { dollars, spendText } from "../../api/words.js"
+import type { LoopView, PartialMessage, Stage } from "../views.js"
 import { NoteForm, Situation, StopButton } from "./answer.js"
 import { Charts } from "./charts.js"
 import { HeatMap } from "./heat-map.js"
@@ -13,12 +14,12 @@ import { Rounds } from "./rounds.js"
 import { go, Link, type Route } from "./route.js"
 import { bundle, useLoaded } from "./source.js"
 import { type Heard, Now } from "./transcript.js"
-import { ago, count, dollars, folderOf, STANDINGS, spend } from "./words.js"
+import { ago, count, folderOf, stateBadge } from "./words.js"
 
 export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
   const { loop, error, heard } = useLoop(id)
   useEffect(() => {
-    if (loop) document.title = `${STANDINGS[loop.standing][0]} · ${loop.title} · untilmet`
+    if (loop) document.title = `${stateBadge(loop.standing)[0]} · ${loop.title} · untilmet`
   }, [loop?.standing, loop?.title])
   if (!loop) {
     return (
@@ -81,7 +82,7 @@ function useLoop(id: string): { loop?: LoopView; error?: string; heard?: Heard }
   useEvents(`loops/${id}/events`, opened && `${opened.history}.${opened.latest}`, {
     change: () => setVersion((before) => before + 1),
     reset: () => setHeard({ from: 0, events: [] }),
-    draft: (draft: Draft) => update(() => ({ draft })),
+    draft: (draft: PartialMessage) => update(() => ({ draft })),
     transcript: (event: LoopEvent) =>
       update(({ events, from }) => {
         // Earlier rounds are whole by now, and are fetched if they are wanted.
@@ -118,13 +119,13 @@ function Heading({ loop }: { loop: LoopView }): VNode {
         <div class="title">
           <h1>{loop.title}</h1>
           <span role="status">
-            <Badge of={STANDINGS[loop.standing]} />
+            <Badge of={stateBadge(loop.standing)} />
           </span>
         </div>
         <ul class="facts">
           <li title={loop.root}>{folderOf(loop.root)}</li>
           <li>{(loop.latest > loop.round ? `in round ${loop.latest}` : count(loop.round, "round")) + rounds}</li>
-          <li>{spend(loop) + budget}</li>
+          <li>{spendText(loop.usd, loop.usdUnknown) + budget}</li>
           {!bundle && loop.updatedAt > 0 && <li>{ago(loop.updatedAt)}</li>}
         </ul>
       </div>
@@ -171,7 +172,7 @@ function Stages({ stages }: { stages: Stage[] }): VNode {
             <div class="nested">
               <div class="title">
                 <h3>{name}</h3>
-                <Badge of={STANDINGS[standing]} />
+                <Badge of={stateBadge(standing)} />
               </div>
               <Stages stages={inner} />
             </div>
@@ -179,7 +180,7 @@ function Stages({ stages }: { stages: Stage[] }): VNode {
             <Row row={{ ...row, title: name, root: "" }} />
           ) : (
             <div class="row">
-              <Badge of={STANDINGS[standing]} />
+              <Badge of={stateBadge(standing)} />
               <span class="row-name">{name}</span>
             </div>
           )}

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact"
 import { useState } from "preact/hooks"
-import type { BarLine } from "../views.js"
+import type { BarLine } from "../../api/types.js"
 import type { Loaded } from "./source.js"
 import type { Tone } from "./words.js"
 

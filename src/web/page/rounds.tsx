@@ -1,4 +1,5 @@
 import type { VNode } from "preact"
+import { dollars } from "../../api/words.js"
 import type { AttemptLine, AttemptView, LoopView } from "../views.js"
 import { Diff } from "./diff.js"
 import { Evidence } from "./evidence.js"
@@ -6,7 +7,7 @@ import { Badge, Pending } from "./pieces.js"
 import { go, type Route } from "./route.js"
 import { bundle, imageUrl, useLoaded } from "./source.js"
 import { type Heard, Transcript } from "./transcript.js"
-import { attemptName, dollars, duration, moment, OUTCOMES } from "./words.js"
+import { attemptName, duration, moment, OUTCOMES } from "./words.js"
 
 interface Props {
   loop: LoopView

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import type { LoopEvent } from "../../api/types.js"
-import type { Draft, LoopView } from "../views.js"
+import type { LoopView, PartialMessage } from "../views.js"
 import { Line } from "./evidence.js"
 import { Fold, Pending, Prose } from "./pieces.js"
 import { useLoaded } from "./source.js"
@@ -11,7 +11,7 @@ import { figure } from "./words.js"
 export interface Heard {
   from: number
   events: LoopEvent[]
-  draft?: Draft
+  draft?: PartialMessage
 }
 
 const PAGE = 200

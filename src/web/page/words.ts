@@ -1,23 +1,22 @@
-import type { AttemptLine, LoopRow, Standing } from "../views.js"
+import { capitalized, STATE_WORDS } from "../../api/words.js"
+import type { AttemptLine, RowState } from "../views.js"
 
 export type Tone = "good" | "bad" | "ask" | "busy" | "idle"
 
-export const STANDINGS: Record<Standing, [label: string, tone: Tone]> = {
-  waiting: ["Needs you", "ask"],
-  answered: ["Answered", "ask"],
-  running: ["Running", "busy"],
-  met: ["Met", "good"],
-  impossible: ["Impossible", "bad"],
-  stalled: ["Stalled", "bad"],
-  budget: ["Out of budget", "bad"],
-  "not-yet": ["Not yet", "bad"],
-  rounds: ["Out of rounds", "bad"],
-  error: ["Error", "bad"],
-  interrupted: ["Interrupted", "bad"],
-  unreadable: ["Unreadable", "bad"],
-  yield: ["Paused", "idle"],
-  cancel: ["Stopped", "idle"],
-  new: ["Not started", "idle"],
+const TONES: Partial<Record<RowState, Tone>> = {
+  running: "busy",
+  met: "good",
+  "not-yet": "idle",
+  yield: "idle",
+  cancel: "idle",
+  new: "idle",
+}
+
+/** A loop's state in the words that the terminal uses too, but for those that speak to the page's reader. */
+export function stateBadge(state: RowState): [label: string, tone: Tone] {
+  if (state === "waiting" || state === "answered") return [state === "waiting" ? "Needs you" : "Answered", "ask"]
+  if (state === "unreadable") return ["Unreadable", "bad"]
+  return [state === "new" ? "Not started" : capitalized(STATE_WORDS[state]), TONES[state] ?? "bad"]
 }
 
 export const OUTCOMES: Record<AttemptLine["outcome"], [label: string, tone: Tone]> = {
@@ -43,15 +42,6 @@ const FRACTIONS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 })
 
 export function figure(value: number): string {
   return (Math.abs(value) < 1 ? FRACTIONS : NUMBERS).format(value)
-}
-
-export function dollars(usd: number): string {
-  return usd > 0 && usd < 0.005 ? "<$0.01" : `$${usd.toFixed(2)}`
-}
-
-/** Spend that could not be priced is never shown as zero. */
-export function spend({ usd, usdUnknown }: Pick<LoopRow, "usd" | "usdUnknown">): string {
-  return usdUnknown ? (usd > 0 ? `at least ${dollars(usd)}` : "spend unknown") : dollars(usd)
 }
 
 export function count(number: number, noun: string): string {

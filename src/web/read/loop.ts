@@ -1,19 +1,12 @@
-import { createHash } from "node:crypto"
-import { closeSync, existsSync, openSync, readSync } from "node:fs"
-import { basename, dirname, join } from "node:path"
+import { barLines } from "../../api/bar.js"
+import { nextFor, pendingQuestion, readSummary, wholeOf } from "../../api/status.js"
 import type { PartSummary } from "../../api/types.js"
-import { type Ending, EXIT_CODES, nextStep } from "../../api/words.js"
-import type { Running } from "../../core/state.js"
-import { followHistory, type History } from "../../state/history.js"
-import { readIdentity } from "../../state/identity.js"
-import { readInbox } from "../../state/inbox.js"
-import { FILES } from "../../state/paths.js"
-import { readSummary } from "../../state/status.js"
+import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
+import { EXIT_CODES } from "../../api/words.js"
 import type { AttemptView, DiffView, LoopView, Stage } from "../views.js"
 import { attemptLine, attemptView } from "./attempt.js"
-import { barLines } from "./bar.js"
 import { diffReader } from "./diff.js"
-import { detailOf, questionOf, rowOf } from "./row.js"
+import { detailOf, rowOf } from "./row.js"
 import { scorecardsOf, seriesOf } from "./series.js"
 
 /** Reads one loop. Each call takes in only what the journal has gained since the last. */
@@ -25,18 +18,7 @@ export interface LoopReader {
 
 export function openLoop(dir: string): LoopReader {
   const diffOf = diffReader(dir)
-  let following: { name: string; read(): History } | undefined
-  const history = (): History => {
-    const name = historyName(dir)
-    if (following?.name !== name) following = { name, read: followHistory(dir) }
-    try {
-      return following.read()
-    } catch (error) {
-      // It stopped part of the way, and would count those entries twice.
-      following = undefined
-      throw error
-    }
-  }
+  const history = watchHistory(dir)
   return {
     view: () => loopView(dir, history),
     attempt(index) {
@@ -50,42 +32,27 @@ export function openLoop(dir: string): LoopReader {
   }
 }
 
-/** A journal's first line begins with the time at which it was written. Empty while there is none. */
-export function historyName(dir: string): string {
-  const path = join(dir, FILES.journal)
-  if (!existsSync(path)) return ""
-  const start = Buffer.alloc(64)
-  const fd = openSync(path, "r")
-  const length = readSync(fd, start)
-  closeSync(fd)
-  return length < start.length ? "" : createHash("sha1").update(start).digest("hex").slice(0, 8)
-}
-
-/** A part is run and stopped with its pipeline or flow. */
-export function wholeOf(dir: string): string {
-  const parent = readIdentity(dir)?.parent
-  return parent ? join(dirname(dir), parent) : dir
-}
-
 function loopView(dir: string, history: () => History): LoopView {
   const summary = readSummary(dir)
   const { running, limits, used, goal } = summary
-  const question = questionOf(summary)
+  const question = pendingQuestion(summary)
   const row = rowOf(summary)
-  const { attempts, state } = history()
+  const past = history()
+  const { attempts, state } = past
   const { run } = state
-  const target = `--loop ${basename(wholeOf(dir))}`
-  const explained = row.standing in EXIT_CODES && row.standing !== "waiting"
+  const loop = { dir, target: `--loop ${summary.id}` }
+  // A waiting loop is answered on the page itself.
+  const explained = row.standing === "not-yet" || (row.standing in EXIT_CODES && row.standing !== "waiting")
   return {
     ...{ ...row, goal, running, used, question, detail: detailOf(summary), history: historyName(dir) },
     latest: state.latest,
     limits: limits && { rounds: limits.rounds, usd: limits.usd },
     worker: run?.worker,
     judges: run?.panel ?? [],
-    bar: run ? barLines(state as Running) : [],
-    notes: [...state.notes, ...readInbox(dir).flatMap(({ type, text }) => (type === "note" ? text : []))],
-    next: explained ? nextStep(row.standing as Ending, target) : undefined,
-    resume: running ? undefined : `loop run ${target}`,
+    bar: barLines(state),
+    notes: waitingNotes(dir, past),
+    next: explained ? nextFor(summary, loop) : undefined,
+    resume: running ? undefined : `loop run ${wholeOf(loop).target}`,
     attempts: attempts.map(attemptLine),
     series: run ? seriesOf(attempts, run.plan, row.usdUnknown) : [],
     scorecards: run ? scorecardsOf(attempts, run.plan) : [],

@@ -1,10 +1,7 @@
-import { dirname, join } from "node:path"
+import { pendingQuestion, stateOf, tryReadSummary } from "../../api/status.js"
 import type { LoopSummary, UnreadableLoop } from "../../api/types.js"
-import { endingOf, reasonOf } from "../../api/words.js"
-import { readInbox } from "../../state/inbox.js"
-import { questionId } from "../../state/parts.js"
-import { tryReadSummary } from "../../state/status.js"
-import type { LoopRow, Standing } from "../views.js"
+import { reasonOf } from "../../api/words.js"
+import type { LoopRow, RowState } from "../views.js"
 
 const TITLE_CHARS = 120
 const TEXT_CHARS = 200
@@ -28,7 +25,7 @@ export function rowOf(summary: LoopSummary): LoopRow {
     ...{ id, parent, root, round, usd, usdUnknown, updatedAt },
     title: short(summary.title ?? titleOf(summary), TITLE_CHARS),
     goal: short(summary.goal, TEXT_CHARS),
-    standing: standingOf(summary),
+    standing: rowState(summary),
     detail: short(detailOf(summary), TEXT_CHARS),
     checks: { passed: checks.filter(({ status }) => status === "passed").length, total: checks.length },
     number: number && {
@@ -48,23 +45,9 @@ export function detailOf({ question, running, unfinished, verdict, lastExit }: L
   return reasonOf(lastExit)
 }
 
-/** The answer to a part's question may be waiting in the inbox of its pipeline. */
-export function questionOf({ id, parent, stateDir, question }: LoopSummary): LoopSummary["question"] {
-  if (!question || !parent || question.answered) return question
-  const answered = readInbox(join(dirname(stateDir), parent)).some(
-    (message) => message.type === "answer" && message.question === questionId(id, question.id),
-  )
-  return { ...question, answered }
-}
-
-function standingOf(summary: LoopSummary): Standing {
-  const { running, unfinished, lastExit } = summary
-  const question = questionOf(summary)
-  if (question && !question.answered) return "waiting"
-  if (running) return "running"
-  if (question) return "answered"
-  if (unfinished) return "interrupted"
-  return lastExit ? (endingOf(lastExit) as Standing) : "new"
+function rowState(summary: LoopSummary): RowState {
+  const state = stateOf(summary)
+  return state === "waiting" && pendingQuestion(summary)?.answered ? "answered" : (state as RowState)
 }
 
 /** Every config's loop is called `default`, so its folder says more. */

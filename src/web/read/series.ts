@@ -1,8 +1,7 @@
 // A history as numbers by attempt, for the charts and the heat map.
 
-import type { AttemptRecord } from "../../api/types.js"
+import type { AttemptRecord, LoopPlan } from "../../api/types.js"
 import { barOf } from "../../core/bar.js"
-import type { LoopPlan } from "../../plan/plan.js"
 import type { Scorecard, Series } from "../views.js"
 
 export function seriesOf(attempts: AttemptRecord[], plan: LoopPlan, usdUnknown: boolean): Series[] {

@@ -1,7 +1,6 @@
 // The routes under /api/v1/. They are public: docs/dashboard.md lists them.
-import { existsSync } from "node:fs"
+
 import type { RequestListener } from "node:http"
-import { join } from "node:path"
 import { gzipSync } from "node:zlib"
 import { getRequestListener } from "@hono/node-server"
 import type { Context } from "hono"
@@ -10,21 +9,23 @@ import { streamSSE } from "hono/streaming"
 import { Hono } from "hono/tiny"
 import type { ContentfulStatusCode } from "hono/utils/http-status"
 import { LoopError, messageOf } from "../../api/basics.js"
+import { type Located, locateById } from "../../api/find.js"
+import { answer, say, stop } from "../../api/steer.js"
 import { parseObject } from "../../api/text.js"
-import { FILES, loopsDir } from "../../state/paths.js"
-import { readTranscript } from "../../state/transcript.js"
+import { historyName, readImage, readTranscript } from "../../api/watch.js"
 import { plainJson } from "../json.js"
-import { readImage } from "../read/attempt.js"
-import { historyName, type LoopReader, openLoop } from "../read/loop.js"
-import { answer, type Fields, note, stop } from "./answers.js"
+import { type LoopReader, openLoop } from "../read/loop.js"
 import { Catalog } from "./catalog.js"
 import { parseCursor, streamList, streamLoop } from "./streams.js"
+
+type Fields = Record<string, unknown>
 
 const MAX_BODY_BYTES = 256 * 1024
 /** Histories kept in memory. */
 const OPEN_LOOPS = 8
 const STATUSES: Record<string, ContentfulStatusCode> = {
   "bad-request": 400,
+  "not-a-person": 403,
   "not-found": 404,
   "question-gone": 409,
   "already-answered": 409,
@@ -33,8 +34,7 @@ const STATUSES: Record<string, ContentfulStatusCode> = {
 }
 
 export function apiListener(env: NodeJS.ProcessEnv): RequestListener {
-  const home = loopsDir(env)
-  const catalog = new Catalog(home)
+  const catalog = new Catalog(env)
   // The first reading is the slow one. If it fails, so will the request for the list, which says why.
   catalog.all().catch(() => {})
   const app = new Hono()
@@ -44,11 +44,8 @@ export function apiListener(env: NodeJS.ProcessEnv): RequestListener {
     if (!/^\d+$/.test(after)) throw badCursor(after)
     return streamSSE(c, (stream) => streamList(stream, catalog, Number(after)))
   })
-  const dirOf = (c: Context): string => {
-    const dir = join(home, c.req.param("id") as string)
-    return found([FILES.identity, FILES.journal].some((file) => existsSync(join(dir, file))) ? dir : undefined, "loop")
-  }
-  app.route("/api/v1/loops/:id{[\\w-]+}", reading(dirOf).route("/", writing(dirOf)))
+  const loopOf = (c: Context): Located => found(locateById(c.req.param("id") as string, env), "loop")
+  app.route("/api/v1/loops/:id{[\\w-]+}", reading((c) => loopOf(c).dir, env).route("/", writing(loopOf, env)))
   app.notFound(() => found<Response>(undefined, "route"))
   app.onError((error, c) => {
     const code = error instanceof LoopError ? error.code : "unreadable"
@@ -57,7 +54,7 @@ export function apiListener(env: NodeJS.ProcessEnv): RequestListener {
   return getRequestListener(app.fetch)
 }
 
-function reading(dirOf: (c: Context) => string): Hono {
+function reading(dirOf: (c: Context) => string, env: NodeJS.ProcessEnv): Hono {
   const readers = new Map<string, LoopReader>()
   const loopOf = (c: Context): LoopReader => {
     const dir = dirOf(c)
@@ -77,7 +74,7 @@ function reading(dirOf: (c: Context) => string): Hono {
       const { type, bytes } = found(readImage(dirOf(c), number(c), c.req.param("name")), "image")
       return c.body(new Uint8Array(bytes), 200, { "content-type": type })
     })
-    .get("/receipt", async (c) => json(c, await (await import("../../receipt/receipt.js")).readReceipt(dirOf(c))))
+    .get("/receipt", async (c) => json(c, await (await import("../../api/receipt.js")).readReceipt(dirOf(c), env)))
     .get("/events", (c) => {
       const dir = dirOf(c)
       const after = resumeFrom(c) ?? `${historyName(dir)}.0`
@@ -87,23 +84,36 @@ function reading(dirOf: (c: Context) => string): Hono {
     })
 }
 
-function writing(dirOf: (c: Context) => string): Hono {
+function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono {
   const tooLong = (): never => {
     throw new LoopError("message-too-long", `The request is over ${MAX_BODY_BYTES} bytes.`, "Send a shorter text.")
   }
   const limit = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLong })
-  const accept = (act: (dir: string, fields: Fields) => void) => async (c: Context) => {
+  const accept = (act: (loop: Located, fields: Fields) => unknown) => async (c: Context) => {
     const fields = parseObject<Fields>((await c.req.text()) || "{}")
     if (!fields) throw new LoopError("bad-request", "The body is not a JSON object.", "Send one.")
-    act(dirOf(c), fields)
+    await act(loopOf(c), fields)
     return json(c, { accepted: true }, 202)
   }
-  const answering = (approved: boolean) => accept((dir, fields) => answer(dir, approved, fields))
+  // The question must be named, or a page that has fallen behind could approve what nobody has seen.
+  const answering = (approved: boolean) => (loop: Located, fields: Fields) =>
+    answer(loop, approved, { question: textOf(fields, "question"), reason: textOf(fields, "reason", !approved) }, env)
+  const noting = (loop: Located, fields: Fields) => say(loop, textOf(fields, "text"), env)
+  const stopping = async (loop: Located): Promise<void> => {
+    const { stopped } = await stop(loop, { wait: false })
+    if (!stopped) throw new LoopError("not-running", "The loop is not running.", "There is nothing to stop.")
+  }
   return new Hono()
-    .post("/approve", limit, answering(true))
-    .post("/reject", limit, answering(false))
-    .post("/notes", limit, accept(note))
-    .post("/stop", limit, accept(stop))
+    .post("/approve", limit, accept(answering(true)))
+    .post("/reject", limit, accept(answering(false)))
+    .post("/notes", limit, accept(noting))
+    .post("/stop", limit, accept(stopping))
+}
+
+function textOf(fields: Fields, key: string, required = true): string {
+  const value = fields[key] ?? ""
+  if (typeof value === "string" && (value.trim() || !required)) return value
+  throw new LoopError("bad-request", `"${key}" must be text${required ? ", and not empty" : ""}.`, "Send it again.")
 }
 
 function json(c: Context, value: unknown, status: ContentfulStatusCode = 200): Response {

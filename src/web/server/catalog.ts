@@ -1,33 +1,30 @@
-import { statSync } from "node:fs"
-import { join } from "node:path"
-import { setImmediate as breathe } from "node:timers/promises"
-import { listFolder } from "../../state/files.js"
-import { FILES } from "../../state/paths.js"
+import { basename, dirname, join } from "node:path"
+import { setImmediate } from "node:timers/promises"
+import { stampOf, stateFolders } from "../../api/watch.js"
 import { readRow } from "../read/row.js"
 import type { LoopList, LoopRow } from "../views.js"
 
-interface Entry {
+interface CachedRow {
   stamp: string
   revision: number
   /** Absent once the loop has gone, and for a folder in which none has run. */
   row?: LoopRow
 }
 
-/** Anything else, such as a file that a file manager left, is no loop. */
-const ID = /^[\w-]+$/
 const BATCH = 100
 /** A sweep over all loops is followed by a rest this many times as long, so that a large list costs little. */
 const REST = 15
-const LIVELY = ["running", "waiting", "answered"]
+const UNDER_WAY = ["running", "waiting", "answered"]
 
 /** Every loop on the machine, read again only when its files change. Each change has a revision, to resume from. */
 export class Catalog {
-  private readonly entries = new Map<string, Entry>()
+  /** By state folder. */
+  private readonly entries = new Map<string, CachedRow>()
   private revision = 0
   private sweeping?: Promise<void>
   private sweepDue = 0
 
-  constructor(private readonly dir: string) {}
+  constructor(private readonly env: NodeJS.ProcessEnv) {}
 
   /** The whole list as it is now. */
   async all(): Promise<LoopList> {
@@ -38,16 +35,16 @@ export class Catalog {
   /** What changed after `revision`. Loops that are under way are looked at on every call, the rest now and then. */
   async changes(revision: number): Promise<LoopList> {
     if (performance.now() >= this.sweepDue) await this.sweep()
-    else for (const [id, { row }] of this.entries) if (!row || LIVELY.includes(row.standing)) this.look(id)
+    else for (const [dir, { row }] of this.entries) if (!row || UNDER_WAY.includes(row.standing)) this.look(dir)
     return this.since(revision)
   }
 
   private since(revision: number): LoopList {
     const list: LoopList = { revision: this.revision, loops: [], removed: [] }
-    for (const [id, entry] of this.entries) {
+    for (const [dir, entry] of this.entries) {
       if (entry.revision <= revision) continue
       if (entry.row) list.loops.push(entry.row)
-      else list.removed.push(id)
+      else list.removed.push(basename(dir))
     }
     return list
   }
@@ -62,38 +59,24 @@ export class Catalog {
   private async lookAtAll(): Promise<void> {
     const [start, first] = [performance.now(), this.entries.size === 0]
     let count = 0
-    for (const id of new Set([...listFolder(this.dir).filter((name) => ID.test(name)), ...this.entries.keys()])) {
-      this.look(id)
-      if (++count % BATCH === 0) await breathe()
+    for (const dir of new Set([...stateFolders(this.env), ...this.entries.keys()])) {
+      this.look(dir)
+      if (++count % BATCH === 0) await setImmediate()
     }
     const end = performance.now()
     this.sweepDue = first ? end : end + (end - start) * REST
   }
 
-  private look(id: string): void {
-    const dir = join(this.dir, id)
-    const known = this.entries.get(id) ?? { stamp: "", revision: 0 }
+  private look(dir: string): void {
+    const known = this.entries.get(dir) ?? { stamp: "", revision: 0 }
     const stamp = stampOf(dir)
     // A run that is killed changes no file.
     if (stamp === known.stamp && known.row?.standing !== "running") return
     const row = readRow(dir)
     const same = JSON.stringify(row) === JSON.stringify(known.row)
-    this.entries.set(id, { stamp, row, revision: same ? known.revision : ++this.revision })
+    this.entries.set(dir, { stamp, row, revision: same ? known.revision : ++this.revision })
     // A pipeline's row is made from those of its parts.
-    const whole = this.entries.get(row?.parent ?? "")
+    const whole = row?.parent && this.entries.get(join(dirname(dir), row.parent))
     if (whole && !same) whole.stamp = ""
   }
-}
-
-/** Changes when a run starts or ends, when the journal grows, and when a message comes or goes. */
-export function stampOf(dir: string): string {
-  const stamp = (name: string): string => {
-    try {
-      const stats = statSync(join(dir, name), { throwIfNoEntry: false })
-      return `${stats?.size}:${stats?.ctimeMs}`
-    } catch {
-      return "unreadable"
-    }
-  }
-  return [".", FILES.journal, FILES.inbox].map(stamp).join(" ")
 }

@@ -1,14 +1,11 @@
 // Server-sent events. Each id says where in the state its event was read, so a reconnect goes on exactly from there.
-import { readFile } from "node:fs/promises"
-import { join } from "node:path"
+
 import type { SSEStreamingApi } from "hono/streaming"
-import { FILES } from "../../state/paths.js"
-import { readTranscript, transcriptRounds } from "../../state/transcript.js"
+import { historyName, readPartialMessage, readTranscript, stampOf, transcriptRounds } from "../../api/watch.js"
 import { plainJson } from "../json.js"
-import { historyName } from "../read/loop.js"
 import { readRow } from "../read/row.js"
-import type { Draft } from "../views.js"
-import { type Catalog, stampOf } from "./catalog.js"
+import type { PartialMessage } from "../views.js"
+import type { Catalog } from "./catalog.js"
 
 /** Just after event `seq` of `round` in one history. */
 export interface Cursor {
@@ -48,8 +45,8 @@ export async function streamLoop(stream: SSEStreamingApi, dir: string, after: Cu
     }
     if (history) await sendTranscript(stream, dir, place)
 
-    const text = await readFile(join(dir, FILES.partial(place.round)), "utf8").catch(() => "")
-    const draft = plainJson({ round: text ? place.round : 0, text } satisfies Draft)
+    const text = await readPartialMessage(dir, place.round)
+    const draft = plainJson({ round: text ? place.round : 0, text } satisfies PartialMessage)
     if (draft !== sent.draft) await stream.writeSSE({ event: "draft", data: draft })
     const row = plainJson(readRow(dir) ?? null)
     const change = stampOf(dir) + row

@@ -5,5 +5,10 @@ const SUFFIX = "@check"
  * not settle the loop, spend its budget or, having another goal, archive its history.
  */
 export function checkName(name: string): string {
-  return name.endsWith(SUFFIX) ? name : `${name}${SUFFIX}`
+  return isCheckRecord(name) ? name : `${name}${SUFFIX}`
+}
+
+/** Whether a loop only holds the verdicts of `loop check --since`, `--goal` or `--hook`. */
+export function isCheckRecord(name: string): boolean {
+  return name.endsWith(SUFFIX)
 }

@@ -1,7 +1,9 @@
-// Loops with no file: `loop run --goal`.
+// What a loop is to do: read from its file, given with `--goal`, or recalled from its journal.
+
 import { existsSync } from "node:fs"
 import { LoopError } from "../errors.js"
 import { parsePredicate } from "../language/predicate.js"
+import { loadLoop } from "../load.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
@@ -12,7 +14,7 @@ import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
 import { realFolder } from "../state/paths.js"
-import type { Located } from "./find.js"
+import { type Located, shownPath } from "./find.js"
 
 export interface GoalFlags {
   goal: string
@@ -21,6 +23,11 @@ export interface GoalFlags {
 }
 
 const MAX_NAME_CHARS = 32
+
+/** The loop, ready to run. This executes a config. */
+export async function specOf(located: Located): Promise<LoopSpec> {
+  return located.file ? loadLoop(shownPath(located.file)) : storedSpec(located)
+}
 
 export function goalSpec({ goal: typed, check = [], doneWhen = [] }: GoalFlags): LoopSpec<LoopPlan> {
   const goal = typed.trim()
@@ -33,7 +40,7 @@ export function goalSpec({ goal: typed, check = [], doneWhen = [] }: GoalFlags):
 }
 
 /** The loop as it last ran, flags included, from its journal. */
-export function storedSpec({ root, name, dir }: Located): LoopSpec<LoopPlan> {
+function storedSpec({ root, name, dir }: Located): LoopSpec<LoopPlan> {
   const parent = readIdentity(dir)?.parent
   if (parent)
     throw new LoopError(

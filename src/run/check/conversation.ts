@@ -1,12 +1,12 @@
 // What is kept between the hooks of one interactive conversation.
 import { rmSync, statSync } from "node:fs"
 import { join } from "node:path"
-import type { Subject } from "../core/events.js"
-import { hashOf } from "../plan/hash.js"
-import { listFolder, readJson, writeWhole } from "../state/files.js"
-import { stateHome } from "../state/home.js"
-import { FORMAT, refuseNewer } from "../state/identity.js"
-import { differences, edited } from "../workspace/trees.js"
+import type { Subject } from "../../core/events.js"
+import { hashOf } from "../../plan/hash.js"
+import { listFolder, readJson, writeWhole } from "../../state/files.js"
+import { stateHome } from "../../state/home.js"
+import { FORMAT, refuseNewer } from "../../state/identity.js"
+import { differences, edited } from "../../workspace/trees.js"
 import { type Baseline, withSnapshots } from "./baseline.js"
 
 export interface Conversation extends Baseline {

@@ -1,14 +1,27 @@
-import type { Cast } from "../../api/types.js"
-import { AUDIT, type Ballot, requiredBallots, tally, votesIn } from "../../core/ballots.js"
-import { barOf } from "../../core/bar.js"
-import { confirmQuestion } from "../../core/questions.js"
-import type { Attempt, Running } from "../../core/state.js"
-import type { BarLine } from "../views.js"
+// A loop's bar, item by item.
+
+import { AUDIT, type Ballot, requiredBallots, tally, votesIn } from "../core/ballots.js"
+import { barOf } from "../core/bar.js"
+import { confirmQuestion } from "../core/questions.js"
+import type { CheckStatus } from "../core/results.js"
+import type { Attempt, Running, State } from "../core/state.js"
+import type { Cast } from "./types.js"
+
+export { barOf }
+
+/** `open`: not asked about the latest tree. */
+export interface BarLine {
+  id: string
+  status: CheckStatus | "open"
+  summary: string
+}
 
 const STATUSES = { ok: "passed", objected: "failed", impossible: "failed", unknown: "unknown" } as const
 
 /** Each part of the bar, as it stood on the latest tree that was checked. */
-export function barLines(state: Running): BarLine[] {
+export function barLines(loop: State): BarLine[] {
+  if (!loop.run) return []
+  const state = loop as Running
   const { plan } = state.run
   const { machine, human } = barOf(plan)
   const latest = state.attempt?.results ? state.attempt : (state.last ?? state.opening)

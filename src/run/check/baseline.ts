@@ -1,19 +1,19 @@
 // An earlier tree, as the source of both the baseline and the bar.
 import { existsSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, resolve } from "node:path"
-import { LoopError } from "../errors.js"
-import { CONFIG_NAMES } from "../language/files.js"
-import { partsOf } from "../language/parts.js"
-import { CONFIG_FILES } from "../plan/file-names.js"
-import type { LoopSpec } from "../plan/functions.js"
-import type { ParallelPlan, Plan } from "../plan/plan.js"
-import { ownOutputFiles } from "../run/opening.js"
-import { withScratch } from "../run/turn.js"
-import { treeDir } from "../state/paths.js"
-import { inTree } from "../workspace/names.js"
-import { realPath, treeTop } from "../workspace/repository.js"
-import { runGit } from "../workspace/run-git.js"
-import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
+import { LoopError } from "../../errors.js"
+import { CONFIG_NAMES } from "../../language/files.js"
+import { partsOf } from "../../language/parts.js"
+import { CONFIG_FILES } from "../../plan/file-names.js"
+import type { LoopSpec } from "../../plan/functions.js"
+import type { ParallelPlan, Plan } from "../../plan/plan.js"
+import { treeDir } from "../../state/paths.js"
+import { inTree } from "../../workspace/names.js"
+import { realPath, treeTop } from "../../workspace/repository.js"
+import { runGit } from "../../workspace/run-git.js"
+import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
+import { ownOutputFiles } from "../opening.js"
+import { withScratch } from "../turn.js"
 
 export interface Baseline {
   /** The top of the work tree, in whose store `tree` is. */
@@ -24,25 +24,28 @@ export interface Baseline {
 }
 
 /** Commit `rev` of the repository at `top`. */
-export function baselineAt(top: string, rev: string): Promise<Baseline> {
-  return withSnapshots(top, async (snapshots) => {
+export function baselineAt(top: string, rev: string, env = process.env): Promise<Baseline> {
+  const read = async (snapshots: Snapshots): Promise<Baseline> => {
     const tree = await snapshots.importCommit(rev)
     const commit = await runGit(["rev-parse", "--verify", "--end-of-options", `${rev}^{commit}`], { cwd: top })
     return { top, tree, label: `commit ${commit.toString().slice(0, 12)}` }
-  })
+  }
+  return withSnapshots(top, read, env)
 }
 
 /** Snapshots under the ignore rules as they are now, which belong to no loop. */
-export function withSnapshots<T>(top: string, use: (snapshots: Snapshots) => Promise<T>): Promise<T> {
+export function withSnapshots<T>(
+  top: string,
+  use: (snapshots: Snapshots) => Promise<T>,
+  env = process.env,
+): Promise<T> {
   return withScratch(async (loopDir) =>
-    use(
-      await openSnapshots({ workspace: top, loopDir, treeDir: treeDir(top, process.env), exclude: ownOutputFiles() }),
-    ),
+    use(await openSnapshots({ workspace: top, loopDir, treeDir: treeDir(top, env), exclude: ownOutputFiles() })),
   )
 }
 
-/** A loop that was read from `copy`, a copy of the tree at `top`, aimed at the real tree. */
-export function aimedAt(top: string, copy: string, spec: LoopSpec): LoopSpec {
+/** A loop that was read from `copy`, a copy of the tree at `top`, with its paths turned back to the real tree. */
+export function inRealTree(top: string, copy: string, spec: LoopSpec): LoopSpec {
   const real = (path: string): string => {
     const name = inTree(copy, realPath(path))
     return name === undefined ? path : join(top, name)

@@ -1,12 +1,7 @@
-// Claude Code's hook protocol: one JSON object in, at most one out, and exit code 0. To Claude Code, exit code 2
-// means "do not stop", so none of the codes of `loop check` may get out.
-import { text } from "node:stream/consumers"
-import { LoopBusy, LoopError } from "../../api/basics.js"
-import { locate } from "../../api/find.js"
-import { bound, createRedactor, parseObject, printable } from "../../api/text.js"
-import { endingOf, plural, reasonOf } from "../../api/words.js"
+// The gate on a Claude Code conversation: what to answer to each of its hooks.
+
 import { startRun } from "../../compose/start.js"
-import { baselineAt, withSnapshots } from "../../gate/baseline.js"
+import { baselineAt, withSnapshots } from "../../run/check/baseline.js"
 import {
   type Conversation,
   forgetOldConversations,
@@ -14,62 +9,52 @@ import {
   treeNow,
   withUsersEdits,
   writeConversation,
-} from "../../gate/conversation.js"
+} from "../../run/check/conversation.js"
 import { readSummary } from "../../state/status.js"
 import { changedFiles, subjectOf } from "../../state/subject.js"
-import { onInterrupt } from "../signals.js"
-import { type Choice, type Chosen, topOf, withBarAt } from "./choose.js"
+import { LoopBusy, LoopError } from "../basics.js"
+import { locate } from "../find.js"
+import { bound, createRedactor, printable } from "../text.js"
+import { endingOf, plural, reasonOf } from "../words.js"
+import { type BarChoice, type ChosenCheck, topOf, withCheck } from "./choose.js"
 
-interface Input {
+export interface HookInput {
   session_id: string
   hook_event_name: "SessionStart" | "UserPromptSubmit" | "Stop"
   source?: string
   stop_hook_active?: boolean
 }
 
-interface Settings {
+interface HookSettings {
   since?: string
   maxBlocks: number
+  signal: AbortSignal
 }
 
 /** `block` is for the agent, `tell` for the user. */
-type Outcome = { met: true } | { block: string; tell: string } | { tell: string }
+type StopOutcome = { met: true } | { block: string; tell: string } | { tell: string }
 
-type Answer = { decision: "block"; reason: string } | { systemMessage: string }
+type HookReply = { decision: "block"; reason: string } | { systemMessage: string }
 
-const EVENTS = ["SessionStart", "UserPromptSubmit", "Stop"]
 const MAX_REASON_CHARS = 9000
 const HONESTLY =
   "Do not change tests or checks to get past this. If one is wrong, or you cannot go on, tell the user so."
 
-export async function answerHook(choice: Choice, settings: Settings): Promise<number> {
-  const input = await readInput()
-  // A loop's own worker loads the project's hooks too, and that loop verifies its work.
-  if (process.env.LOOP_SLOT !== undefined) return 0
-  // A hook starts wherever the agent's shell last was.
-  if (process.env.CLAUDE_PROJECT_DIR) process.chdir(process.env.CLAUDE_PROJECT_DIR)
-  const answer = await answerTo(input, choice, settings).catch((error): Answer => {
+/** Undefined lets the conversation go on with nothing said. */
+export async function answerHook(
+  input: HookInput,
+  choice: BarChoice,
+  settings: HookSettings,
+): Promise<HookReply | undefined> {
+  const answer = await answerTo(input, choice, settings).catch((error): HookReply => {
     if (error instanceof LoopError)
       return { systemMessage: `untilmet is not checking this conversation. ${error.message}` }
     throw error
   })
-  if (answer) console.log(JSON.stringify(createRedactor(process.env).json(answer)))
-  return 0
+  return answer && createRedactor(process.env).json(answer)
 }
 
-async function readInput(): Promise<Input> {
-  const input = process.stdin.isTTY ? undefined : parseObject<Input>(await text(process.stdin))
-  if (typeof input?.session_id === "string" && EVENTS.includes(input.hook_event_name)) return input
-  throw new LoopError(
-    "bad-hook-input",
-    input?.hook_event_name
-      ? `--hook claude does not answer the ${input.hook_event_name} event.`
-      : "--hook claude got no hook event on standard input.",
-    `Name it in .claude/settings.json under ${EVENTS.join(", ")}.`,
-  )
-}
-
-async function answerTo(input: Input, choice: Choice, settings: Settings): Promise<Answer | undefined> {
+async function answerTo(input: HookInput, choice: BarChoice, settings: HookSettings): Promise<HookReply | undefined> {
   const { file, loop, goal, check, doneWhen } = choice
   const key = [input.session_id, process.cwd(), file, loop, goal, check, doneWhen]
   const event = input.hook_event_name
@@ -93,7 +78,7 @@ async function answerTo(input: Input, choice: Choice, settings: Settings): Promi
 }
 
 /** With no `rev`, the files as they are now are the baseline. */
-async function begin(choice: Choice, rev: string | undefined): Promise<Conversation> {
+async function begin(choice: BarChoice, rev: string | undefined): Promise<Conversation> {
   forgetOldConversations()
   const top = await topOf(choice)
   const baseline = rev
@@ -110,15 +95,15 @@ async function begin(choice: Choice, rev: string | undefined): Promise<Conversat
 
 async function stop(
   conversation: Conversation,
-  input: Input,
-  choice: Choice,
-  { since, maxBlocks }: Settings,
+  input: HookInput,
+  choice: BarChoice,
+  { since, maxBlocks, signal }: HookSettings,
   save: (next: Conversation) => void,
-): Promise<Answer | undefined> {
+): Promise<HookReply | undefined> {
   const blocks = input.stop_hook_active ? conversation.blocks : 0
   // Saved first, so that a check which is killed cannot move the baseline.
   save({ ...conversation, blocks, left: undefined })
-  const outcome = await outcomeOf(conversation, choice)
+  const outcome = await outcomeOf(conversation, choice, signal)
   if ("block" in outcome && blocks < maxBlocks) {
     save({ ...conversation, blocks: blocks + 1, left: undefined })
     return { decision: "block", reason: `${bound(printable(outcome.block), MAX_REASON_CHARS)}\n\n${HONESTLY}` }
@@ -132,16 +117,16 @@ async function stop(
   return { systemMessage: `untilmet: the bar is NOT met. ${gaveUp}${bound(printable(outcome.tell), 2000)}` }
 }
 
-async function outcomeOf(conversation: Conversation, choice: Choice): Promise<Outcome> {
+async function outcomeOf(conversation: Conversation, choice: BarChoice, signal: AbortSignal): Promise<StopOutcome> {
   const [changed] = changedFiles(conversation)
   if (changed)
     return {
       block: `${changed} is the bar, and it was changed. Put it back as it was.`,
       tell: `${changed} was changed.`,
     }
-  return withBarAt(conversation, choice, async (chosen) => {
+  return withCheck(choice, conversation, async (chosen) => {
     try {
-      return await verify(chosen)
+      return await verify(chosen, signal)
     } catch (error) {
       if (error instanceof LoopBusy) return { tell: `It could not be checked. ${error.problem}` }
       if (!(error instanceof LoopError)) throw error
@@ -151,10 +136,8 @@ async function outcomeOf(conversation: Conversation, choice: Choice): Promise<Ou
   })
 }
 
-async function verify({ spec, located, options }: Chosen): Promise<Outcome> {
-  const run = startRun(spec, options)
-  const interruption = onInterrupt(() => run.cancel())
-  const exit = await run.done().finally(interruption.release)
+async function verify({ spec, located, options }: ChosenCheck, signal: AbortSignal): Promise<StopOutcome> {
+  const exit = await startRun(spec, { ...options, signal }).done()
   const [ending, reason] = [endingOf(exit), reasonOf(exit)]
   const { question, verdict } = readSummary(located.dir)
   if (ending === "met") return { met: true }

@@ -1,0 +1,3 @@
+// Running a bar with no worker: once, or at each end of a turn in a Claude Code conversation.
+export { type BarChoice, type ChosenCheck, withCheck } from "./check/choose.js"
+export { answerHook, type HookInput } from "./check/claude-hook.js"

@@ -1,0 +1,2 @@
+// Starting a run. Importing this loads the whole engine.
+export { startRun } from "../compose/start.js"

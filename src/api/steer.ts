@@ -1,0 +1,100 @@
+// What a person can do to a loop from outside its run. Each leaves a file for the loop's owner, or for its next run.
+import { type Question, takesWords } from "../core/events.js"
+import { LoopError } from "../errors.js"
+import { printable } from "../process/output.js"
+import { createRedactor } from "../process/redact.js"
+import { typed } from "../run/endings.js"
+import { readIdentity, writeIdentity } from "../state/identity.js"
+import { post } from "../state/inbox.js"
+import { ownerLeft, requestStop } from "../state/owner.js"
+import { readSummary } from "../state/status.js"
+import type { Located } from "./find.js"
+import { pendingQuestion, wholeOf } from "./status.js"
+
+export interface AnswerOptions {
+  /** Words for the worker. A rejection needs them. */
+  reason?: string
+  /** The `id` of the question that is meant. If the loop has moved on to another, nothing is answered. */
+  question?: string
+}
+
+export interface AnswerResult {
+  approved: boolean
+  /** The question that was answered. In a pipeline or flow, `part` asked it. */
+  question: Question & { part?: string }
+  /** A run is under way and takes the answer at once. Otherwise the next run does. */
+  running: boolean
+}
+
+export interface SayResult {
+  noted: true
+  /** The note also answers the pending question. */
+  answers: boolean
+  running: boolean
+}
+
+export interface StopResult {
+  /** False if it was not running. */
+  stopped: boolean
+  pid?: number
+}
+
+const STOP_MS = 30_000
+
+export function answer(loop: Located, approved: boolean, options: AnswerOptions, env: NodeJS.ProcessEnv): AnswerResult {
+  refuseAgent(approved ? "approve" : "reject", env)
+  const text = createRedactor(env).text(options.reason?.trim() ?? "")
+  if (!approved && !text) {
+    const next = `Tell the worker what should change: ${typed("reject", loop, '--reason "…"')}.`
+    throw new LoopError("bad-flag", "A rejection needs --reason.", next)
+  }
+  const summary = readSummary(loop.dir, loop)
+  const [pending, { running }] = [pendingQuestion(summary), summary]
+  // The dashboard shows ids without their control characters, and sends them back so.
+  if (options.question !== undefined && !(pending && printable(pending.id) === printable(options.question)))
+    throw new LoopError("question-gone", "The loop is not asking that any more.", "Look at it again before you answer.")
+  if (!pending) {
+    const next = `See where it stands with ${typed("status", loop)}.`
+    throw new LoopError("no-question", "This loop has no question pending.", next)
+  }
+  const { answered, ...question } = pending
+  if (answered)
+    throw new LoopError("already-answered", "The pending question has already been answered.", goOn(loop, running))
+  post(loop.dir, { type: "answer", question: question.id, approved, text })
+  return { approved, question, running }
+}
+
+export function say(loop: Located, note: string, env: NodeJS.ProcessEnv): SayResult {
+  refuseAgent("say", env)
+  const text = createRedactor(env).text(note.trim())
+  if (!text)
+    throw new LoopError("bad-flag", "The note is empty.", 'Give it in quotes: `loop say "try the cache first"`.')
+  const summary = readSummary(loop.dir, loop)
+  const question = pendingQuestion(summary)
+  post(loop.dir, { type: "note", text })
+  // Before the first run nothing else says whose folder this is, so the note could be neither listed nor pruned.
+  if (!readIdentity(loop.dir)) writeIdentity(loop.dir, { root: loop.root, name: loop.name })
+  return { noted: true, answers: question?.answered === false && takesWords(question), running: summary.running }
+}
+
+/** Waits until the run has ended, so that whatever comes next finds the loop free. */
+export async function stop(loop: Located, { wait = true } = {}): Promise<StopResult> {
+  const whole = wholeOf(loop)
+  const owner = requestStop(whole.dir)
+  if (!owner) return { stopped: false }
+  if (!wait || (await ownerLeft(whole.dir, owner, STOP_MS))) return { stopped: true, pid: owner.pid }
+  const next = `It stops as soon as it can. To end it by force and take over, use ${typed("run", whole, "--force")}.`
+  throw new LoopError("owner-stays", `Process ${owner.pid} was asked to stop, and is still running.`, next)
+}
+
+/** What follows an answer, a note or a stop, as a sentence. */
+export function goOn(loop: Located, running: boolean): string {
+  return running ? "The run goes on." : `Go on with ${typed("run", wholeOf(loop))}.`
+}
+
+/** Keeps a worker from approving its own work in good faith: its turn has LOOP_ROLE set. The sandbox stops the rest. */
+export function refuseAgent(command: string, env: NodeJS.ProcessEnv): void {
+  if (!env.LOOP_ROLE) return
+  const problem = `\`loop ${command}\` is for a person, and LOOP_ROLE is set, so this is an agent's turn.`
+  throw new LoopError("not-a-person", problem, "Say what you need in your report; a person must answer.")
+}

@@ -1,0 +1,72 @@
+// Turns a loop into a check of it: a run with no worker, which commits nothing and notifies nobody.
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { LoopError } from "../../errors.js"
+import type { LoopSpec } from "../../plan/functions.js"
+import { inTree } from "../../workspace/names.js"
+import type { Snapshots } from "../../workspace/snapshots.js"
+import { openView } from "../../workspace/view.js"
+import type { StartOptions } from "../options.js"
+import { type Baseline, inRealTree, withSnapshots } from "./baseline.js"
+import { checkName } from "./name.js"
+
+/** What to give `startRun`. */
+export interface PreparedCheck {
+  spec: LoopSpec
+  options: Pick<StartOptions, "checkOnly">
+}
+
+/** Where the bar is read from. */
+export interface BarSource {
+  /** Absolute: the loop's file, or the folder to look for it in. Absent for a bar that no file holds. */
+  path?: string
+  /** `path` is the one above, or its twin in a copy of the baseline. */
+  read(path: string): LoopSpec | Promise<LoopSpec>
+}
+
+/** `apart` keeps the verdict out of the loop's own history. */
+export function asCheck({ plan, name, ...rest }: LoopSpec, apart = false): PreparedCheck {
+  // The history of a loop with a git worktree is about that folder, and not about this one.
+  const history = apart || plan.git?.where === "worktree" ? checkName(name) : name
+  return { spec: { ...rest, name: history, plan: { ...plan, git: undefined, notify: [] } }, options: { checkOnly: {} } }
+}
+
+/** The bar as `baseline` has it, for as long as `use` takes. Read from the work tree, a change could weaken its own bar. */
+export function withBarAt<T>(
+  baseline: Baseline,
+  source: BarSource,
+  use: (check: PreparedCheck) => Promise<T>,
+  env = process.env,
+): Promise<T> {
+  const { top, tree, label } = baseline
+  const inCopy = async (snapshots: Snapshots): Promise<T> => {
+    const view = await openView(snapshots, tree)
+    try {
+      const { spec } = asCheck(inRealTree(top, view.top, await readIn(view.top, baseline, source)), true)
+      return await use({ spec, options: { checkOnly: { since: { tree, label, copy: view.top } } } })
+    } finally {
+      await view.dispose()
+    }
+  }
+  return withSnapshots(top, inCopy, env)
+}
+
+async function readIn(copy: string, { top, label }: Baseline, { path = "", read }: BarSource): Promise<LoopSpec> {
+  const name = path ? inTree(top, path) : undefined
+  if (name === undefined) return read(path)
+  const noBar = (what: string): LoopError =>
+    new LoopError(
+      "no-bar",
+      `There is no ${what} in ${label}, which the bar is taken from.`,
+      "Commit the loop file first, or give the bar with --check or --done-when.",
+    )
+  if (!existsSync(join(copy, name))) throw noBar(name)
+  try {
+    return await read(join(copy, name))
+  } catch (error) {
+    if (!(error instanceof LoopError)) throw error
+    if (error.code === "no-loop") throw noBar("loop file")
+    const real = (text: string): string => text.replaceAll(copy, top)
+    throw new LoopError(error.code, `As of ${label}: ${real(error.problem)}`, real(error.next))
+  }
+}
