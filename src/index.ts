@@ -1,7 +1,14 @@
+export type { LoopCheckOptions, LoopCheckResult } from "./api/check/library.js"
+export type { LoopExplanation } from "./api/explain.js"
 export type { AgentDefinition, AgentStatic, LoopDefinition, LoopStatic } from "./api/library.js"
 export { Agent, Loop } from "./api/library.js"
+export type { LoggedAttempt, LogOptions, LoopLog } from "./api/log.js"
+export type { ListedLoop } from "./api/status.js"
+export type { AnswerOptions, AnswerResult, SayResult, StopResult } from "./api/steer.js"
+export type { EnvOptions, StoredLoop } from "./api/stored-loop.js"
 export { type AuditOptions, type AuditReport, audit } from "./audit/index.js"
 export type { FlowConfig, PartSpec, PipelineConfig, StepConfig } from "./compose/config.js"
+export type { Ending } from "./core/endings.js"
 export type { Answer, Question } from "./core/events.js"
 export type { Exit, Finding, InterruptCause, Verdict, Vote } from "./core/results.js"
 export { LoopBusy, LoopError } from "./errors.js"
@@ -22,6 +29,7 @@ export type {
 } from "./plan/config.js"
 export type { AgentCtx, AgentFunction, CheckCtx, CheckFunction, PromptCtx, WorkerReport } from "./plan/functions.js"
 export type { Permissions } from "./plan/plan.js"
+export type { Receipt } from "./receipt/receipt.js"
 export type { Run, RunOptions } from "./run/options.js"
 export type { AgentRun, AgentRunOptions } from "./run/pass.js"
 export type {
@@ -34,4 +42,4 @@ export type {
   Phase,
 } from "./state/events.js"
 export type { PartState, PartSummary } from "./state/parts.js"
-export type { Delivery, LoopStatus, VerdictWire } from "./state/status.js"
+export type { Delivery, LoopState, LoopStatus, VerdictWire } from "./state/status.js"

@@ -2,20 +2,29 @@ import { resolve } from "node:path"
 import type { FlowConfig, PipelineConfig } from "../compose/config.js"
 import { specFromParts } from "../compose/from-code.js"
 import { startRun } from "../compose/start.js"
+import { LoopError } from "../errors.js"
 import { loadLoopFile } from "../language/load.js"
 import type { AgentConfig, LoopConfig } from "../plan/config.js"
 import { specFromConfig } from "../plan/from-config.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { verifyAgentConfig } from "../plan/schema.js"
-import { type Run, type RunOptions, verifyRunOptions } from "../run/options.js"
+import type { Run, RunOptions } from "../run/options.js"
 import { type AgentRun, type AgentRunOptions, startPass } from "../run/pass.js"
-import { loopDir, realFolder } from "../state/paths.js"
-import { type LoopStatus, readStatus } from "../state/status.js"
+import { checkLoop, type LoopCheckOptions, type LoopCheckResult } from "./check/library.js"
+import { explainLoop, type LoopExplanation } from "./explain.js"
+import { type Located, locateById, locateByName } from "./find.js"
+import { verifyOptions } from "./options.js"
+import { type ListedLoop, list } from "./status.js"
+import { type EnvOptions, type StoredLoop, storedLoop } from "./stored-loop.js"
 
-export interface LoopDefinition {
+/** A loop, pipeline or flow together with what it is to do, so that it can also be run. */
+export interface LoopDefinition extends StoredLoop {
   /** Throws at once on a bad set-up, or LoopBusy. Any later trouble is an exit. */
   run(options?: RunOptions): Run
-  status(options?: Pick<RunOptions, "env">): Promise<LoopStatus>
+  /** Runs the bar on the files as they are, with no worker. Rejects on a bad set-up, or with LoopBusy. */
+  check(options?: LoopCheckOptions): Promise<LoopCheckResult>
+  /** Reads it back in plain English, with the most that it can cost. It runs nothing. */
+  explain(options?: EnvOptions): Promise<LoopExplanation>
 }
 
 export interface AgentDefinition {
@@ -32,6 +41,10 @@ export interface LoopStatic {
   pipeline(config: PipelineConfig): LoopDefinition
   /** Steps in order, each told what the last one reported. A step may wait for a person, or run for each item of a list. */
   flow(config: FlowConfig): LoopDefinition
+  /** Every loop that has run on this machine, the latest first. It executes no config. */
+  list(options?: EnvOptions): Promise<ListedLoop[]>
+  /** A row of `list`, one of its parts, or the id of either, to read and steer. Throws if there is no such loop. */
+  open(loop: string | { id: string }, options?: EnvOptions): StoredLoop
 }
 
 export interface AgentStatic {
@@ -48,11 +61,25 @@ export const Loop: LoopStatic = {
   },
   load(file) {
     const path = resolve(file)
-    const spec = loadLoopFile(path)
-    return definition(() => loadLoopFile(path), spec)
+    return definition((from = path) => loadLoopFile(from), { ...loadLoopFile(path), file: path })
   },
   pipeline: (config) => composition("pipeline", config),
   flow: (config) => composition("flow", config),
+  async list(options = {}) {
+    verifyOptions("list", options, ["env"])
+    return list(options.env ?? process.env)
+  },
+  open(loop, options = {}) {
+    verifyOptions("open", options, ["env"])
+    const id = String(typeof loop === "object" ? loop?.id : loop)
+    const find = (env: NodeJS.ProcessEnv): Located => {
+      const found = locateById(id, env)
+      if (!found) throw new LoopError("no-loop", `No loop has the id "${id}".`, "Give one that Loop.list() gave.")
+      return found
+    }
+    find(options.env ?? process.env)
+    return storedLoop(find, options.env)
+  },
 }
 
 export const Agent: AgentStatic = {
@@ -61,7 +88,7 @@ export const Agent: AgentStatic = {
     return {
       run(options = {}) {
         verifyAgentConfig(config)
-        verifyRunOptions(options, ["signal", "env", "debug"])
+        verifyOptions("run", options, ["signal", "env", "debug"])
         return startPass(specFromConfig(config, cwd), options)
       },
     }
@@ -73,17 +100,28 @@ function composition(kind: "pipeline" | "flow", config: unknown): LoopDefinition
   return definition(() => specFromParts(kind, config, cwd, (part) => Object(part)[SPEC]?.()))
 }
 
-/** `loaded` says which loop it is where reading it again might fail. */
-function definition(read: () => LoopSpec, loaded?: LoopSpec): LoopDefinition & { [SPEC]: () => LoopSpec } {
+/** `loaded` says which loop a file held, so that it can still be watched and steered while the file has a mistake. */
+function definition(
+  read: (path?: string) => LoopSpec,
+  loaded?: LoopSpec & { file: string },
+): LoopDefinition & { [SPEC]: () => LoopSpec } {
   return {
+    ...storedLoop((env) => {
+      const { root, name } = loaded ?? read()
+      return locateByName(root, name, env)
+    }),
     [SPEC]: read,
     run(options = {}) {
-      verifyRunOptions(options)
+      verifyOptions("run", options, ["fresh", "force", "debug", "wait", "signal", "rounds", "deadline", "ask", "env"])
       return startRun(read(), { ...options, reload: async () => read() })
     },
-    async status({ env = process.env } = {}) {
-      const { root, name } = loaded ?? read()
-      return readStatus(loopDir(root, name, env), { root: realFolder(root), name })
+    async check(options = {}) {
+      verifyOptions("check", options, ["since", "signal", "ask", "onEvent", "env"])
+      return checkLoop(read, loaded?.file, options)
+    },
+    async explain(options = {}) {
+      verifyOptions("explain", options, ["env"])
+      return explainLoop(read(), options.env ?? process.env)
     },
   }
 }

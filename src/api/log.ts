@@ -1,9 +1,9 @@
 // A loop's history: each trip to the bar, what it changed, and how each run ended.
 import { existsSync } from "node:fs"
 import { join } from "node:path"
+import { typed } from "../core/endings.js"
 import type { CheckResult } from "../core/events.js"
 import { LoopError } from "../errors.js"
-import { typed } from "../run/endings.js"
 import { type AttemptRecord, type History, readCheckOutput, readHistory } from "../state/history.js"
 import { treeDir } from "../state/paths.js"
 import { type LoopSummary, readSummary } from "../state/status.js"

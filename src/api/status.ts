@@ -1,39 +1,23 @@
 // Where a loop stands. Reading it takes no lock and executes no config.
-import { basename, dirname, join } from "node:path"
+import { dirname, join } from "node:path"
+import { nextStep, typed } from "../core/endings.js"
 import { LoopError } from "../errors.js"
 import { isCheckRecord } from "../run/check/name.js"
-import { endingOf, nextStep, typed } from "../run/endings.js"
-import { COMPOSITION_FOLD, compositionDir } from "../state/composition.js"
-import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity } from "../state/identity.js"
-import { readInbox } from "../state/inbox.js"
-import { readJournal } from "../state/journal.js"
-import { loopsOf, type PartState, questionId } from "../state/parts.js"
+import { loopsOf } from "../state/parts.js"
 import { type LoopSummary, listLoops, readSummary, type UnreadableLoop } from "../state/status.js"
 import type { Located } from "./find.js"
 
 export { readStatus, readSummary, tryReadSummary } from "../state/status.js"
 
-export type LoopState = PartState | "busy" | "new" | "interrupted" | "not-yet"
-
-export function stateOf(summary: LoopSummary): LoopState {
-  const { running, question, unfinished, lastExit, parts, stateDir } = summary
-  if (running) return question && !question.answered ? "waiting" : "running"
-  if (unfinished) return "interrupted"
-  const ending = lastExit ? endingOf(lastExit) : "new"
-  if (ending !== "rounds") return ending
-  const { state } = parts ? readJournal(compositionDir(stateDir), COMPOSITION_FOLD) : readJournal(stateDir, LOOP_FOLD)
-  return state.run?.checkOnly ? "not-yet" : ending
-}
-
 /** A row of `loop ls`. */
-export type ListedLoop = (LoopSummary & { state: LoopState }) | (UnreadableLoop & { state: "unreadable" })
+export type ListedLoop = LoopSummary | (UnreadableLoop & { state: "unreadable" })
 
 /** Every loop that has run on this machine, the latest first. A part is under its pipeline or flow, in `parts`. */
 export function list(env: NodeJS.ProcessEnv): ListedLoop[] {
   return listLoops(env).flatMap((loop): ListedLoop[] => {
     if ("unreadable" in loop) return [{ ...loop, state: "unreadable" }]
-    return loop.parent ? [] : [{ ...loop, state: stateOf(loop) }]
+    return loop.parent ? [] : [loop]
   })
 }
 
@@ -56,24 +40,16 @@ export function wholeOf(loop: Pick<Located, "dir" | "target">): Pick<Located, "d
   return parent ? { dir: join(dirname(loop.dir), parent), target: `--loop ${parent}` } : loop
 }
 
-/** A part's question counts as answered once the answer is in its pipeline's inbox, or it could be answered twice. */
-export function pendingQuestion({ parent, stateDir, question }: LoopSummary): LoopSummary["question"] {
-  if (!question || !parent || question.answered) return question
-  const answered = readInbox(join(dirname(stateDir), parent)).some(
-    (message) => message.type === "answer" && message.question === questionId(basename(stateDir), question.id),
-  )
-  return { ...question, answered }
-}
-
 /** What to do next about a loop, as a sentence with its commands between backticks. */
 export function nextFor(summary: LoopSummary, loop: Pick<Located, "dir" | "target">): string {
-  const [state, question, whole] = [stateOf(summary), pendingQuestion(summary), wholeOf(loop)]
+  const { state, question } = summary
+  const whole = wholeOf(loop)
   const run = typed("run", whole)
   if (state === "running") return `See its rounds with ${typed("log", loop)}, or end it with ${typed("stop", loop)}.`
-  if (state === "new" || state === "pending") return `Start it with ${run}.`
+  if (state === "new") return `Start it with ${run}.`
   if (state === "not-yet")
     return isCheckRecord(summary.name) ? "Check again with `loop check`." : `Work at it with ${run}.`
-  if (question?.answered) return `It has been answered. Go on with ${run}.`
+  if (state === "answered") return `It has been answered. Go on with ${run}.`
   const next = nextStep(state === "interrupted" ? "cancel" : state, whole.target, question)
   return summary.running ? next.replace(/, then .*/, ".") : next
 }

@@ -1,15 +1,16 @@
 // What a person can do to a loop from outside its run. Each leaves a file for the loop's owner, or for its next run.
+
+import { typed } from "../core/endings.js"
 import { type Question, takesWords } from "../core/events.js"
 import { LoopError } from "../errors.js"
 import { printable } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
-import { typed } from "../run/endings.js"
 import { readIdentity, writeIdentity } from "../state/identity.js"
 import { post } from "../state/inbox.js"
 import { ownerLeft, requestStop } from "../state/owner.js"
 import { readSummary } from "../state/status.js"
 import type { Located } from "./find.js"
-import { pendingQuestion, wholeOf } from "./status.js"
+import { wholeOf } from "./status.js"
 
 export interface AnswerOptions {
   /** Words for the worker. A rejection needs them. */
@@ -48,8 +49,7 @@ export function answer(loop: Located, approved: boolean, options: AnswerOptions,
     const next = `Tell the worker what should change: ${typed("reject", loop, '--reason "…"')}.`
     throw new LoopError("bad-flag", "A rejection needs --reason.", next)
   }
-  const summary = readSummary(loop.dir, loop)
-  const [pending, { running }] = [pendingQuestion(summary), summary]
+  const { question: pending, running } = readSummary(loop.dir, loop)
   // The dashboard shows ids without their control characters, and sends them back so.
   if (options.question !== undefined && !(pending && printable(pending.id) === printable(options.question)))
     throw new LoopError("question-gone", "The loop is not asking that any more.", "Look at it again before you answer.")
@@ -69,12 +69,11 @@ export function say(loop: Located, note: string, env: NodeJS.ProcessEnv): SayRes
   const text = createRedactor(env).text(note.trim())
   if (!text)
     throw new LoopError("bad-flag", "The note is empty.", 'Give it in quotes: `loop say "try the cache first"`.')
-  const summary = readSummary(loop.dir, loop)
-  const question = pendingQuestion(summary)
+  const { question, running } = readSummary(loop.dir, loop)
   post(loop.dir, { type: "note", text })
   // Before the first run nothing else says whose folder this is, so the note could be neither listed nor pruned.
   if (!readIdentity(loop.dir)) writeIdentity(loop.dir, { root: loop.root, name: loop.name })
-  return { noted: true, answers: question?.answered === false && takesWords(question), running: summary.running }
+  return { noted: true, answers: question?.answered === false && takesWords(question), running }
 }
 
 /** Waits until the run has ended, so that whatever comes next finds the loop free. */

@@ -1,16 +1,21 @@
 // How endings, amounts and next steps are worded. The dashboard's page imports this, so nothing here may need Node.
+
+export { type Ending, EXIT_CODES, endingOf, nextStep, progressLines, reasonOf, typed } from "../core/endings.js"
 export { takesWords } from "../core/events.js"
 export { dollars, plural } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"
-export { type Ending, EXIT_CODES, endingOf, nextStep, progressLines, reasonOf, typed } from "../run/endings.js"
 
 import { dollars } from "../core/limits.js"
-import type { LoopState } from "./types.js"
+import type { LoopState, PartState } from "./types.js"
 
-export const STATE_WORDS: Record<LoopState, string> = {
+/** Where a loop or a part stands, or how a run ended. */
+export type AnyState = LoopState | PartState | "busy"
+
+export const STATE_WORDS: Record<AnyState, string> = {
   new: "not run yet",
   pending: "pending",
   running: "running",
+  answered: "answered",
   interrupted: "interrupted",
   met: "met",
   impossible: "impossible",

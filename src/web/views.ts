@@ -13,8 +13,7 @@ import type {
   Work,
 } from "../api/types.js"
 
-/** A loop's state as `loop status` gives it, but for `answered`: waiting, with the answer left for the next run. */
-export type RowState = Exclude<LoopState, "busy" | "pending"> | "answered" | "unreadable"
+export type RowState = LoopState | "unreadable"
 
 /** A loop in the list. Its texts are cut short. */
 export interface LoopRow {

@@ -45,7 +45,7 @@ async function show({ spec, located, options }: ChosenCheck, json: boolean | und
   const ending = endingOf(exit)
   tell([
     "",
-    endingHeading(ending === "rounds" ? "not-yet" : ending),
+    endingHeading(ending),
     ...indented(reasonOf(exit)),
     ...nextSteps(ending, located.target, readSummary(located.dir).question !== undefined),
   ])

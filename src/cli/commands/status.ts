@@ -1,7 +1,7 @@
 import { type Located, locate } from "../../api/find.js"
-import { leavesOf, nextFor, readStatus, readSummary, stateOf } from "../../api/status.js"
+import { leavesOf, nextFor, readStatus, readSummary } from "../../api/status.js"
 import { printable } from "../../api/text.js"
-import type { LoopState, LoopSummary, PartSummary } from "../../api/types.js"
+import type { LoopSummary, PartSummary } from "../../api/types.js"
 import { plural, progressLines, reasonOf, spendText } from "../../api/words.js"
 import type { OneLoopOptions } from "../options.js"
 import { ago, checkLine, deliveryLines, stateText, verdictWord } from "../view/lines.js"
@@ -9,16 +9,13 @@ import { indented, oneLine, paint, printJson, printLines, table } from "../view/
 
 export function run(file: string | undefined, options: OneLoopOptions): number {
   const located = locate(file, options)
-  if (options.json) {
-    const status = readStatus(located.dir, located)
-    printJson({ ...status, state: stateOf(status) })
-  } else printLines(describe(readSummary(located.dir, located), located))
+  if (options.json) printJson(readStatus(located.dir, located))
+  else printLines(describe(readSummary(located.dir, located), located))
   return 0
 }
 
 function describe(summary: LoopSummary, located: Located): string[] {
-  const { title, name, pid, updatedAt, question, parts, checks } = summary
-  const state = stateOf(summary)
+  const { state, title, name, pid, updatedAt, question, parts, checks } = summary
   const when = [pid && `pid ${pid}`, updatedAt > 0 && `updated ${ago(updatedAt)}`].filter(Boolean).join(", ")
   const head = `${paint.bold(oneLine(title ?? name, 80))}: ${stateText(state)} ${paint.dim(when && `(${when})`)}`
   if (updatedAt === 0) return [head.trimEnd(), nextFor(summary, located)]
@@ -36,7 +33,7 @@ function describe(summary: LoopSummary, located: Located): string[] {
       "Progress",
       numbers.flatMap((line) => indented(line)),
     ),
-    ...outcome(summary, state),
+    ...outcome(summary),
     ...(question
       ? section(`Question${question.part ? ` from ${oneLine(question.part)}` : ""}`, indented(question.text))
       : []),
@@ -57,10 +54,11 @@ function facts({ goal, parts, round, usd, usdUnknown, usdEstimated, used, limits
   ]
 }
 
-function outcome({ lastExit, verdict, running }: LoopSummary, state: LoopState): string[] {
+function outcome({ state, lastExit, verdict, running, question }: LoopSummary): string[] {
   if (state === "interrupted")
     return section("Last run", ["  It was killed, or the machine stopped. Nothing recorded is lost."])
-  if (lastExit && !running) return state === "waiting" ? [] : section("Last run", indented(reasonOf(lastExit)))
+  if (lastExit && !running)
+    return question && ["waiting", "answered"].includes(state) ? [] : section("Last run", indented(reasonOf(lastExit)))
   return section(
     "Still missing",
     (verdict?.missing ?? []).flatMap((line) => indented(line)),
@@ -72,7 +70,7 @@ function partRows(parts: PartSummary[], margin = "  "): string[][] {
   return parts.flatMap(({ name, kind, state, round, usd, loop, id, parts }) => [
     [
       `${margin}${oneLine(name, 48)}${kind === "loop" || name.includes(kind) ? "" : paint.dim(` (${kind})`)}`,
-      stateText(state === "rounds" && loop ? stateOf(loop) : state),
+      stateText(loop?.state ?? state),
       ...(loop ? [`round ${round}`, spendText(usd, loop.usdUnknown), paint.dim(id)] : []),
     ],
     ...partRows(parts, `${margin}  `),

@@ -1,14 +1,7 @@
 // How checks, votes, limits and endings read, the same in `run`, `status` and `log`.
-import type {
-  Cast,
-  Change,
-  CheckResult,
-  CheckStatus,
-  Delivery,
-  LimitsPlan,
-  LoopState,
-  Verdict,
-} from "../../api/types.js"
+
+import type { Cast, Change, CheckResult, CheckStatus, Delivery, LimitsPlan, Verdict } from "../../api/types.js"
+import type { AnyState } from "../../api/words.js"
 import { dollars, formatDuration, plural, STATE_WORDS } from "../../api/words.js"
 import { indented, isTerminal, oneLine, paint } from "./text.js"
 
@@ -18,7 +11,7 @@ const MARKS = {
   unknown: paint.yellow(isTerminal ? "?" : "could not tell"),
 } satisfies Record<CheckStatus, string>
 
-const STATE_COLOURS: Partial<Record<LoopState, (text: string) => string>> = {
+const STATE_COLOURS: Partial<Record<AnyState, (text: string) => string>> = {
   met: paint.green,
   error: paint.red,
   impossible: paint.red,
@@ -48,7 +41,7 @@ export function verdictWord(verdict: Pick<Verdict, "ok"> & { impossible?: boolea
 }
 
 /** A loop's state or a run's ending, in words and in its colour. */
-export function stateText(state: LoopState, words = STATE_WORDS[state]): string {
+export function stateText(state: AnyState, words = STATE_WORDS[state]): string {
   return (STATE_COLOURS[state] ?? paint.yellow)(words)
 }
 

@@ -113,7 +113,7 @@ function closing(exit: Exit, { located: { dir, target }, flags = {} }: ShowOptio
   ]
 }
 
-export function endingHeading(ending: Ending | "not-yet"): string {
+export function endingHeading(ending: Ending): string {
   return paint.bold(stateText(ending, `${capitalized(STATE_WORDS[ending])}.`))
 }
 

@@ -5,6 +5,7 @@ export type Tone = "good" | "bad" | "ask" | "busy" | "idle"
 
 const TONES: Partial<Record<RowState, Tone>> = {
   running: "busy",
+  answered: "ask",
   met: "good",
   "not-yet": "idle",
   yield: "idle",
@@ -14,7 +15,7 @@ const TONES: Partial<Record<RowState, Tone>> = {
 
 /** A loop's state in the words that the terminal uses too, but for those that speak to the page's reader. */
 export function stateBadge(state: RowState): [label: string, tone: Tone] {
-  if (state === "waiting" || state === "answered") return [state === "waiting" ? "Needs you" : "Answered", "ask"]
+  if (state === "waiting") return ["Needs you", "ask"]
   if (state === "unreadable") return ["Unreadable", "bad"]
   return [state === "new" ? "Not started" : capitalized(STATE_WORDS[state]), TONES[state] ?? "bad"]
 }

@@ -1,5 +1,5 @@
 import { barLines } from "../../api/bar.js"
-import { nextFor, pendingQuestion, readSummary, wholeOf } from "../../api/status.js"
+import { nextFor, readSummary, wholeOf } from "../../api/status.js"
 import type { PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
 import { EXIT_CODES } from "../../api/words.js"
@@ -34,15 +34,14 @@ export function openLoop(dir: string): LoopReader {
 
 function loopView(dir: string, history: () => History): LoopView {
   const summary = readSummary(dir)
-  const { running, limits, used, goal } = summary
-  const question = pendingQuestion(summary)
+  const { running, limits, used, goal, question } = summary
   const row = rowOf(summary)
   const past = history()
   const { attempts, state } = past
   const { run } = state
   const loop = { dir, target: `--loop ${summary.id}` }
   // A waiting loop is answered on the page itself.
-  const explained = row.standing === "not-yet" || (row.standing in EXIT_CODES && row.standing !== "waiting")
+  const explained = summary.state in EXIT_CODES && summary.state !== "waiting"
   return {
     ...{ ...row, goal, running, used, question, detail: detailOf(summary), history: historyName(dir) },
     latest: state.latest,
@@ -61,6 +60,6 @@ function loopView(dir: string, history: () => History): LoopView {
 }
 
 function stageOf({ name, state, loop, parts }: PartSummary): Stage {
-  const standing = state === "pending" ? "new" : state
+  const standing = loop?.state ?? (state === "pending" ? "new" : state)
   return { name, standing, row: loop && rowOf(loop), stages: parts.length > 0 ? parts.map(stageOf) : undefined }
 }

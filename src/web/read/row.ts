@@ -1,7 +1,7 @@
-import { pendingQuestion, stateOf, tryReadSummary } from "../../api/status.js"
+import { tryReadSummary } from "../../api/status.js"
 import type { LoopSummary, UnreadableLoop } from "../../api/types.js"
 import { reasonOf } from "../../api/words.js"
-import type { LoopRow, RowState } from "../views.js"
+import type { LoopRow } from "../views.js"
 
 const TITLE_CHARS = 120
 const TEXT_CHARS = 200
@@ -25,7 +25,7 @@ export function rowOf(summary: LoopSummary): LoopRow {
     ...{ id, parent, root, round, usd, usdUnknown, updatedAt },
     title: short(summary.title ?? titleOf(summary), TITLE_CHARS),
     goal: short(summary.goal, TEXT_CHARS),
-    standing: rowState(summary),
+    standing: summary.state,
     detail: short(detailOf(summary), TEXT_CHARS),
     checks: { passed: checks.filter(({ status }) => status === "passed").length, total: checks.length },
     number: number && {
@@ -43,11 +43,6 @@ export function detailOf({ question, running, unfinished, verdict, lastExit }: L
   if (question) return question.text
   if (running || unfinished || !lastExit) return verdict?.missing.join("\n") ?? ""
   return reasonOf(lastExit)
-}
-
-function rowState(summary: LoopSummary): RowState {
-  const state = stateOf(summary)
-  return state === "waiting" && pendingQuestion(summary)?.answered ? "answered" : (state as RowState)
 }
 
 /** Every config's loop is called `default`, so its folder says more. */

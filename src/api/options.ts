@@ -1,0 +1,47 @@
+// Checks what a program passed to a method. A caller without types would otherwise see a misspelt option ignored.
+import { LoopError } from "../errors.js"
+import { DURATION_FORMS } from "../plan/duration.js"
+import { closest } from "../plan/suggest.js"
+import { deadlineOf } from "../run/options.js"
+
+type OptionRule = [accepts: (value: unknown) => boolean, next: string]
+
+const SWITCH: OptionRule = [(value) => typeof value === "boolean", "Give true or false."]
+const FUNCTION: OptionRule = [(value) => typeof value === "function", "Give a function."]
+const TEXT: OptionRule = [(value) => typeof value === "string", "Give a string."]
+const isCount = (value: unknown): boolean => Number.isInteger(value) && Number(value) >= 0
+
+const RULES = {
+  ...{ fresh: SWITCH, force: SWITCH, debug: SWITCH, wait: SWITCH, diff: SWITCH },
+  ...{ ask: FUNCTION, onEvent: FUNCTION, reason: TEXT, question: TEXT, text: TEXT },
+  round: [isCount, "Give a round's number; 0 is the baseline."],
+  rounds: [(value) => value === Infinity || isCount(value), "Give a whole number."],
+  since: [(value) => typeof value === "string" && value.trim() !== "", "Name a branch, tag or commit."],
+  signal: [(value) => typeof Object(value).addEventListener === "function", "Give an AbortSignal."],
+  env: [(value) => typeof value === "object" && value !== null, "Give an object of variables."],
+  deadline: [
+    (value) => !Number.isNaN(deadlineOf(value as string)),
+    `Give epoch milliseconds, a Date or a duration. ${DURATION_FORMS}`,
+  ],
+} satisfies Record<string, OptionRule>
+
+export type OptionName = keyof typeof RULES
+
+export function verifyOptions(method: string, options: unknown, names: OptionName[]): void {
+  const takes = `It takes ${names.join(", ")}.`
+  if (typeof options !== "object" || options === null)
+    throw new LoopError("bad-option", `The options of ${method}() are not an object.`, takes)
+  for (const [key, value] of Object.entries(options)) {
+    if (!names.includes(key as OptionName)) {
+      const meant = closest(key, names)
+      throw new LoopError(
+        "bad-option",
+        `${method}() has no option "${key}".`,
+        meant ? `Did you mean "${meant}"?` : takes,
+      )
+    }
+    const [accepts, next] = RULES[key as OptionName]
+    if (value !== undefined && !accepts(value))
+      throw new LoopError("bad-option", `${method}() cannot use ${key}: ${String(value)}.`, next)
+  }
+}

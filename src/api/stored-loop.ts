@@ -1,0 +1,65 @@
+// The library's methods that need only a loop's state folder, and so execute no config.
+import type { Receipt } from "../receipt/receipt.js"
+import { type LoopStatus, readStatus } from "../state/status.js"
+import type { Located } from "./find.js"
+import { type LogOptions, type LoopLog, readLog } from "./log.js"
+import { type OptionName, verifyOptions } from "./options.js"
+import { receiptOf } from "./receipt.js"
+import { type AnswerOptions, type AnswerResult, answer, type SayResult, type StopResult, say, stop } from "./steer.js"
+
+export interface EnvOptions {
+  /** In place of this process's environment. `UNTILMET_HOME` is read from it. */
+  env?: NodeJS.ProcessEnv
+}
+
+/** A loop, pipeline or flow, read and steered through its state. Each method does as the command of its name. */
+export interface StoredLoop {
+  /** Takes no lock, and works while any process runs the loop. */
+  status(options?: EnvOptions): Promise<LoopStatus>
+  /** Each trip to the bar, and how each run ended. */
+  log(options?: LogOptions & EnvOptions): Promise<LoopLog>
+  /** What was verified. It is `valid` only if the loop is met and the files are still those. */
+  receipt(options?: EnvOptions): Promise<Receipt>
+  /** Answers yes to the pending question. A string is the `reason`. */
+  approve(options?: string | (AnswerOptions & EnvOptions)): Promise<AnswerResult>
+  /** Answers no, and tells the worker why. A string is the `reason`. */
+  reject(options: string | (AnswerOptions & EnvOptions & { reason: string })): Promise<AnswerResult>
+  /** Leaves a note for the next round. It also answers a worker that is blocked or has asked something. */
+  say(text: string, options?: EnvOptions): Promise<SayResult>
+  /** Ends the run as `cancel`, whichever process has it, and waits up to 30 seconds for that. */
+  stop(options?: EnvOptions): Promise<StopResult>
+}
+
+export function storedLoop(find: (env: NodeJS.ProcessEnv) => Located, defaultEnv = process.env): StoredLoop {
+  const begin = (method: string, options: EnvOptions, ...names: OptionName[]): [Located, NodeJS.ProcessEnv] => {
+    verifyOptions(method, options, [...names, "env"])
+    const { env = defaultEnv } = options
+    return [find(env), env]
+  }
+  const answering =
+    (method: "approve" | "reject"): StoredLoop["approve"] =>
+    async (given = {}) => {
+      const options = typeof given === "string" ? { reason: given } : given
+      const [loop, env] = begin(method, options, "reason", "question")
+      return answer(loop, method === "approve", options, env)
+    }
+  return {
+    async status(options = {}) {
+      const [loop] = begin("status", options)
+      return readStatus(loop.dir, loop)
+    },
+    async log(options = {}) {
+      const [loop, env] = begin("log", options, "round", "diff")
+      return readLog(loop, options, env)
+    },
+    receipt: async (options = {}) => receiptOf(...begin("receipt", options)),
+    approve: answering("approve"),
+    reject: answering("reject"),
+    async say(text, options = {}) {
+      verifyOptions("say", { text: text ?? null }, ["text"])
+      const [loop, env] = begin("say", options)
+      return say(loop, text, env)
+    },
+    stop: async (options = {}) => stop(begin("stop", options)[0]),
+  }
+}
