@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto"
 import { extname } from "node:path"
-import { type Document, isScalar, LineCounter, parseAllDocuments, stringify, visit } from "yaml"
+import { CST, type Document, isScalar, Lexer, LineCounter, Parser, parseAllDocuments, stringify, visit } from "yaml"
 import { LoopError, messageOf } from "../errors.js"
 import { readSource } from "./files.js"
 import { brief, plainSpaces } from "./phrase.js"
@@ -15,6 +15,11 @@ export interface Item {
 }
 
 type Entry = Omit<Item, "key">
+
+const MAX_ITEMS = 20_000
+/** Parsed, each value of a YAML file takes over a kilobyte, so these two are checked first. */
+const MAX_VALUES = 100_000
+const MAX_DEPTH = 100
 
 /** The items that `for each` runs over: a YAML list, or the `##` sections of a Markdown file. */
 export function readItems(path: string): Item[] {
@@ -69,6 +74,7 @@ function sections(lines: string[], path: string): Entry[] {
   }
   if (block)
     throw badList(`${path}:${block.opened}: This block is never closed.`, "Close it: it hides all that follows.")
+  if (found.length > MAX_ITEMS) throw tooLong(path)
   return found.map(({ title, lines }) => ({ title, text: lines.join("\n").trimEnd() }))
 }
 
@@ -84,6 +90,7 @@ const TITLE_KEYS = ["title", "name", "summary", "story", "task", "goal", "id"]
 
 function listed(lines: string[], path: string): Entry[] {
   const list = theList(parseYaml(lines, path), path).filter((value) => value !== null && value !== "")
+  if (list.length > MAX_ITEMS) throw tooLong(path)
   return list.map((value) => {
     const text = typeof value === "string" ? unquoteCurly(value.trim()) : stringify(value, YAML_OUT).trimEnd()
     const fields = value instanceof Map ? [...value].map(([key, field]) => [String(key).toLowerCase(), field]) : []
@@ -98,6 +105,7 @@ const YAML_OUT = { schema: "failsafe", lineWidth: 0 } as const
 function parseYaml(lines: string[], path: string): unknown {
   // YAML forbids the tabs that editors insert.
   const text = lines.map((line) => line.replace(/^[ \t]+/, (indent) => indent.replaceAll("\t", "  "))).join("\n")
+  refuseHugeYaml(text, path)
   const lineCounter = new LineCounter()
   const documents = parseAllDocuments(text, { schema: "failsafe", lineCounter, prettyErrors: false, uniqueKeys: false })
   const fail = (offset: number, problem: string, next: string): never => {
@@ -121,6 +129,39 @@ function parseYaml(lines: string[], path: string): unknown {
       "Write the items out, and quote any that start with *.",
     )
   }
+}
+
+function refuseHugeYaml(text: string, path: string): void {
+  const counts = new Map<unknown, number>()
+  for (const token of new Lexer().lex(text)) {
+    const type = CST.tokenType(token)
+    if (!type || type === "space" || type === "newline" || type === "comment") continue
+    // Marks are counted too, each kind apart, since a value may be empty.
+    const kind = /scalar|alias|-start/.test(type) ? "value" : type
+    counts.set(kind, (counts.get(kind) ?? 0) + 1)
+    if ((counts.get(kind) ?? 0) > MAX_VALUES) throw nestsTooDeep(text.slice(0, 10_000), path) ?? tooLong(path)
+  }
+  const tooDeep = nestsTooDeep(text, path)
+  if (tooDeep) throw tooDeep
+}
+
+function nestsTooDeep(text: string, path: string): LoopError | undefined {
+  const parser = new Parser()
+  for (const token of new Lexer().lex(text)) {
+    Array.from(parser.next(token))
+    // Beside the levels, the stack holds the document and the value being read.
+    if (parser.stack.length > MAX_DEPTH + 2)
+      return badList(`${path} is nested more than ${MAX_DEPTH} levels deep, which is the limit.`, "Flatten its items.")
+  }
+  return undefined
+}
+
+function tooLong(path: string): LoopError {
+  const [items, values] = [MAX_ITEMS, MAX_VALUES].map((count) => count.toLocaleString("en"))
+  return badList(
+    `${path} is too long: the limit is ${items} items, with ${values} keys and values among them.`,
+    "Split it into several lists.",
+  )
 }
 
 /** Keeps the number in `- fix issue #42`, which YAML takes for a comment, and refuses a key that would lose a value. */

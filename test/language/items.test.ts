@@ -65,3 +65,21 @@ test.each([
 ])("refuses %j in %s", (text, file, message) => {
   expect(() => read(text, file)).toThrow(message)
 })
+
+test.each([
+  ["200,000 items", "- a\n".repeat(200_000), "list.yaml", "the limit is 20,000 items"],
+  ["one item too many", "- a\n".repeat(20_001), "list.yaml", "the limit is 20,000 items"],
+  ["400,000 empty items", "-\n".repeat(400_000), "list.yaml", "the limit is 20,000 items"],
+  ["200,000 sections", "## a\n".repeat(200_000), "list.md", "the limit is 20,000 items"],
+  ["one item of 400,000 values", `[[${"1,".repeat(400_000)}1]]`, "list.json", "100,000 keys and values"],
+  ["brackets 400,000 deep", "[".repeat(400_000) + "]".repeat(400_000), "list.json", "100 levels"],
+  ["dashes 400,000 deep", `${"- ".repeat(400_000)}a`, "list.yaml", "100 levels"],
+  ["maps 5,000 deep", `${"{a: ".repeat(5000)}1${"}".repeat(5000)}`, "list.yaml", "100 levels"],
+])("a list of %s is refused, with the limit", (_, text, file, limit) => {
+  expect(() => read(text, file)).toThrow(limit)
+})
+
+test("a list at the limits is read", () => {
+  expect(read("- a\n".repeat(20_000))).toHaveLength(20_000)
+  expect(read(`${"[".repeat(100)}a${"]".repeat(100)}`)).toHaveLength(1)
+})
