@@ -2,7 +2,7 @@ import { BoundedText, bound } from "../process/output.js"
 import { shell } from "../process/run.js"
 import type { Adapter, TurnRequest, TurnResult } from "./agent.js"
 import { parseFields } from "./fields.js"
-import { readLines } from "./lines.js"
+import { readLines, SEARCHED_CHARS } from "./lines.js"
 import { requireCommand } from "./locate.js"
 import { emitSpend, refuseServers, workerResult } from "./report.js"
 import { crashOf } from "./trouble.js"
@@ -38,19 +38,15 @@ async function turn(command: string, request: TurnRequest): Promise<TurnResult> 
   signal.addEventListener("abort", stop)
 
   const output = new Output()
-  const stderr = new BoundedText(2000)
+  const stderr = new BoundedText(2000, SEARCHED_CHARS)
   const show = liveText(request)
   for (const stream of [child.stdout, child.stderr]) {
-    const keep = (line: string): void => (stream === child.stdout ? output.add(line) : stderr.add(`${line}\n`))
-    readLines(
-      stream,
-      (line) => {
-        keep(line)
-        show.add(line)
-      },
-      MAX_LAST_LINE_CHARS,
-    )
-    stream.on("data", show.flush).on("end", show.flush)
+    const kept = stream === child.stdout ? output : stderr
+    const take = (lines: string): void => {
+      kept.add(lines)
+      show(lines)
+    }
+    readLines(stream, take, MAX_LAST_LINE_CHARS)
   }
   child.stdin.end(request.prompt)
   const exit = await child.exited
@@ -82,43 +78,48 @@ function loneObject(output: string): string | undefined {
 /** Standard output, with its last line that is not blank kept apart. */
 class Output {
   last = ""
-  private readonly earlier = new BoundedText(MAX_NOTE_CHARS)
-  private blanks = 0
+  private readonly earlier = new BoundedText(MAX_NOTE_CHARS, SEARCHED_CHARS)
+  /** The line ends that have followed `last`. */
+  private gap = ""
 
-  add(line: string): void {
-    if (!line.trim()) {
-      this.blanks = Math.min(this.blanks + 1, 2)
-      return
+  add(lines: string): void {
+    const end = lines.trimEnd().length
+    if (end > 0) {
+      const start = lines.lastIndexOf("\n", end - 1) + 1
+      this.earlier.add(this.last + this.gap)
+      this.earlier.add(lines.slice(0, start))
+      this.last = lines.slice(start, end)
+      this.gap = ""
     }
-    if (this.last) this.earlier.add(this.last + "\n".repeat(this.blanks + 1))
-    this.last = line
-    this.blanks = 0
+    this.gap = (this.gap + lines.slice(end, end + 100).replace(/[^\n]/g, "")).slice(0, 3) || "\n"
   }
 
   beforeLast(): string {
-    return this.earlier.toString().trim()
+    return tidy(`${this.earlier}`)
   }
 
   whole(): string {
-    return `${this.earlier}${bound(this.last, MAX_NOTE_CHARS)}`.trim()
+    return tidy(`${this.earlier}${bound(this.last, MAX_NOTE_CHARS)}`)
   }
 }
 
-/** Gathers a worker's lines into one text event for each chunk that arrives, up to a limit. */
-function liveText({ role, emit }: TurnRequest): { add(line: string): void; flush(): void } {
+/** Plain line ends, and no more than two blank lines in a row. */
+function tidy(text: string): string {
+  return text
+    .replace(/\r\n/g, "\n")
+    .replace(/^[^\S\n]+$/gm, "")
+    .replace(/\n{4,}/g, "\n\n\n")
+    .trim()
+}
+
+/** Makes one text event of each run of a worker's lines that arrives, up to a limit. */
+function liveText({ role, emit }: TurnRequest): (lines: string) => void {
   let room = role === "execute" ? MAX_LIVE_CHARS : 0
-  let lines: string[] = []
-  return {
-    add(line) {
-      if (room <= 0) return
-      lines.push(line.slice(0, room))
-      room -= line.length + 1
-      if (room <= 0) lines.push(`[Output past ${MAX_LIVE_CHARS} characters is not shown.]`)
-    },
-    flush() {
-      const text = lines.join("\n")
-      lines = []
-      if (text.trim()) emit({ type: "text", text })
-    },
+  return (lines) => {
+    if (room <= 0) return
+    const shown = lines.slice(0, room).replace(/\r\n/g, "\n").replace(/\n$/, "")
+    room -= lines.length
+    const text = room > 0 ? shown : `${shown}\n[Output past ${MAX_LIVE_CHARS} characters is not shown.]`
+    if (text.trim()) emit({ type: "text", text })
   }
 }

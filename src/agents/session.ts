@@ -1,7 +1,8 @@
 import { BoundedText } from "../process/output.js"
+import { after } from "../process/run.js"
 import type { AgentProgram, Trouble, TurnRequest } from "./agent.js"
 import { type Fields, parseFields } from "./fields.js"
-import { readLines } from "./lines.js"
+import { readLines, SEARCHED_CHARS } from "./lines.js"
 import { crashOf } from "./trouble.js"
 
 /** How long a program may take to leave, once it has answered or been asked to stop. */
@@ -26,11 +27,11 @@ export interface Listener {
 
 export function openSession(name: string, request: TurnRequest, program: AgentProgram, listener: Listener): Session {
   const child = request.start(program)
-  const stderr = new BoundedText(2000)
-  let grace: NodeJS.Timeout | undefined
+  const stderr = new BoundedText(2000, SEARCHED_CHARS)
+  let cancelGrace: (() => void) | undefined
   let interrupted = false
   const endSoon = (): void => {
-    if (child.running()) grace ??= setTimeout(() => void child.end(), GRACE_MS)
+    if (child.running()) cancelGrace ??= after(GRACE_MS, () => void child.end())
   }
   const interrupt = (): void => {
     if (!interrupted) listener.interrupt()
@@ -39,10 +40,13 @@ export function openSession(name: string, request: TurnRequest, program: AgentPr
   }
   request.signal.addEventListener("abort", interrupt)
   child.stderr.setEncoding("utf8").on("data", (text: string) => stderr.add(text))
-  readLines(child.stdout, (line) => {
-    const message = parseFields(line)
-    if (message) listener.message(message)
-    else if (line.trim()) stderr.add(`${line.slice(0, 500)}\n`)
+  readLines(child.stdout, (lines) => {
+    if (!lines.includes("{")) return stderr.add(lines)
+    for (const line of lines.split("\n")) {
+      const message = parseFields(line)
+      if (message) listener.message(message)
+      else if (line.trim()) stderr.add(`${line.trimEnd().slice(0, 500)}\n`)
+    }
   })
   return {
     send(message) {
@@ -54,7 +58,7 @@ export function openSession(name: string, request: TurnRequest, program: AgentPr
       endSoon()
     },
     ended: child.exited.then((exit) => {
-      clearTimeout(grace)
+      cancelGrace?.()
       request.signal.removeEventListener("abort", interrupt)
       return crashOf(name, exit, stderr.toString())
     }),

@@ -19,7 +19,8 @@ interface Site {
 
 /** Tells every target, side by side. Returns a warning for each that was not reached, and never rejects. */
 export async function notify(targets: NotifyPlan[], message: Message, site: Site): Promise<string[]> {
-  const failures = await Promise.all(targets.map((target) => deliver(target, message, site).catch(messageOf)))
+  const clean = cleaned(message, site.env)
+  const failures = await Promise.all(targets.map((target) => deliver(target, clean, site).catch(messageOf)))
   return targets.flatMap((target, index) => {
     const which = targets.length > 1 ? ` (notify target ${index + 1})` : ""
     return failures[index] ? [`Could not notify ${NAMES[target.kind]}${which}: ${failures[index]}`] : []
@@ -29,6 +30,13 @@ export async function notify(targets: NotifyPlan[], message: Message, site: Site
 /** Refuses, before any spending, a target that could never be reached. Sends nothing. */
 export function verifyNotify(targets: NotifyPlan[], env: NodeJS.ProcessEnv): void {
   for (const target of targets) if (target.kind !== "command") addressOf(target, env)
+}
+
+/** The receiver may well print it. Redaction comes last, since a secret that a colour code split is whole again. */
+function cleaned(message: Message, env: NodeJS.ProcessEnv): Message {
+  const { text } = createRedactor(env)
+  const clean = (key: "loop" | "root" | "reason" | "next"): string => text(printable(message[key]))
+  return { ...message, loop: clean("loop"), root: clean("root"), reason: clean("reason"), next: clean("next") }
 }
 
 async function deliver(target: NotifyPlan, message: Message, site: Site): Promise<string | undefined> {

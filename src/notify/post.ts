@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from "node:querystring"
 import { setTimeout as sleep } from "node:timers/promises"
+import { after } from "../process/run.js"
 
 const PAUSES_MS = [500, 2000]
 const ATTEMPT_MS = 8000
@@ -35,16 +36,20 @@ async function attempt(url: URL, body: string): Promise<Failure | undefined> {
     headers.set("authorization", `Basic ${Buffer.from(login).toString("base64")}`)
     url.username = url.password = ""
   }
+  const late = new AbortController()
+  const { signal } = late
+  const cancelTimer = after(ATTEMPT_MS, () => late.abort())
   try {
     // Following a redirect would turn the POST into a GET, whose 200 would pass for a delivery.
-    const signal = AbortSignal.timeout(ATTEMPT_MS)
     const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal })
     await response.body?.cancel()
     return response.ok ? undefined : refusal(response)
   } catch (error) {
-    const { name, cause } = error as Error & { cause?: { code?: string } }
-    if (name === "TimeoutError") return { why: `it did not answer in ${ATTEMPT_MS / 1000}s`, retryInMs: 0 }
+    const { cause } = error as Error & { cause?: { code?: string } }
+    if (signal.aborted) return { why: `it did not answer in ${ATTEMPT_MS / 1000}s`, retryInMs: 0 }
     return { why: `it could not be reached${cause?.code ? `: ${cause.code}` : ""}`, retryInMs: 0 }
+  } finally {
+    cancelTimer()
   }
 }
 

@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from "node:util"
+
 const ERROR_WORD =
   /error\b|exception\b|\bfail(?:ed|ure|s)?\b|\bfatal\b|\bpanic|\bnot ok\b|\btraceback\b|\bsegmentation fault|[✗✖✘]/gi
 const GOOD_NEWS = /^\s*(?:ok\b|✓|✔|pass)|\b(?:0|no) (?:errors?|fail)|(?:\.\.\. ok|PASSED)\b/i
@@ -17,7 +19,11 @@ export class BoundedText {
   private readonly headChars: number
   private readonly errors = new ErrorLines()
 
-  constructor(private readonly maxChars: number) {
+  /** Searching costs far more than keeping, so a flood is searched no further than `searchedChars`, and at its end. */
+  constructor(
+    private readonly maxChars: number,
+    private readonly searchedChars = Infinity,
+  ) {
     this.headChars = Math.floor(Math.max(0, maxChars - NOTICE_CHARS) * 0.3)
   }
 
@@ -28,7 +34,7 @@ export class BoundedText {
     this.tail += text.slice(room)
     if (this.tail.length <= 2 * this.maxChars + 4096) return
     const cut = lineStart(this.tail, this.tail.length - this.maxChars)
-    this.errors.scan(this.tail.slice(0, cut), this.errorChars())
+    if (this.total - this.tail.length < this.searchedChars) this.errors.scan(this.tail.slice(0, cut), this.errorChars())
     this.tail = detach(this.tail.slice(cut))
   }
 
@@ -57,14 +63,11 @@ export function bound(text: string, maxChars: number): string {
   return bounded.toString()
 }
 
-// biome-ignore-start lint/suspicious/noControlCharactersInRegex: they are what is being removed
-const ESCAPE_CODE = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]/g
-const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g
-// biome-ignore-end lint/suspicious/noControlCharactersInRegex: as above
-
-/** Text that cannot steer a terminal. Tabs and newlines stay, and a carriage return becomes a newline. */
+/** Text that cannot steer a terminal or reorder a line. Tabs and newlines stay, and a carriage return becomes a newline. */
 export function printable(text: string): string {
-  return text.replace(ESCAPE_CODE, "").replace(/\r\n?/g, "\n").replace(CONTROL, "")
+  return stripVTControlCharacters(text)
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\t\n]|\p{Bidi_Control}/gu, "")
 }
 
 /** Lines that differ only in their numbers count as one, so that repeated noise leaves room for the real error. */

@@ -140,10 +140,7 @@ function list(items: string[]): string {
 }
 
 function span(text: string, maxChars = MAX_TEXT): string {
-  // Marks that reorder text would let it pass for the words around it.
-  const line = printable(text)
-    .replace(/[\s\u202a-\u202e\u2066-\u2069]+/g, " ")
-    .trim()
+  const line = printable(text).replace(/\s+/g, " ").trim()
   const shown = line.length > maxChars ? `${line.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "")}…` : line || " "
   // Parsers give up on very long runs of backticks.
   const tamed = shown.replace(/`{9,}/g, "````````…")

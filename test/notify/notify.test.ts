@@ -115,3 +115,12 @@ test("a missing or malformed address is refused up front, without repeating it",
     expect(() => verifyNotify([{ kind: "webhook", url }], {})).toThrow(/^(?!.*s3cr3t).*not an http or https address/)
   }
 })
+
+test("escape codes and direction marks reach no target, and cannot carry a secret past redaction", async () => {
+  const { url, requests } = await server(204)
+  const reason = "\x1b[31mred\x1b[0m \x1b]8;;http://a.test\x07link\u202e\u200f\u2067\x9b2J hunter\x1b[1m22x"
+  const env = { SLACK_WEBHOOK_URL: url, MY_TOKEN: "hunter22x" }
+  await send([{ kind: "webhook", url }], { env, reason })
+  await send([{ kind: "slack" }], { env, reason })
+  expect([requests[0].body.reason, requests[1].body.blocks[1].text.text]).toEqual(Array(2).fill("red link [redacted]"))
+})
