@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { LoopError } from "../errors.js"
 import { formatDuration } from "../plan/duration.js"
 import { BoundedText, printable } from "../process/output.js"
-import { runProcess, shell } from "../process/run.js"
+import { after, runProcess, shell } from "../process/run.js"
 import { createSpawn } from "../process/spawn.js"
 import { refusal, type Settings } from "./settings.js"
 
@@ -31,12 +31,15 @@ export async function whileServing<T>(
     const how = exit.signal ?? `exit code ${exit.code}`
     alive.abort(failure(`ended (${how}) before the audit was done`, "--serve needs a command that keeps running."))
   })
+  let late = false
+  const cancelTimer = after(timeoutMs, () => {
+    late = true
+  })
   try {
-    const deadline = Date.now() + timeoutMs
     for (const origin of origins) {
       while (!(await isReady(origin))) {
         alive.signal.throwIfAborted()
-        if (Date.now() > deadline) {
+        if (late) {
           const what = `did not answer at ${origin.origin} within ${formatDuration(timeoutMs)}`
           throw failure(what, "Check that the address has the app's port, or raise --timeout.")
         }
@@ -45,6 +48,7 @@ export async function whileServing<T>(
     }
     return await work(alive.signal)
   } finally {
+    cancelTimer()
     signal.removeEventListener("abort", forward)
     stop.abort()
     await ended

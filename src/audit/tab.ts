@@ -1,6 +1,7 @@
 import type { Browser, CDPSession, Page } from "playwright-core"
 import { messageOf } from "../errors.js"
 import { formatDuration } from "../plan/duration.js"
+import { after } from "../process/run.js"
 import { inspectPage } from "./inspection.js"
 import type { Sighting, View } from "./report.js"
 import type { Settings } from "./settings.js"
@@ -69,12 +70,12 @@ export class Tab {
     const { signal, settings } = this
     return new Promise((resolve, reject) => {
       const late = () => reject(new Error(`Gave up after ${formatDuration(settings.timeoutMs)}: ${activity.awaited}.`))
-      const timer = setTimeout(late, settings.timeoutMs)
+      const cancelTimer = after(settings.timeoutMs, late)
       const abort = () => reject(signal.reason)
       signal.addEventListener("abort", abort)
       if (signal.aborted) abort()
       work.then(resolve, reject).finally(() => {
-        clearTimeout(timer)
+        cancelTimer()
         signal.removeEventListener("abort", abort)
       })
     })

@@ -1,5 +1,6 @@
 import { fstatSync } from "node:fs"
 import { constants } from "node:os"
+import { CLOSED_PIPE } from "./stdout.js"
 
 export interface Interruption {
   /** The exit code that the first signal, or a closed pipe, calls for. */
@@ -8,7 +9,6 @@ export interface Interruption {
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
-const CLOSED_PIPE = 141
 /** npm passes on a Ctrl-C that the whole process group has already had. */
 const ECHO_MS = 1000
 

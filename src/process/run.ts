@@ -57,12 +57,26 @@ export function shellQuote(word: string): string {
   return word.split("%").map(quoted).join("^%")
 }
 
-/** A timer that can be longer than the 24 days at which `setTimeout` fires at once. Returns its cancellation. */
+/**
+ * The timer of every time limit. It counts only the time for which this process was awake, so that a closed laptop or
+ * a Ctrl-Z does not make a healthy check time out. No clock tells that on every system, so the time is added up in
+ * short steps, of which one that ends far too late counts as no more than two. Returns its cancellation.
+ */
 export function after(ms: number, act: () => void): () => void {
-  const longest = 2 ** 31 - 1
+  const stepMs = Math.min(Math.max(ms / 50, 10), 1000)
   let timer: NodeJS.Timeout | undefined
   const wait = (left: number): void => {
-    timer = left > longest ? setTimeout(wait, longest, left - longest) : setTimeout(act, left)
+    const [began, usage] = [performance.now(), process.cpuUsage()]
+    timer = setTimeout(
+      () => {
+        // A step also ends late when this process was busy, and that time does count.
+        const { user, system } = process.cpuUsage(usage)
+        const awake = Math.min(performance.now() - began, 2 * stepMs + (user + system) / 1000)
+        if (awake >= left) act()
+        else wait(left - awake)
+      },
+      Math.min(left, stepMs),
+    )
   }
   if (Number.isFinite(ms)) wait(ms)
   return () => clearTimeout(timer)
