@@ -4,6 +4,7 @@ import { bullets, fenced, joined, section } from "../agents/markdown.js"
 import { barOf } from "../core/bar.js"
 import { failedChecks } from "../core/conclude.js"
 import type { Plea } from "../core/events.js"
+import { PUSH_QUESTION } from "../git/push-request.js"
 import { isUnseen } from "../plan/checks.js"
 import type { Action, LoopPlan } from "../plan/plan.js"
 import { bound } from "../process/output.js"
@@ -107,6 +108,8 @@ function rulesOf({ setup }: RunContext): string {
     gates.allow.length > 0 && `Allowed without asking: ${gates.allow.join(", ")}.`,
     gates.askBefore.length > 0 &&
       `Stop and ask a person before: ${gates.askBefore.join(", ")}. Unless one has agreed below, do not do it; end with a QUESTION line instead.`,
+    gates.askBefore.some((what) => /\bpush/i.test(what)) &&
+      `To ask for a push, ask nothing else, and end with \`QUESTION: ${PUSH_QUESTION}\``,
     context.memoryFile && `Your last note is added to ${context.memoryFile} for you, so put any lasting lesson in it.`,
   ]
   return section("Rules", bullets(rules.filter((rule): rule is string => Boolean(rule))))

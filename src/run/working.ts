@@ -2,6 +2,7 @@ import { homedir } from "node:os"
 import { join, resolve } from "node:path"
 import type { Work } from "../core/events.js"
 import type { Exit } from "../core/results.js"
+import { asksToPush } from "../git/push-request.js"
 import { formatDuration } from "../plan/duration.js"
 import type { Permissions } from "../plan/plan.js"
 import { bound } from "../process/output.js"
@@ -113,7 +114,7 @@ async function undoWrites<T extends { tree: string; notices: string[] }>(ctx: Ru
 /** Whether a person has just approved the worker's own question about pushing. */
 function mayPush(ctx: RunContext): boolean {
   const { granted } = stateOf(ctx)
-  return granted !== undefined && /\bpush/i.test(granted)
+  return granted !== undefined && asksToPush(granted)
 }
 
 function noteOf(ctx: RunContext, text: string): string {
