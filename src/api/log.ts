@@ -6,6 +6,7 @@ import type { CheckResult } from "../core/events.js"
 import { LoopError } from "../errors.js"
 import { type AttemptRecord, type History, readCheckOutput, readHistory } from "../state/history.js"
 import { treeDir } from "../state/paths.js"
+import { redactorOfRuns } from "../state/secrets.js"
 import { type LoopSummary, readSummary } from "../state/status.js"
 import { diffReader } from "../web/read/diff.js"
 import { treeTop } from "../workspace/repository.js"
@@ -69,6 +70,7 @@ export async function readLogByPart(
 async function readPart(loop: LoopSummary, store: Store | undefined, { round, diff }: LogOptions): Promise<PartLog> {
   const history = readHistory(loop.stateDir)
   const isOne = round !== undefined
+  const redactor = redactorOfRuns([loop.stateDir], process.env)
   const diffOf = diffReader(loop.stateDir)
   const attempts: LoggedAttempt[] = []
   for (const attempt of history.attempts) {
@@ -80,7 +82,7 @@ async function readPart(loop: LoopSummary, store: Store | undefined, { round, di
     attempts.push({
       ...attempt,
       checks,
-      changes: changesOf(attempt, store),
+      changes: redactor.json(changesOf(attempt, store)),
       diff: shown && (shown.missing ?? shown.patch),
     })
   }

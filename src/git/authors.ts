@@ -7,7 +7,8 @@ import { fieldsOf, runGit } from "../workspace/run-git.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, fileAt, sameEntry } from "../workspace/trees.js"
-import { type GitSite, gitEnv } from "./command.js"
+import { askGit, type GitSite, gitEnv } from "./command.js"
+import { changedSince, headOf } from "./commit.js"
 
 interface Stored {
   /** The tree as it was last accounted for. */
@@ -15,6 +16,8 @@ interface Stored {
   /** The paths that the loop changed, each with what it was before. */
   loops: [string, Entry | null][]
   users: string[]
+  /** The commit that was checked out then. */
+  head?: string
   /** A run is under way, or was killed. */
   running: boolean
 }
@@ -61,7 +64,7 @@ export class Authors {
     const [tree, dirty] = [await snapshots.baseline(), await this.dirty()]
     const loops = new Map(this.stored.loops)
     const users = [...new Set([...this.stored.users, ...[...dirty.keys()].filter((path) => !loops.has(path))])]
-    this.save({ ...this.stored, tree, users, running: true })
+    this.save({ ...this.stored, tree, users, head: await headOf(this.site), running: true })
     this.beat = setInterval(() => statsOf(this.file) && utimesSync(this.file, new Date(), new Date()), BEAT_MS)
     const known = new Set(stored?.users)
     return { users, late: stored?.running ? users.filter((path) => !known.has(path)) : [] }
@@ -83,12 +86,15 @@ export class Authors {
       if (!(isLoops ? isLoops(path, dirty.get(path)) : !this.changedWhileIdle(path))) users.add(path)
       else if (!loops.has(path)) loops.set(path, before ?? null)
     }
+    const head = await headOf(this.site)
+    for (const path of isLoops ? [] : await this.uncommittedAgain(head))
+      if (dirty.has(path) && !users.has(path) && !loops.has(path)) loops.set(path, null)
     const open = [...loops].filter(
       ([path, before]) =>
         (dirty.has(path) || inNested(path, dirty)) &&
         !(users.has(path) && sameEntry(before ?? undefined, fileAt(snapshots.store, tree, path))),
     )
-    this.save({ ...this.stored, tree, loops: open, users: [...users].filter((path) => dirty.has(path)) })
+    this.save({ ...this.stored, tree, head, loops: open, users: [...users].filter((path) => dirty.has(path)) })
     const paths = open.map(([path]) => path)
     return { tree, dirty, paths, mixed: paths.filter((path) => users.has(path) || !dirty.has(path)) }
   }
@@ -98,6 +104,13 @@ export class Authors {
     clearInterval(this.beat)
     await this.account()
     this.save({ ...this.stored, running: false })
+  }
+
+  /** A worker that takes back a commit changes no file, and yet leaves that commit's files to be committed. */
+  private async uncommittedAgain(head: string): Promise<string[]> {
+    const was = this.stored.head
+    if (!was || !head || was === head || !(await askGit(this.site, "cat-file", "-t", was))) return []
+    return changedSince(this.site, was)
   }
 
   /** A deletion is told by the folder that it was in. */

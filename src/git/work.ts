@@ -10,6 +10,7 @@ import { type Account, Authors } from "./authors.js"
 import { currentBranch, openWorktree, requireBranch, switchBranch } from "./branch.js"
 import { askGit, type GitSite } from "./command.js"
 import { commitPaths, headOf, recoverCommit } from "./commit.js"
+import { describeLeaks, LeakWatch } from "./leaks.js"
 import { findPullRequest, openPullRequest, push, type Target, verifyTarget } from "./remote.js"
 import type { GitSetup } from "./setup.js"
 import { beginOutset, endOutset, noteSwept, type Outset, sweptRefusal } from "./swept.js"
@@ -31,6 +32,7 @@ export class GitWork {
   private readonly site: GitSite
   private readonly folder: string
   private readonly target?: Target
+  private readonly leaks: LeakWatch
   private delivery: Delivery
   private outset?: Outset
 
@@ -43,6 +45,7 @@ export class GitWork {
     this.folder = join(run.dir, "git")
     this.target = remote && branch ? { remote, branch } : undefined
     this.authors = new Authors(this.site, join(this.folder, "authors.json"), () => this.snapshots())
+    this.leaks = new LeakWatch(top, run.env, join(this.folder, "unchecked-commits.json"))
     const stored = readJson<Delivery>(join(run.dir, DELIVERY_FILE))
     this.delivery = stored && stored.branch === branch ? stored : {}
   }
@@ -64,6 +67,7 @@ export class GitWork {
     const base = this.delivery.base ?? (from && from !== branch ? from : undefined)
     this.note({ branch, base, worktree: plan.where === "worktree" ? top : undefined })
     if (plan.commit === "never") return
+    await this.leaks.open()
     const commit = await recoverCommit(site, this.folder)
     if (commit) this.note({ commit })
     const { users, late } = await this.authors.open()
@@ -75,6 +79,7 @@ export class GitWork {
   async close(): Promise<void> {
     await this.authors.close()
     if (this.outset) await endOutset(this.site, this.folder, this.outset)
+    await this.leaks.close()
   }
 
   /** A commit along the way. One that cannot be made is left to the last. `guarded`: the caller watches the tree. */
@@ -89,6 +94,8 @@ export class GitWork {
     const before = await this.authors.account()
     if (before.mixed.length > 0) return { moved: false, refusal: refusalFor(before) }
     if (before.paths.length === 0) return { moved: false }
+    const leaks = await this.leaks.inFiles((await this.snapshots()).store, before.tree, before.paths)
+    if (leaks.length > 0) return { moved: false, refusal: `Nothing was committed: ${describeLeaks(leaks)}.` }
     const after = await this.underHooks(before, guarded, async () =>
       this.note({ commit: await commitPaths(this.site, this.folder, before, message) }),
     )
@@ -107,6 +114,10 @@ export class GitWork {
     if (this.outset) await noteSwept(site, this.folder, this.outset)
     const refusal = await sweptRefusal(site, this.folder)
     if (refusal) return { moved: false, refusal }
+    // Verification has looked already, but git's hooks and filters have had a hand in the commits since.
+    const leaks = await this.leaks.inCommits()
+    if (leaks.length > 0)
+      return { moved: false, refusal: `${describeLeaks(leaks)}. Take that out of the branch, then run again.` }
     const before = await this.authors.account()
     const after = await this.underHooks(before, false, () => push(site, target))
     if (after.failure) throw after.failure

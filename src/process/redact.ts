@@ -1,4 +1,5 @@
-import { REDACTED, redactShapes, secretValues } from "./secrets.js"
+import { type Fingerprints, redactFingerprinted } from "./fingerprints.js"
+import { KEY_BEGIN, REDACTED, redactShapes, secretValues } from "./secrets.js"
 
 export interface Redactor {
   text(text: string): string
@@ -15,7 +16,6 @@ export interface RedactingStream {
   end(): string
 }
 
-const KEY_BEGIN = /-----BEGIN [A-Z ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g
 /** Base64 long enough not to be a word, or the short padded run that ends it. */
 const KEY_MATERIAL = /(?<!\\)[A-Za-z\d+/]{16,}=*|(?<![\\A-Za-z\d+/])[A-Za-z\d+/]{2,15}=+(?![\w"'])/g
 const STILL_IN_KEY = /[A-Za-z\d+/]{16}|=\s*$|^\W*$|^\W*(?:Proc-Type|DEK-Info|Version|Comment):|^\W*[A-Za-z\d+/]+\s*$/
@@ -24,13 +24,18 @@ const LONGEST_LINE = 64 * 1024
 /** The end of such a line that is still held back, as it may be the start of a secret. */
 const HELD_BACK = 8 * 1024
 
-/** Hides the values of `env`'s secret-looking variables, and whatever has the shape of a credential. */
-export function createRedactor(env: NodeJS.ProcessEnv): Redactor {
+/**
+ * Hides the values of `env`'s secret-looking variables, and whatever has the shape of a credential. `earlier` adds the
+ * values that earlier runs had, which this process may lack.
+ */
+export function createRedactor(env: NodeJS.ProcessEnv, earlier: Fingerprints[] = []): Redactor {
   // Longest first, so that a secret that contains another goes whole.
   const values = secretValues(env).sort((a, b) => b.length - a.length)
   const lineValues = values.filter((value) => !value.includes("\n"))
-  const redactLines = (text: string): string =>
-    redactShapes(lineValues.reduce((rest, value) => rest.replaceAll(value, REDACTED), text))
+  const redactLines = (text: string): string => {
+    const rest = redactFingerprinted(text, earlier)
+    return redactShapes(lineValues.reduce((left, value) => left.replaceAll(value, REDACTED), rest))
+  }
   const text = (whole: string): string => {
     const stream = openStream(redactLines)
     return whole.length > LONGEST_LINE ? stream.add(whole) + stream.end() : redactLines(keyBlockRedactor()(whole))

@@ -34,6 +34,13 @@ const KEY_SHAPE = new RegExp(
   "g",
 )
 const WEBHOOK = /(hooks\.slack\.com\/(?:services|workflows|triggers)\/|discord\.com\/api\/webhooks\/)[\w/-]{16,}/g
+/** It has no prefix and may hold no digit, so only its name and its length tell it. */
+const AWS_SECRET =
+  /((?:secret[_ -]?access[_ -]?key|aws[_ .-]?secret(?:[_ -]?key)?)\\?["']?(?:[ \t]{0,40}(?:=>|:=|[:=>,])|[ \t])[ \t]{0,40}\\?["'`]?)([A-Za-z\d+/]{40})(?![\w+/])/gi
+export const KEY_BEGIN = /-----BEGIN [A-Z ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g
+const KEY_BLOCK = new RegExp(`${KEY_BEGIN.source}((?:(?!-----)[^]){0,8000})`, "g")
+/** What stands between the lines of a key, also where it is written as a string in code. */
+const KEY_PADDING = /(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*|\\+[nr]/g
 const URL_PASSWORD = /(:\/\/[^\s:/@"'`]{0,256}:)([^\s/"'`]{1,256})(?=@[\w[])/g
 const AUTHORIZATION = /(\bauthorization\\?["']?[:=] {0,3}\\?["']?(?:bearer|basic|token) |\bBearer )([\w.~+/-]{8,}=*)/gi
 /** As headers, queries, JSON and YAML have it. Code looks the same, so the value must also look random. */
@@ -64,6 +71,20 @@ export function secretValues(env: NodeJS.ProcessEnv): string[] {
   return [...new Set(forms)]
 }
 
+/**
+ * The keys in `text` that are beyond doubt, each with its place. What only stands where a secret would, such as
+ * `password=…`, is worth hiding from a log but is too often harmless to hold up a commit.
+ */
+export function* keysIn(text: string): Generator<{ key: string; index: number; kind: string }> {
+  for (const { 0: key, index } of text.matchAll(KEY_SHAPE)) yield { key, index, kind: "an access key" }
+  for (const { 0: key, index } of text.matchAll(WEBHOOK)) yield { key, index, kind: "a webhook's address" }
+  for (const { 2: key = "", index } of text.matchAll(AWS_SECRET)) yield { key, index, kind: "an AWS secret key" }
+  for (const { 1: block = "", index } of text.matchAll(KEY_BLOCK)) {
+    const body = block.replace(KEY_PADDING, " ").replace(/(?<![\w+/])\+(?![\w+/])/g, " ")
+    if (/^[^\w+/]*[A-Za-z\d+/]{16}/.test(body)) yield { key: body.replace(/\W/g, ""), index, kind: "a private key" }
+  }
+}
+
 /** Hides what is a secret by its shape or its place. */
 export function redactShapes(text: string): string {
   const unlessProse = (all: string, lead: string, value: string): string =>
@@ -71,6 +92,7 @@ export function redactShapes(text: string): string {
   return redactAssignments(text)
     .replace(KEY_SHAPE, REDACTED)
     .replace(WEBHOOK, `$1${REDACTED}`)
+    .replace(AWS_SECRET, `$1${REDACTED}`)
     .replace(URL_PASSWORD, (all, lead, value) => (/^[$%]?[{(<]|^\$[A-Z_]+$|^%s$/.test(value) ? all : lead + REDACTED))
     .replace(AUTHORIZATION, unlessProse)
     .replace(FIELD, (all, lead, value) => (looksRandom(value) ? lead + REDACTED : all))
@@ -78,7 +100,9 @@ export function redactShapes(text: string): string {
 
 /** Names and words have digits in one or two places at most. */
 function looksRandom(value: string): boolean {
-  return /[a-z]/i.test(value) && value.split(/\d+/, 4).length > 3 && !isTrivial(value)
+  // Base64 may come out with hardly a digit, but then changes case far more often than a name does.
+  const changesCase = value.split(/[a-z][A-Z]|[+/]/).length > Math.max(5, value.length / 5)
+  return /[a-z]/i.test(value) && (value.split(/\d+/, 4).length > 3 || changesCase) && !isTrivial(value)
 }
 
 function redactAssignments(text: string): string {
@@ -111,5 +135,11 @@ function isDistinctive(value: string): boolean {
 }
 
 function isTrivial(value: string): boolean {
-  return /^[\d.-]{1,15}$/.test(value) || ORDINARY.test(value) || (value.length < 1024 && PATH.test(value))
+  return /^[\d.-]{1,15}$/.test(value) || ORDINARY.test(value) || isPath(value)
+}
+
+/** One base64 key in 64 starts with a slash. */
+function isPath(value: string): boolean {
+  const isBase64 = /^[A-Za-z\d+/]{20,}=*$/.test(value) && value.split(/[A-Z]/).length > value.length / 6
+  return value.length < 1024 && !isBase64 && PATH.test(value)
 }

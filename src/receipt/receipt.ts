@@ -1,10 +1,10 @@
 import { plural } from "../core/limits.js"
-import { createRedactor } from "../process/redact.js"
 import { endingOf } from "../run/endings.js"
 import { COMPOSITION_FOLD, type Composition, compositionDir, own } from "../state/composition.js"
 import { FORMAT } from "../state/identity.js"
 import { replay } from "../state/journal.js"
 import { loopsOf } from "../state/parts.js"
+import { redactorOfRuns } from "../state/secrets.js"
 import { type LoopSummary, readSummary } from "../state/status.js"
 import { VERSION } from "../version.js"
 import type { Change } from "../workspace/snapshots.js"
@@ -84,7 +84,8 @@ export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.
     loops,
   }
   // The journal is redacted already; the names of files that changed are not.
-  return createRedactor(env).json(receipt)
+  const dirs = ran.map((evidence) => evidence.dir)
+  return redactorOfRuns(dirs, env).json(receipt)
 }
 
 /** What a pipeline or flow recorded between its parts. */

@@ -12,6 +12,7 @@ import { FILES } from "../state/paths.js"
 import { dropBytecode } from "../workspace/bytecode.js"
 import { limitedSpawn } from "../workspace/sandbox.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
+import { secretResults } from "./secrets.js"
 import { watched } from "./trees.js"
 
 type Item = BarItem<MachineCheck>
@@ -52,6 +53,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
       await ctx.guard.baseline(tree, runs)
     const unsteady = moved && rerun ? [await unsteadyResult(ctx, before, tree)] : []
     const results = [...ran.map(({ result }) => result), ...unsteady]
+    results.push(...(await secretResults(ctx, tree, results)))
     return ctx.journal.record({ type: "checked", tree, results, ...(notices.length > 0 && { notices }) })
   }
 }

@@ -2,6 +2,7 @@ import { join } from "node:path"
 import type { JournalEvent } from "../core/events.js"
 import { usdLeft } from "../core/limits.js"
 import type { Attempt, Running, State } from "../core/state.js"
+import type { LeakWatch } from "../git/leaks.js"
 import type { CheckRun, Guard } from "../integrity/guard.js"
 import type { Redactor } from "../process/redact.js"
 import type { Journal } from "../state/journal.js"
@@ -23,6 +24,8 @@ export interface RunContext extends Pick<TurnSite, "spawn" | "sandbox" | "signal
   redactor: Redactor
   snapshots: Snapshots
   guard: Guard
+  /** Absent where the run only verifies. */
+  leaks?: LeakWatch
   /** For agents and checks. */
   env: NodeJS.ProcessEnv
   /** Epoch milliseconds, or Infinity. */

@@ -16,6 +16,11 @@ export const CANCELLED: Exit = { settled: false, cause: "cancel", reason: "The r
  * is no longer the user's, which it is asked after every look at the tree, so before any round and any "met".
  */
 export async function drive(ctx: RunContext, outdated: () => boolean): Promise<Exit | undefined> {
+  // If that fails, the next run looks at the same commits.
+  return loop(ctx, outdated).finally(() => ctx.leaks?.close().catch(() => {}))
+}
+
+async function loop(ctx: RunContext, outdated: () => boolean): Promise<Exit | undefined> {
   for (;;) {
     takeMessages(ctx)
     const effect = decide(stateOf(ctx), {

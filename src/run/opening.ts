@@ -12,6 +12,7 @@ import { hashOf } from "../plan/hash.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { archiveHistory } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
+import { rememberSecrets } from "../state/secrets.js"
 import { detectSandbox, verifyLimits } from "../workspace/sandbox.js"
 import { openSnapshots } from "../workspace/snapshots.js"
 import { checkName } from "./check/name.js"
@@ -19,6 +20,7 @@ import { runCheckIn } from "./checking.js"
 import { notesDir, type RunContext } from "./context.js"
 import { memoryPath } from "./memory.js"
 import type { StartOptions } from "./options.js"
+import { openLeakWatch } from "./secrets.js"
 import { promptSource, type Setup } from "./setup.js"
 
 export type Base = Omit<RunContext, "sandbox" | "snapshots" | "guard" | "runs" | "spending" | "prompts">
@@ -63,10 +65,12 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     sandbox,
     snapshots,
     guard,
+    leaks: options.checkOnly ? undefined : await openLeakWatch(snapshots.top, loopDir, setup.env),
     runs: [],
     spending: new Set(),
     prompts: { round: 0, texts: new Map() },
   }
+  rememberSecrets(loopDir, setup.env)
   mkdirSync(notesDir(ctx), { recursive: true })
   const apart = checkName(setup.name) === setup.name
   const checkOnly = options.checkOnly && { since, label: options.checkOnly.since?.label, apart }

@@ -63,6 +63,8 @@ export interface Part {
   sealed?: string[]
   /** Given to the worker and the judges beside the goal. */
   context?: string
+  /** Every file of the tree will be pushed, whatever the loop's git settings and whatever git ignores. */
+  publishesTree?: boolean
   /** Called after each round that is not met, and any rollback, with the work tree at rest. */
   afterRound?(round: Judged, rolledBack: boolean): Promise<void>
 }

@@ -17,7 +17,7 @@ export async function giveVerdict(ctx: RunContext, conclusion: Exclude<Conclusio
     conclusion.is === "met"
       ? { ok: true, reason: reasonFor(attempt) }
       : { ok: false, impossible: conclusion.is === "impossible", reason: reasonAgainst(ctx.dir, state, attempt, gaps) }
-  const ignoredChanges = verdict.ok ? await ctx.guard.ignoredChanges() : undefined
+  const ignoredChanges = verdict.ok ? ctx.redactor.json(await ctx.guard.ignoredChanges()) : undefined
   const missing = gaps.map((gap) => gapLine(gap, attempt))
   const { setup, options } = ctx
   const sealed = [...setup.sealed, ...(options.part?.sealed ?? [])]

@@ -11,6 +11,8 @@ export interface GitOptions {
   maxBytes?: number
   /** Exit codes besides 0 that are answers. */
   answers?: number[]
+  /** Takes the output as it comes, and none is kept. For `runGit` only. */
+  onOutput?(chunk: Buffer): void
 }
 
 const ISOLATED = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_ATTR_NOSYSTEM: "1" }
@@ -22,6 +24,7 @@ export function runGit(args: string[], options: GitOptions): Promise<Buffer> {
   let room = options.maxBytes ?? Number.POSITIVE_INFINITY
   let complaint = ""
   child.stdout.on("data", (chunk: Buffer) => {
+    if (options.onOutput) return options.onOutput(chunk)
     chunks.push(chunk)
     room -= chunk.length
     if (room < 0) child.kill()

@@ -1,7 +1,10 @@
 import { generateKeyPairSync } from "node:crypto"
 import fc from "fast-check"
 import { expect, test } from "vitest"
+import { withFingerprints } from "../../src/process/fingerprints.js"
 import { createRedactor } from "../../src/process/redact.js"
+import { secretValues } from "../../src/process/secrets.js"
+import { fuzzing } from "../support/fuzz.js"
 
 const VALUE = 'v4lue/of"the+secret'
 const redactor = createRedactor({
@@ -131,4 +134,36 @@ test.each([
 ])("a megabyte of %j is got through", (piece) => {
   const text = `-----BEGIN PRIVATE KEY-----\n${piece.repeat(1e6 / piece.length)}!\n.\nend of it`
   expect(redactor.text(text).endsWith("end of it")).toBe(true)
+})
+
+test("no random AWS secret key is left in clear, however it is written down", () => {
+  const keys = fc.uint8Array({ minLength: 30, maxLength: 30 }).map((bytes) => Buffer.from(bytes).toString("base64"))
+  const settings = fuzzing(11, 3000)
+  fc.assert(
+    fc.property(fc.noBias(keys), fc.constantFrom("", "/", "+"), (random, first) => {
+      const key = first + random.slice(first.length)
+      const places = [
+        `aws_secret_access_key = ${key}`,
+        `aws_secret_access_key    =\t${key}\r\n`,
+        `export AWS_SECRET_ACCESS_KEY=${key}`,
+        `{"SecretAccessKey": "${key}"}`,
+        `secretAccessKey: '${key}',`,
+        `aws configure set aws_secret_access_key ${key}`,
+      ]
+      for (const text of places) expect(redactor.text(text)).toBe(text.replace(key, "[redacted]"))
+      expect(createRedactor({ AWS_SECRET_ACCESS_KEY: key }).text(`got ${key}`)).toBe("got [redacted]")
+    }),
+    settings,
+  )
+})
+
+test("a value is redacted by its fingerprint as it is by itself", () => {
+  fc.assert(
+    fc.property(fc.string({ unit: "binary" }), fc.string(), (before, after) => {
+      const text = `${before}${VALUE}${after}${encodeURIComponent(VALUE)}`
+      const earlier = withFingerprints(undefined, secretValues({ MY_TOKEN: VALUE }))
+      expect(createRedactor({}, [earlier]).text(text)).toBe(createRedactor({ MY_TOKEN: VALUE }).text(text))
+    }),
+    fuzzing(12, 200),
+  )
 })

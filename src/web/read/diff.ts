@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { LoopError } from "../../errors.js"
-import { createRedactor } from "../../process/redact.js"
 import { listFolder } from "../../state/files.js"
 import type { AttemptRecord } from "../../state/history.js"
+import { redactorOfRuns } from "../../state/secrets.js"
 import { diffTrees } from "../../workspace/diff.js"
 import { Store } from "../../workspace/store.js"
 import type { DiffView } from "../views.js"
@@ -13,13 +13,13 @@ const MAX_CHARS = 300_000
 /** Returns a reader of what each attempt of the loop in `dir` changed. It needs the state alone, not the project. */
 export function diffReader(dir: string): (attempt: AttemptRecord) => Promise<DiffView> {
   const trees = join(dirname(dirname(dir)), "trees")
-  const redactor = createRedactor(process.env)
   let store: Store | undefined
   return async ({ before, tree }) => {
     if (before === tree) return { patch: "" }
     if (!store?.has(before) || !store.has(tree)) store = storeHolding(trees, [before, tree])
     if (!store) return { patch: "", missing: "The snapshots of this round are no longer on this machine." }
     try {
+      const redactor = redactorOfRuns([dir], process.env)
       return { patch: redactor.text(withControlsShown(await diffTrees(store, before, tree, MAX_CHARS, []))) }
     } catch (error) {
       if (error instanceof LoopError) return { patch: "", missing: error.problem }

@@ -1,0 +1,199 @@
+// Secrets that the work would add to a repository's history. What the history held before is not the work's doing.
+import { rmSync } from "node:fs"
+import { listed } from "../integrity/finding.js"
+import type { Fingerprints } from "../process/fingerprints.js"
+import { createRedactor } from "../process/redact.js"
+import { type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
+import { bytesOf, nameOf } from "../workspace/names.js"
+import { readRecord, writeRecord } from "../workspace/records.js"
+import { isRepository } from "../workspace/repository.js"
+import { fieldsOf, runGit } from "../workspace/run-git.js"
+import type { Store } from "../workspace/store.js"
+import { fileAt } from "../workspace/trees.js"
+import { askGit, gitEnv } from "./command.js"
+import { type Repository, secretObjects } from "./objects.js"
+
+/** Safe to show: it holds no secret. */
+export interface Leak {
+  /** As in "config.js holds the value of API_KEY". */
+  text: string
+  /** Absent for a file that is not committed yet. */
+  commit?: string
+}
+
+interface Suspect {
+  place: string
+  commit?: string
+  secrets: Secrets
+}
+
+export function describeLeaks(leaks: Leak[]): string {
+  return listed([...new Set(leaks.map(({ text }) => text))], 10)
+}
+
+/** Finds the secrets in files and objects that are new to one repository. */
+export class LeakFinder {
+  private readonly startSearch: () => SecretSearch
+  private readonly byBlob = new Map<string, Secrets>()
+  private readonly byBase = new Map<string, Set<string>>()
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly earlier: Fingerprints[] = [],
+  ) {
+    this.startSearch = secretSearches(env, earlier)
+  }
+
+  /** `revisions` are arguments of `git rev-list`. `bases` gives the commits whose secrets are not new. */
+  async inObjects(revisions: string[], bases: () => Promise<string[]>): Promise<Leak[]> {
+    const objects = await secretObjects(this.repository, revisions, this.startSearch)
+    const suspects = objects.map(({ type, path, commit, secrets }) => {
+      const what = type === "blob" ? path : type === "tree" ? `a file's name in ${path || "."}/` : "the message"
+      return { place: commit ? `${what} in commit ${commit.slice(0, 10)}` : what, commit, secrets }
+    })
+    return this.onlyNew(suspects, bases)
+  }
+
+  /** In the names and contents of `paths` in a snapshot. `sparing` picks the suspects' paths that are not committed. */
+  async inFiles(
+    { store, tree, paths }: { store: Store; tree: string; paths: string[] },
+    bases: () => Promise<string[]>,
+    sparing: (paths: string[]) => Promise<string[]>,
+  ): Promise<Leak[]> {
+    const suspects: (Suspect & { path: string })[] = []
+    for (const path of paths) {
+      const entry = fileAt(store, tree, path)
+      if (!entry) continue
+      const inName = await this.search([bytesOf(path)])
+      const inside = this.byBlob.get(entry.id) ?? (await this.search(store.read(entry.id)))
+      this.byBlob.set(entry.id, inside)
+      if (inName.size > 0) suspects.push({ path, place: `the name of ${path}`, secrets: inName })
+      if (inside.size > 0) suspects.push({ path, place: path, secrets: inside })
+    }
+    const spared = new Set(suspects.length > 0 ? await sparing(suspects.map(({ path }) => path)) : [])
+    return this.onlyNew(
+      suspects.filter(({ path }) => !spared.has(path)),
+      bases,
+    )
+  }
+
+  private async search(chunks: Iterable<Buffer> | AsyncIterable<Buffer>): Promise<Secrets> {
+    const search = this.startSearch()
+    for await (const chunk of chunks) search.add(chunk)
+    return search.end()
+  }
+
+  /** Reading all the files of a commit is slow, so it is done only when there is a suspect, and once. */
+  private async onlyNew(suspects: Suspect[], bases: () => Promise<string[]>): Promise<Leak[]> {
+    if (suspects.length === 0) return []
+    const known: Set<string>[] = []
+    for (const base of await bases()) {
+      if (!this.byBase.has(base)) {
+        const objects = await secretObjects(this.repository, [`${base}^{tree}`], this.startSearch)
+        this.byBase.set(base, new Set(objects.flatMap(({ secrets }) => [...secrets.keys()])))
+      }
+      known.push(this.byBase.get(base) ?? new Set())
+    }
+    const { text: redact } = createRedactor(this.env, this.earlier)
+    return suspects.flatMap(({ place, commit, secrets }) => {
+      const added = [...secrets].filter(([secret]) => !known.some((old) => old.has(secret)))
+      const names = [...new Set(added.map(([, name]) => name))]
+      return names.length > 0 ? [{ text: `${redact(place)} holds ${names.join(" and ")}`, commit }] : []
+    })
+  }
+}
+
+/**
+ * Follows the commits that are made in a work tree between `open` and `close`. If one holds a secret, or a crash comes
+ * between, the next run on that branch follows them too. Commits that the user makes between runs are left alone.
+ */
+export class LeakWatch {
+  private readonly finder: LeakFinder
+  private readonly repository: Repository
+  /** `since` is empty before a repository's first commit. */
+  private start?: { branch: string; since: string }
+
+  /** `file` records, by branch, the commit after which nothing has been found clean yet. */
+  constructor(
+    private readonly top: string,
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly file: string,
+    earlier: Fingerprints[] = [],
+  ) {
+    this.repository = { cwd: top, env: gitEnv(env) }
+    this.finder = new LeakFinder(this.repository, env, earlier)
+  }
+
+  async open(): Promise<void> {
+    if (!isRepository(this.top)) return
+    const { branch, head } = await this.position()
+    const earlier = this.records().get(branch)
+    const usable = earlier === "" || (earlier !== undefined && (await this.ask("cat-file", "-t", earlier)))
+    this.start = { branch, since: usable ? earlier : head }
+    this.save(this.records().set(branch, this.start.since))
+  }
+
+  async close(): Promise<void> {
+    if (!this.start) return
+    const records = this.records()
+    if ((await this.inCommits()).length > 0) records.set((await this.position()).branch, this.start.since)
+    else records.delete(this.start.branch)
+    this.save(records)
+  }
+
+  /** Oldest first. A secret that a later commit removed is still in the history, and counts. */
+  async inCommits(): Promise<Leak[]> {
+    const range = await this.range()
+    return range ? this.finder.inObjects(range, () => this.bases()) : []
+  }
+
+  /** In those of `paths` that git would commit, or with `evenIgnored` in all. */
+  inFiles(store: Store, tree: string, paths: string[], { evenIgnored = false } = {}): Promise<Leak[]> {
+    const ignored = async (suspects: string[]): Promise<string[]> => {
+      if (evenIgnored || !this.start) return []
+      const input = Buffer.concat(suspects.map((path) => bytesOf(`./${path}\0`)))
+      const answer = await runGit(["check-ignore", "-z", "--stdin"], { ...this.repository, input, answers: [1, 128] })
+      return fieldsOf(answer).map((path) => nameOf(path).slice(2))
+    }
+    return this.finder.inFiles({ store, tree, paths }, () => this.bases(), ignored)
+  }
+
+  /** What a remote has is public already, and came here by a fetch. */
+  private async range(): Promise<string[] | undefined> {
+    if (!this.start || !isRepository(this.top)) return undefined
+    const { head } = await this.position()
+    if (!head || head === this.start.since) return undefined
+    return ["--ignore-missing", head, "--not", "--remotes", ...[this.start.since].filter(Boolean)]
+  }
+
+  /** Where the run began, and whatever has been merged in from a remote since. */
+  private async bases(): Promise<string[]> {
+    if (!this.start) return []
+    const range = await this.range()
+    const rows = range ? (await this.ask("rev-list", "--boundary", ...range, "--")).split("\n").filter(Boolean) : []
+    const edges = rows.flatMap((row) => (row.startsWith("-") ? row.slice(1) : []))
+    const pulled = range && rows.length === 0 ? [(await this.position()).head] : []
+    const since = this.start.since && (await this.ask("cat-file", "-t", this.start.since)) ? [this.start.since] : []
+    return [...new Set([...since, ...edges, ...pulled])]
+  }
+
+  private async position(): Promise<{ head: string; branch: string }> {
+    const [head = "", branch = ""] = (await this.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")).split("\n")
+    if (/^[\da-f]+$/.test(head)) return { head, branch }
+    return { head: "", branch: await this.ask("symbolic-ref", "--quiet", "HEAD") }
+  }
+
+  private ask(...args: string[]): Promise<string> {
+    return askGit({ top: this.top, env: this.env }, ...args)
+  }
+
+  private records(): Map<string, string> {
+    return new Map(readRecord<[string, string][]>(this.file))
+  }
+
+  private save(records: Map<string, string>): void {
+    if (records.size > 0) writeRecord(this.file, [...records])
+    else rmSync(this.file, { force: true })
+  }
+}
