@@ -5,6 +5,8 @@ import { barOf } from "../core/bar.js"
 import { confirmQuestion } from "../core/questions.js"
 import type { CheckStatus } from "../core/results.js"
 import type { Attempt, Running, State } from "../core/state.js"
+import type { LoopPlan } from "../plan/plan.js"
+import type { AttemptRecord } from "../state/history.js"
 import type { Cast } from "./types.js"
 
 export { barOf }
@@ -14,6 +16,13 @@ export interface BarLine {
   id: string
   status: CheckStatus | "open"
   summary: string
+}
+
+/** Each row has one score for each of the loop's attempts; null where that attempt was not scored. */
+export interface Scorecard {
+  id: string
+  minScore?: number
+  rows: { name: string; scores: (number | null)[] }[]
 }
 
 const STATUSES = { ok: "passed", objected: "failed", impossible: "failed", unknown: "unknown" } as const
@@ -39,6 +48,26 @@ export function barLines(loop: State): BarLine[] {
       return { id: item.id, status, summary: answer?.text ?? "" }
     }),
   ]
+}
+
+/** `plan` gives each scorecard its pass mark. */
+export function scorecardsOf(attempts: AttemptRecord[], plan?: LoopPlan): Scorecard[] {
+  const cards = new Map<string, Map<string, (number | null)[]>>()
+  for (const [index, { ballots }] of attempts.entries()) {
+    for (const { id, rows } of ballots.filter(({ rows }) => rows.length > 0)) {
+      const card = cards.get(id) ?? new Map()
+      cards.set(id, card)
+      for (const [name, score] of rows) {
+        if (!card.has(name)) card.set(name, new Array(attempts.length).fill(null))
+        card.get(name)[index] = score
+      }
+    }
+  }
+  return Array.from(cards, ([id, card]) => ({
+    id,
+    minScore: plan && barOf(plan).judged.find((item) => item.id === id)?.check.minScore,
+    rows: Array.from(card, ([name, scores]) => ({ name, scores })),
+  }))
 }
 
 function ballotLine(ballot: Ballot, casts: (Cast | null)[] = []): BarLine {

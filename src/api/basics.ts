@@ -1,3 +1,9 @@
 // What every shell needs. `loop --help` loads this module, so it must import nothing else.
+import { LoopError } from "../errors.js"
+
 export { LoopBusy, LoopError, messageOf } from "../errors.js"
 export { VERSION } from "../version.js"
+
+export function refuseFlag(flag: string, typed: string, next: string): never {
+  throw new LoopError("bad-flag", `${flag} cannot be "${typed}".`, next)
+}

@@ -27,7 +27,7 @@ export interface Located {
 
 export { isCheckRecord }
 
-type Known = Identity & { id: string }
+type StoredIdentity = Identity & { id: string }
 
 const START_ONE = 'Write one with `loop init`, or run `loop run --goal "…" --check "…"`.'
 
@@ -144,7 +144,7 @@ function byName(wanted: string): Located {
   throw new LoopError("no-loop", `No loop has the name or id "${wanted}".`, next)
 }
 
-function ofKnown({ root, name, id, parent }: Known, target: string): Located {
+function ofKnown({ root, name, id, parent }: StoredIdentity, target: string): Located {
   const dir = join(loopsDir(process.env), id)
   if (parent) return { root, name, dir, target }
   const file =
@@ -153,14 +153,14 @@ function ofKnown({ root, name, id, parent }: Known, target: string): Located {
 }
 
 /** What `loop check` keeps under a name of its own counts only where there is nothing else. */
-function loopsIn(folder: string): Known[] {
+function loopsIn(folder: string): StoredIdentity[] {
   const all = knownLoops().filter(({ root, parent }) => root === folder && !parent)
   const worked = all.filter(({ name }) => !isCheckRecord(name))
   return worked.length > 0 ? worked : all
 }
 
 /** Loops in a newer format are listed too, so that the command that picks one can say so. */
-function knownLoops(): Known[] {
+function knownLoops(): StoredIdentity[] {
   const home = loopsDir(process.env)
   return listFolder(home).flatMap((id) => {
     const identity = readJson<Identity>(join(home, id, FILES.identity))
@@ -169,7 +169,7 @@ function knownLoops(): Known[] {
 }
 
 /** The latest comes first, since it is the one most likely meant. */
-function several(problem: string, loops: Known[]): LoopError {
+function several(problem: string, loops: StoredIdentity[]): LoopError {
   const sorted = loops
     .map((loop) => {
       const summary = tryReadSummary(join(loopsDir(process.env), loop.id))

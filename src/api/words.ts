@@ -6,7 +6,8 @@ export { dollars, plural } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"
 
 import { dollars } from "../core/limits.js"
-import type { LoopState, PartState } from "./types.js"
+import { formatDuration } from "../plan/duration.js"
+import type { AttemptRecord, LoopState, PartState } from "./types.js"
 
 /** Where a loop or a part stands, or how a run ended. */
 export type AnyState = LoopState | PartState | "busy"
@@ -39,4 +40,25 @@ export function spendText(usd: number, unknown: boolean, cap?: number | null): s
   const of = typeof cap === "number" ? ` of ${dollars(cap)}` : ""
   if (!unknown) return `${dollars(usd)}${of}`
   return usd > 0 ? `at least ${dollars(usd)}${of}` : `unknown spend${of && ` (limit ${dollars(cap ?? 0)})`}`
+}
+/** "5s ago", "3h ago". Anything within `stepMs` is "just now". */
+export function ago(time: number, stepMs = 1000): string {
+  const ms = Math.floor((Date.now() - time) / stepMs) * stepMs
+  return ms > 0 ? `${formatDuration(ms).split(" ")[0]} ago` : "just now"
+}
+
+export function verdictState({
+  ok,
+  impossible,
+}: {
+  ok: boolean
+  impossible?: boolean
+}): "met" | "impossible" | "not-yet" {
+  return ok ? "met" : impossible ? "impossible" : "not-yet"
+}
+
+export function attemptName({ kind, round }: Pick<AttemptRecord, "kind" | "round">): string {
+  if (kind === "round") return `Round ${round}`
+  if (kind === "finish") return "Finishing pass"
+  return `${kind === "baseline" ? "Baseline" : "Verified again"}${round > 0 ? ` after round ${round}` : ""}`
 }

@@ -17,3 +17,10 @@ export function aboutOneLoop(command: Command, json = "print JSON"): Command {
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]
 }
+
+/** An action that loads its code only when it is run, which keeps `--help` fast. The code returns the exit code. */
+export function onDemand(load: () => Promise<{ run(...args: never[]): number | Promise<number> }>) {
+  return async (...args: unknown[]): Promise<void> => {
+    process.exitCode = await (await load()).run(...(args as never[]))
+  }
+}

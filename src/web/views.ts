@@ -9,6 +9,7 @@ import type {
   Question,
   Reading,
   Ruling,
+  Scorecard,
   Verdict,
   Work,
 } from "../api/types.js"
@@ -80,12 +81,6 @@ export interface Series {
   better: Reading["better"]
   target?: number
   max?: number
-}
-
-export interface Scorecard {
-  id: string
-  minScore?: number
-  rows: { name: string; scores: (number | null)[] }[]
 }
 
 /** A part of a pipeline or flow. One that has run is a loop of its own, under `id`. */

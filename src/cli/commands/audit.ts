@@ -1,11 +1,20 @@
 import { mkdtempSync, readdirSync, rmSync } from "node:fs"
 import { constants, tmpdir } from "node:os"
 import { join } from "node:path"
+import {
+  type AuditOptions,
+  type AuditReport,
+  audit,
+  formatReport,
+  INPUTS,
+  MEASURES,
+  type Measure,
+  oneOf,
+  refusal,
+  requireTouch,
+  SCHEMES,
+} from "../../api/audit.js"
 import { DURATION_FORMS, parseDuration } from "../../api/text.js"
-import { runAudit } from "../../audit/audit.js"
-import { formatReport } from "../../audit/print.js"
-import { type AuditOptions, type AuditReport, INPUTS, MEASURES, type Measure, SCHEMES } from "../../audit/report.js"
-import { oneOf, refusal, requireTouch } from "../../audit/settings.js"
 
 const LIMIT_FLAGS = {
   "font-sizes": "maxFontSizes",
@@ -20,12 +29,12 @@ const EXIT_CODES: Record<AuditReport["outcome"], number> = { passed: 0, "could-n
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
 
 type TextFlag = "serve" | "out" | "print" | "waitFor" | "timeout" | "browser" | (typeof LIMIT_FLAGS)[Measure]
-type Flags = Partial<Record<TextFlag, string> & Record<"widths" | "inputs" | "schemes", string[]>> & {
+type AuditFlags = Partial<Record<TextFlag, string> & Record<"widths" | "inputs" | "schemes", string[]>> & {
   screenshots: boolean
   json?: boolean
 }
 
-export async function run(urls: string[], flags: Flags): Promise<number> {
+export async function run(urls: string[], flags: AuditFlags): Promise<number> {
   const options = optionsFrom(urls, flags)
   const only = flags.print === undefined ? undefined : printedMeasure(flags.print, flags, options)
   const wantsFolder = flags.screenshots && flags.out === undefined && !only
@@ -35,7 +44,7 @@ export async function run(urls: string[], flags: Flags): Promise<number> {
   const interrupt = (signal: NodeJS.Signals) => stop.abort(signal)
   for (const signal of SIGNALS) process.on(signal, interrupt)
   try {
-    return show(await runAudit({ ...options, out, signal: stop.signal }), flags, only, out)
+    return show(await audit({ ...options, out, signal: stop.signal }), flags, only, out)
   } catch (error) {
     if (!stop.signal.aborted) throw error
     return 128 + constants.signals[stop.signal.reason as NodeJS.Signals]
@@ -45,7 +54,7 @@ export async function run(urls: string[], flags: Flags): Promise<number> {
   }
 }
 
-function show(report: AuditReport, flags: Flags, only: Measure | undefined, out: string | undefined): number {
+function show(report: AuditReport, flags: AuditFlags, only: Measure | undefined, out: string | undefined): number {
   if (flags.json) {
     // JSON leaves these as they are, and a terminal obeys them.
     const asEscape = (control: string) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`
@@ -58,7 +67,7 @@ function show(report: AuditReport, flags: Flags, only: Measure | undefined, out:
   return number ? 0 : EXIT_CODES[report.outcome]
 }
 
-function optionsFrom(urls: string[], flags: Flags): AuditOptions {
+function optionsFrom(urls: string[], flags: AuditFlags): AuditOptions {
   if (!flags.screenshots && flags.out !== undefined) {
     throw refusal("--out and --no-screenshots contradict each other.", "Leave one out.")
   }
@@ -84,7 +93,7 @@ function whole(flag: string, typed: string, alternative = ""): number {
   throw refusal(`"${typed}" is not a value for ${flag}.`, `Give a whole number${alternative}.`)
 }
 
-function printedMeasure(typed: string, flags: Flags, { limits = {}, inputs }: AuditOptions): Measure {
+function printedMeasure(typed: string, flags: AuditFlags, { limits = {}, inputs }: AuditOptions): Measure {
   const measure = oneOf("measure", typed, MEASURES)
   const [limited] = Object.keys(limits)
   if (limited) {

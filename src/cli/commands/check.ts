@@ -1,17 +1,17 @@
 import { text } from "node:stream/consumers"
-import { LoopError } from "../../api/basics.js"
+import { LoopError, refuseFlag } from "../../api/basics.js"
 import { answerHook, type BarChoice, type ChosenCheck, type HookInput, withCheck } from "../../api/check.js"
 import { startRun } from "../../api/run.js"
 import { readSummary } from "../../api/status.js"
 import { parseObject, printable } from "../../api/text.js"
 import { type Ending, endingOf, nextStep, reasonOf } from "../../api/words.js"
-import { type OverrideFlags, overridden, readCount, readOverrides, refuseFlag } from "../overrides.js"
+import { type OverrideFlags, overridden, readCount, readOverrides } from "../overrides.js"
 import { interruptible } from "../signals.js"
 import { terminalAsker } from "../view/ask.js"
 import { endingHeading, showRun } from "../view/show.js"
 import { indented, paint, teller } from "../view/text.js"
 
-interface Options extends Omit<BarChoice, "file" | "adjust">, OverrideFlags {
+interface CheckFlags extends Omit<BarChoice, "file" | "adjust">, OverrideFlags {
   since?: string
   hook?: string
   maxBlocks?: string
@@ -20,7 +20,7 @@ interface Options extends Omit<BarChoice, "file" | "adjust">, OverrideFlags {
 
 const HOOK_EVENTS = ["SessionStart", "UserPromptSubmit", "Stop"]
 
-export async function run(file: string | undefined, options: Options): Promise<number> {
+export async function run(file: string | undefined, options: CheckFlags): Promise<number> {
   const { since, hook, maxBlocks, json } = options
   const overrides = readOverrides(options)
   const choice: BarChoice = { ...options, file, adjust: (spec) => overridden(spec, overrides) }

@@ -1,4 +1,4 @@
-import { LoopError } from "../../api/basics.js"
+import { LoopError, refuseFlag } from "../../api/basics.js"
 import { locate } from "../../api/find.js"
 import { readLog, readLogByPart } from "../../api/log.js"
 import { summaryOfRun } from "../../api/status.js"
@@ -10,13 +10,13 @@ import { headline } from "../view/lines.js"
 import { logLines } from "../view/log.js"
 import { indented, oneLine, paint, printJson, printLines } from "../view/text.js"
 
-interface Options extends OneLoopOptions {
+interface LogFlags extends OneLoopOptions {
   round?: string
   diff?: boolean
   html?: boolean
 }
 
-export async function run(file: string | undefined, options: Options): Promise<number> {
+export async function run(file: string | undefined, options: LogFlags): Promise<number> {
   verify(options)
   const located = locate(file, options)
   if (options.html) {
@@ -47,9 +47,9 @@ export async function run(file: string | undefined, options: Options): Promise<n
   return 0
 }
 
-function verify({ round, diff, html, json }: Options): void {
+function verify({ round, diff, html, json }: LogFlags): void {
   if (round !== undefined && !/^\d+$/.test(round))
-    throw new LoopError("bad-flag", `--round cannot be "${round}".`, "Give a round's number; 0 is the baseline.")
+    refuseFlag("--round", round, "Give a round's number; 0 is the baseline.")
   const other = json ? "--json" : diff ? "--diff" : round !== undefined && "--round"
   if (html && other) throw new LoopError("bad-flag", `--html cannot go with ${other}.`, "Give only one of them.")
 }

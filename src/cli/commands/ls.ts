@@ -1,20 +1,20 @@
 import { homedir } from "node:os"
 import { sep } from "node:path"
-import { LoopError } from "../../api/basics.js"
+import { LoopError, refuseFlag } from "../../api/basics.js"
 import { type ListedLoop, list } from "../../api/status.js"
 import { DURATION_FORMS, parseDuration } from "../../api/text.js"
-import { plural, spendText } from "../../api/words.js"
-import { ago, stateText } from "../view/lines.js"
+import { ago, plural, spendText } from "../../api/words.js"
+import { stateText } from "../view/lines.js"
 import { oneLine, paint, printJson, printLines, table } from "../view/text.js"
 
-interface Options {
+interface LsFlags {
   prune?: boolean
   dryRun?: boolean
   olderThan?: string
   json?: boolean
 }
 
-export async function run(options: Options): Promise<number> {
+export async function run(options: LsFlags): Promise<number> {
   if (options.prune) return runPrune(options)
   if (options.dryRun || options.olderThan !== undefined)
     throw new LoopError("bad-flag", `${options.dryRun ? "--dry-run" : "--older-than"} needs --prune.`, "Add it.")
@@ -40,15 +40,11 @@ function rowOf(loop: ListedLoop): string[] {
   return [id, oneLine(name, 40), stateText(loop.state), ...facts, folder]
 }
 
-async function runPrune({ dryRun = false, olderThan = "30d", json }: Options): Promise<number> {
+async function runPrune({ dryRun = false, olderThan = "30d", json }: LsFlags): Promise<number> {
   const age = /^0[smhd]?$/.test(olderThan) ? 0 : parseDuration(olderThan)
   // A bare number would be seconds, where whoever types 30 means days.
   if (age === undefined || (age > 0 && !/[a-z]$/i.test(olderThan)))
-    throw new LoopError(
-      "bad-flag",
-      `--older-than cannot be "${olderThan}".`,
-      DURATION_FORMS.replace(/ or a number.*/, "."),
-    )
+    refuseFlag("--older-than", olderThan, DURATION_FORMS.replace(/ or a number.*/, "."))
   const { prune } = await import("../prune/prune.js")
   const items = await prune({ env: process.env, before: Date.now() - age, dryRun })
   if (json) {

@@ -1,8 +1,7 @@
 import { locate, shownPath } from "../../api/find.js"
-import { specOf } from "../../api/spec.js"
-import { createRedactor, isConfigFile, printable } from "../../api/text.js"
+import { parse } from "../../api/lint.js"
+import { createRedactor, printable } from "../../api/text.js"
 import { LanguageError } from "../../language/diagnostics.js"
-import { type ParsedPlan, parseLoopFile } from "../../language/load.js"
 import type { OneLoopOptions } from "../options.js"
 import { printJson } from "../view/text.js"
 
@@ -10,7 +9,7 @@ export async function run(file: string | undefined, options: OneLoopOptions): Pr
   const located = locate(file, options)
   const path = located.file && shownPath(located.file)
   try {
-    const plan: ParsedPlan = path && !isConfigFile(path) ? parseLoopFile(path) : (await specOf(located)).plan
+    const plan = await parse(located)
     for (const warning of plan.warnings) console.error(printable(`warning: ${warning}`))
     if (plan.uses?.length === 0) console.error(printable(`warning: ${path} defines nothing to run.`))
     printJson(createRedactor(process.env).json(plan))

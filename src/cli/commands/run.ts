@@ -9,7 +9,7 @@ import { type OverrideFlags, overridden, readCount, readOverrides } from "../ove
 import { terminalAsker } from "../view/ask.js"
 import { showRun } from "../view/show.js"
 
-interface Options extends OneLoopOptions, OverrideFlags, Partial<GoalFlags> {
+interface RunFlags extends OneLoopOptions, OverrideFlags, Partial<GoalFlags> {
   n?: string
   fresh?: boolean
   force?: boolean
@@ -17,7 +17,7 @@ interface Options extends OneLoopOptions, OverrideFlags, Partial<GoalFlags> {
   debug?: boolean
 }
 
-export async function run(file: string | undefined, options: Options): Promise<number> {
+export async function run(file: string | undefined, options: RunFlags): Promise<number> {
   const { fresh, force, wait, debug, json } = options
   // What a config logs must not come between the events.
   if (json) globalThis.console = new Console(process.stderr)
@@ -34,7 +34,7 @@ export async function run(file: string | undefined, options: Options): Promise<n
   return showRun(started, { located, plan: spec.plan, json, wait, asker, flags })
 }
 
-function choose(file: string | undefined, options: Options): { located: Located; read(): Promise<LoopSpec> } {
+function choose(file: string | undefined, options: RunFlags): { located: Located; read(): Promise<LoopSpec> } {
   const { goal, check, doneWhen, loop } = options
   if (goal === undefined) {
     if (check || doneWhen) {

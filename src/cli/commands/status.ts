@@ -2,9 +2,9 @@ import { type Located, locate } from "../../api/find.js"
 import { leavesOf, nextFor, readStatus, readSummary } from "../../api/status.js"
 import { printable } from "../../api/text.js"
 import type { LoopSummary, PartSummary } from "../../api/types.js"
-import { plural, progressLines, reasonOf, spendText } from "../../api/words.js"
+import { ago, plural, progressLines, reasonOf, spendText, verdictState } from "../../api/words.js"
 import type { OneLoopOptions } from "../options.js"
-import { ago, checkLine, deliveryLines, stateText, verdictWord } from "../view/lines.js"
+import { checkLine, deliveryLines, stateText } from "../view/lines.js"
 import { indented, oneLine, paint, printJson, printLines, table } from "../view/text.js"
 
 export function run(file: string | undefined, options: OneLoopOptions): number {
@@ -50,7 +50,7 @@ function facts({ goal, parts, round, usd, usdUnknown, usdEstimated, used, limits
     ...(parts ? [] : [["  Goal", oneLine(goal, 300)]]),
     ["  Rounds", rounds + (round > used.rounds ? earlier(plural(round, "round")) : "")],
     ["  Spend", spend + (usd - used.usd > 1e-6 ? earlier(spendText(usd, usdUnknown)) : "")],
-    ...(verdict ? [["  Verdict", `${verdictWord(verdict)}, on tree ${verdict.tree.slice(0, 12)}`]] : []),
+    ...(verdict ? [["  Verdict", `${stateText(verdictState(verdict))}, on tree ${verdict.tree.slice(0, 12)}`]] : []),
   ]
 }
 

@@ -1,4 +1,5 @@
 import type { Command } from "commander"
+import { onDemand } from "../options.js"
 
 export function declareAudit(program: Command): void {
   const list = (value: string, earlier: string[] = []) => [...earlier, ...value.split(/[,\s]+/).filter(Boolean)]
@@ -24,7 +25,5 @@ export function declareAudit(program: Command): void {
     .option("--browser <program>", "Chromium, Chrome or Edge (default: UNTILMET_BROWSER, else the first found)")
     .option("--json", "print the whole report as JSON")
     .addHelpText("after", "\nExit codes: 0 within every limit, 4 over a limit, 1 could not audit.")
-    .action(async (urls, options) => {
-      process.exitCode = await (await import("../commands/audit.js")).run(urls, options)
-    })
+    .action(onDemand(() => import("../commands/audit.js")))
 }

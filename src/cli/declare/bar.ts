@@ -1,5 +1,5 @@
 import type { Command } from "commander"
-import { aboutOneLoop, repeated } from "../options.js"
+import { aboutOneLoop, onDemand, repeated } from "../options.js"
 
 const CHECK_HELP = `
 Examples:
@@ -23,14 +23,10 @@ export function declareBar(program: Command): void {
     .option("--hook <program>", "answer a hook of this program on standard input: claude")
     .option("--max-blocks <n>", "with --hook: times in a row that it keeps a turn from ending (default: 5)")
     .addHelpText("after", CHECK_HELP)
-    .action(async (file, options) => {
-      process.exitCode = await (await import("../commands/check.js")).run(file, options)
-    })
+    .action(onDemand(() => import("../commands/check.js")))
   aboutOneLoop(program.command("receipt").description("Print what was verified, as Markdown for a pull request"))
     .addHelpText("after", "\nExit codes: 0 met, and the files are still those; 1 error; 4 anything else.")
-    .action(async (file, options) => {
-      process.exitCode = await (await import("../commands/receipt.js")).run(file, options)
-    })
+    .action(onDemand(() => import("../commands/receipt.js")))
   program
     .command("draft")
     .description("Have a read-only agent propose a loop for a goal")

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander"
-import { aboutOneLoop } from "../options.js"
+import { aboutOneLoop, onDemand } from "../options.js"
 
 export function declareCron(program: Command): void {
   const cron = program
@@ -41,9 +41,7 @@ export function declareCron(program: Command): void {
     .command("tick", { hidden: true })
     .argument("<folder>", "the schedule's folder")
     .option("--json", "print where the schedule stands")
-    .action(async (folder, options) => {
-      process.exitCode = await (await import("../commands/cron-tick.js")).run(folder, options)
-    })
+    .action(onDemand(() => import("../commands/cron-tick.js")))
 }
 
 function withToken(command: Command): Command {

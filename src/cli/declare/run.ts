@@ -1,5 +1,5 @@
 import type { Command } from "commander"
-import { aboutOneLoop, repeated } from "../options.js"
+import { aboutOneLoop, onDemand, repeated } from "../options.js"
 
 const RUN_HELP = `
 Examples:
@@ -16,9 +16,7 @@ export function declareRun(program: Command): void {
     .argument("[dir]", "the project folder (default: this one)")
     .option("--template <name>", "start from a template; `list` shows them")
     .option("--json", "print JSON")
-    .action(async (dir, options) => {
-      process.exitCode = await (await import("../commands/init.js")).run(dir, options)
-    })
+    .action(onDemand(() => import("../commands/init.js")))
   aboutOneLoop(program.command("run").description("Work at a loop's goal until it is met"), "print one event a line")
     .option("--goal <text>", "run a loop with no file, in this folder")
     .option("--check <command>", "with --goal: a command that must pass (repeats)", repeated)
@@ -34,7 +32,5 @@ export function declareRun(program: Command): void {
     .option("--wait", "stay for a person's answer instead of exiting")
     .option("--debug", "keep every prompt in the state folder")
     .addHelpText("after", RUN_HELP)
-    .action(async (file, options) => {
-      process.exitCode = await (await import("../commands/run.js")).run(file, options)
-    })
+    .action(onDemand(() => import("../commands/run.js")))
 }

@@ -1,18 +1,16 @@
 import type { Command } from "commander"
-import { aboutOneLoop } from "../options.js"
+import { aboutOneLoop, onDemand } from "../options.js"
 
 /** The commands that read what loops have done. */
 export function declareState(program: Command): void {
-  aboutOneLoop(program.command("status").description("Show where a loop stands")).action(async (file, options) => {
-    process.exitCode = (await import("../commands/status.js")).run(file, options)
-  })
+  aboutOneLoop(program.command("status").description("Show where a loop stands")).action(
+    onDemand(() => import("../commands/status.js")),
+  )
   aboutOneLoop(program.command("log").description("Show a loop's rounds, notes, votes and changes"))
     .option("--round <n>", "only this round, with its whole diff and check output; 0 is the baseline")
     .option("--diff", "show each round's diff, not only the files")
     .option("--html", "print one self-contained page")
-    .action(async (file, options) => {
-      process.exitCode = await (await import("../commands/log.js")).run(file, options)
-    })
+    .action(onDemand(() => import("../commands/log.js")))
   program
     .command("ls")
     .description("List all loops on this machine")
@@ -20,9 +18,7 @@ export function declareState(program: Command): void {
     .option("--older-than <duration>", "with --prune: what counts as old (default: 30d)")
     .option("--dry-run", "with --prune: only say what would be deleted")
     .option("--json", "print JSON")
-    .action(async (options) => {
-      process.exitCode = await (await import("../commands/ls.js")).run(options)
-    })
+    .action(onDemand(() => import("../commands/ls.js")))
 }
 
 /** The commands by which a person steers a loop. */
@@ -53,9 +49,7 @@ export function declareSteering(program: Command): void {
       .command("restore")
       .description("Bring back a round's files, after saving the present ones")
       .argument("<round>", "a round's number (0 is the baseline), or a saved tree's hash"),
-  ).action(async (round, file, options) => {
-    process.exitCode = await (await import("../commands/restore.js")).run(round, file, options)
-  })
+  ).action(onDemand(() => import("../commands/restore.js")))
 }
 
 export function declareDoctor(program: Command): void {
@@ -63,7 +57,5 @@ export function declareDoctor(program: Command): void {
     .command("doctor")
     .description("Show the agents, sandbox and tools that this machine has")
     .option("--json", "print JSON")
-    .action(async (options) => {
-      process.exitCode = await (await import("../commands/doctor.js")).run(options)
-    })
+    .action(onDemand(() => import("../commands/doctor.js")))
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander"
+import { onDemand } from "../options.js"
 
 export function declareWeb(program: Command): void {
   program
@@ -6,7 +7,5 @@ export function declareWeb(program: Command): void {
     .description("Watch and answer every loop on this machine, in a browser")
     .option("--port <n>", "on 127.0.0.1 (default: any free one)")
     .option("--no-open", "only print the address")
-    .action(async (options) => {
-      process.exitCode = await (await import("../commands/ui.js")).run(options)
-    })
+    .action(onDemand(() => import("../commands/ui.js")))
 }

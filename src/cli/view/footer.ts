@@ -14,7 +14,7 @@ export interface Footer {
   stopping(): void
 }
 
-interface Activity {
+interface PartActivity {
   round: number
   doing: string
   since: number
@@ -33,7 +33,7 @@ export function openFooter(dir: string, plan: Plan): Footer {
   const started = performance.now()
   const checks = plan.kind === "loop" ? barOf(plan).machine.map(({ id }) => id) : []
   const cap = plan.kind === "loop" ? plan.limits.usd : plan.usd
-  const idle = (): Activity => ({ round: 0, doing: "starting", since: performance.now(), words: "", checked: 0 })
+  const idle = (): PartActivity => ({ round: 0, doing: "starting", since: performance.now(), words: "", checked: 0 })
   const activities = new Map([["", { ...idle(), doing: checks[0] ? `checking ${checks[0]}` : "starting" }]])
   let summary: LoopSummary | undefined
   let readAt = -Infinity
@@ -68,13 +68,13 @@ export function openFooter(dir: string, plan: Plan): Footer {
   }
 }
 
-function advance(activity: Activity, event: LoopEvent, checks: string[]): Activity {
+function advance(activity: PartActivity, event: LoopEvent, checks: string[]): PartActivity {
   const who = event.judge ? `judge ${event.judge}` : "worker"
-  const now = (doing: string, checked = activity.checked): Activity => ({
+  const now = (doing: string, checked = activity.checked): PartActivity => ({
     ...{ round: event.round, doing, checked },
     ...{ since: performance.now(), words: "" },
   })
-  const checking = (done: number): Activity => now(checks[done] ? `checking ${checks[done]}` : "verifying", done)
+  const checking = (done: number): PartActivity => now(checks[done] ? `checking ${checks[done]}` : "verifying", done)
   switch (event.type) {
     case "phase-start":
       return event.phase === "execute" ? now("worker: working") : checking(0)

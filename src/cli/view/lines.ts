@@ -1,6 +1,6 @@
 // How checks, votes, limits and endings read, the same in `run`, `status` and `log`.
 
-import type { Cast, Change, CheckResult, CheckStatus, Delivery, LimitsPlan, Verdict } from "../../api/types.js"
+import type { Cast, Change, CheckResult, CheckStatus, Delivery, LimitsPlan } from "../../api/types.js"
 import type { AnyState } from "../../api/words.js"
 import { dollars, formatDuration, plural, STATE_WORDS } from "../../api/words.js"
 import { indented, isTerminal, oneLine, paint } from "./text.js"
@@ -34,10 +34,6 @@ export function voteLines(ballot: string, cast: Cast): string[] {
   const numbers = [score !== undefined && `score ${score}`, progress !== undefined && !ok && `progress ${progress}%`]
   const answer = [ok ? "ok" : impossible ? "impossible" : "objects", ...numbers].filter(Boolean).join(", ")
   return [`  ${MARKS[ok ? "passed" : "failed"]} ${who}: ${answer}`, ...indented(reason, 6)]
-}
-
-export function verdictWord(verdict: Pick<Verdict, "ok"> & { impossible?: boolean }): string {
-  return stateText(verdict.ok ? "met" : verdict.impossible ? "impossible" : "not-yet")
 }
 
 /** A loop's state or a run's ending, in words and in its colour. */
@@ -84,9 +80,4 @@ export function labelled(label: string, text: string): string[] {
 /** What to call a loop in a heading. A config's loop is always called "default", which says nothing. */
 export function headline(name: string, goal?: string): string {
   return name === "default" && goal ? goal : [name, goal].filter(Boolean).join(": ")
-}
-
-export function ago(time: number): string {
-  const ms = Date.now() - time
-  return ms < 1000 ? "just now" : `${formatDuration(Math.round(ms / 1000) * 1000).split(" ")[0]} ago`
 }

@@ -1,7 +1,16 @@
 // A loop's history as text.
+
 import type { LoggedAttempt, PartLog } from "../../api/log.js"
-import { dollars, endingOf, formatDuration, progressLines, reasonOf } from "../../api/words.js"
-import { changeLines, checkLine, labelled, stateText, verdictWord, voteLines } from "./lines.js"
+import {
+  attemptName,
+  dollars,
+  endingOf,
+  formatDuration,
+  progressLines,
+  reasonOf,
+  verdictState,
+} from "../../api/words.js"
+import { changeLines, checkLine, labelled, stateText, voteLines } from "./lines.js"
 import { scorecardTables } from "./scorecard.js"
 import { indented, oneLine, paint, verbatim } from "./text.js"
 
@@ -49,24 +58,17 @@ function attemptLines(attempt: LoggedAttempt): string[] {
   ]
 }
 
-function heading({ kind, round, verdict, rolledBack, startedAt, endedAt, usd, tree }: LoggedAttempt): string {
-  const name = { baseline: "Baseline", round: `Round ${round}`, again: "Verified again", finish: "Finishing pass" }[
-    kind
-  ]
-  const outcome = verdict ? `: ${verdictWord(verdict)}` : endedAt === undefined ? ": unfinished" : ""
+function heading(attempt: LoggedAttempt): string {
+  const { verdict, rolledBack, startedAt, endedAt, usd, tree } = attempt
+  const outcome = verdict ? `: ${stateText(verdictState(verdict))}` : endedAt === undefined ? ": unfinished" : ""
   const time = endedAt !== undefined && formatDuration(Math.max(0, endedAt - startedAt))
   const facts = [dateOf(startedAt), time, usd > 0 && dollars(usd), `tree ${tree.slice(0, 12)}`].filter(Boolean)
-  return `${paint.bold(name)}${outcome}${rolledBack ? ", rolled back" : ""} ${paint.dim(`(${facts.join(", ")})`)}`
+  return `${paint.bold(attemptName(attempt))}${outcome}${rolledBack ? ", rolled back" : ""} ${paint.dim(`(${facts.join(", ")})`)}`
 }
 
 function colouredDiff(line: string): string {
-  return line[4] === "+"
-    ? paint.green(line)
-    : line[4] === "-"
-      ? paint.red(line)
-      : line[4] === "@"
-        ? paint.cyan(line)
-        : line
+  const colour = { "+": paint.green, "-": paint.red, "@": paint.cyan }[line.charAt(4)]
+  return colour ? colour(line) : line
 }
 
 /** Local time, to the minute. */

@@ -2,14 +2,14 @@
 
 import { parseObject, printable } from "../../api/text.js"
 import type { LoopEvent, WorkerReport } from "../../api/types.js"
-import { dollars, formatDuration } from "../../api/words.js"
-import { checkLine, labelled, rounded, verdictWord, voteLines } from "./lines.js"
+import { dollars, formatDuration, verdictState } from "../../api/words.js"
+import { checkLine, labelled, rounded, stateText, voteLines } from "./lines.js"
 import { clip, columns, indented, isTerminal, oneLine, paint } from "./text.js"
 
-type Of<Type> = Extract<LoopEvent, { type: Type }>
+type EventOf<Type> = Extract<LoopEvent, { type: Type }>
 
 /** Where one loop, or one part of a composition, has got to. */
-interface Thread {
+interface PartProgress {
   /** The heading that its lines are under; none between a verdict and the next attempt. */
   heading?: string
   since: number
@@ -25,26 +25,26 @@ const RUNTIME_FRAME = /^\s+at .*\bnode:/
 const FAILURE = /^\s*(?:not ok|✖|✗|×|●|FAIL|--- FAIL|E {3})|\b\w*Error\b|\berror\b|panicked/
 
 export function narrator(): (event: LoopEvent) => string[] {
-  const threads = new Map<string, Thread>()
+  const parts = new Map<string, PartProgress>()
   let shown: string | undefined
   return (event) => {
     const part = event.part ?? ""
-    const thread: Thread = threads.get(part) ?? { since: performance.now(), usd: 0, first: new Map() }
-    threads.set(part, thread)
-    const heading = headingOf(event, thread.heading)
-    if (heading !== thread.heading) Object.assign(thread, { heading, since: performance.now(), usd: 0 })
-    const lines = linesOf(event, thread)
+    const progress: PartProgress = parts.get(part) ?? { since: performance.now(), usd: 0, first: new Map() }
+    parts.set(part, progress)
+    const heading = headingOf(event, progress.heading)
+    if (heading !== progress.heading) Object.assign(progress, { heading, since: performance.now(), usd: 0 })
+    const lines = linesOf(event, progress)
     // Parts that run side by side take turns, so the heading is said again whenever the speaker changes.
     const title = oneLine([part, heading].filter(Boolean).join(": "))
     const announces = title !== "" && title !== shown && (lines.length > 0 || event.type === "phase-start")
     if (announces) shown = title
-    if (event.type === "verdict") [thread.heading, shown] = [undefined, undefined]
+    if (event.type === "verdict") [progress.heading, shown] = [undefined, undefined]
     return announces ? ["", paint.bold(title), ...lines] : lines
   }
 }
 
 /** A tool call as a person would name it: the command, the path or the pattern. */
-export function describeCall({ toolName, input }: Of<"tool-call">): string {
+export function describeCall({ toolName, input }: EventOf<"tool-call">): string {
   const fields: Record<string, unknown> = typeof input === "object" && input ? { ...input } : { input }
   const { command, cmd, file_path, path, pattern, url, query } = fields
   const subject = [command, cmd, file_path, path, pattern, url, query, ...Object.values(fields)].find(Boolean) ?? ""
@@ -57,10 +57,10 @@ function headingOf(event: LoopEvent, current: string | undefined): string | unde
   return current ?? (event.type === "check" || event.type === "vote" ? "Baseline" : undefined)
 }
 
-function linesOf(event: LoopEvent, thread: Thread): string[] {
+function linesOf(event: LoopEvent, progress: PartProgress): string[] {
   switch (event.type) {
     case "cost":
-      thread.usd += event.usd
+      progress.usd += event.usd
       return []
     case "text":
       return event.judge
@@ -73,7 +73,7 @@ function linesOf(event: LoopEvent, thread: Thread): string[] {
     case "tool-call":
       return event.judge ? [] : [paint.dim(`  > ${oneLine(describeCall(event), columns() - 5)}`)]
     case "check":
-      return checkLines(event, thread)
+      return checkLines(event, progress)
     case "vote": {
       const { judge, vote, silence = "" } = event
       return [...voteLines(event.ballot, vote ? { judge, vote } : { judge, silence }), ...lowestRows(vote?.scores)]
@@ -85,8 +85,8 @@ function linesOf(event: LoopEvent, thread: Thread): string[] {
     case "question":
       return labelled("question", event.question.text)
     case "verdict": {
-      const cost = [formatDuration(performance.now() - thread.since), thread.usd > 0 && dollars(thread.usd)]
-      return [`  Verdict: ${verdictWord(event)} ${paint.dim(`(${cost.filter(Boolean).join(", ")})`)}`]
+      const cost = [formatDuration(performance.now() - progress.since), progress.usd > 0 && dollars(progress.usd)]
+      return [`  Verdict: ${stateText(verdictState(event))} ${paint.dim(`(${cost.filter(Boolean).join(", ")})`)}`]
     }
     default:
       return []
@@ -101,7 +101,7 @@ function spoken(text: string): string {
   return [...lines.slice(0, -1), report.note ?? "", report.blocked ? `Blocked: ${report.blocked}` : ""].join("\n")
 }
 
-function checkLines(event: Of<"check">, { heading, first }: Thread): string[] {
+function checkLines(event: EventOf<"check">, { heading, first }: PartProgress): string[] {
   const { check: id, status, output, metric } = event
   const line = checkLine({ ...event, id }, first.get(id))
   if (metric && !first.has(id)) first.set(id, `${heading === "Baseline" ? "baseline" : "was"} ${rounded(metric.value)}`)

@@ -1,3 +1,4 @@
+import { scorecardsOf } from "../../api/bar.js"
 import type { AttemptRecord } from "../../api/types.js"
 import { columns, oneLine, paint, table } from "./text.js"
 
@@ -6,28 +7,24 @@ const SCORE_CELLS = 7
 
 /** A table of rows by rounds for each scorecard. Where not all rounds fit, it keeps the first and the latest. */
 export function scorecardTables(attempts: AttemptRecord[]): string[] {
-  const cards = new Map<string, { label: string; scores: Map<string, number> }[]>()
-  for (const { kind, round, ballots } of attempts) {
-    const label = { baseline: "base", round: `r${round}`, again: "again", finish: "finish" }[kind]
-    for (const { id, rows } of ballots.filter(({ rows }) => rows.length > 0)) {
-      if (!cards.has(id)) cards.set(id, [])
-      cards.get(id)?.push({ label, scores: new Map(rows) })
-    }
-  }
-  return [...cards].flatMap(([id, all]) => {
-    const room = Math.max(2, Math.floor((columns() - NAME_CELLS - 2) / SCORE_CELLS))
-    const shown = all.length > room ? [...all.slice(0, 1), ...all.slice(1 - room)] : all
-    const names = [...new Set(shown.flatMap(({ scores }) => [...scores.keys()]))]
-    const total = (scores: Map<string, number>): number => [...scores.values()].reduce((sum, score) => sum + score, 0)
-    const rows = [
-      ["", ...shown.map(({ label }) => paint.dim(label))],
-      ...names.map((name) => [
+  const labels = attempts.map(({ kind, round }) => (kind === "round" ? `r${round}` : kind.replace("baseline", "base")))
+  const room = Math.max(2, Math.floor((columns() - NAME_CELLS - 2) / SCORE_CELLS))
+  return scorecardsOf(attempts).flatMap(({ id, rows: all }) => {
+    const scored = [...attempts.keys()].filter((n) => all.some(({ scores }) => scores[n] !== null))
+    const shown = scored.length > room ? [...scored.slice(0, 1), ...scored.slice(1 - room)] : scored
+    const rows = all
+      .map(({ name, scores }) => ({ name, scores: shown.map((n) => scores[n] ?? undefined) }))
+      .filter(({ scores }) => scores.some((score) => score !== undefined))
+    const totals = shown.map((_, n) => rows.reduce((sum, { scores }) => sum + (scores[n] ?? 0), 0))
+    const cells = [
+      ["", ...shown.map((n) => paint.dim(labels[n]))],
+      ...rows.map(({ name, scores }) => [
         oneLine(name, NAME_CELLS),
-        ...shown.map(({ scores }, n) => cell(scores.get(name), shown[n - 1]?.scores.get(name))),
+        ...scores.map((now, n) => cell(now, scores[n - 1])),
       ]),
-      [paint.bold(`Total of ${names.length * 10}`), ...shown.map(({ scores }) => paint.bold(cell(total(scores))))],
+      [`Total of ${rows.length * 10}`, ...totals.map((total) => cell(total))].map(paint.bold),
     ]
-    return ["", paint.bold(oneLine(id)), ...table(rows, 1).map((line) => `  ${line}`)]
+    return ["", paint.bold(oneLine(id)), ...table(cells, 1).map((line) => `  ${line}`)]
   })
 }
 

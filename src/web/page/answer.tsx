@@ -7,12 +7,12 @@ import { Card, Command, Problem, Prose, Sentence } from "./pieces.js"
 import { bundle, send } from "./source.js"
 import { stateBadge } from "./words.js"
 
-type Question = NonNullable<LoopView["question"]>
+type PendingQuestion = NonNullable<LoopView["question"]>
 
 /** The question, or why the loop is not running, and what comes next. */
 export function Situation({ loop }: { loop: LoopView }): VNode | null {
   const { question, standing, resume, next, detail } = loop
-  if (question && !question.answered) return <Asking key={question.id} id={loop.id} question={question} />
+  if (question && !question.answered) return <QuestionForm key={question.id} id={loop.id} question={question} />
   if (loop.running || standing === "met" || standing === "new") return null
   const title = { answered: "Your answer is waiting for the next run", interrupted: "The last run was cut off" }
   return (
@@ -90,7 +90,7 @@ export function StopButton({ id }: { id: string }): VNode {
   )
 }
 
-function Asking({ id, question }: { id: string; question: Question }): VNode {
+function QuestionForm({ id, question }: { id: string; question: PendingQuestion }): VNode {
   const [reason, setReason] = useState("")
   const [hint, setHint] = useState<string>()
   const { act, busy, error } = useAction(id)

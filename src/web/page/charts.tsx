@@ -1,9 +1,9 @@
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
-import { dollars } from "../../api/words.js"
+import { attemptName, dollars } from "../../api/words.js"
 import type { AttemptLine, LoopView, Series } from "../views.js"
 import { Card } from "./pieces.js"
-import { attemptName, figure } from "./words.js"
+import { figure } from "./words.js"
 
 interface Choice {
   chosen: number

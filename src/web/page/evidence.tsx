@@ -1,9 +1,11 @@
 // Why an attempt got its verdict, in the order in which the bar is asked. The worker's own account comes last.
+
 import type { ComponentChildren, VNode } from "preact"
 import type { Cast } from "../../api/types.js"
+import { formatDuration } from "../../api/words.js"
 import type { AttemptView } from "../views.js"
 import { Badge, Fold, Mark, Prose } from "./pieces.js"
-import { duration, figure } from "./words.js"
+import { figure } from "./words.js"
 
 const PLEAS = { blocked: "It says that it is blocked", question: "It asks", dispute: "It says that a check is wrong" }
 const CUTS = { timeout: "Its turn was cut off by the time limit.", budget: "Its turn was cut off by the budget." }
@@ -78,7 +80,7 @@ function listed<T>(title: string, items: T[], show: (item: T) => ComponentChildr
 }
 
 function Check({ check: { id, status, summary, ms, output } }: { check: AttemptView["checks"][number] }): VNode {
-  const line = <Line mark={status} text={id} note={[summary, duration(ms)].filter(Boolean).join(" · ")} />
+  const line = <Line mark={status} text={id} note={[summary, formatDuration(ms)].filter(Boolean).join(" · ")} />
   if (!output.trim()) return line
   return (
     <Fold summary={line}>

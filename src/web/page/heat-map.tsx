@@ -1,8 +1,10 @@
 import type { VNode } from "preact"
 import { useLayoutEffect, useRef } from "preact/hooks"
-import type { AttemptLine, Scorecard } from "../views.js"
+import type { Scorecard } from "../../api/types.js"
+import { attemptName } from "../../api/words.js"
+import type { AttemptLine } from "../views.js"
 import { Card } from "./pieces.js"
-import { attemptMark, attemptName, figure } from "./words.js"
+import { attemptMark, figure } from "./words.js"
 
 const COLUMNS = 12
 const SHADES = 4

@@ -1,12 +1,12 @@
 import type { VNode } from "preact"
 import { useEffect, useMemo, useState } from "preact/hooks"
-import { spendText } from "../../api/words.js"
+import { ago, spendText } from "../../api/words.js"
 import type { LoopList, LoopRow, RowState } from "../views.js"
 import { useEvents } from "./live.js"
 import { Badge, Pending, Sentence } from "./pieces.js"
 import { Link } from "./route.js"
 import { useLoaded } from "./source.js"
-import { ago, count, figure, folderOf, stateBadge } from "./words.js"
+import { count, figure, folderOf, stateBadge } from "./words.js"
 
 const GROUPS: [title: string, standings: RowState[]][] = [
   ["Needs you", ["waiting", "answered"]],
@@ -94,7 +94,7 @@ export function Row({ row }: { row: LoopRow }): VNode {
           <span class="row-cost">
             {count(row.round, "round")} · {spendText(row.usd, row.usdUnknown)}
           </span>
-          <span class="row-time small">{row.updatedAt > 0 && ago(row.updatedAt)}</span>
+          <span class="row-time small">{row.updatedAt > 0 && ago(row.updatedAt, 60_000)}</span>
         </>
       )}
     </Link>

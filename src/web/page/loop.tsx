@@ -1,7 +1,7 @@
 import type { VNode } from "preact"
 import { useEffect, useState } from "preact/hooks"
 import type { LoopEvent } from "../../api/types.js"
-import { dollars, spendText } from "../../api/words.js"
+import { ago, dollars, spendText } from "../../api/words.js"
 import type { LoopView, PartialMessage, Stage } from "../views.js"
 import { NoteForm, Situation, StopButton } from "./answer.js"
 import { Charts } from "./charts.js"
@@ -13,18 +13,18 @@ import { ReceiptCard } from "./receipt.js"
 import { Rounds } from "./rounds.js"
 import { go, Link, type Route } from "./route.js"
 import { bundle, useLoaded } from "./source.js"
-import { type Heard, Now } from "./transcript.js"
-import { ago, count, folderOf, stateBadge } from "./words.js"
+import { type LiveEvents, Now } from "./transcript.js"
+import { count, folderOf, stateBadge } from "./words.js"
 
 export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
-  const { loop, error, heard } = useLoop(id)
+  const { loop, error, live } = useLoop(id)
   useEffect(() => {
     if (loop) document.title = `${stateBadge(loop.standing)[0]} · ${loop.title} · untilmet`
   }, [loop?.standing, loop?.title])
   if (!loop) {
     return (
       <>
-        <Trail id={id} />
+        <BackLinks id={id} />
         <h1>{error ? "This loop cannot be read" : "Loop"}</h1>
         <Pending of={{ error }} />
       </>
@@ -35,15 +35,15 @@ export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
   const choose = (index: number): void => go({ ...route, attempt: index === last ? undefined : index })
   return (
     <>
-      <Trail id={id} parent={loop.parent} />
+      <BackLinks id={id} parent={loop.parent} />
       <Heading loop={loop} />
       <Problem text={error} />
       <Situation loop={loop} />
       {loop.standing === "met" && !loop.parent && <ReceiptCard loop={loop} />}
-      {loop.standing === "running" && !loop.stages && heard && <Now heard={heard} />}
+      {loop.standing === "running" && !loop.stages && live && <Now live={live} />}
       <div class={loop.stages ? "columns whole" : "columns"}>
         <div class="side">
-          <Aim loop={loop} />
+          <GoalCard loop={loop} />
           {!bundle && <NoteForm loop={loop} />}
         </div>
         <div class="body">
@@ -56,7 +56,7 @@ export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
           {loop.scorecards.map((card) => (
             <HeatMap key={card.id} card={card} attempts={loop.attempts} chosen={chosen} />
           ))}
-          {last >= 0 && <Rounds {...{ loop, route, chosen, choose, heard }} />}
+          {last >= 0 && <Rounds {...{ loop, route, chosen, choose, live }} />}
         </div>
       </div>
     </>
@@ -64,24 +64,24 @@ export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
 }
 
 /** The loop as it changes, and its transcript from the round that was the latest when the page opened. */
-function useLoop(id: string): { loop?: LoopView; error?: string; heard?: Heard } {
+function useLoop(id: string): { loop?: LoopView; error?: string; live?: LiveEvents } {
   const [version, setVersion] = useState(0)
   const { data, error } = useLoaded<LoopView>(`loops/${id}`, version)
   const [opened, setOpened] = useState<LoopView>()
   const [kept, setKept] = useState<LoopView>()
-  const [heard, setHeard] = useState<Heard>()
+  const [live, setLive] = useState<LiveEvents>()
   useEffect(() => {
     if (!data) return
     setKept(data)
     if (opened) return
     setOpened(data)
-    if (!bundle) setHeard({ from: data.latest, events: [] })
+    if (!bundle) setLive({ from: data.latest, events: [] })
   }, [data])
-  const update = (change: (before: Heard) => Partial<Heard>): void =>
-    setHeard((before) => before && { ...before, ...change(before) })
+  const update = (change: (before: LiveEvents) => Partial<LiveEvents>): void =>
+    setLive((before) => before && { ...before, ...change(before) })
   useEvents(`loops/${id}/events`, opened && `${opened.history}.${opened.latest}`, {
     change: () => setVersion((before) => before + 1),
-    reset: () => setHeard({ from: 0, events: [] }),
+    reset: () => setLive({ from: 0, events: [] }),
     draft: (draft: PartialMessage) => update(() => ({ draft })),
     transcript: (event: LoopEvent) =>
       update(({ events, from }) => {
@@ -92,10 +92,10 @@ function useLoop(id: string): { loop?: LoopView; error?: string; heard?: Heard }
         return {}
       }),
   })
-  return { loop: data ?? kept, error, heard }
+  return { loop: data ?? kept, error, live }
 }
 
-function Trail({ id, parent }: { id: string; parent?: string }): VNode | null {
+function BackLinks({ id, parent }: { id: string; parent?: string }): VNode | null {
   if (bundle?.id === id) return null
   return (
     <nav class="trail" aria-label="Back">
@@ -126,7 +126,7 @@ function Heading({ loop }: { loop: LoopView }): VNode {
           <li title={loop.root}>{folderOf(loop.root)}</li>
           <li>{(loop.latest > loop.round ? `in round ${loop.latest}` : count(loop.round, "round")) + rounds}</li>
           <li>{spendText(loop.usd, loop.usdUnknown) + budget}</li>
-          {!bundle && loop.updatedAt > 0 && <li>{ago(loop.updatedAt)}</li>}
+          {!bundle && loop.updatedAt > 0 && <li>{ago(loop.updatedAt, 60_000)}</li>}
         </ul>
       </div>
       {loop.running && !bundle && <StopButton id={loop.id} />}
@@ -134,7 +134,7 @@ function Heading({ loop }: { loop: LoopView }): VNode {
   )
 }
 
-function Aim({ loop }: { loop: LoopView }): VNode | null {
+function GoalCard({ loop }: { loop: LoopView }): VNode | null {
   if (loop.stages || !loop.goal) return null
   return (
     <Card title="Goal">

@@ -18,7 +18,7 @@ function App(): VNode {
   const [connection, setConnection] = useState<Connection>("live")
   const [, tick] = useState(0)
   useEffect(() => {
-    // Keeps "3 min ago" true.
+    // Keeps "3m ago" true.
     const timer = setInterval(() => tick(Date.now()), 30_000)
     return () => clearInterval(timer)
   }, [])

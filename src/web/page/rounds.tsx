@@ -1,26 +1,26 @@
 import type { VNode } from "preact"
-import { dollars } from "../../api/words.js"
+import { attemptName, dollars, formatDuration } from "../../api/words.js"
 import type { AttemptLine, AttemptView, LoopView } from "../views.js"
 import { Diff } from "./diff.js"
 import { Evidence } from "./evidence.js"
 import { Badge, Pending } from "./pieces.js"
 import { go, type Route } from "./route.js"
 import { bundle, imageUrl, useLoaded } from "./source.js"
-import { type Heard, Transcript } from "./transcript.js"
-import { attemptName, duration, moment, OUTCOMES } from "./words.js"
+import { type LiveEvents, Transcript } from "./transcript.js"
+import { moment, OUTCOMES } from "./words.js"
 
 interface Props {
   loop: LoopView
   route: Route
   chosen: number
   choose(index: number): void
-  heard?: Heard
+  live?: LiveEvents
 }
 
 const TABS = { verdict: "Verdict", diff: "Diff", screenshots: "Screenshots", transcript: "Transcript" }
 
 /** One attempt at a time, with a way to reach the others. */
-export function Rounds({ loop, route, chosen, choose, heard }: Props): VNode {
+export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
   const line = loop.attempts[chosen] as AttemptLine
   const path = `loops/${loop.id}/attempts/${chosen}`
   const latest = chosen === loop.attempts.length - 1
@@ -40,7 +40,7 @@ export function Rounds({ loop, route, chosen, choose, heard }: Props): VNode {
           </div>
           <ul class="facts small">
             <li>{view && moment(view.startedAt)}</li>
-            {view?.endedAt && <li>{duration(view.endedAt - view.startedAt)}</li>}
+            {view?.endedAt && <li>{formatDuration(view.endedAt - view.startedAt)}</li>}
             {view && view.usd > 0 && <li>{dollars(view.usd)}</li>}
           </ul>
         </div>
@@ -54,7 +54,7 @@ export function Rounds({ loop, route, chosen, choose, heard }: Props): VNode {
         ))}
       </div>
       {tab === "transcript" ? (
-        <Transcript key={line.round} loop={loop} round={line.round} heard={heard} />
+        <Transcript key={line.round} loop={loop} round={line.round} live={live} />
       ) : !view ? (
         <Pending of={attempt} />
       ) : tab === "diff" ? (

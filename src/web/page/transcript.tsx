@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import type { LoopEvent } from "../../api/types.js"
+import { STATE_WORDS, verdictState } from "../../api/words.js"
 import type { LoopView, PartialMessage } from "../views.js"
 import { Line } from "./evidence.js"
 import { Fold, Pending, Prose } from "./pieces.js"
@@ -8,7 +9,7 @@ import { useLoaded } from "./source.js"
 import { figure } from "./words.js"
 
 /** What has come by the live stream: every event from round `from` on. */
-export interface Heard {
+export interface LiveEvents {
   from: number
   events: LoopEvent[]
   draft?: PartialMessage
@@ -18,14 +19,14 @@ const PAGE = 200
 const GIST_CHARS = 300
 const PHASES = { execute: "Execute", handoff: "Handoff", verify: "Verify" }
 
-export function Transcript({ loop, round, heard }: { loop: LoopView; round: number; heard?: Heard }): VNode {
-  if (!heard || round < heard.from) return <Stored path={`loops/${loop.id}/rounds/${round}/transcript`} />
-  const draft = heard.draft?.round === round ? heard.draft.text : ""
-  return <Log events={heard.events.filter((event) => event.round === round)} draft={draft} />
+export function Transcript({ loop, round, live }: { loop: LoopView; round: number; live?: LiveEvents }): VNode {
+  if (!live || round < live.from) return <Stored path={`loops/${loop.id}/rounds/${round}/transcript`} />
+  const draft = live.draft?.round === round ? live.draft.text : ""
+  return <Log events={live.events.filter((event) => event.round === round)} draft={draft} />
 }
 
 /** The latest thing said or done, on one line that keeps its height. */
-export function Now({ heard: { events, draft } }: { heard: Heard }): VNode {
+export function Now({ live: { events, draft } }: { live: LiveEvents }): VNode {
   const last = events.at(-1)
   const said = events.findLast((event) => event.round === last?.round && gistOf(event))
   const gist = (draft?.text.trim().split("\n").at(-1) || (said ? gistOf(said) : "")).slice(0, GIST_CHARS)
@@ -113,7 +114,7 @@ function entryOf(event: LoopEvent, result: unknown): ComponentChildren {
     case "question":
       return <Line mark="unknown" text={event.question.text} />
     case "verdict":
-      return <strong>Verdict: {event.ok ? "met" : event.impossible ? "impossible" : "not yet"}</strong>
+      return <strong>Verdict: {STATE_WORDS[verdictState(event)]}</strong>
     case "exit":
       return <Prose text={event.exit.settled ? "The run ended." : `The run ended: ${event.exit.reason}`} />
     default:

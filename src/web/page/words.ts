@@ -28,12 +28,6 @@ export const OUTCOMES: Record<AttemptLine["outcome"], [label: string, tone: Tone
   measured: ["Measured", "idle"],
 }
 
-export function attemptName({ kind, round }: AttemptLine): string {
-  if (kind === "round") return `Round ${round}`
-  if (kind === "finish") return "Finishing pass"
-  return `${kind === "baseline" ? "Baseline" : "Verified again"}${round > 0 ? ` after round ${round}` : ""}`
-}
-
 export function attemptMark({ kind, round }: AttemptLine): string {
   return { round: String(round), baseline: "Base", again: "Again", finish: "Finish" }[kind]
 }
@@ -47,19 +41,6 @@ export function figure(value: number): string {
 
 export function count(number: number, noun: string): string {
   return `${figure(number)} ${noun}${number === 1 ? "" : "s"}`
-}
-
-export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)} ms`
-  if (ms < 90_000) return `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)} s`
-  return ms < 5_400_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`
-}
-
-export function ago(time: number): string {
-  const minutes = Math.floor((Date.now() - time) / 60_000)
-  if (minutes < 1) return "just now"
-  if (minutes < 60) return `${minutes} min ago`
-  return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`
 }
 
 export function moment(time: number): string {

@@ -1,4 +1,4 @@
-import { barLines } from "../../api/bar.js"
+import { barLines, scorecardsOf } from "../../api/bar.js"
 import { nextFor, readSummary, wholeOf } from "../../api/status.js"
 import type { PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
@@ -7,7 +7,7 @@ import type { AttemptView, DiffView, LoopView, Stage } from "../views.js"
 import { attemptLine, attemptView } from "./attempt.js"
 import { diffReader } from "./diff.js"
 import { detailOf, rowOf } from "./row.js"
-import { scorecardsOf, seriesOf } from "./series.js"
+import { seriesOf } from "./series.js"
 
 /** Reads one loop. Each call takes in only what the journal has gained since the last. */
 export interface LoopReader {
@@ -54,7 +54,7 @@ function loopView(dir: string, history: () => History): LoopView {
     resume: running ? undefined : `loop run ${wholeOf(loop).target}`,
     attempts: attempts.map(attemptLine),
     series: run ? seriesOf(attempts, run.plan, row.usdUnknown) : [],
-    scorecards: run ? scorecardsOf(attempts, run.plan) : [],
+    scorecards: scorecardsOf(attempts, run?.plan),
     stages: summary.parts?.map(stageOf),
   }
 }

@@ -2,7 +2,7 @@
 
 import type { AttemptRecord, LoopPlan } from "../../api/types.js"
 import { barOf } from "../../core/bar.js"
-import type { Scorecard, Series } from "../views.js"
+import type { Series } from "../views.js"
 
 export function seriesOf(attempts: AttemptRecord[], plan: LoopPlan, usdUnknown: boolean): Series[] {
   const moved = readingSeries(attempts, plan)
@@ -27,26 +27,6 @@ export function seriesOf(attempts: AttemptRecord[], plan: LoopPlan, usdUnknown: 
       ? [{ label: usdUnknown ? "Spend, where known" : "Spend", kind: "spend", values: spend, better: "lower" } as const]
       : []),
   ]
-}
-
-export function scorecardsOf(attempts: AttemptRecord[], plan: LoopPlan): Scorecard[] {
-  const cards = new Map<string, Map<string, (number | null)[]>>()
-  for (const [index, { ballots }] of attempts.entries()) {
-    for (const { id, rows } of ballots.filter(({ rows }) => rows.length > 0)) {
-      const card = cards.get(id) ?? new Map()
-      cards.set(id, card)
-      for (const [name, score] of rows) {
-        if (!card.has(name)) card.set(name, blanks(attempts))
-        card.get(name)[index] = score
-      }
-    }
-  }
-  const { judged } = barOf(plan)
-  return Array.from(cards, ([id, card]) => ({
-    id,
-    minScore: judged.find((item) => item.id === id)?.check.minScore,
-    rows: Array.from(card, ([name, scores]) => ({ name, scores })),
-  }))
 }
 
 function readingSeries(attempts: AttemptRecord[], plan: LoopPlan): Series[] {

@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net"
 import { gzipSync } from "node:zlib"
 import { LoopError, messageOf } from "../../api/basics.js"
 import { documentOf, policyFor, readAssets } from "../document.js"
-import { type Gate, openGate, type Refusal } from "./gate.js"
+import { type Access, createAccess, type HttpRefusal } from "./access.js"
 
 export interface Dashboard {
   /** With the token. */
@@ -28,11 +28,11 @@ export async function startDashboard(port: number, env: NodeJS.ProcessEnv): Prom
       "Choose another with --port, or leave that out for any free one.",
     )
   })
-  const gate = openGate((server.address() as AddressInfo).port)
-  server.on("request", listenerFor(gate, env))
+  const access = createAccess((server.address() as AddressInfo).port)
+  server.on("request", listenerFor(access, env))
   return {
-    url: gate.url,
-    launchUrl: gate.launchUrl,
+    url: access.url,
+    launchUrl: access.launchUrl,
     async close() {
       server.close().closeAllConnections()
       await once(server, "close")
@@ -40,7 +40,7 @@ export async function startDashboard(port: number, env: NodeJS.ProcessEnv): Prom
   }
 }
 
-function listenerFor(gate: Gate, env: NodeJS.ProcessEnv): RequestListener {
+function listenerFor(access: Access, env: NodeJS.ProcessEnv): RequestListener {
   const assets = readAssets()
   const page = documentOf(assets)
   const headers = {
@@ -53,14 +53,14 @@ function listenerFor(gate: Gate, env: NodeJS.ProcessEnv): RequestListener {
   }
   let api: Promise<RequestListener> | undefined
   const loadApi = (): Promise<RequestListener> => {
-    api ??= import("./api.js").then(({ apiListener }) => apiListener(env))
+    api ??= import("./routes.js").then(({ apiListener }) => apiListener(env))
     return api
   }
   return async (request, response) => {
     for (const [name, value] of Object.entries(headers)) response.setHeader(name, value)
-    const entry = gate.admit(request)
+    const entry = access.admit(request)
     if ("status" in entry) return refuse(request, response, entry)
-    if (entry.launched) return void response.writeHead(303, { location: gate.url }).end()
+    if (entry.launched) return void response.writeHead(303, { location: access.url }).end()
     if (entry.path.startsWith("/api/")) return (await loadApi())(request, response)
     if (!PAGES.test(entry.path) || !["GET", "HEAD"].includes(request.method ?? ""))
       return refuse(request, response, { status: 404, code: "not-found", message: "There is no such page." })
@@ -74,7 +74,7 @@ function listenerFor(gate: Gate, env: NodeJS.ProcessEnv): RequestListener {
   }
 }
 
-function refuse(request: IncomingMessage, response: ServerResponse, { status, code, message }: Refusal): void {
+function refuse(request: IncomingMessage, response: ServerResponse, { status, code, message }: HttpRefusal): void {
   const json = request.url?.startsWith("/api/")
   response.writeHead(status, { "content-type": json ? "application/json" : "text/plain; charset=utf-8" })
   response.end(json ? JSON.stringify({ error: { code, message } }) : `${message}\n`)

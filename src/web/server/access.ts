@@ -3,19 +3,19 @@
 import { randomBytes, timingSafeEqual } from "node:crypto"
 import type { IncomingMessage } from "node:http"
 
-export interface Refusal {
+export interface HttpRefusal {
   status: number
   code: string
   message: string
 }
 
-export interface Gate {
+export interface Access {
   url: string
   launchUrl: string
-  admit(request: IncomingMessage): Refusal | { path: string; launched?: boolean }
+  admit(request: IncomingMessage): HttpRefusal | { path: string; launched?: boolean }
 }
 
-export function openGate(port: number): Gate {
+export function createAccess(port: number): Access {
   const token = randomBytes(16).toString("hex")
   let launchKey: string | undefined = randomBytes(16).toString("hex")
   const hosts = ["127.0.0.1", "localhost"].map((name) => new URL(`http://${name}:${port}`).host)

@@ -18,7 +18,7 @@ import { type LoopReader, openLoop } from "../read/loop.js"
 import { Catalog } from "./catalog.js"
 import { parseCursor, streamList, streamLoop } from "./streams.js"
 
-type Fields = Record<string, unknown>
+type RequestFields = Record<string, unknown>
 
 const MAX_BODY_BYTES = 256 * 1024
 /** Histories kept in memory. */
@@ -89,16 +89,16 @@ function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
     throw new LoopError("message-too-long", `The request is over ${MAX_BODY_BYTES} bytes.`, "Send a shorter text.")
   }
   const limit = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLong })
-  const accept = (act: (loop: Located, fields: Fields) => unknown) => async (c: Context) => {
-    const fields = parseObject<Fields>((await c.req.text()) || "{}")
+  const accept = (act: (loop: Located, fields: RequestFields) => unknown) => async (c: Context) => {
+    const fields = parseObject<RequestFields>((await c.req.text()) || "{}")
     if (!fields) throw new LoopError("bad-request", "The body is not a JSON object.", "Send one.")
     await act(loopOf(c), fields)
     return json(c, { accepted: true }, 202)
   }
   // The question must be named, or a page that has fallen behind could approve what nobody has seen.
-  const answering = (approved: boolean) => (loop: Located, fields: Fields) =>
+  const answering = (approved: boolean) => (loop: Located, fields: RequestFields) =>
     answer(loop, approved, { question: textOf(fields, "question"), reason: textOf(fields, "reason", !approved) }, env)
-  const noting = (loop: Located, fields: Fields) => say(loop, textOf(fields, "text"), env)
+  const noting = (loop: Located, fields: RequestFields) => say(loop, textOf(fields, "text"), env)
   const stopping = async (loop: Located): Promise<void> => {
     const { stopped } = await stop(loop, { wait: false })
     if (!stopped) throw new LoopError("not-running", "The loop is not running.", "There is nothing to stop.")
@@ -110,7 +110,7 @@ function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
     .post("/stop", limit, accept(stopping))
 }
 
-function textOf(fields: Fields, key: string, required = true): string {
+function textOf(fields: RequestFields, key: string, required = true): string {
   const value = fields[key] ?? ""
   if (typeof value === "string" && (value.trim() || !required)) return value
   throw new LoopError("bad-request", `"${key}" must be text${required ? ", and not empty" : ""}.`, "Send it again.")

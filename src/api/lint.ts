@@ -1,0 +1,26 @@
+// Finding a loop's mistakes without running an agent.
+import { LoopError } from "../errors.js"
+import { LanguageError } from "../language/diagnostics.js"
+import { type ParsedPlan, parseLoopFile } from "../language/load.js"
+import { isConfigFile } from "../plan/file-names.js"
+import { type Located, shownPath } from "./find.js"
+import { specOf } from "./spec.js"
+
+export type { Finding } from "../language/lint/finding.js"
+export { lint } from "../language/lint/lint.js"
+export { type Trial, trialFindings, tryChecks } from "../language/lint/trial.js"
+export { LanguageError }
+
+/** A loop's plan, without opening any file that a .loop file names. A config is executed. */
+export async function parse(loop: Located): Promise<ParsedPlan> {
+  return loop.file && !isConfigFile(loop.file) ? parseLoopFile(shownPath(loop.file)) : (await specOf(loop)).plan
+}
+
+/** Why a loop could not be read, as findings. Rethrows any other error. */
+export function findingsOf(error: unknown): object[] {
+  if (error instanceof LanguageError)
+    return error.diagnostics.map((one) => ({ rule: "language", level: "error", ...one }))
+  if (error instanceof LoopError)
+    return [{ rule: error.code, level: "error", problem: error.problem, suggestion: error.next }]
+  throw error
+}
