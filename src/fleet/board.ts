@@ -58,6 +58,11 @@ export class Board {
     return this.tally.errorsInARow >= MAX_ERRORS_IN_A_ROW
   }
 
+  /** Some slices have passed their shares, so what is promised to the others is no longer all there. */
+  get overdrawn(): boolean {
+    return this.unpromised() < 0
+  }
+
   /** The next slice to start now, if there is one. */
   next(): SliceOrder | undefined {
     if (this.cancelled || this.halted || this.running >= this.job.atOnce) return undefined
@@ -164,12 +169,16 @@ export class Board {
   private grant(): number | null {
     const { usd, itemUsd, atOnce } = this.job
     if (usd === null) return null
-    const granted = [...this.grants.values()].reduce((sum, grant) => sum + grant, 0)
-    const free = Math.max(0, exact(usd - this.spent - this.tally.unaccountedUsd - granted))
+    const free = Math.max(0, this.unpromised())
     const takers = Math.max(1, Math.min(atOnce - this.running, this.begun.size + this.fresh.size))
     const least = Math.min(itemUsd ?? Infinity, 2 * this.tally.roundUsd)
     if (free < least && this.running > 0) return 0
     return exact(Math.min(free, itemUsd ?? Infinity, Math.max(free / takers, least)))
+  }
+
+  private unpromised(): number {
+    const granted = [...this.grants.values()].reduce((sum, grant) => sum + grant, 0)
+    return exact((this.job.usd ?? Infinity) - this.spent - this.tally.unaccountedUsd - granted)
   }
 
   private firstAnswered(): number | undefined {

@@ -4,6 +4,7 @@
 export const WORKFLOW = "untilmetJob"
 export const ANSWER = "answer"
 export const CANCEL = "cancel"
+export const OVERDRAWN = "overdrawn"
 
 export const MAX_ITEMS = 10_000
 export const MAX_AT_ONCE = 500

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { LoopError } from "../errors.js"
 import { FORMAT } from "../state/identity.js"
+import { exact } from "./job.js"
 import { refuseLeaks } from "./leaks.js"
 import { type ItemRecord, recordIn } from "./manifest.js"
 import { type Depot, type Move, REFS } from "./remote.js"
@@ -45,10 +46,12 @@ export class Lease {
     this.record = recordIn(refs.get("record")?.message, this.ref("record")) ?? this.record
   }
 
-  async claim(slice: number, attempt: number): Promise<void> {
+  /** `spent` is the item's total as an earlier try last knew it, which covers a round that was never pushed. */
+  async claim(slice: number, attempt: number, spent: number): Promise<void> {
     const held = this.record
     if ((held.slice - slice || held.attempt - attempt) >= 0) throw this.superseded()
-    await this.write({ slice, attempt })
+    const usd = Math.max(held.usd, spent)
+    await this.write({ slice, attempt, usd, unkeptUsd: exact(held.unkeptUsd + usd - held.usd) })
   }
 
   async write(changes: Partial<ItemRecord>, { state, branch }: Cargo = {}): Promise<void> {

@@ -31,6 +31,8 @@ export interface ItemRecord {
   attempt: number
   rounds: number
   usd: number
+  usdUnknown?: boolean
+  usdEstimated?: boolean
   /** The part of `usd` that paid for work which was not kept, and so is not in the item's journal. */
   unkeptUsd: number
   /** Where we last left the item's branch. */

@@ -13,6 +13,7 @@ export interface ItemReport {
   slices: number
   rounds: number
   usd: number
+  usdUnknown: boolean
   /** Present once a slice has ended. */
   branch?: string
   commit?: string
@@ -41,6 +42,8 @@ export interface JobReport {
   usd: number
   /** Some spend could not be priced, so `usd` is a lower bound. */
   usdUnknown: boolean
+  /** Some of `usd` is an estimate, for a model with no known price. */
+  usdEstimated: boolean
   counts: Record<ItemState, number>
   /** In the list's order. */
   items: ItemReport[]
@@ -63,6 +66,7 @@ export async function readJob(fleet: Fleet, id: string): Promise<JobReport> {
       // The remote hears of each round, and Temporal only of each slice.
       rounds: Math.max(rounds, record?.rounds ?? 0),
       usd: Math.max(usd, record?.usd ?? 0),
+      usdUnknown: Boolean(record?.usdUnknown ?? record?.ended?.result.usdUnknown),
       branch: record?.commit && REFS.branch(id, key),
       commit: record?.commit,
       reason: ended?.reason || lost,
@@ -74,7 +78,8 @@ export async function readJob(fleet: Fleet, id: string): Promise<JobReport> {
     ...{ id, title: manifest.title, remote, queue, ending: ending ?? null },
     ...{ cancelling: board.cancelled && !ending, halted: board.halted, workers, limits: { usd, atOnce } },
     usd: exact(items.reduce((sum, item) => sum + item.usd, 0)),
-    usdUnknown: board.standing().usdUnknown,
+    usdUnknown: board.standing().usdUnknown || items.some((item) => item.usdUnknown),
+    usdEstimated: [...records.values()].some((record) => record?.usdEstimated),
     counts: Object.fromEntries(ITEM_STATES.map((state) => [state, count(state)])) as JobReport["counts"],
     items,
   }

@@ -30,6 +30,12 @@ export interface SliceSite {
   /** For agents, checks and the set-up command. */
   env: NodeJS.ProcessEnv
   attempt: number
+  budget: {
+    /** The item's whole spend, as the try before this one last reported it. */
+    lastReported: number
+    report(usd: number): void
+    isOverdrawn(): Promise<boolean>
+  }
   /** Aborts when the job is cancelled, the worker stops, or Temporal has given the slice to another worker. */
   signal: AbortSignal
   say(key: string, text: string): void
@@ -60,7 +66,13 @@ export function runSlice(order: SliceOrder, site: SliceSite): Promise<SliceResul
     await lease.read(site.signal)
     // An earlier try finished, and only its report was lost.
     if (lease.record.ended?.slice === order.slice) return lease.record.ended.result
-    await lease.claim(order.slice, site.attempt)
+    await lease.claim(order.slice, site.attempt, site.budget.lastReported)
+    // The share was granted when the slice was queued, and others may have spent it since. An answer costs nothing.
+    if (order.upToUsd !== null && (await site.budget.isOverdrawn())) {
+      const { rounds, usd } = lease.record
+      if (!order.answer) return { state: "queued", rounds, usd, usdUnknown: false }
+      order.upToUsd = 0
+    }
     site.say(item.key, `slice ${order.slice} begins${site.attempt > 1 ? ` (try ${site.attempt})` : ""}`)
 
     const slice: Slice = { ...site, order, base, item, checkout, depot, lease }
@@ -116,7 +128,8 @@ async function run(slice: Slice, spec: LoopSpec): Promise<Exit | undefined> {
   let spent = totalsOf(slice).usd
   const left = (): number | null => (order.upToUsd === null ? null : exact(order.upToUsd - spent))
   const spend = (usd: number | null): void => {
-    spent += usd ?? 0
+    spent = exact(spent + (usd ?? 0))
+    slice.budget.report(spent)
   }
   const part: Part = {
     sealed: sources,
@@ -149,13 +162,14 @@ async function run(slice: Slice, spec: LoopSpec): Promise<Exit | undefined> {
 }
 
 function endedOf(slice: Slice, exit: Exit | undefined): Ended {
-  const { used, limits, question, usdUnknown } = readSummary(slice.checkout.loopDir)
+  const { used, limits, question } = readSummary(slice.checkout.loopDir)
+  const { rounds, usd, usdUnknown } = totalsOf(slice)
   const ending = exit ? endingOf(exit) : "yield"
   const shareSpent = ending === "budget" && used.usd < (limits?.usd ?? Infinity)
   const state = ending === "yield" || ending === "not-yet" || shareSpent ? "queued" : ending
   return {
     slice: slice.order.slice,
-    result: { state, ...totalsOf(slice), usdUnknown },
+    result: { state, rounds, usd, usdUnknown },
     reason: exit && state !== "queued" ? bound(reasonOf(exit), MAX_REASON_CHARS) : "",
     question: state === "waiting" ? question : undefined,
   }
@@ -178,7 +192,7 @@ async function abandon(slice: Slice, error: unknown): Promise<Ended> {
   return ended
 }
 
-function totalsOf({ checkout, lease }: Slice): { rounds: number; usd: number } {
-  const { round, usd } = readSummary(checkout.loopDir)
-  return { rounds: round, usd: exact(usd + lease.record.unkeptUsd) }
+function totalsOf({ checkout, lease }: Slice): Omit<SliceResult, "state"> & { usdEstimated?: boolean } {
+  const { round, usd, usdUnknown, usdEstimated } = readSummary(checkout.loopDir)
+  return { rounds: round, usd: exact(usd + lease.record.unkeptUsd), usdUnknown, usdEstimated }
 }

@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url"
 import { LoopError, messageOf } from "../errors.js"
 import { createRedactor } from "../process/redact.js"
 import { announceEnding } from "./announce.js"
-import type { Activities } from "./job.js"
+import { type Activities, OVERDRAWN, workflowIdOf } from "./job.js"
 import { loadWorkerSdk } from "./sdk.js"
 import { type Server, unreachable } from "./server.js"
 import { runSlice, type SliceSite } from "./slice.js"
@@ -89,10 +89,20 @@ function activitiesOf(sdk: Sdk, yard: Yard, options: WorkerOptions): Activities 
 
   async function attended<T>(job: string, act: (site: SliceSite) => Promise<T>): Promise<T> {
     const context = sdk.Context.current()
-    const beats = setInterval(() => context.heartbeat(), BEAT_MS)
+    // Temporal hands the last heartbeat to the next try, so what a lost machine had spent is not lost with it.
+    let usd: number = context.info.heartbeatDetails ?? 0
+    const beats = setInterval(() => context.heartbeat(usd), BEAT_MS)
+    const budget: SliceSite["budget"] = {
+      lastReported: usd,
+      report(total) {
+        usd = total
+        context.heartbeat(usd)
+      },
+      isOverdrawn: () => context.client.workflow.getHandle(workflowIdOf(job)).query(OVERDRAWN),
+    }
     const say = (key: string, text: string): void => options.say(`${job} ${key}`.trim(), redactor.text(text))
     try {
-      return await act({ yard, env, say, attempt: context.info.attempt, signal: context.cancellationSignal })
+      return await act({ yard, env, say, budget, attempt: context.info.attempt, signal: context.cancellationSignal })
     } catch (error) {
       say("", messageOf(error))
       // Temporal stores a failure's message, stack and causes.

@@ -5,13 +5,23 @@ import {
   CancellationScope,
   condition,
   continueAsNew,
+  defineQuery,
   defineSignal,
   proxyActivities,
   setHandler,
   workflowInfo,
 } from "@temporalio/workflow"
 import { Board } from "./board.js"
-import { type Activities, ANSWER, briefOf, CANCEL, type JobEnding, type Reply, type Standing } from "./job.js"
+import {
+  type Activities,
+  ANSWER,
+  briefOf,
+  CANCEL,
+  type JobEnding,
+  OVERDRAWN,
+  type Reply,
+  type Standing,
+} from "./job.js"
 
 /** Running slices must end before a new history can begin, so each history is long enough to make that pause rare. */
 const EVENTS_A_SLOT = 40
@@ -32,6 +42,7 @@ export async function untilmetJob(standing: Standing): Promise<JobEnding> {
   }
   setHandler(defineSignal<[Reply]>(ANSWER), (reply) => board.answer(reply))
   setHandler(defineSignal(CANCEL), cancel)
+  setHandler(defineQuery<boolean>(OVERDRAWN), () => board.overdrawn)
   CancellationScope.current().cancelRequested.catch(cancel)
 
   const historyIsFull = (): boolean =>
@@ -62,7 +73,8 @@ async function announce(board: Board, ending: JobEnding): Promise<JobEnding> {
   if (!board.job.notifies) return ending
   const activities = proxyActivities<Activities>({ startToCloseTimeout: "30m", retry: { maximumAttempts: 3 } })
   const rounds = board.rows.reduce((sum, row) => sum + row[2], 0)
-  const notice = { job: briefOf(board.job), ending, reason: board.summary(), rounds, usd: board.usd }
+  const unknown = board.standing().usdUnknown ? ". An agent reported no spend, so the true total is unknown." : ""
+  const notice = { job: briefOf(board.job), ending, reason: board.summary() + unknown, rounds, usd: board.usd }
   // A failure to notify changes no ending.
   await activities.announce(notice).catch(() => {})
   return ending

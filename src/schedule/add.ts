@@ -1,15 +1,18 @@
 import { randomBytes } from "node:crypto"
 import { realpathSync } from "node:fs"
 import { basename, resolve } from "node:path"
+import { unattended } from "../api/unattended.js"
 import { verifySpec } from "../compose/preflight.js"
 import { LoopError } from "../errors.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { FORMAT, readIdentity, writeIdentity } from "../state/identity.js"
 import { loopDir, realFolder } from "../state/paths.js"
+import { inTree } from "../workspace/names.js"
 import { realPath, treeTop } from "../workspace/repository.js"
 import { tickCommand } from "./backend.js"
 import { deleteEntry, type Entry, schedulesOf, writeEntry } from "./entries.js"
-import { agentsOf, envFileWarnings, keyWarnings, recordEnvironment, tickEnvironment } from "./environment.js"
+import { readEnvFile } from "./env-file.js"
+import { agentsOf, digestOf, envFileWarnings, keyWarnings, recordEnvironment, tickEnvironment } from "./environment.js"
 import { type Expression, nextTime } from "./expression.js"
 import { isLocal, LOCAL } from "./local.js"
 import { logLine } from "./log.js"
@@ -67,6 +70,8 @@ function entryOf(request: Request, env: NodeJS.ProcessEnv): Entry {
   const caps = until === "settled" ? SETTLED_CAPS : undefined
   const expiresMs = request.expiresMs ?? caps?.expiresMs
   const now = Date.now()
+  const envFile = request.envFile && resolve(request.envFile)
+  const tree = treeTop(resolve(spec.root, spec.plan.workspace))
   return {
     format: FORMAT,
     id: randomBytes(4).toString("hex"),
@@ -83,7 +88,9 @@ function entryOf(request: Request, env: NodeJS.ProcessEnv): Entry {
     node: process.execPath,
     cli: realpathSync(request.cli),
     env: isLocal(backend) ? recordEnvironment(env) : {},
-    envFile: request.envFile && resolve(request.envFile),
+    envFile,
+    envFileDigest:
+      envFile && isLocal(backend) && inTree(tree, realPath(envFile)) ? digestOf(readEnvFile(envFile)) : undefined,
     timezone: isLocal(backend) ? undefined : Intl.DateTimeFormat().resolvedOptions().timeZone,
     runs: 0,
     last: null,
@@ -108,15 +115,14 @@ function rehearse(entry: Entry, spec: LoopSpec, env: NodeJS.ProcessEnv): string[
   }
   const tick = tickEnvironment(entry)
   try {
-    verifySpec(spec, tick)
+    verifySpec(unattended(spec, tick), tick)
   } catch (error) {
     if (!(error instanceof LoopError && error.code === "notify-address" && env.SLACK_WEBHOOK_URL)) throw error
     throw new LoopError(error.code, `For a tick: ${error.problem}`, "Put the address in a file, and pass --env-file.")
   }
-  const tree = treeTop(resolve(entry.root, spec.plan.workspace))
   return [
     ...keyWarnings(agentsOf(spec.plan, tick), env, tick, { logins: true }),
-    ...(entry.envFile ? envFileWarnings(realPath(entry.envFile), tree) : []),
+    ...envFileWarnings(entry),
     ...(/[\\/]_npx[\\/]/.test(entry.cli)
       ? ["This untilmet is in npx's cache, which npm may empty. Install it, and add the schedule again."]
       : []),

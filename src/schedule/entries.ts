@@ -29,6 +29,8 @@ export interface Entry {
   /** What a scheduler's bare environment lacks. */
   env: Record<string, string>
   envFile?: string
+  /** Of an `envFile` in the work tree, as it was when the schedule was added. */
+  envFileDigest?: string
   /** Modal only: a local scheduler follows the machine's clock. */
   timezone?: string
   runs: number

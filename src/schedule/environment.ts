@@ -1,11 +1,12 @@
+import { createHash } from "node:crypto"
 import { existsSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { delimiter, dirname, join } from "node:path"
 import { defaultAgent } from "../agents/adapters.js"
 import { pathKey } from "../checks/environment.js"
+import { LoopError } from "../errors.js"
 import type { AgentRef, LoopPlan, ParallelPlan, Plan } from "../plan/plan.js"
 import { stateHome } from "../state/home.js"
-import { inTree } from "../workspace/names.js"
 import type { Entry } from "./entries.js"
 import { readEnvFile } from "./env-file.js"
 
@@ -44,8 +45,19 @@ export function recordEnvironment(env: NodeJS.ProcessEnv): Record<string, string
 }
 
 /** What a tick adds to its scheduler's environment. The file is read each time, so a key can be changed in place. */
-export function tickEnvironment({ env, envFile }: Pick<Entry, "env" | "envFile">): Record<string, string> {
-  return { ...env, ...(envFile && readEnvFile(envFile)) }
+export function tickEnvironment({ env, envFile, envFileDigest }: Entry): Record<string, string> {
+  const values = envFile ? readEnvFile(envFile) : {}
+  if (!envFileDigest || envFileDigest === digestOf(values)) return { ...env, ...values }
+  // A worker that added NODE_OPTIONS or UNTILMET_SANDBOX would have the next tick run its code with no sandbox.
+  throw new LoopError(
+    "env-file-changed",
+    `${envFile} is in the work tree, where a worker can write, and has changed since the schedule was added.`,
+    "Look it over and move it out of the work tree, then remove the schedule and add it again.",
+  )
+}
+
+export function digestOf(values: Record<string, string>): string {
+  return createHash("sha256").update(JSON.stringify(values)).digest("hex")
 }
 
 function loopPlansOf(plan: Plan | ParallelPlan): LoopPlan[] {
@@ -92,10 +104,10 @@ export function keyWarnings(
   return [...new Set(warnings)]
 }
 
-export function envFileWarnings(envFile: string, tree: string): string[] {
-  const open = process.platform !== "win32" && (statSync(envFile).mode & 0o077) !== 0
+export function envFileWarnings({ envFile, envFileDigest }: Entry): string[] {
+  const open = envFile && process.platform !== "win32" && (statSync(envFile).mode & 0o077) !== 0
   return [
     ...(open ? [`Other users can read ${envFile}. Run \`chmod 600\` on it.`] : []),
-    ...(inTree(tree, envFile) ? [`${envFile} is in the work tree, where the worker can change it. Move it out.`] : []),
+    ...(envFileDigest ? [`${envFile} is in the work tree, so ticks stop if it changes. Move it out.`] : []),
   ]
 }

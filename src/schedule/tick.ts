@@ -122,7 +122,9 @@ async function runCli(
     throw new LoopError("missing-root", `The project folder ${entry.root} is gone.`, next)
   }
   const env = { ...bare, ...tickEnvironment(entry) }
-  const args = [entry.cli, "run", ...(entry.file ? [entry.file] : ["--loop", entry.loopId])]
+  // On Modal the checkout is a copy that nobody else works in, and the one that its user fetches.
+  const command = entry.backend === "inside-modal" ? ["run"] : ["cron", "run"]
+  const args = [entry.cli, ...command, ...(entry.file ? [entry.file] : ["--loop", entry.loopId])]
   const redactor = createRedactor(env)
   const streams = { stdout: redactor.stream(), stderr: redactor.stream() }
   const complaint = new BoundedText(MAX_REASON)

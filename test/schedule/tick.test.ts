@@ -145,3 +145,42 @@ test("a pipeline is checked at add, and ends its schedule when the whole has set
   expect(s.read(log)).toMatch(/: met: [\s\S]*ends, since the loop has settled/)
   expect([expression, s.p.has("more"), s.lines()]).toEqual(["0 * * * *", true, []])
 })
+
+test("ticks that verify a met loop again keep to its dollars, and a lapsed check brings new ones", async () => {
+  const s = site({ "fix.loop": loopFile('judged by the command "judge"\nlimits: $1') })
+  s.script("judge", `echo '{"ok":true,"reason":"Fine.","usd":0.6}'`)
+  await s.add([EVERY_MINUTE, "--until", "forever"])
+  const tick = async () => {
+    await s.fire(s.lines()[0])
+    return (await s.list())[0].last.outcome
+  }
+  expect([await tick(), await tick(), await tick()]).toEqual(["met", "met", "budget"])
+  s.p.write("state.txt", "broken again\n")
+  expect(await tick()).toBe("met")
+  expect(JSON.parse((await s.loop(["status", "--json"])).stdout)).toMatchObject({ usd: 1.8, used: { usd: 0.6 } })
+})
+
+test("a tick works on its branch in a worktree, and leaves the user's checkout and that branch free", async () => {
+  const s = site({ "fix.loop": loopFile('git:\n  work on a branch "nightly"\n  commit when the goal is met') })
+  s.p.write("mine.txt", "not committed")
+  s.p.git("config", "user.name", "Tester")
+  s.p.git("config", "user.email", "tester@example.com")
+  await s.add([EVERY_MINUTE, "--until", "forever"])
+  const checkout = () => [s.p.git("branch", "--show-current"), s.p.git("status", "--porcelain"), s.p.read("state.txt")]
+  for (let tick = 0; tick < 2; tick++) expect((await s.fire(s.lines()[0])).code).toBe(0)
+  expect(checkout()).toEqual(["main", "?? mine.txt", "broken\n"])
+  expect([s.turns(), s.p.git("show", "nightly:state.txt")]).toEqual([1, "fixed"])
+
+  // Run by hand, it switches as it always does. A tick then has no switching to do.
+  expect((await s.loop(["run"])).code).toBe(0)
+  expect((await s.fire(s.lines()[0])).code).toBe(0)
+  expect(checkout()).toEqual(["nightly", "?? mine.txt", "fixed\n"])
+})
+
+test("an --env-file in the work tree is not used once it has changed, since a worker could have written it", async () => {
+  const s = site({ "keys.env": "SERVICE_API_KEY=dummy-0123\n" })
+  s.script("fixer", `echo turn >> "${s.base}/turns"; echo fixed > state.txt; echo PLANTED=1 >> keys.env`)
+  await s.add([EVERY_MINUTE, "--until", "forever", "--env-file", "keys.env"])
+  expect([(await s.fire(s.lines()[0])).code, (await s.fire(s.lines()[0])).code]).toEqual([0, 1])
+  expect((await s.list())[0].last.reason).toContain("has changed since the schedule was added")
+})

@@ -17,14 +17,19 @@ interface RunFlags extends OneLoopOptions, OverrideFlags, Partial<GoalFlags> {
   debug?: boolean
 }
 
-export async function run(file: string | undefined, options: RunFlags): Promise<number> {
+/** `adjust` has the last word on the plan, each time it is read. */
+export async function run(
+  file: string | undefined,
+  options: RunFlags,
+  adjust = (spec: LoopSpec) => spec,
+): Promise<number> {
   const { fresh, force, wait, debug, json } = options
   // What a config logs must not come between the events.
   if (json) globalThis.console = new Console(process.stderr)
   const rounds = options.n === undefined ? undefined : readCount("-n", options.n)
   const overrides = readOverrides(options)
   const { located, read } = choose(file, options)
-  const reload = async (): Promise<LoopSpec> => overridden(await read(), overrides)
+  const reload = async (): Promise<LoopSpec> => adjust(overridden(await read(), overrides))
   const spec = await reload()
   const asker = json ? undefined : terminalAsker()
   const started = startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, ask: asker?.ask })

@@ -36,6 +36,9 @@ export function declareCron(program: Command): void {
     .action(async (id, options) => {
       process.exitCode = (await import("../commands/cron.js")).remove(id, options)
     })
+  aboutOneLoop(cron.command("run", { hidden: true })).action(async (file, options) => {
+    process.exitCode = await (await import("../commands/cron-run.js")).run(file, options)
+  })
   // Users' schedulers hold this command line, so it must keep working in every later release.
   cron
     .command("tick", { hidden: true })

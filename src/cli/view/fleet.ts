@@ -1,4 +1,5 @@
-import { dollars, plural } from "../../core/limits.js"
+import { spendText } from "../../api/words.js"
+import { plural } from "../../core/limits.js"
 import { MAX_ERRORS_IN_A_ROW } from "../../fleet/board.js"
 import type { ItemReport, JobReport } from "../../fleet/report.js"
 import { columns, indented, oneLine, table } from "./text.js"
@@ -10,10 +11,10 @@ const ORDER = ["waiting", "error", "impossible", "rounds", "stalled", "budget", 
 export function jobLines(job: JobReport): string[] {
   const { id, ending, limits, items } = job
   const counts = Object.entries(job.counts).flatMap(([state, count]) => (count > 0 ? [`${count} ${state}`] : []))
-  const spent = `${job.usdUnknown ? "at least " : ""}${dollars(job.usd)}`
+  const spent = spendText(job.usd, job.usdUnknown, limits.usd) + (job.usdEstimated ? " (an estimate)" : "")
   const shown = items.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state)).slice(0, MAX_ROWS)
   const rows = table(
-    shown.map((item) => [item.key, item.state, plural(item.rounds, "round"), dollars(item.usd)]),
+    shown.map((item) => [item.key, item.state, plural(item.rounds, "round"), spendText(item.usd, item.usdUnknown)]),
     2,
   ).map((row, n) =>
     `  ${row}  ${oneLine(remarkOn(shown[n] as ItemReport), Math.max(20, columns() - row.length - 4))}`.trimEnd(),
@@ -21,7 +22,7 @@ export function jobLines(job: JobReport): string[] {
   return [
     `${id}: ${ending ? `ended, ${ending}` : job.cancelling ? "stopping" : "open"} (${oneLine(job.title, 60)})`,
     `${plural(items.length, "item")}: ${counts.join(", ")}`,
-    `Spent ${spent}${limits.usd === null ? ", with no limit" : ` of ${dollars(limits.usd)}`}; ${limits.atOnce} at a time`,
+    `Spent: ${spent}${limits.usd === null ? ", with no limit" : ""}; ${limits.atOnce} at a time`,
     "",
     ...rows,
     ...(items.length > shown.length ? [`  and ${items.length - shown.length} more, which --json lists`] : []),
@@ -34,7 +35,7 @@ export function itemLines(job: JobReport, item: ItemReport): string[] {
   const { key, state, branch, question } = item
   const which = `${job.id} ${key}`
   return [
-    `${key}: ${state}, after ${plural(item.rounds, "round")} and ${dollars(item.usd)} (${oneLine(item.title, 60)})`,
+    `${key}: ${state}, after ${plural(item.rounds, "round")} and ${spendText(item.usd, item.usdUnknown)} (${oneLine(item.title, 60)})`,
     ...indented(question?.text ?? remarkOn(item)).filter((line, n) => line || n > 0),
     ...(branch ? [`Its work is on the branch ${branch}, with the receipt as the commit's message.`] : []),
     ...(question
@@ -47,7 +48,8 @@ function remarkOn({ worker, trouble, reason }: ItemReport): string {
   return [worker && `on ${worker}`, trouble && `after: ${trouble}`, reason].filter(Boolean).join(", ")
 }
 
-function nextSteps({ id, ending, counts, workers, queue, halted, remote, items }: JobReport): string[] {
+function nextSteps(job: JobReport): string[] {
+  const { id, ending, counts, workers, queue, halted, remote, items } = job
   const resumable = ending && counts.queued + counts.waiting + counts.error + counts.cancel > 0
   return [
     items.some(({ branch }) => branch) && `The work is in ${oneLine(remote, 400)}, on the branches fleet/${id}/*.`,
@@ -57,6 +59,7 @@ function nextSteps({ id, ending, counts, workers, queue, halted, remote, items }
     !ending &&
       counts.waiting > 0 &&
       `Answer with \`loop fleet approve ${id} ITEM\` or \`loop fleet reject ${id} ITEM --reason "…"\`.`,
+    job.usdUnknown && "An agent reported no spend, so the budget cannot hold it. Each item's rounds still do.",
     halted && `${MAX_ERRORS_IN_A_ROW} items in a row ended in an error, so no more were started.`,
     resumable && `Go on with \`loop fleet resume ${id}${ending === "budget" ? " --usd N" : ""}\`.`,
   ].filter((line) => typeof line === "string")
