@@ -5,12 +5,13 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { parseArgs } from "node:util"
 import { clockJumps, fullDisks, kills, races, seeded } from "./campaigns.mjs"
+import { destructiveWorker } from "./destructive.mjs"
 
 const text = (value) => ({ type: "string", default: value })
 const options = {
   scale: text("1"),
   seed: text("1"),
-  only: text("kills,races,disk,clock,fuzz"),
+  only: text("kills,races,disk,clock,destructive,fuzz"),
   small: { type: "string" },
 }
 const { values } = parseArgs({ options })
@@ -53,6 +54,10 @@ const CAMPAIGNS = {
   async clock() {
     await clockJumps(base, scaled(20), random)
     return `${scaled(20)} loops under a jumping clock`
+  },
+  async destructive() {
+    const sorts = Object.entries(await destructiveWorker(base, scaled(300), random)).map(([sort, n]) => `${n} ${sort}`)
+    return `${scaled(300)} runs of a destructive worker: ${sorts.join(", ")}`
   },
   fuzz() {
     const env = { VITEST_FUZZ_SEED: values.seed, VITEST_FUZZ_TIMES: String(scaled(20)) }

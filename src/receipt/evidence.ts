@@ -6,6 +6,7 @@ import type { CheckStatus, Finding, Measurement, TestCounts, Vote } from "../cor
 import type { Attempt, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { type Entry, replay } from "../state/journal.js"
+import { type Loss, readSaveNotes } from "../workspace/saved/notes.js"
 
 export interface LoopReceipt {
   name: string
@@ -31,6 +32,8 @@ export interface LoopReceipt {
   rulings: Ruling[]
   approvals: Approval[]
   ignoredChanges: string[]
+  /** What was there before a run and was destroyed by it. `loop restore SAVE` brings it back. */
+  lost: (Loss & { save: string; restored: boolean })[]
   /** One line for each thing in the way of "met". */
   missing: string[]
 }
@@ -102,6 +105,9 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
     rulings: gathered.rulings.filter(bears),
     approvals: gathered.approvals.filter(({ kind, tree: asked }) => kind !== "confirm" || asked === tree),
     ignoredChanges: gathered.ignoredChanges,
+    lost: readSaveNotes(dir).flatMap(({ id, lost, restored = false }) =>
+      lost.map((loss) => ({ ...loss, save: id.slice(0, 12), restored })),
+    ),
     missing: state.question ? [state.question.text] : state.attempt ? [] : (last?.missing ?? []),
   }
   return { dir, receipt, subject: gathered.subject }

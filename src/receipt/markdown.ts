@@ -99,6 +99,13 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       loop.approvals.map((approval) => approvalLine(approval, receipt)),
     ),
     section(
+      "Destroyed by a run",
+      loop.lost.map(
+        ({ what, how, save, restored }) =>
+          `${span(what)} (${how}): ${restored ? "since restored" : `${span(`loop restore ${save} --loop ${receipt.id}`)} brings it back`}`,
+      ),
+    ),
+    section(
       "Ignored files that changed",
       loop.ignoredChanges.map((path) => span(path)),
     ),

@@ -7,6 +7,7 @@ import type { CheckRun, Guard } from "../integrity/guard.js"
 import type { Redactor } from "../process/redact.js"
 import type { Journal } from "../state/journal.js"
 import { FILES } from "../state/paths.js"
+import type { Keeper } from "../workspace/saved/keeper.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { StartOptions } from "./options.js"
 import type { Reporter } from "./reporter.js"
@@ -26,6 +27,8 @@ export interface RunContext extends Pick<TurnSite, "spawn" | "sandbox" | "signal
   guard: Guard
   /** Absent where the run only verifies. */
   leaks?: LeakWatch
+  /** Absent where no worker's code runs in the user's files. */
+  keeper?: Keeper
   /** For agents and checks. */
   env: NodeJS.ProcessEnv
   /** Epoch milliseconds, or Infinity. */

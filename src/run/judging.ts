@@ -16,6 +16,7 @@ import { hiddenFromAgents } from "./opening.js"
 import type { Judge } from "./panel.js"
 import { keepPrompt } from "./prompts.js"
 import { openSpeech } from "./speech.js"
+import { watch } from "./trees.js"
 import { isSandboxed, type TurnEnd, takeTurn, withScratch } from "./turn.js"
 import { exitFor } from "./working.js"
 
@@ -42,7 +43,7 @@ export async function holdBallot(ctx: RunContext, ballot: Ballot, seats: number[
   // The core asks again for the seats that are left out, if money remains.
   const affordable = seats.slice(0, affordableVotes(stateOf(ctx), turnSite(ctx).usdLeft()))
   // An unconfined judge can reach the real tree. The look that follows every vote voids the verdict if it did.
-  if (!isSandboxed(ctx.sandbox, ctx.setup.plan.judges.permissions)) await ctx.guard.watch(tree)
+  if (!isSandboxed(ctx.sandbox, ctx.setup.plan.judges.permissions)) await watch(ctx, tree)
   return withScratch(async (scratch) => {
     const hearing = { brief: await briefFor(ctx, ballot, hidden, scratch), hidden, scratch }
     const settled = await Promise.allSettled(affordable.map((seat) => hearSeat(ctx, hearing, seat)))

@@ -18,12 +18,13 @@ import { openSnapshots } from "../workspace/snapshots.js"
 import { checkName } from "./check/name.js"
 import { runCheckIn } from "./checking.js"
 import { notesDir, type RunContext } from "./context.js"
+import { keeperFor } from "./keeping.js"
 import { memoryPath } from "./memory.js"
 import type { StartOptions } from "./options.js"
 import { openLeakWatch } from "./secrets.js"
 import { promptSource, type Setup } from "./setup.js"
 
-export type Base = Omit<RunContext, "sandbox" | "snapshots" | "guard" | "runs" | "spending" | "prompts">
+export type Base = Omit<RunContext, "sandbox" | "snapshots" | "guard" | "keeper" | "runs" | "spending" | "prompts">
 
 /** Archives the history under `fresh`, or if it is another goal's, and returns what to tell the user. */
 export function startAnew(setup: Setup, dir: string, { fresh }: StartOptions): string | undefined {
@@ -66,6 +67,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     snapshots,
     guard,
     leaks: options.checkOnly ? undefined : await openLeakWatch(snapshots.top, loopDir, setup.env),
+    keeper: keeperFor({ ...base, sandbox, snapshots }, treeDir),
     runs: [],
     spending: new Set(),
     prompts: { round: 0, texts: new Map() },

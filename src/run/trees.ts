@@ -1,15 +1,29 @@
 // The effects that look at the work tree, or move it.
+import { dirname } from "node:path"
 import { hasJudge } from "../core/ballots.js"
 import type { AttemptKind } from "../core/events.js"
 import type { Judged } from "../core/state.js"
 import { isShellCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
+import { takeInterruptionNotices } from "../workspace/replace.js"
+import { noteSurroundings, notRolledBack } from "../workspace/saved/surroundings.js"
+import type { Actor } from "../workspace/saved/watch.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { promptSource } from "./setup.js"
 
+interface Watching {
+  checks?: boolean
+  confined?: boolean
+  by?: Actor
+}
+
 export async function look(ctx: RunContext): Promise<void> {
   // Whatever a crash left being watched is settled first, so that it is not sealed as the user's.
+  ctx.keeper?.prepare()
   const { tree, notices } = await release(ctx, await ctx.snapshots.take())
+  for (const notice of takeInterruptionNotices(dirname(ctx.snapshots.store.dir))) ctx.reporter.warn(notice)
+  notices.push(...told(ctx, await ctx.keeper?.look(tree)))
+  for (const warning of ctx.keeper?.warnings() ?? []) ctx.reporter.warnOnce(warning)
   const { setup } = ctx
   const { goal, checks, judges, hooks, protect, mayChange, hide, gates, cycle } = setup.plan
   const functions = Object.values(setup.functions.checks).map(String)
@@ -33,17 +47,27 @@ export async function look(ctx: RunContext): Promise<void> {
 export async function watched<T>(
   ctx: RunContext,
   action: () => Promise<T>,
-  { checks = false, confined = false } = {},
+  { checks = false, confined = false, by = checks ? "checks" : "worker" }: Watching = {},
 ): Promise<{ result: T; tree: string; notices: string[] }> {
   const before = stateOf(ctx).tree
-  await ctx.guard.watch(before)
+  await watch(ctx, before)
   const result = await action()
   const after = checks ? await ctx.snapshots.takeAfterChecks(before) : await ctx.snapshots.take()
-  return { result, ...(await release(ctx, after, confined)) }
+  const { tree, notices } = await release(ctx, after, confined)
+  return { result, tree, notices: [...notices, ...told(ctx, await ctx.keeper?.release(tree, by))] }
+}
+
+/** What changes from now until the next `look`, or the end of `watched`, is not the user's doing. */
+export async function watch(ctx: RunContext, tree: string): Promise<void> {
+  await ctx.guard.watch(tree)
+  ctx.keeper?.watch()
 }
 
 export async function begin(ctx: RunContext, kind: AttemptKind): Promise<void> {
   const tree = kind === "baseline" ? await ctx.snapshots.baseline() : stateOf(ctx).tree
+  const { keepBest, also } = ctx.setup.plan
+  if ((kind === "round" && keepBest) || (kind === "finish" && also.length > 0))
+    await noteSurroundings(ctx.snapshots, ctx.dir, tree)
   ctx.journal.record({ type: "began", kind, tree, at: Date.now() })
 }
 
@@ -67,13 +91,20 @@ export function endPass(ctx: RunContext, kept: boolean): void {
 export async function rollBack(ctx: RunContext, tree: string, why: string): Promise<void> {
   const { last } = stateOf(ctx)
   // The guard sees the rollback as the worker's own undoing, so what it knows of the originals stays true.
-  const { result, tree: left } = await watched(ctx, () => ctx.snapshots.restore(tree))
+  const { result, tree: left, notices } = await watched(ctx, () => ctx.snapshots.restore(tree), { by: "rollback" })
+  const remaining = await notRolledBack(ctx.snapshots, ctx.dir, tree)
   const what = last?.verdict.ok ? "The last changes were" : `Round ${last?.round} was`
   const notice = `${what} rolled back, because ${why}.`
-  ctx.journal.record({ type: "rolled-back", tree: left, saved: result.saved, notices: [notice] })
+  ctx.journal.record({
+    type: "rolled-back",
+    tree: left,
+    saved: result.saved,
+    notices: [notice, ...notices, ...remaining.map(ctx.redactor.text)],
+  })
   ctx.reporter.warn(
     `${notice} What it displaced is kept: \`loop restore ${result.saved.slice(0, 12)}\` brings it back.`,
   )
+  for (const warning of remaining) ctx.reporter.warn(warning)
   if (result.blocked.length > 0)
     ctx.reporter.warn(`Not put back, because an ignored file is in the way: ${result.blocked.slice(0, 10).join(", ")}.`)
   if (last && !last.verdict.ok) await afterRound(ctx, last, true)
@@ -83,12 +114,17 @@ export async function rollBack(ctx: RunContext, tree: string, why: string): Prom
 export async function afterRound(ctx: RunContext, round: Judged, rolledBack: boolean): Promise<void> {
   const follow = ctx.options.part?.afterRound
   if (!follow) return
-  const { tree, notices } = await watched(ctx, () => follow(round, rolledBack))
+  const { tree, notices } = await watched(ctx, () => follow(round, rolledBack), { by: "commit" })
   if (tree !== stateOf(ctx).tree) ctx.journal.record({ type: "looked", tree, bar: stateOf(ctx).bar, notices })
 }
 
 async function release(ctx: RunContext, left: string, confined = false): Promise<{ tree: string; notices: string[] }> {
   const { tree, notices } = await ctx.guard.release(left, { confined })
+  return { tree, notices: told(ctx, notices) }
+}
+
+/** Warns the user of each, and returns them as the journal and the worker may have them. */
+function told(ctx: RunContext, notices: string[] = []): string[] {
   for (const notice of notices) ctx.reporter.warn(notice)
-  return { tree, notices: notices.map(ctx.redactor.text) }
+  return notices.map(ctx.redactor.text)
 }

@@ -78,7 +78,7 @@ async function workerTurn(
     workTree: workspace,
     write: permissions !== "read",
     writable: plan.mayWrite.map((path) => resolve(workspace, path.replace(/^~(?=$|[\\/])/, env.HOME ?? homedir()))),
-    readOnly: await ctx.guard.readOnly(),
+    readOnly: [...(await ctx.guard.readOnly()), ...(ctx.keeper?.readOnly ?? [])],
     hidden: [stateHome(env), ...(await hiddenFromAgents(ctx))],
     visible: [notesDir(ctx)],
     limits: plan.sandbox,

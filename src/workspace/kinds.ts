@@ -8,6 +8,9 @@ export type Generated = "packages" | "virtualenv" | "cache"
 const CACHE =
   /^(__pycache__|\.(pytest|mypy|ruff)_cache|\.(tox|nox|hypothesis|nyc_output|turbo|parcel-cache|gradle|next))$/
 
+const BUILD_FOLDER =
+  /^([._]?(build|dist|out|output|cache|site)|(cmake-)?build-.+|target|bin|obj|coverage|htmlcov|test-results|playwright-report|storybook-static|vendor|_?deps|Pods|Carthage|DerivedData|bower_components|jspm_packages|.+\.egg-info|dist-newstyle|\.?zig-(cache|out)|\.(yarn|pnpm-store|nuxt|svelte-kit|angular|astro|vite|docusaurus|expo|dart_tool|terraform|stack-work|eggs|bundle|pixi))$/
+
 const CODE =
   /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|rb|php|java|kts?|scala|swift|cs|[ch](pp|xx)?|cc|exs?|lua|pl|sql|(ba|z)?sh)$/
 
@@ -53,6 +56,29 @@ export function generatedKind(top: string, folder: string): Generated | undefine
   if (name !== "target") return undefined
   const marks = [`${folder}/CACHEDIR.TAG`, `${parentOf(folder)}/Cargo.toml`, `${parentOf(folder)}/pom.xml`]
   return marks.some((mark) => existsSync(`${top}/${mark}`)) ? "cache" : undefined
+}
+
+/** An ignored folder that a build or a package manager most likely fills. Unlike `generatedKind`, this is a guess. */
+export function isBuildFolder(top: string, folder: string): boolean {
+  const marks = ["CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "conda-meta"]
+  return BUILD_FOLDER.test(baseName(folder)) || marks.some((mark) => existsSync(`${top}/${folder}/${mark}`))
+}
+
+/** What a compiler leaves beside its sources. */
+export function isBuiltFile(path: string): boolean {
+  return /\.(o|lo|pyc|pyo|class|beam|hi|gcda|gcno|tsbuildinfo|[cm]?js\.map)$/.test(path)
+}
+
+/** An ignored file that programs write as they run, and that nobody misses. */
+export function isDisposable(path: string): boolean {
+  return /\.(log|pid|tmp|swp|so|dylib|dll|exe|a|db-shm|sqlite3?-shm)$|(^|\/)(\.DS_Store|\.\w+cache|(\.?coverage|junit)[^/]*)$/.test(
+    path,
+  )
+}
+
+/** Settings, keys and databases, which are the user's wherever they lie. */
+export function isLocalData(path: string): boolean {
+  return /(^|\/)\.env(\.[^/]+)?$|\.(env|pem|key|p12|tfstate|(db|sqlite3?|duckdb)(-wal)?)$/.test(path)
 }
 
 export function isCode(path: string): boolean {

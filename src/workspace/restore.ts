@@ -1,8 +1,13 @@
-import { chmodSync, mkdirSync, rmdirSync, rmSync } from "node:fs"
+// What has to change on disk to turn one stored tree into another.
+import { chmodSync } from "node:fs"
+import { dirname, sep } from "node:path"
+import { LoopError } from "../errors.js"
 import { statsOf } from "./hashes.js"
-import { inTree, onDisk, parentOf } from "./names.js"
+import { childOf, onDisk, parentOf } from "./names.js"
+import { type Replacement, raw, replaceFiles } from "./replace.js"
+import { entriesOf } from "./scan.js"
 import { type Entry, LINK, PROGRAM, type Store } from "./store.js"
-import { differences } from "./trees.js"
+import { type Difference, differences, sameEntry } from "./trees.js"
 
 interface Site {
   store: Store
@@ -11,53 +16,94 @@ interface Site {
   workspace: string
 }
 
+export interface TreeChanges extends Pick<Replacement, "remove" | "write"> {
+  /** Files of the wanted tree in whose way stands something that the present tree does not hold. */
+  blocked: [path: string, entry: Entry][]
+}
+
 /**
- * Turns the work tree, which `saved` has just recorded, into `tree`. Only files of `saved` are removed or replaced.
- * Returns the paths that could not be written because something unsaved, such as an ignored file, is in the way.
+ * Turns the work tree, which `saved` has just recorded, into `tree`, or throws with nothing changed. Only files of
+ * `saved` are removed or replaced. Returns the paths that could not be written because something unsaved, such as an
+ * ignored file, is in the way.
  */
 export async function restoreTree(site: Site, saved: string, tree: string): Promise<string[]> {
-  const { store, top, workspace } = site
-  const keep = inTree(top, workspace) ?? ""
-  const changes = differences(store, saved, tree)
-  for (const { path, after } of changes) if (!after) remove(top, path, keep)
-  const blocked: string[] = []
+  const changes = differences(site.store, saved, tree)
+  const { remove, write, blocked } = treeChanges(site, changes)
+  const skipped = await replaceIn(site, { remove, write, wayBack: saved, secure: () => proveCopies(site, changes) })
+  return [...blocked.map(([path]) => path), ...skipped]
+}
+
+/** `replaceFiles`, with its answer in the tree's names. */
+export async function replaceIn({ store, top, workspace }: Site, replacement: Replacement): Promise<string[]> {
+  const site = { top: absolute(top, ""), workspace: absolute(workspace, ""), treeDir: dirname(store.dir) }
+  const skipped = await replaceFiles(site, replacement)
+  return skipped.map((path) => (path.startsWith(`${site.top}/`) ? path.slice(site.top.length + 1) : path))
+}
+
+export function treeChanges(site: Site, changes: Difference[]): TreeChanges {
+  const { top } = site
+  const removed = new Set(changes.flatMap(({ path, after }) => (after ? [] : [path])))
+  const isEmptied = (folder: string): boolean =>
+    entriesOf(onDisk(top, folder)).every(([name, entry]) =>
+      entry.isDirectory() ? isEmptied(childOf(folder, name)) : removed.has(childOf(folder, name)),
+    )
+  const result: TreeChanges = { remove: [...removed].map((path) => absolute(top, path)), write: new Map(), blocked: [] }
   for (const { path, before, after } of changes) {
     if (!after) continue
-    if (before || makeWay(top, path)) await replaceFile(store, top, path, after)
-    else blocked.push(path)
+    const obstacle = before ? undefined : obstacleTo(top, path)
+    const isFolder = obstacle === path && statsOf(onDisk(top, path))?.isDirectory()
+    if (obstacle !== undefined && !(isFolder ? isEmptied(path) : removed.has(obstacle))) {
+      result.blocked.push([path, after])
+      continue
+    }
+    if (isFolder) result.remove.push(absolute(top, path))
+    result.write.set(absolute(top, path), writerOf(site, path, after))
   }
-  return blocked
+  return result
 }
 
-/** Writes a new file in place of the old, never through it, and keeps permissions that git does not record. */
-export async function replaceFile(store: Store, top: string, path: string, entry: Entry): Promise<void> {
-  const disk = onDisk(top, path)
-  const old = statsOf(disk)
-  rmSync(disk, { force: true })
-  mkdirSync(onDisk(top, parentOf(path)), { recursive: true })
-  await store.writeOut(entry, disk)
-  const sameKind = old?.isFile() && entry.mode !== LINK && Boolean(old.mode & 0o100) === (entry.mode === PROGRAM)
-  if (old && sameKind) chmodSync(disk, old.mode)
+/** Keeps the permissions of the file that is replaced, most of which git does not record. */
+export function writerOf({ store, top }: Site, path: string, entry: Entry): (to: string | Buffer) => Promise<void> {
+  return async (to) => {
+    await store.writeOut(entry, to)
+    const old = statsOf(onDisk(top, path))
+    if (old?.isFile() && entry.mode !== LINK && Boolean(old.mode & 0o100) === (entry.mode === PROGRAM))
+      chmodSync(to, old.mode)
+  }
 }
 
-function remove(top: string, path: string, keep: string): void {
-  rmSync(onDisk(top, path), { force: true })
-  let folder = parentOf(path)
-  while (folder && folder !== keep && removeIfEmpty(top, folder)) folder = parentOf(folder)
-}
-
-function makeWay(top: string, path: string): boolean {
+/** What stands at `path`, or the file or link that stands in the place of a folder above it. */
+export function obstacleTo(top: string, path: string): string | undefined {
+  let obstacle = statsOf(onDisk(top, path)) ? path : undefined
   for (let folder = parentOf(path); folder; folder = parentOf(folder)) {
-    if (statsOf(onDisk(top, folder))?.isDirectory() === false) return false
+    if (statsOf(onDisk(top, folder))?.isDirectory() === false) obstacle = folder
   }
-  return !statsOf(onDisk(top, path)) || removeIfEmpty(top, path)
+  return obstacle
 }
 
-function removeIfEmpty(top: string, folder: string): boolean {
-  try {
-    rmdirSync(onDisk(top, folder))
-    return true
-  } catch {
-    return false
+/** Reads back the stored copy of each file that is about to be displaced. A damaged one is stored again. */
+export async function proveCopies({ store, top }: Site, changes: Difference[]): Promise<void> {
+  for (const { path, before } of changes) {
+    if (!before || (await store.prove(before.id))) continue
+    const stats = statsOf(onDisk(top, path))
+    const again = stats && (await store.putFile(onDisk(top, path), stats))
+    if (sameEntry(again, before) && (await store.prove(before.id))) continue
+    throw new LoopError(
+      "snapshot-damaged",
+      `No sound copy of ${path} can be kept in ${store.dir}, so nothing was changed.`,
+      "Check that disk, and try again.",
+    )
   }
+}
+
+/** For a path in the tree, or one that is absolute already. */
+export function absolute(top: string, path: string): string {
+  if (/^([a-z]:)?\//i.test(path)) return path
+  const folder = top.replaceAll(sep, "/")
+  return path ? `${folder}/${path}` : folder
+}
+
+/** What the file system takes for a path in the tree, or an absolute one. */
+export function located(top: string, path: string): string | Buffer {
+  return raw(absolute(top, path))
 }

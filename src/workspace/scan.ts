@@ -15,6 +15,8 @@ export interface Scan {
   /** Every file that the rules admit, the output of checks included. */
   tree: string
   ignored: Outsider[]
+  /** The folders that hold a `.git`. */
+  repositories: string[]
 }
 
 export interface ScanSite {
@@ -40,6 +42,7 @@ interface Item extends Outsider {
 interface Listing {
   stamp: Stamp
   items: Item[]
+  hasGit: boolean
   /** Absent until every change in `items` has been stored. */
   id?: string
 }
@@ -48,6 +51,7 @@ interface Listing {
 export class Scanner {
   private readonly root: Item
   private ignored: Outsider[] = []
+  private repositories: string[] = []
 
   constructor(private readonly site: ScanSite) {
     this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
@@ -56,14 +60,16 @@ export class Scanner {
   /** One call at a time. */
   async scan(): Promise<Scan> {
     this.ignored = []
+    this.repositories = []
     const entry = await this.folder(this.root, false)
-    return { tree: entry?.id ?? this.site.store.putFolder([]), ignored: this.ignored }
+    return { tree: entry?.id ?? this.site.store.putFolder([]), ignored: this.ignored, repositories: this.repositories }
   }
 
   /** Under a `generated` folder only members count. An empty folder has no entry. */
   private async folder(folder: Item, generated: boolean): Promise<Entry | undefined> {
     const listing = this.list(folder)
     if (!listing) return undefined
+    if (listing.hasGit) this.repositories.push(folder.path)
     for (const item of listing.items) {
       const shut = generated || item.ignored || (item.folder && this.site.membership.isGenerated(item.path))
       let entry: Entry | undefined
@@ -100,7 +106,8 @@ export class Scanner {
     const stamp = stampOf(stats)
     const earlier = new Map(folder.listing?.items.map((item) => [item.name, item]))
     const items: Item[] = []
-    for (const [name, found] of entriesOf(folder.disk)) {
+    const entries = entriesOf(folder.disk)
+    for (const [name, found] of entries) {
       const path = childOf(folder.path, name)
       if (name === ".git" || leftOut.has(path)) continue
       if (name === ".gitignore") membership.rulesIn(folder.path)
@@ -114,7 +121,7 @@ export class Scanner {
       const ignored = !member && membership.isIgnored(path, isFolder)
       items.push({ name, path, disk: onDisk(top, path), folder: isFolder, member, ignored, hashed: undefined })
     }
-    folder.listing = { stamp, items }
+    folder.listing = { stamp, items, hasGit: entries.some(([name]) => name === ".git") }
     return folder.listing
   }
 }

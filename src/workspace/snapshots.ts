@@ -6,6 +6,7 @@ import { Membership, type Pins } from "./membership.js"
 import { baseName, inTree, parentOf } from "./names.js"
 import { Outputs } from "./outputs.js"
 import { readRecord, writeRecord } from "./records.js"
+import { finishInterrupted } from "./replace.js"
 import { checkOut, realPath, treeTop } from "./repository.js"
 import { restoreTree } from "./restore.js"
 import { type Outsider, type Scan, Scanner } from "./scan.js"
@@ -17,6 +18,8 @@ export { treeTop }
 
 export interface SnapshotOptions {
   workspace: string
+  /** The top of the tree, where that is known better than a missing `.git` could tell. */
+  top?: string
   /** State shared by all loops on this tree. */
   treeDir: string
   loopDir: string
@@ -33,7 +36,9 @@ export interface Change {
 }
 
 export async function openSnapshots(options: SnapshotOptions): Promise<Snapshots> {
-  return new Snapshots(treeTop(options.workspace), options)
+  // Half of a restore is not a tree that anybody should see.
+  finishInterrupted(options.treeDir)
+  return new Snapshots(options.top ?? treeTop(options.workspace), options)
 }
 
 /** Records the work tree in a private store. A tree is named by the hash that git would give the same files. */
@@ -109,10 +114,10 @@ export class Snapshots {
   }
 
   /** What lay beside the tree at the latest snapshot. */
-  async outsiders(): Promise<{ ignored: Outsider[]; outputs: string[] }> {
+  async outsiders(): Promise<{ ignored: Outsider[]; outputs: string[]; repositories: string[] }> {
     if (!this.latest) await this.peek()
-    const { tree, ignored } = this.latest as Scan
-    return { ignored, outputs: this.state.outputs.within(tree) }
+    const { tree, ignored, repositories } = this.latest as Scan
+    return { ignored, repositories, outputs: this.state.outputs.within(tree) }
   }
 
   async changes(a: string, b: string): Promise<Change[]> {
@@ -137,7 +142,7 @@ export class Snapshots {
   }
 
   /**
-   * Makes the work tree `tree`, after saving it as `saved`. Ignored files and output are never removed or
+   * Makes the work tree `tree`, after saving it as `saved`, or throws with nothing changed. Ignored files and output are never removed or
    * overwritten: `blocked` lists the files of `tree` in whose way one of them stands.
    */
   async restore(tree: string): Promise<{ saved: string; blocked: string[] }> {

@@ -1,0 +1,148 @@
+// Brings back a round's files, or what a run destroyed. It executes no config.
+import { existsSync, mkdirSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { ancestors } from "../checks/project.js"
+import { LoopError } from "../errors.js"
+import { openGuard } from "../integrity/open.js"
+import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
+import { noFunctions } from "../plan/functions.js"
+import { endLeftovers } from "../process/spawn.js"
+import { readHistory } from "../state/history.js"
+import type { Lock } from "../state/lock.js"
+import { own } from "../state/owner.js"
+import { treeDir } from "../state/paths.js"
+import { type LoopSummary, readSummary } from "../state/status.js"
+import { takeInterruptionNotices } from "../workspace/replace.js"
+import { realPath, treeTop } from "../workspace/repository.js"
+import { runGit } from "../workspace/run-git.js"
+import { bringBack } from "../workspace/saved/bring-back.js"
+import { Keeper } from "../workspace/saved/keeper.js"
+import { noteSave, readSaveNotes } from "../workspace/saved/notes.js"
+import { type Save, Saves } from "../workspace/saved/saves.js"
+import { type Change, openSnapshots, type Snapshots } from "../workspace/snapshots.js"
+import type { Located } from "./find.js"
+import { leavesOf, summaryOfRun, wholeOf } from "./status.js"
+import { refuseAgent } from "./steer.js"
+
+export interface Restored {
+  /** The tree that the files now are. */
+  tree: string
+  /** Restoring this brings back what was there before. */
+  saved: string
+  changes: Change[]
+  /** The ignored files, and git's refs and files, that were brought back. */
+  beside: string[]
+  /** Files that were not written, because an ignored file or a check's output is in the way. */
+  blocked: string[]
+  notices: string[]
+}
+
+/** What to restore: a tree, what saves hold beside a tree, or both. */
+interface Target {
+  tree?: string
+  from: Save[]
+}
+
+/** `which` is a round's number, or a hash that a run or a restore gave. It restores all, or throws with nothing changed. */
+export async function restore(located: Located, which: number | string, env: NodeJS.ProcessEnv): Promise<Restored> {
+  refuseAgent("restore", env)
+  const hash = typeof which === "string" && /^[\da-f]{7,40}$/i.test(which) ? which.toLowerCase() : undefined
+  if (!hash && !/^\d+$/.test(String(which))) {
+    const next = "Give a number from `loop log`, or at least 7 characters of a saved tree's hash."
+    throw new LoopError("bad-flag", `The round cannot be "${which}".`, next)
+  }
+  const loop = summaryOfRun(located)
+  const { dir } = wholeOf(located)
+  const whole = readSummary(dir, located)
+  const loopDirs = leavesOf(loop).map((leaf) => leaf.loop.stateDir)
+  const site = siteOf(whole, loopDirs, env)
+  const held: Lock[] = [own(dir)]
+  try {
+    held.push(own(site.treeDir, "Another loop is running in this work tree"))
+    await endLeftovers(join(site.treeDir, "processes"))
+    const loopDir = loopDirs.at(-1) ?? located.dir
+    const snapshots = await openSnapshots({ ...site, loopDir })
+    const saves = new Saves(site.treeDir)
+    const guard = await openGuard({
+      ...{ treeDir: site.treeDir, loopDir, snapshots, workspace: snapshots.workspace, sealed: [] },
+      spec: { root: whole.root, name: whole.name, plan: bareLoop({ text: "" }, FILE_LIMITS), functions: noFunctions() },
+      runCheck: () => Promise.reject(new Error("A restore runs no check.")),
+    })
+    // A run that was killed may have left the tree in the worker's hands.
+    const { tree: present, notices } = await guard.release(await snapshots.take())
+    notices.push(...(await new Keeper({ ...site, snapshots, loopDir, owner: whole.id }).settle(present)))
+    const target = hash ? await targetOfHash(snapshots, saves, hash) : targetOfRound(loop, saves, Number(which))
+
+    // What comes back may be a worker's unruled change to a test, so none of it may count as the user's own edit.
+    await guard.watch(present)
+    const restored = await apply(snapshots, saves, present, target).finally(async () =>
+      guard.release(await snapshots.take()),
+    )
+    for (const save of target.from) noteSave(join(dirname(dir), save.loop), save.id, { restored: true })
+    return { ...restored, notices: [...takeInterruptionNotices(site.treeDir), ...notices] }
+  } finally {
+    for (const lock of held.reverse()) lock.release()
+  }
+}
+
+async function apply(
+  snapshots: Snapshots,
+  saves: Saves,
+  present: string,
+  { tree: wanted, from }: Target,
+): Promise<Omit<Restored, "notices">> {
+  const { tree, saved, beside, blocked } =
+    from.length > 0
+      ? await bringBack(snapshots, saves, { present, tree: wanted, from })
+      : { tree: wanted ?? present, beside: [], ...(await snapshots.restore(wanted ?? present)) }
+  const changes = (await snapshots.changes(present, tree)).filter(({ path }) => !blocked.includes(path))
+  return { tree, saved, changes, beside, blocked }
+}
+
+/** Once `.git` is gone, only the saves tell which folder above the workspace was the top of its tree. */
+function siteOf(
+  { root, workspace }: LoopSummary,
+  loopDirs: string[],
+  env: NodeJS.ProcessEnv,
+): { workspace: string; top: string; treeDir: string } {
+  const notes = loopDirs.flatMap(readSaveNotes)
+  if (workspace && notes.some(({ lost, restored }) => lost.length > 0 && !restored))
+    mkdirSync(workspace, { recursive: true })
+  if (!workspace || !existsSync(workspace)) {
+    const problem = `This loop's work tree, ${workspace ?? root}, is gone.`
+    throw new LoopError("missing-workspace", problem, "Put the folder back first.")
+  }
+  const [first] = notes
+  const holdsSave = (folder: string): boolean => !!first && new Saves(treeDir(folder, env)).has(first.id)
+  const top = ancestors(realPath(workspace)).find(holdsSave) ?? treeTop(workspace)
+  return { workspace, top, treeDir: treeDir(top, env) }
+}
+
+/** Round 0 of a pipeline or flow is the baseline of its first part. */
+function targetOfRound(loop: LoopSummary, saves: Saves, round: number): Target {
+  const leaves = leavesOf(loop)
+  if (loop.parts && round > 0) {
+    const parts = leaves.map(({ loop, path }) => `\n  ${loop.id}  ${path}`)
+    const problem = `Each part of this ${loop.kind} has rounds of its own:${parts.join("")}`
+    throw new LoopError("which-loop", problem, `Pick one, with \`loop restore ${round} --loop ID\`.`)
+  }
+  const dirs = leaves.map(({ loop }) => loop.stateDir)
+  const attempts = dirs.flatMap((dir) => readHistory(dir).attempts)
+  const baseline = round === 0 ? attempts.find(({ kind }) => kind === "baseline") : undefined
+  if (baseline)
+    return { tree: baseline.before, from: dirs.flatMap(readSaveNotes).flatMap(({ id }) => saves.find(id) ?? []) }
+  const found = attempts.findLast((attempt) => attempt.kind === "round" && attempt.round === round && attempt.work)
+  if (found) return { tree: found.tree, from: [] }
+  const next = loop.round > 0 ? `Its rounds are 0 (the baseline) to ${loop.round}.` : "It has finished none."
+  throw new LoopError("no-round", `This loop has no round ${round}.`, next)
+}
+
+async function targetOfHash({ store }: Snapshots, saves: Saves, hash: string): Promise<Target> {
+  const save = saves.find(hash)
+  if (save) return { tree: save.wayBack ? save.tree : undefined, from: [save] }
+  const git = { cwd: store.dir, env: { GIT_DIR: store.dir }, isolated: true, answers: [1] }
+  const tree = `${await runGit(["rev-parse", "--quiet", "--verify", `${hash}^{tree}`], git)}`.trim()
+  if (tree) return { tree, from: [] }
+  const next = "Use a hash that `loop log`, a run, a rollback or an earlier restore printed for this work tree."
+  throw new LoopError("no-tree", `No saved tree has the hash ${hash}.`, next)
+}

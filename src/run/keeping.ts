@@ -1,0 +1,29 @@
+import { homedir } from "node:os"
+import { basename, resolve } from "node:path"
+import { realPath } from "../workspace/repository.js"
+import { Keeper } from "../workspace/saved/keeper.js"
+import type { RunContext } from "./context.js"
+import { isSandboxed } from "./turn.js"
+
+/** There is none for a plain `loop check`, which is the user's own command, or for a part that works in a copy. */
+export function keeperFor(
+  {
+    setup,
+    options,
+    dir,
+    signal,
+    sandbox,
+    snapshots,
+  }: Pick<RunContext, "setup" | "options" | "dir" | "signal" | "sandbox" | "snapshots">,
+  treeDir: string,
+): Keeper | undefined {
+  const { parent, holdsTree } = options.part ?? {}
+  if (parent ? !holdsTree : options.checkOnly) return undefined
+  const { plan, workspace, env } = setup
+  const expanded = (path: string): string => path.replace(/^~(?=$|[\\/])/, env.HOME ?? homedir())
+  return new Keeper({
+    ...{ snapshots, treeDir, signal, loopDir: dir, owner: parent ?? basename(dir) },
+    writable: plan.mayWrite.map((path) => realPath(resolve(workspace, expanded(path)))),
+    confined: isSandboxed(sandbox, plan.worker.permissions) && plan.worker.agent?.kind !== "function",
+  })
+}

@@ -1,0 +1,144 @@
+// Copies what lies beside the tree, and lists it. A file that has not changed since the last save costs two `lstat`s.
+import type { Stats } from "node:fs"
+import { isOutOfReach, stampOf, statsOf } from "../hashes.js"
+import { childOf, isWithin } from "../names.js"
+import { located } from "../restore.js"
+import { entriesOf } from "../scan.js"
+import type { Snapshots } from "../snapshots.js"
+import type { Copies } from "./copies.js"
+import { type GitDirs, gitDirsOf, type Refs, readRefs, textOf } from "./refs.js"
+import { type Found, SAVE_LIMITS, survey } from "./survey.js"
+
+export interface SavedFile extends Pick<Found, "path" | "kind">, Pick<Stats, "mode" | "size" | "mtimeMs"> {
+  stamp: string
+  /** Absent for a folder. */
+  copy?: string
+}
+
+/** One folder of git's objects. `listing` is a copy that holds each file's name with its own copy. */
+export interface ObjectFolder {
+  path: string
+  stamp: string
+  listing: string
+  tooLarge?: string[]
+}
+
+export interface Contents {
+  files: SavedFile[]
+  objects: ObjectFolder[]
+  gitDirs: string[]
+  refs: Refs
+  /** Of the repository at the top, if there is one. `head` is the text of its HEAD. */
+  git?: GitDirs & { head: string }
+  tooLarge: string[]
+}
+
+export interface Gathering {
+  /** The last save's, with the time by which its copies had been written. */
+  earlier?: { contents: Contents; at: number }
+  /** Files that are copied afresh whatever they are, since they are about to be displaced. */
+  displaced?: string[]
+  /** Git folders to look at, even if nothing leads to them any more. */
+  gitDirs?: string[]
+}
+
+/** A pack above this size is kept by a second name, where the state folder is on its disk. */
+const MAX_COPIED_PACK = 100e6
+/** Git makes the other files of an objects folder again, and some of them must not outlive the packs that they list. */
+const OBJECT = /^([\da-f]{38,64}|pack-[\da-f]+\.(pack|idx|promisor|keep|mtimes))$/
+
+/** As of the latest snapshot. */
+export async function gatherContents(snapshots: Snapshots, copies: Copies, gathering: Gathering): Promise<Contents> {
+  const { top } = snapshots
+  const { earlier, displaced = [], gitDirs: known = [] } = gathering
+  const { ignored, outputs, repositories } = await snapshots.outsiders()
+  const dirs = gitDirsOf(top)
+  const roots = [...new Set([...repositories.map((path) => childOf(path, ".git")), ...(dirs ? [dirs.common] : [])])]
+  for (const dir of known) if (!roots.some((root) => isWithin(root, dir))) roots.push(dir)
+  const { found, tooLarge, gitDirs, objectFolders } = survey(top, { ignored, outputs, git: roots })
+
+  const before = new Map(earlier?.contents.files.map((file) => [file.path, file]))
+  const wanted = new Map(found.map((file) => [file.path, file]))
+  for (const path of displaced) {
+    const stats = statsOf(located(top, path))
+    if (stats) wanted.set(path, { path, stats, kind: wanted.get(path)?.kind ?? "own" })
+    before.delete(path)
+  }
+  const files: SavedFile[] = []
+  for (const { path, kind, stats } of wanted.values()) {
+    const { mode, size, mtimeMs } = stats
+    const file: SavedFile = { path, kind, mode, size, mtimeMs, stamp: stampText(stats) }
+    if (stats.isFile() || stats.isSymbolicLink()) {
+      const old = before.get(path)
+      const stands = old?.copy && isUnchanged(old.stamp, file.stamp) && isUntouched(copies, old.copy, earlier?.at)
+      file.copy = stands ? old.copy : await copyOf(copies, located(top, path), stats, displaced.includes(path))
+      if (!file.copy) continue
+    } else if (!stats.isDirectory()) continue
+    files.push(file)
+  }
+
+  const listed = new Map(earlier?.contents.objects.map((folder) => [folder.path, folder]))
+  const objects: ObjectFolder[] = []
+  for (const path of objectFolders) objects.push(await gatherObjects(top, copies, path, listed.get(path)))
+  return {
+    ...{ files, objects, gitDirs, refs: await readRefs(top, gitDirs) },
+    git: dirs && { ...dirs, head: textOf(top, `${dirs.own}/HEAD`) },
+    tooLarge: [...tooLarge, ...objects.flatMap((folder) => folder.tooLarge ?? [])],
+  }
+}
+
+export function listingOf(copies: Copies, { listing }: ObjectFolder): [name: string, copy: string][] {
+  return JSON.parse(copies.get(listing).toString())
+}
+
+/** "" for what is not there. A folder's stamp changes with the names in it. */
+export function stampText(stats: Stats | undefined): string {
+  if (!stats) return ""
+  const { ctimeMs, mtimeMs, size, ino } = stampOf(stats)
+  return `${ctimeMs} ${mtimeMs} ${size} ${ino}`
+}
+
+/** A stamp that was taken just after a write proves nothing. */
+export function isUnchanged(earlier: string | undefined, now: string): boolean {
+  return earlier === now && !now.startsWith("-1")
+}
+
+async function gatherObjects(top: string, copies: Copies, path: string, old?: ObjectFolder): Promise<ObjectFolder> {
+  const stamp = stampText(statsOf(located(top, path)))
+  const sound = old && copies.tryGet(old.listing) ? old : undefined
+  if (sound && isUnchanged(sound.stamp, stamp)) return sound
+  const known = new Map(sound && listingOf(copies, sound))
+  const [listing, tooLarge]: [[string, string][], string[]] = [[], []]
+  for (const [name] of entriesOf(located(top, path)).filter(([name]) => OBJECT.test(name))) {
+    const file = located(top, childOf(path, name))
+    const stats = statsOf(file)
+    if (!stats?.isFile()) continue
+    const kept = known.get(name)
+    const ready = kept && statsOf(copies.pathOf(kept))?.size === stats.size ? kept : undefined
+    const linked = ready ?? (stats.size > MAX_COPIED_PACK ? copies.link(file, stats) : undefined)
+    const copy = linked ?? (stats.size > SAVE_LIMITS.bytes ? undefined : await copyOf(copies, file, stats))
+    if (copy) listing.push([name, copy])
+    else if (stats.size > SAVE_LIMITS.bytes) tooLarge.push(childOf(path, name))
+  }
+  return { path, stamp, listing: copies.put(Buffer.from(JSON.stringify(listing))), tooLarge }
+}
+
+/** A copy that was written to after the save that made it is made again. */
+function isUntouched(copies: Copies, id: string, since = 0): boolean {
+  return (statsOf(copies.pathOf(id))?.ctimeMs ?? Infinity) <= since + 1
+}
+
+/** Undefined for a file that has just vanished or may not be read, unless it is `required`. */
+async function copyOf(
+  copies: Copies,
+  path: string | Buffer,
+  stats: Stats,
+  required = false,
+): Promise<string | undefined> {
+  try {
+    return await copies.putFile(path, stats)
+  } catch (error) {
+    if (isOutOfReach(error) && !required) return undefined
+    throw error
+  }
+}

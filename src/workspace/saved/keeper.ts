@@ -1,0 +1,171 @@
+import { basename, dirname, join } from "node:path"
+import { isWithin } from "../names.js"
+import { absolute, proveCopies } from "../restore.js"
+import type { Snapshots } from "../snapshots.js"
+import { differences, edited, entryAt, fileAt, filesOf } from "../trees.js"
+import { gatherContents } from "./contents.js"
+import { readUncommitted, type Uncommitted } from "./edits.js"
+import { type Loss, noteSave, readSaveNotes } from "./notes.js"
+import { type Save, Saves } from "./saves.js"
+import { SAVE_LIMITS } from "./survey.js"
+import { type Actor, Watch } from "./watch.js"
+
+export interface KeeperSite {
+  snapshots: Snapshots
+  treeDir: string
+  loopDir: string
+  /** The id of the loop, or of the pipeline or flow that it is a part of. */
+  owner: string
+  /** Absolute paths that the loop's `may write` names. */
+  writable?: string[]
+  /** Whether a sandbox holds the worker to `readOnly`. */
+  confined?: boolean
+  signal?: AbortSignal
+}
+
+const SUBJECT: Record<Actor, string> = {
+  worker: "The worker",
+  checks: "A check",
+  judge: "A judge",
+  rollback: "The rollback",
+  commit: "A git hook",
+  killed: "The run that was cut short",
+}
+const MAX_NAMED = 12
+const MAX_NOTED = 200
+/** Of the user's uncommitted files, the stored copies of this many are read back at each save. */
+const MAX_PROVED = 500
+
+/**
+ * Saves what the user has before a run, and says what becomes of it. Hold the work tree's lock. Changes between
+ * `watch` and `release` are the run's; all others are the user's. Each method returns what to tell the user.
+ */
+export class Keeper {
+  /** Absolute paths of what is too large to save, and so may not be written. */
+  readOnly: string[] = []
+  private readonly saves: Saves
+  private current?: Watch
+  private status?: Promise<Uncommitted>
+
+  constructor(private readonly site: KeeperSite) {
+    this.saves = new Saves(site.treeDir, site.signal)
+  }
+
+  /** Starts git on its part of the first save, which then costs no time beside the first snapshot. */
+  prepare(): void {
+    if (!this.current) this.status ??= readUncommitted(this.site.snapshots.top)
+  }
+
+  /** Saves, unless this run has and the user has edited nothing since. `tree` is the latest snapshot. */
+  async look(tree: string): Promise<string[]> {
+    if (this.current?.save.open) return this.release(tree, "judge")
+    if (this.current?.save.left === tree && !(await this.current.passOver())) return []
+    const earlier = this.saves.latest()
+    const notices = earlier?.save.open ? await this.settle(tree, earlier) : []
+    await this.save(tree, earlier)
+    return notices
+  }
+
+  /** Looks at what a run that was killed left behind. */
+  async settle(tree: string, latest = this.saves.latest()): Promise<string[]> {
+    if (!latest?.save.open) return []
+    const { save, contents } = latest
+    const watch = new Watch(this.site.snapshots, this.saves, save, contents, this.saves.uncommittedOf(save))
+    return this.assess(watch, tree, "killed")
+  }
+
+  watch(): void {
+    if (!this.current) return
+    this.current.save.open = true
+    this.saves.update(this.current.save)
+  }
+
+  async release(tree: string, actor: Actor): Promise<string[]> {
+    return this.current ? this.assess(this.current, tree, actor) : []
+  }
+
+  /** What is not saved, for before the first turn. */
+  warnings(): string[] {
+    const { snapshots, confined } = this.site
+    const tooLarge = this.current?.contents.tooLarge ?? []
+    const isKept = (path: string): boolean => !!confined && this.readOnly.includes(absolute(snapshots.top, path))
+    const say = (paths: string[], rest: string): string[] =>
+      paths.length > 0 ? [`Too large to save (the limit is ${LIMIT}): ${listed(paths)}. ${rest}`] : []
+    return [
+      ...say(tooLarge.filter(isKept), "It is read-only in this run, unless `may write` names it."),
+      ...say(
+        tooLarge.filter((path) => !isKept(path)),
+        "This run can write it, and `loop restore` could not bring it back.",
+      ),
+    ]
+  }
+
+  private async assess(watch: Watch, tree: string, actor: Actor): Promise<string[]> {
+    const { save } = watch
+    const losses = await watch.assess(tree, actor)
+    save.open = false
+    this.saves.update(save)
+    if (losses.length === 0) return []
+    this.saves.keepNamed(save.id)
+    const lost = Object.values(save.lost).map(({ what, how }): Loss => ({ what, how }))
+    noteSave(join(dirname(this.site.loopDir), save.loop), save.id, { lost: lost.slice(0, MAX_NOTED), restored: false })
+    const named = listed(losses.map(({ what, how }) => `${what} (${how})`))
+    return [
+      `${SUBJECT[actor]} destroyed what was there before the run: ${named}. It is saved: \`${restoreCommand(save)}\` brings it back, and leaves the rest of the work as it is.`,
+    ]
+  }
+
+  private async save(tree: string, earlier: ReturnType<Saves["latest"]>): Promise<void> {
+    const { snapshots, loopDir, owner, writable = [] } = this.site
+    const { store, top } = snapshots
+    const status = this.status ?? readUncommitted(top)
+    this.status = undefined
+    const since = earlier && { contents: earlier.contents, at: earlier.save.at }
+    const contents = await gatherContents(snapshots, this.saves.copies, { earlier: since })
+    const uncommitted = await status
+    await proveCopies(snapshots, uncommittedFiles(snapshots, tree, uncommitted))
+
+    const loop = basename(loopDir)
+    const isFirst = readSaveNotes(loopDir).length === 0
+    const before = earlier?.save
+    const goesOn = before?.owner === owner && !before.wayBack && (!isFirst || before.loop !== loop)
+    const usersChanges = goesOn
+      ? differences(store, before.left, tree).map(({ path, after }) => [path, after] as const)
+      : []
+    const usersTree = goesOn ? edited(store, before.usersTree, usersChanges) : tree
+    const fields = { id: this.saves.newId(), owner, loop, tree, usersTree, rewritten: before?.rewritten ?? [] }
+    const held = { contents, uncommitted, earlier: earlier?.contents, first: isFirst }
+    const save = this.saves.add(fields, held)
+    noteSave(loopDir, save.id, {}, { add: true })
+    this.current = new Watch(snapshots, this.saves, save, contents, uncommitted)
+    const given = writable.map((path) => absolute(path, ""))
+    const paths = contents.tooLarge.map((path) => absolute(top, path))
+    this.readOnly = paths.filter((path) => !given.some((folder) => isWithin(folder, path) || isWithin(path, folder)))
+  }
+}
+
+const LIMIT = `${SAVE_LIMITS.bytes / 1e9} GB of ignored files, and ${SAVE_LIMITS.files.toLocaleString("en")} files in ignored folders`
+
+/** It names the loop by its id, since the loop's file may be among what is lost. */
+function restoreCommand({ id, owner }: Pick<Save, "id" | "owner">): string {
+  return `loop restore ${id.slice(0, 12)} --loop ${owner}`
+}
+
+function uncommittedFiles({ store }: Snapshots, tree: string, status: Uncommitted): Parameters<typeof proveCopies>[1] {
+  const files: Parameters<typeof proveCopies>[1] = []
+  for (const path of [...Object.keys(status.changed), ...status.untracked]) {
+    const [entry, file] = [entryAt(store, tree, path), fileAt(store, tree, path)]
+    const found = file ? [[path, file] as const] : entry ? filesOf(store, entry.id, path) : []
+    for (const [name, before] of found) {
+      if (files.length >= MAX_PROVED) return files
+      files.push({ path: name, before })
+    }
+  }
+  return files
+}
+
+function listed(names: string[]): string {
+  return (
+    names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "")
+  )
+}

@@ -1,0 +1,158 @@
+// Which of the things beside the tree are the user's own, and worth a copy: ignored files, and git's folders.
+import type { Stats } from "node:fs"
+import { statsOf } from "../hashes.js"
+import { generatedKind, isBuildFolder, isBuiltFile, isDisposable, isLocalData } from "../kinds.js"
+import { baseName, childOf } from "../names.js"
+import { located } from "../restore.js"
+import { entriesOf, type Outsider } from "../scan.js"
+
+/** No more than this is copied of the files in ignored folders, and of the bytes of all ignored files. */
+export const SAVE_LIMITS = { files: 20_000, bytes: 1e9 }
+/** A name such as `out` may be a build's, or a person's. Such a folder is copied too, while that costs little. */
+const BUILD_LIMITS = { files: 2000, bytes: 32e6 }
+
+export interface Found {
+  /** In the tree, or absolute for a git folder that lies outside it. */
+  path: string
+  stats: Stats
+  /** `made`: a program would write it again, so its loss is no news. */
+  kind: "own" | "made" | "git"
+}
+
+export interface Survey {
+  found: Found[]
+  tooLarge: string[]
+  /** The git folders that hold refs and objects, those of submodules included. */
+  gitDirs: string[]
+  /** Folders whose files git never changes, and only adds or deletes. */
+  objectFolders: string[]
+}
+
+export interface Beside {
+  ignored: Outsider[]
+  outputs: string[]
+  /** Each `.git` in the tree, and the git folders outside it. */
+  git: string[]
+}
+
+/** Git's files that mean nothing once their process has ended, or that are read as refs. */
+const NOT_KEPT = /\.(lock|pid)$|^(packed-refs|gc\.log|fsmonitor--daemon.*)$/
+
+export function survey(top: string, { ignored, outputs, git }: Beside): Survey {
+  const result: Survey = { found: [], tooLarge: [], gitDirs: [], objectFolders: [] }
+  const gitRoots = new Set(git)
+  const add = (paths: string[], made: boolean): Found[] =>
+    paths.flatMap((path) => {
+      const stats = statsOf(located(top, path))
+      if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return []
+      const isMade = (made || isDisposable(path)) && !isLocalData(path)
+      return [{ path, stats, kind: isMade ? "made" : "own" } as const]
+    })
+  const groups = [add(outputs, true)]
+  const loose = ignored.filter(({ path, folder }) => !folder && !isBuiltFile(path)).map(({ path }) => path)
+  groups.push(add(loose, false))
+
+  const room = { own: SAVE_LIMITS.files, built: BUILD_LIMITS.files }
+  const folders = ignored.filter(({ folder }) => folder).map(({ path }) => path)
+  // The list grows as build folders are met inside other ignored folders.
+  for (const folder of folders) {
+    if (generatedKind(top, folder)) continue
+    const kind = isBuildFolder(top, folder) ? "built" : "own"
+    const listing = list(top, folder, room[kind], kind === "own")
+    const found = add(listing?.paths ?? [], kind === "built")
+    if (listing && (kind === "own" || bytesIn(found) <= BUILD_LIMITS.bytes)) {
+      room[kind] -= listing.paths.length
+      groups.push(found)
+      folders.push(...listing.built)
+      for (const path of listing.git) gitRoots.add(path)
+      continue
+    }
+    if (kind === "own") result.tooLarge.push(folder)
+    groups.push(add(localDataIn(top, folder, 2), false))
+  }
+
+  // The largest go first, so that a data set never takes the place of a .env.
+  const all = groups.flat()
+  let excess = bytesIn(all) - SAVE_LIMITS.bytes
+  const dropped = new Set<Found>()
+  for (const file of excess > 0 ? all.toSorted((a, b) => b.stats.size - a.stats.size) : []) {
+    if (excess <= 0) break
+    dropped.add(file)
+    excess -= file.stats.size
+    if (file.kind === "own") result.tooLarge.push(file.path)
+  }
+  result.found = all.filter((file) => !dropped.has(file))
+  for (const root of gitRoots) surveyGit(top, root, result, true)
+  return result
+}
+
+/** The folder and all under it, unless that is more than `room`. Git's folders and builds' are only named. */
+function list(
+  top: string,
+  root: string,
+  room: number,
+  apartFromBuilds: boolean,
+): { paths: string[]; built: string[]; git: string[] } | undefined {
+  const listing = { paths: [root], built: [] as string[], git: [] as string[] }
+  const folders = [root]
+  for (const folder of folders) {
+    for (const [name, entry] of entriesOf(located(top, folder))) {
+      const path = childOf(folder, name)
+      if (name === ".git") listing.git.push(path)
+      else if (!entry.isDirectory()) listing.paths.push(path)
+      else if (generatedKind(top, path)) continue
+      else if (apartFromBuilds && isBuildFolder(top, path)) listing.built.push(path)
+      else {
+        listing.paths.push(path)
+        folders.push(path)
+      }
+    }
+    // A folder of a few files always fits: making it read-only would cost the user more than copying it.
+    if (listing.paths.length > Math.max(room, 20)) return undefined
+  }
+  return listing
+}
+
+/** Settings, keys and databases near the top of a folder that is not copied whole. */
+function localDataIn(top: string, folder: string, depth: number): string[] {
+  const entries = entriesOf(located(top, folder))
+  const inner = depth > 1 && entries.length <= 50 ? entries.filter(([, entry]) => entry.isDirectory()) : []
+  const here = entries.filter(([name, entry]) => entry.isFile() && isLocalData(name)).slice(0, 100)
+  return [
+    ...here.map(([name]) => childOf(folder, name)),
+    ...inner.flatMap(([name]) => localDataIn(top, childOf(folder, name), depth - 1)),
+  ]
+}
+
+function surveyGit(top: string, path: string, result: Survey, isRoot = false): void {
+  const stats = statsOf(located(top, path))
+  if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return
+  result.found.push({ path, stats, kind: "git" })
+  if (!stats.isDirectory()) return
+  const names = entriesOf(located(top, path)).map(([name]) => name)
+  const isGitDir = isRoot || (names.includes("HEAD") && names.includes("objects"))
+  if (isGitDir) result.gitDirs.push(path)
+  for (const name of names.filter((name) => !NOT_KEPT.test(name))) {
+    const child = childOf(path, name)
+    if (isGitDir && name === "refs") continue
+    if (name === "objects" && (isGitDir || baseName(path) === "lfs")) surveyObjects(top, child, result)
+    else surveyGit(top, child, result)
+  }
+}
+
+function surveyObjects(top: string, root: string, result: Survey): void {
+  const isLfs = root.endsWith("/lfs/objects")
+  const visit = (folder: string): void => {
+    for (const [name, entry] of entriesOf(located(top, folder))) {
+      if (!entry.isDirectory() || !/^([\da-f]{2}|pack)$/.test(name)) continue
+      if (isLfs && folder === root) visit(childOf(folder, name))
+      else result.objectFolders.push(childOf(folder, name))
+    }
+  }
+  visit(root)
+  surveyGit(top, `${root}/info/alternates`, result)
+}
+
+function bytesIn(found: Found[]): number {
+  return found.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : 0), 0)
+}
