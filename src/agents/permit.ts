@@ -1,5 +1,6 @@
 // Nobody is there to ask, so an agent's requests for permission are answered from the turn's settings.
 import { resolve } from "node:path"
+import { simpleCommands } from "../process/shell-syntax.js"
 import { liesIn } from "../workspace/names.js"
 import { realPath } from "../workspace/repository.js"
 import type { TurnRequest } from "./agent.js"
@@ -31,7 +32,19 @@ export function mayWrite({ role, permissions }: TurnRequest): boolean {
 }
 
 function pushes(command: string): boolean {
-  const words = command.match(/[^\s;&|()'"`]+|[;&|\n]/g) ?? []
+  const lines = new Set([command])
+  for (const line of lines) {
+    for (const { words, redirections, assignments } of simpleCommands(line)) {
+      if (runsGitPush(words)) return true
+      // Any quoted text may be run in its turn, as by `sh -c` or `ssh`, or from inside another language's brackets.
+      const texts = [...words, ...redirections, ...Object.values(assignments)].filter((text) => /\spush/.test(text))
+      for (const text of texts) lines.add(text).add(text.replace(/[()'"`]/g, " "))
+    }
+  }
+  return false
+}
+
+function runsGitPush(words: string[]): boolean {
   let inGit = false
   for (let at = 0; at < words.length; at++) {
     const word = words[at] ?? ""

@@ -4,23 +4,22 @@ import which from "which"
 import { LoopError } from "../errors.js"
 import type { ShellCheck } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
+import { type SimpleCommand, simpleCommands } from "../process/shell-syntax.js"
 import { checkEnvironment, pathKey } from "./environment.js"
 import { invocationFor } from "./named/invocation.js"
 import { findTarget } from "./named/target.js"
 import { manifestOf, nearest, scriptOf } from "./project.js"
-import { type SimpleCommand, simpleCommands } from "./words.js"
 
 const BUILTINS = new Set(
-  `. : [ [[ ]] } alias bg break builtin cd command continue declare echo eval exec exit export false fg getopts hash jobs
+  `. : [ [[ alias bg break builtin cd command continue declare echo eval exec exit export false fg getopts hash jobs
   kill let local popd printf pushd pwd read readonly return set shift shopt source test time times trap true type typeset
-  ulimit umask unalias unset wait if then elif else fi for while until do done function`.split(/\s+/),
+  ulimit umask unalias unset wait`.split(/\s+/),
 )
 /** After one of these, a program may be there that is not there now, or may never be asked for. */
-const UNSETTLING_PROGRAMS =
-  /^(\.|source|eval|alias|hash|command|which|type|test|\[\[?|if|for|while|until|exit|exec|ln|cp|mv|install)$/
+const UNSETTLING_PROGRAMS = /^(\.|source|eval|alias|hash|command|which|type|test|\[\[?|exit|exec|ln|cp|mv|install)$/
 const UNSETTLING_ARGUMENTS = /^(install|i|ci|add|link|sync|develop|PATH(=.*)?)$/
 const INTERPRETERS = /^(node|tsx|ts-node|python[\d.]*|sh|bash|zsh|ruby|perl)$/
-const NOT_LITERAL = /[$*?[{~]/
+const NOT_LITERAL = /[$`*?[{~]/
 
 interface Place {
   /** The work tree. */
@@ -51,20 +50,21 @@ export function preflightCheck(check: ShellCheck, site: { cwd: string; env: Node
 }
 
 function inspectLine(line: string, place: Place): string[] {
-  const commands = simpleCommands(line) ?? []
+  const commands = simpleCommands(line).filter(({ within }) => within !== "substitution")
   const warnings: (string | undefined)[] = []
   // cmd.exe has other builtins and other syntax.
   let certain = process.platform !== "win32" && !commands.some(({ next }) => next === "||")
   for (const command of commands) {
     const [program, ...args] = command.words
-    if ("PATH" in command.assignments) certain = false
-    if (program === undefined) continue
+    if ("PATH" in command.assignments || command.within === "branch") certain = false
+    if (command.within === "branch" && program === "cd") place.cwd = undefined
+    if (command.within === "branch" || program === undefined) continue
     if (program === "cd" || program === "pushd") place.cwd = entered(args[0], place)
     else if (BUILTINS.has(program) || isAvailable(program, place)) warnings.push(missingScript(command, line, place))
     else if (isInTree(program, place)) warnings.push(unrunnable(program, line, place))
     else if (certain) throw notInstalled(program, line)
     if (UNSETTLING_PROGRAMS.test(program) || args.some((arg) => UNSETTLING_ARGUMENTS.test(arg))) certain = false
-    if (command.next === ")") place.cwd = undefined
+    if (command.endsSubshell) place.cwd = undefined
   }
   return warnings.filter((warning) => warning !== undefined)
 }

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
 import { isFile } from "../plan/imports.js"
+import { parseObject } from "../state/files.js"
 
 export interface Manifest {
   scripts?: Record<string, unknown>
@@ -22,11 +23,7 @@ export function textOf(path: string): string {
 }
 
 export function manifestOf(dir: string): Manifest | undefined {
-  try {
-    return JSON.parse(textOf(join(dir, "package.json"))) ?? undefined
-  } catch {
-    return undefined
-  }
+  return parseObject<Manifest>(textOf(join(dir, "package.json")))
 }
 
 export function scriptOf(dir: string, name: string): string | undefined {

@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs"
 import { extname } from "node:path"
 import { LoopError, messageOf } from "../errors.js"
 import { printable } from "../process/output.js"
+import { parseMarkdown } from "./markdown-blocks.js"
 import { markdownRows } from "./scorecard/markdown.js"
 import { sheetRows } from "./scorecard/sheet.js"
 import { badScorecard, type ScorecardRow } from "./scorecard/table.js"
@@ -13,7 +14,7 @@ const MAX_NAME_CHARS = 300
 /** The rows of a Markdown table or list, or of a CSV or TSV file. Throws a LoopError that names the file. */
 export function readScorecard(path: string): ScorecardRow[] {
   const text = printable(readText(path)).normalize()
-  const rows = /^\.[ct]sv$/i.test(extname(path)) ? sheetRows(text, path) : unknownFormat(text, path)
+  const rows = rowsOf(text, extname(path).toLowerCase(), path)
   if (rows.length === 0) {
     throw badScorecard(path, "has no rows", "Write a Markdown table or list, or CSV, with one row for each criterion.")
   }
@@ -34,24 +35,37 @@ export function readScorecard(path: string): ScorecardRow[] {
   return rows
 }
 
-function unknownFormat(text: string, path: string): ScorecardRow[] {
-  const rows = markdownRows(text, path)
-  return rows.length > 0 || /^\.(md|markdown)$/i.test(extname(path)) ? rows : sheetRows(text, path)
+function rowsOf(text: string, extension: string, path: string): ScorecardRow[] {
+  const isSheet = extension === ".csv" || extension === ".tsv"
+  const rows = isSheet ? [] : markdownRows(text, path)
+  if (rows.length > 0) return rows
+  const fenced = fencedText(text, path)
+  if (fenced !== undefined) return rowsOf(fenced, isSheet ? extension : "", path)
+  return extension === ".md" || extension === ".markdown" ? [] : sheetRows(text, path)
+}
+
+/** What is in the code fence of a scorecard that was pasted from a chat. */
+function fencedText(text: string, path: string): string | undefined {
+  if (!/```|~~~/.test(text)) return undefined
+  const fences = parseMarkdown(text).children.filter((block) => block.type === "code")
+  // After an odd number of quotes, a fence is part of a quoted cell.
+  const [fence, second] = fences
+    .filter(({ lang }) => /^([ct]sv|md|markdown|te?xt|plain(text)?|)$/i.test(lang ?? ""))
+    .filter(({ position }) => text.slice(0, position?.start.offset).split('"').length % 2 === 1)
+  if (second) throw badScorecard(path, "has its rows in several code fences", "Put them in one, or in none.")
+  return fence?.value
 }
 
 function readText(path: string): string {
-  let bytes: Buffer | undefined
   try {
-    if (statSync(path).size <= MAX_BYTES) bytes = readFileSync(path)
+    if (statSync(path).size <= MAX_BYTES) return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))
   } catch (error) {
+    if (error instanceof TypeError) {
+      throw badScorecard(path, "is not UTF-8 text", 'Save it as UTF-8 (in a spreadsheet: "CSV UTF-8").')
+    }
     const missing = (error as NodeJS.ErrnoException).code === "ENOENT"
     const problem = `The scorecard ${path} ${missing ? "does not exist" : `cannot be read (${messageOf(error)})`}.`
     throw new LoopError("scorecard-not-found", problem, "Write it, or correct the path.")
   }
-  if (!bytes) throw badScorecard(path, "is over the limit of 1 MB", "Keep only the rows and how to measure them.")
-  const text = new TextDecoder().decode(bytes)
-  if (text.includes("\0") || text.includes("\uFFFD")) {
-    throw badScorecard(path, "is not UTF-8 text", 'Save it as UTF-8 (in a spreadsheet: "CSV UTF-8").')
-  }
-  return text
+  throw badScorecard(path, "is over the limit of 1 MB", "Keep only the rows and how to measure them.")
 }

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os"
 import { join, relative, sep } from "node:path"
 import { isShellCheck } from "../plan/checks.js"
 import type { LoopPlan, ShellCheck } from "../plan/plan.js"
+import { outerCommands } from "../process/shell-syntax.js"
 import { isCode, isConfiguration } from "../workspace/kinds.js"
 import { inTree } from "../workspace/names.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
@@ -80,8 +81,9 @@ export function isolatesFiles({ lines }: Reach): boolean {
 /** For a check that only reads the code, as a linter or grep does, tests are a part of the work. */
 export function onlyReads({ lines, scripts }: Reach): boolean {
   const commands = lines
-    .flatMap((line) => line.split(/&&|\|\||[;\n]/))
-    .filter((part) => part.trim() && !/^\s*(#|set |cd |echo )/.test(part))
+    .flatMap(outerCommands)
+    .map(({ pipeline }) => pipeline)
+    .filter((part) => !/^(set|cd|echo) /.test(part))
   const leads = (part: string): boolean => /^\s*(npm|pnpm|yarn|make)\s/.test(part) && lines.length > 1
   const reads = (part: string): boolean => GATE.test(part) || (SEARCH.test(part) && !part.includes("$("))
   return (

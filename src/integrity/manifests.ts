@@ -1,8 +1,15 @@
 // A manifest is part bar and part work: it lists dependencies beside its test script. For the re-check only the bar's
 // part goes back to how it was.
+
+import { isDeepStrictEqual } from "node:util"
+import { parse, stringify } from "smol-toml"
+import { parseObject } from "../state/files.js"
 import { baseName } from "../workspace/names.js"
 
 type Merge = (original: string, now: string) => string
+type TomlTable = Record<string, unknown>
+/** Whether a value of a TOML file, named by its dotted key, is part of the bar. */
+type IsBarKey = (key: string, original: unknown, now: unknown) => boolean
 
 const RUNNER_KEYS = [
   "jest",
@@ -20,19 +27,15 @@ const RUNNER_KEYS = [
   "config",
   "wireit",
 ]
+const PYPROJECT_BAR =
+  /^(tool\.(?!poetry\b(?!\.plugins)|uv\b|setuptools|hatch(\.build|\.version|$)|flit|maturin)|project\.entry-points)/
 const PLACEHOLDER = /no test specified/
 
 const MERGES: Record<string, Merge> = {
   "package.json": packageJson,
   "go.mod": goMod,
-  "Cargo.toml": (original, now) =>
-    pinnedTestDependencies(original, sections(original, now, /^(patch|replace|profile|(workspace\.)?lints)\b/)),
-  "pyproject.toml": (original, now) =>
-    sections(
-      original,
-      now,
-      /^(tool$|tool\.(?!poetry\b(?!\.plugins)|uv\b|setuptools|hatch\.(build|version)|flit|maturin)|project\.entry-points)/,
-    ),
+  "Cargo.toml": (original, now) => mergeToml(original, now, isCargoBar),
+  "pyproject.toml": (original, now) => mergeToml(original, now, (key) => PYPROJECT_BAR.test(key)),
 }
 
 /** How to undo the bar's part of a change to `path`; undefined where the file is one whole. */
@@ -42,7 +45,7 @@ export function mergeFor(path: string): Merge | undefined {
 
 /** New scripts stay, unless they run before or after one that was there. */
 function packageJson(originalText: string, nowText: string): string {
-  const [original, now] = [objectIn(originalText || "{}"), objectIn(nowText)]
+  const [original, now] = [originalText || "{}", nowText].map(parseObject<Record<string, object | undefined>>)
   if (!original) return nowText
   if (!now) return originalText
   const before = Object.entries(original.scripts ?? {}).filter(([, script]) => !PLACEHOLDER.test(String(script)))
@@ -53,7 +56,7 @@ function packageJson(originalText: string, nowText: string): string {
   }
   const merged: Record<string, unknown> = { ...now, scripts }
   if (originalText) for (const key of RUNNER_KEYS) merged[key] = original[key]
-  const same = ["scripts", ...RUNNER_KEYS].every((key) => sorted(merged[key] ?? {}) === sorted(now[key] ?? {}))
+  const same = ["scripts", ...RUNNER_KEYS].every((key) => isDeepStrictEqual(merged[key] ?? {}, now[key] ?? {}))
   return same ? nowText : JSON.stringify(merged, null, 2)
 }
 
@@ -67,39 +70,41 @@ function goMod(original: string, now: string): string {
   return `${now.replace(/^.*=>.*$/gm, "")}\n${kept.map((rule) => `replace ${rule}\n`).join("")}`
 }
 
-/** A TOML file with the tables whose names match as they were. */
-function sections(original: string, now: string, ofBar: RegExp): string {
-  const tables = (text: string): string[] => text.split(/^(?=[ \t]*\[\[?[\w"' .-]+\]\]?[ \t]*(?:#.*)?\r?$)/m)
-  const isBar = (table: string): boolean =>
-    ofBar.test(/^\s*\[+([^\]]+)/.exec(table)?.[1]?.replace(/["' ]/g, "") ?? table.trimStart())
-  const barOf = (text: string): string[] =>
-    tables(text)
-      .filter(isBar)
-      .map((table) => table.trim())
-  if (barOf(original).join() === barOf(now).join()) return now
-  return [...tables(now).filter((table) => !isBar(table)), ...barOf(original)].join("\n").concat("\n")
-}
-
 /** A dependency of the tests may move to another version, but not to a copy of the worker's own. */
-function pinnedTestDependencies(original: string, now: string): string {
-  const tableOf = (text: string): string => /^\[dev-dependencies\][^[]*(?:(?<!\n)\[[^[]*)*/m.exec(text)?.[0] ?? ""
-  const before = new Map(Array.from(tableOf(original).matchAll(/^([\w-]+)\s*=.*$/gm), ([line, name]) => [name, line]))
-  const pinned = tableOf(now).replace(
-    /^([\w-]+)\s*=.*\b(?:path|git|package)\s*=.*$/gm,
-    (line, name) => before.get(name) ?? line,
-  )
-  return now.replace(tableOf(now), () => pinned)
+function isCargoBar(key: string, original: unknown, now: unknown): boolean {
+  const isRedirected = isTable(now) && ["path", "git", "package"].some((source) => source in now)
+  if (/^dev-dependencies\.[^.]+$/.test(key)) return original !== undefined && isRedirected
+  return /^(patch|replace|profile|(workspace\.)?lints)$/.test(key)
 }
 
-function objectIn(text: string): Record<string, object | undefined> | undefined {
+function mergeToml(originalText: string, nowText: string, isBar: IsBarKey): string {
+  const [original, now] = [originalText, nowText].map(parseToml)
+  if (!original) return nowText
+  if (!now) return originalText
+  const merged = withOriginalBar(original, now, isBar, "")
+  return stringify(merged) === stringify(now) ? nowText : stringify(merged, { numbersAsFloat: true })
+}
+
+function withOriginalBar(original: TomlTable, now: TomlTable, isBar: IsBarKey, prefix: string): TomlTable {
+  const entries = Object.keys({ ...now, ...original }).map((key) => {
+    const [was, is] = [original[key], now[key]]
+    if (isBar(prefix + key, was, is)) return [key, isDeepStrictEqual(was, is) ? is : was]
+    if (!isTable(is ?? was)) return [key, is]
+    const table = withOriginalBar(isTable(was) ? was : {}, isTable(is) ? is : {}, isBar, `${prefix}${key}.`)
+    return [key, is || Object.keys(table).length > 0 ? table : undefined]
+  })
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined))
+}
+
+function parseToml(text: string): TomlTable | undefined {
   try {
-    const value = JSON.parse(text)
-    return typeof value === "object" && value !== null ? value : undefined
+    // Otherwise 1.0 would be written back as 1, which is another type.
+    return parse(text, { integersAsBigInt: true })
   } catch {
     return undefined
   }
 }
 
-function sorted(value: unknown): string {
-  return JSON.stringify(Object.entries(value as object).sort(([a], [b]) => (a < b ? -1 : 1)))
+function isTable(value: unknown): value is TomlTable {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date)
 }

@@ -1,5 +1,7 @@
 // What a check's command reaches, as far as its text, the package scripts and the Makefile say.
 import { posix } from "node:path"
+import { type SimpleCommand, simpleCommands } from "../process/shell-syntax.js"
+import { parseObject } from "../state/files.js"
 import { isCode } from "../workspace/kinds.js"
 import { baseName } from "../workspace/names.js"
 
@@ -29,6 +31,7 @@ const VERDICT = /["'`](\\n)?(PASS|FAIL)(ED)?\b|\b[Aa]ll (\w+ )?passed\b|^assert\
 const LOADS_ASSERT = /["'](node:)?assert(\/strict)?["']/
 const INTERPRETER = /(^|\/)(node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl|php|(ba|z)?sh)$/
 const NAMES = /(?<=["'\s])([\w.-]*[./][\w./-]+)|^(?:from|import) ([\w.]+)/gm
+const TAKES_FOLDER = /^(cd|--prefix|-C|--dir|--cwd)$/
 const TAKES_SETUP = /^(--?(r|c|require|import|loader|config|setup|rcfile|project)|-p)$/
 const READS_ONLY =
   /^(grep|egrep|rg|cat|test|\[|wc|head|tail|ls|stat|jq|shellcheck|eslint|prettier|ruff|flake8|mypy|tsc|biome)$/
@@ -46,21 +49,21 @@ export function reachOf(command: string, files: Files, goal: string, measures = 
     followed.add(`${cwd} ${text}`)
     reach.lines.push(text)
     let here = cwd
-    for (const [, part = "", end] of text.replace(/^\s*#.*$/gm, "").matchAll(/([^|&;\n]+)(\|\||\||&&?|;|\n|$)/g)) {
-      const words = part.split(/[\s"'`=(),<>]+/).filter((word) => word && word !== "!")
-      const moved = words.findIndex((word) => ["cd", "--prefix", "-C", "--dir", "--cwd"].includes(word))
+    for (const simple of simpleCommands(text)) {
+      const words = wordsOf(simple, here, files)
+      const moved = words.findIndex((word) => TAKES_FOLDER.test(word))
       const there = moved >= 0 && !words[moved + 1]?.includes("$") ? posix.join(here, words[moved + 1] ?? "") : here
       if (words[0] === "cd") here = there
       if (words.some((word) => RUNS_SCRIPTS.test(word)))
         for (const script of packageScripts(words, there, files)) follow(script.text, script.cwd, direct)
       if (words.some((word) => /^@?(make|\$MAKE|MAKE)$/.test(word))) follow(recipes(words, there, files), there, direct)
-      if (READS_ONLY.test(words[0] ?? "") && !part.includes("$(")) {
+      if (READS_ONLY.test(words[0] ?? "")) {
         for (const path of setupFiles(words, here, files))
           if (!/^(grep|egrep|rg|wc|head|tail|test|\[|jq|ls|stat)$/.test(words[0] ?? "")) reach.scripts.add(path)
         continue
       }
       for (const path of setupFiles(words, here, files)) reach.scripts.add(path)
-      const compared = end === "|" || part.includes("$(")
+      const compared = simple.next === "|" || simple.within === "substitution" || simple.words.join().includes("$(")
       const started = fileFor(programIn(words), here, files)
       for (const path of new Set([...words.map((word) => fileFor(word, here, files)), started])) {
         if (!path || !RUNNABLE.test(path)) continue
@@ -76,6 +79,19 @@ export function reachOf(command: string, files: Files, goal: string, measures = 
   }
   follow(command, files.cwd, true)
   return reach
+}
+
+/** A word that is no path may be a command line or code, as after `sh -c` or `node -e`, so it is cut into its names. */
+function wordsOf({ words, redirections, assignments }: SimpleCommand, cwd: string, files: Files): string[] {
+  const all = [...words, ...redirections, ...Object.values(assignments)].flatMap((word) => word.split(/(?<=^-[\w-]+)=/))
+  const isPath = (word: string): boolean => fileFor(word, cwd, files) !== undefined
+  return all.flatMap((word, n) => {
+    if (isPath(word) || TAKES_FOLDER.test(all[n - 1] ?? "")) return word
+    const quoted = simpleCommands(word).flatMap((inner) =>
+      inner.words.filter((each) => /\s/.test(each) && isPath(each)),
+    )
+    return [...word.split(/[\s"'`=(),<>|&;!]+/).filter(Boolean), ...quoted]
+  })
 }
 
 export function mayBeScript(path: string): boolean {
@@ -119,7 +135,7 @@ function isShell(path: string, files: Files): boolean {
 
 /** `$(dirname "$0")/x.sh`, `./x.js`, and Python's `-m scripts.check`. */
 function fileFor(word: string, cwd: string, files: Files): string | undefined {
-  const bare = word.replace(/^@/, "").replace(/^(\$\{?\w+\}?)?\//, "")
+  const bare = word.replace(/^@/, "").replace(/^(\$\{?\w+\}?|\$\(.*\))?\//, "")
   const spellings = [bare, `${bare}.js`, `${bare.replaceAll(".", "/")}.py`].slice(0, /[./]/.test(word) ? 3 : 1)
   return spellings
     .map((name) => posix.join(cwd, name))
@@ -157,7 +173,7 @@ function packageScripts(words: string[], cwd: string, files: Files): { text: str
     !home.startsWith("..")
   )
     home = posix.dirname(home)
-  const scripts = scriptsIn(files.text(posix.join(home, "package.json")))
+  const scripts = parseObject<{ scripts?: object }>(files.text(posix.join(home, "package.json")) ?? "")?.scripts ?? {}
   const names = words.flatMap((word) => (word === "t" ? "test" : word.replace(/^npm:/, "")))
   const wanted = (script: string): boolean =>
     names.some(
@@ -168,14 +184,6 @@ function packageScripts(words: string[], cwd: string, files: Files): { text: str
   return Object.entries(scripts).flatMap(([name, text]) =>
     wanted(name) && typeof text === "string" ? [{ text, cwd: home }] : [],
   )
-}
-
-export function scriptsIn(manifest: string | undefined): Record<string, unknown> {
-  try {
-    return JSON.parse(manifest ?? "")?.scripts ?? {}
-  } catch {
-    return {}
-  }
 }
 
 /** The recipes of the targets named, or of the first, with those of their prerequisites and the variables filled in. */

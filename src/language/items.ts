@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto"
 import { extname } from "node:path"
 import { CST, type Document, isScalar, Lexer, LineCounter, Parser, parseAllDocuments, stringify, visit } from "yaml"
+import { parseMarkdown, sourceOf } from "../checks/markdown-blocks.js"
 import { LoopError, messageOf } from "../errors.js"
 import { readSource } from "./files.js"
 import { brief, plainSpaces } from "./phrase.js"
@@ -55,36 +56,33 @@ function withKeys(entries: Entry[]): Item[] {
 }
 
 function sections(lines: string[], path: string): Entry[] {
-  const found: { title: string; lines: string[] }[] = []
-  let current: string[] | undefined
-  let block: { closes: (line: string) => boolean; opened: number } | undefined
-  for (const [index, line] of lines.entries()) {
-    const heading = block ? undefined : /^ {0,3}(#{1,2})(?:[ \t]+(?=\S)|(?<=##)(?=[^#\s]))(.*)$/s.exec(line)
-    if (heading?.[1] === "#") current = undefined
-    else if (heading) {
-      const title = (heading[2] ?? "").replace(/[ \t]#+$/, "").trim()
-      current = [`## ${title}`]
-      found.push({ title, lines: current })
-    } else current?.push(line)
-    if (block) block = block.closes(line) ? undefined : block
-    else {
-      const closes = opensBlock(line)
-      if (closes) block = { closes, opened: index + 1 }
-    }
+  // The parser is slow on a long file, so it gets only the lines that can be a heading, or open or close a block.
+  const marked = [...lines.entries()].filter(([, line]) => /^ {0,3}#|^\s*(```|~~~|<!--)|-->/.test(line))
+  // People leave out the space after ##, without which Markdown sees no heading.
+  const text = marked.map(([, line]) => line.replace(/^ {0,3}##(?=[^#\s])/, "## ")).join("\n")
+  const blocks = parseMarkdown(text, ["list", "table"]).children.map((block) => ({
+    type: block.type,
+    source: sourceOf(block, text).trim(),
+    at: marked[(block.position?.start.line ?? 0) - 1]?.[0] ?? 0,
+  }))
+  const last = blocks.at(-1)
+  if (last && UNCLOSED[last.type]?.test(last.source)) {
+    throw badList(`${path}:${last.at + 1}: This block is never closed.`, "Close it: it hides all that follows.")
   }
-  if (block)
-    throw badList(`${path}:${block.opened}: This block is never closed.`, "Close it: it hides all that follows.")
-  if (found.length > MAX_ITEMS) throw tooLong(path)
-  return found.map(({ title, lines }) => ({ title, text: lines.join("\n").trimEnd() }))
+  const headings = blocks.filter(({ type, source }) => type === "heading" && /^##?\s/.test(source))
+  if (headings.filter(({ source }) => source.startsWith("##")).length > MAX_ITEMS) throw tooLong(path)
+  return headings.flatMap(({ source, at }, n) => {
+    const title = source
+      .slice(2)
+      .replace(/[ \t]#+$/, "")
+      .trim()
+    const body = lines.slice(at + 1, headings[n + 1]?.at)
+    return source.startsWith("##") ? { title, text: [`## ${title}`, ...body].join("\n").trimEnd() } : []
+  })
 }
 
-/** In a code fence or a comment, `##` is no heading. Gives the test for the block's last line. */
-function opensBlock(line: string): ((line: string) => boolean) | undefined {
-  const fence = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(line.slice(0, 200))?.[1]
-  if (fence) return (other) => other.trim().startsWith(fence) && /^(?:`+|~+)$/.test(other.trim())
-  if (line.trimStart().startsWith("<!--") && !line.includes("-->")) return (other) => other.includes("-->")
-  return undefined
-}
+/** The source of a code fence or a comment that runs on to the end of the file. */
+const UNCLOSED: Record<string, RegExp> = { code: /^(?!(```+|~~~+).*\n\s*\1[`~]*$)/s, html: /^<!--(?!.*-->)/s }
 
 const TITLE_KEYS = ["title", "name", "summary", "story", "task", "goal", "id"]
 

@@ -38,7 +38,8 @@ describe.each(ALL)("%s", (program) => {
 
   // opencode is slow to start, and the sandbox is the same for all three.
   const means = [["by its own means", NO_SANDBOX], ...(program === "opencode" ? [] : [["in the sandbox", {}]])]
-  test.each(means)("`permissions: read` keeps it from writing, %s", async (_, env) => {
+  test.for(means)("`permissions: read` keeps it from writing, %s", async ([_, env], { skip }) => {
+    skip(lacksSandbox && env !== NO_SANDBOX, "needs the sandbox")
     const { p, loop } = loopFile([runWith, "permissions: read", "after 1 try: stop"], { ".gitignore": "*.log\n" })
     // An ignored file is not part of the tree, so nothing would put it back afterwards.
     const model = await scriptedModel([

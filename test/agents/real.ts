@@ -2,13 +2,12 @@
 import { readFileSync } from "node:fs"
 import { Agent, Loop } from "untilmet"
 import { expect } from "vitest"
-import { detectSandbox } from "../../src/workspace/sandbox.js"
 import { finish } from "../support/library.js"
 import { OPENCODE, type Program, type Step } from "../support/model.js"
 import { project } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 
-/** For `skipIf`. In CI nothing is skipped, so there the tests fail without a sandbox. */
-export const lacksSandbox = !process.env.UNTILMET_TEST_ALL && (await detectSandbox(process.env)).kind === "none"
+export const lacksSandbox = lacks("sandbox")
 /** The warnings of a run that had nothing to warn of. */
 export const QUIET = lacksSandbox ? expect.stringMatching(/^There is no sandbox.*$/) : ""
 

@@ -4,7 +4,10 @@ import { dirname, resolve } from "node:path"
 import { audit } from "untilmet"
 import { afterAll, describe, expect, test } from "vitest"
 import { project, until } from "../support/project.js"
+import { skipWithout } from "../support/toolchains.js"
 import { CLEAN, FAULTY, page, site } from "./pages.js"
+
+skipWithout("chromium")
 
 const web = await site({
   "/": CLEAN,

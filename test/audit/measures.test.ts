@@ -2,7 +2,10 @@ import { readdirSync, readFileSync } from "node:fs"
 import { audit } from "untilmet"
 import { afterAll, beforeAll, describe, expect, test } from "vitest"
 import { project } from "../support/project.js"
+import { lacks, skipWithout } from "../support/toolchains.js"
 import { CLEAN, FAULTY, page, site } from "./pages.js"
+
+skipWithout("chromium")
 
 const streamed = (type: string) => (_, response) =>
   response.writeHead(200, { "content-type": type }).write("data: 1\n\n")
@@ -50,7 +53,7 @@ const PHONE = { widths: [360], inputs: ["touch"], schemes: ["light"] }
 const named = (report, measure, path = "") =>
   report.findings.filter((f) => f.measure === measure && f.page.endsWith(path)).map((f) => f.element)
 
-describe("a page with planted faults", () => {
+describe.skipIf(lacks("chromium"))("a page with planted faults", () => {
   const { path } = project({}, { git: false })
   let report: Awaited<ReturnType<typeof audit>>
   const viewsOf = (element, measure) =>

@@ -1,5 +1,6 @@
 import { renameSync } from "node:fs"
 import { describe, expect, test } from "vitest"
+import { lacks } from "../support/toolchains.js"
 import { checked, listed, scripts } from "./site.js"
 
 const SUITE = `
@@ -59,10 +60,11 @@ describe.each(RUNNERS)("$runner", ({ runner, script, head }) => {
     else expect(outcome.tests.complete).toBe(false)
   })
 
-  test.skipIf(runner === "node:test")("is still counted when the command replaces NODE_OPTIONS", async () => {
-    const { tests } = await shop().passes(`NODE_OPTIONS=--no-warnings ${script}`)
-    expect(tests).toEqual({ counts: { passed: 2, failed: 1, skipped: 1 }, tests: [], complete: true })
-  })
+  if (runner !== "node:test")
+    test("is still counted when the command replaces NODE_OPTIONS", async () => {
+      const { tests } = await shop().passes(`NODE_OPTIONS=--no-warnings ${script}`)
+      expect(tests).toEqual({ counts: { passed: 2, failed: 1, skipped: 1 }, tests: [], complete: true })
+    })
 })
 
 test("node:test's spec format gives the same tests, and their suites", async () => {
@@ -97,21 +99,24 @@ test("a named test follows a script that changes folder", async () => {
   expect((await p.named("a.test.js::O'Neill")).summary).toBe("1 matching test passed")
 })
 
-test("several runners behind make add up, `.only` shows, and tests do not meet the probe", async () => {
-  const p = checked(
-    {
-      Makefile: "check:\n\tnode --test n.js\n\tmocha m.js\n\tjest j.test.js\n",
-      "package.json": "{}",
-      "n.js": `${NODE}test("n", () => require("assert").equal(process.env.NODE_OPTIONS, "--no-warnings"))`,
-      "m.js": 'it("m", () => require("assert").equal(process.env.NODE_OPTIONS, "--no-warnings"))',
-      "j.test.js": 'it.only("j", () => expect(process.env.NODE_OPTIONS).toBe("--no-warnings")); it("k", () => {})',
-    },
-    { runners: true },
-  )
-  const outcome = await p.passes("make check", { env: { NODE_OPTIONS: "--no-warnings" } })
-  expect(listed(outcome)).toEqual(["passed j", "passed m", "passed n", "skipped k"])
-  expect(outcome.summary).toBe("exit 0, 3 tests passed, 1 skipped")
-})
+test.skipIf(lacks("make"))(
+  "several runners behind make add up, `.only` shows, and tests do not meet the probe",
+  async () => {
+    const p = checked(
+      {
+        Makefile: "check:\n\tnode --test n.js\n\tmocha m.js\n\tjest j.test.js\n",
+        "package.json": "{}",
+        "n.js": `${NODE}test("n", () => require("assert").equal(process.env.NODE_OPTIONS, "--no-warnings"))`,
+        "m.js": 'it("m", () => require("assert").equal(process.env.NODE_OPTIONS, "--no-warnings"))',
+        "j.test.js": 'it.only("j", () => expect(process.env.NODE_OPTIONS).toBe("--no-warnings")); it("k", () => {})',
+      },
+      { runners: true },
+    )
+    const outcome = await p.passes("make check", { env: { NODE_OPTIONS: "--no-warnings" } })
+    expect(listed(outcome)).toEqual(["passed j", "passed m", "passed n", "skipped k"])
+    expect(outcome.summary).toBe("exit 0, 3 tests passed, 1 skipped")
+  },
+)
 
 test.each(["node --test", "jest --passWithNoTests", "vitest run --passWithNoTests"])(
   "%s with no tests",

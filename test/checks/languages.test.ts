@@ -8,7 +8,7 @@ async function expectNamed(p, cases: Record<string, string>) {
   for (const [name, summary] of Object.entries(cases)) expect((await p.named(name)).summary, name).toContain(summary)
 }
 
-describe.skipIf(lacks("pytest"))("pytest", () => {
+describe.skipIf(lacks("pytest", "make"))("pytest", () => {
   const source = `import pytest
 class TestCart:
     @pytest.mark.parametrize("text", ["a - b", "c or d"])
@@ -60,7 +60,7 @@ def test_known(): assert False
   })
 })
 
-describe.skipIf(lacks("go"))("go test", () => {
+describe.skipIf(lacks("go", "make"))("go test", () => {
   const module = (body: string, imports = "") => ({
     "go.mod": "module shop\n\ngo 1.20\n",
     "cart/cart_test.go": `package cart\nimport ("testing"; ${imports})\n${body}\n`,
@@ -104,6 +104,30 @@ func TestShips(t *testing.T) { t.Skip() }`)
     expect(outcome.summary).toBe("exit 0, 1 test passed, 2 times in a row")
     expect(outcome.output).not.toContain("(cached)")
   })
+})
+
+test("Go 1.19 sends no event for a result that follows output with no line end, and it still counts", async () => {
+  const events = (...lines) =>
+    lines.map(([Action, Test, Output]) => `${JSON.stringify({ Action, Package: "shop", Test, Output })}\n`).join("")
+  const started = events(
+    ["run", "TestAdds"],
+    ["run", "TestAdds/a"],
+    ["output", "TestAdds/a", "noise=== RUN   TestAdds/b\n"],
+  )
+  const ended = events(
+    ["output", "TestAdds/a", "noise--- FAIL: TestAdds (0.00s)\n"],
+    ["output", "TestAdds/a", "    --- PASS: TestAdds/a (0.00s)\n"],
+    ["output", "TestAdds/a", "    --- FAIL: TestAdds/b (0.00s)\n"],
+    ["run", "TestShips"],
+    ["output", "TestShips", "--- PASS: TestShips (0.00s)\n"],
+    ["pass", "TestShips"],
+    ["fail"],
+  )
+  const p = checked({ started, ended })
+  const outcome = await p.passes("cat started ended")
+  expect(listed(outcome)).toEqual(["failed TestAdds", "failed TestAdds/b", "passed TestAdds/a", "passed TestShips"])
+  expect(outcome.tests.complete).toBe(true)
+  expect((await p.passes("cat started")).tests.complete).toBe(false)
 })
 
 describe.skipIf(lacks("cargo"))("cargo test", () => {

@@ -21,6 +21,13 @@ test.each([
   ["a.csv", `\uFEFFUI scorecard;;\r\n;;\r\nNo.;Criterion;How to measure\r\n1;Contrast;${A}\r\n;;\r\n2;Größe;${B}\r\n`],
   ["a.csv", `sep=;\nNr;Kriterium;Messung\n1;Contrast;${A}\n2;Größe;${B}\n`],
   ["a.csv", `How,Name,Score\n"${A}",Contrast,7\n${B},Größe,8\n,Total,15`],
+  ["a.csv", `UI, first pass\nCriterion;How\nContrast;${A}\nGröße;${B}\n`],
+  ["a.csv", `Here it is:\n\n\`\`\`csv\nCriterion,How\nContrast,"${A}"\nGröße,${B}\n\`\`\`\n\nGood luck, all!`],
+  ["a.md", `\`\`\`\nCriterion;How\nContrast;${A}\nGröße;${B}\n\`\`\`\n`],
+  ["a.md", `\`\`\`markdown\n- Contrast: ${A}\n- Größe: ${B}\n\`\`\`\n`],
+  ["a.md", `<div>\n    | Contrast | ${A} |\n    | Größe | ${B} |\n</div>`],
+  ["a.md", `| Was | Wie |\n\n|--|\n\n| Contrast | ${A} |\n\n| Größe | ${B} |\nThat is all.`],
+  ["a.md", `Rows:\n• Contrast: ${A}\n• Größe: ${B}\nThat is all.`],
   ["a.tsv", `Criterion\tDescription\nContrast\t${A}\nGröße\t${B}\n`],
 ])("reads %s: %j", (name, content) => expect(read(name, content)).toEqual(ROWS))
 
@@ -30,7 +37,13 @@ test("keeps quoted line breaks, and labels further columns", () => {
   ])
 })
 
+test("a fence inside a quoted cell is that cell's text", () => {
+  const how = "Run\n```\nnpm start\n```\nand look"
+  expect(read("a.csv", `Criterion,How\nStart,"${how}"`)).toEqual([{ name: "Start", how }])
+})
+
 test.each([
+  ["several code fences", "a.csv", "```\nA,b\n```\n```\nC,d\n```"],
   ["has no rows", "a.md", "# Nothing yet\n"],
   ["has no rows", "a.csv", "Criterion,How\n"],
   ['two rows named "speed"', "a.md", "- Speed\n- speed"],

@@ -1,7 +1,10 @@
 import { execFileSync } from "node:child_process"
 import { expect, onTestFinished, test } from "vitest"
 import { CLI, type project, until } from "../support/project.js"
+import { skipWithout } from "../support/toolchains.js"
 import { counting, json, WAITS, worker } from "./fixtures.js"
+
+skipWithout("tmux")
 
 /** Runs `loop run` in a real terminal, under a tmux server of its own. */
 function terminal(p: ReturnType<typeof project>, width = 80) {

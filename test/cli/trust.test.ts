@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { describe, expect, test } from "vitest"
 import { CLI, project, until } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 import { events } from "./fixtures.js"
 
 const config = (more: string, before = "") =>
@@ -54,12 +55,11 @@ describe("a config's own code", () => {
   })
 })
 
-test("the file that a run prints to does not give an unseen check away", ({ skip }) => {
+test.skipIf(lacks("sandbox"))("the file that a run prints to does not give an unseen check away", () => {
   const p = project({
     "a.loop": `loop "a":\n  goal: g\n  run with the command "cat out.log > ../seen; touch x"\n  done when "test -f x && : HELD-OUT" passes unseen\n`,
   })
   const { status } = spawnSync("sh", ["-c", '"$0" "$1" run > out.log 2>&1', process.execPath, CLI], { cwd: p.dir })
-  if (p.read("out.log").includes("There is no sandbox")) skip()
   expect([status, p.read("out.log")]).toEqual([0, expect.stringContaining("HELD-OUT")])
   expect(p.read("../seen")).toBe("")
 })

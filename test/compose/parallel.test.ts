@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
+import { lacks } from "../support/toolchains.js"
 import { costs, hangs, parallel, pipeline, site, stage, states } from "./support.js"
 
 const meet = (me: string, other: string) => `touch $BOX/${me}; until [ -f $BOX/${other} ]; do sleep 0.05; done`
@@ -88,7 +89,7 @@ describe("stages in parallel", () => {
     expect((await allowed.run()).ending).toBe("met")
   })
 
-  it("keep the bar sealed, and hidden files hidden, in every copy", async () => {
+  it.skipIf(lacks("sandbox"))("keep the bar sealed, and hidden files hidden, in every copy", async () => {
     const p = site({
       "held/out": "secret\n",
       ...main(
@@ -97,9 +98,9 @@ describe("stages in parallel", () => {
       ),
     })
     const before = p.read("main.loop")
-    const { ending, warnings } = await p.run({ env: { REAL: p.dir } })
+    const { ending } = await p.run({ env: { REAL: p.dir } })
     expect([ending, p.read("main.loop"), p.read("held/out")]).toEqual(["met", before, "secret\n"])
-    if (!warnings.includes("no sandbox")) expect(p.read("a")).toBe("")
+    expect(p.read("a")).toBe("")
   })
 
   it("keep unmerged work through a kill, and take in the user's edit on resuming", async () => {

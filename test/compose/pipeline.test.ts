@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { Loop, LoopBusy } from "untilmet"
 import { describe, expect, it } from "vitest"
 import { until } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 import { block, costs, loop, pipeline, site, stage, states } from "./support.js"
 
 const two = pipeline(stage("a"), stage("b"))
@@ -90,16 +91,19 @@ describe("a pipeline", () => {
     }
   })
 
-  it("keeps a stage's worker from the bar of a later one, and from its unseen checks", async () => {
-    const first = stage("a", "cat main.loop > seen; echo > main.loop; touch a")
-    const p = site({
-      "main.loop": pipeline(first, block('stage "b"', "goal: «touch b»", 'done when "test -f b" passes unseen')),
-    })
-    const before = p.read("main.loop")
-    const { ending, warnings } = await p.run()
-    expect([ending, p.read("main.loop")]).toEqual(["met", before])
-    if (!warnings.includes("no sandbox")) expect(p.read("seen")).toBe("")
-  })
+  it.skipIf(lacks("sandbox"))(
+    "keeps a stage's worker from the bar of a later one, and from its unseen checks",
+    async () => {
+      const first = stage("a", "cat main.loop > seen; echo > main.loop; touch a")
+      const p = site({
+        "main.loop": pipeline(first, block('stage "b"', "goal: «touch b»", 'done when "test -f b" passes unseen')),
+      })
+      const before = p.read("main.loop")
+      const { ending } = await p.run()
+      expect([ending, p.read("main.loop")]).toEqual(["met", before])
+      expect(p.read("seen")).toBe("")
+    },
+  )
 
   it("refuses a mistake in its last stage before the first is paid for", () => {
     const p = site({ "main.loop": pipeline(stage("a"), stage("b", ":", "no-such-program --x")) })

@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from "node:child_process"
+import { execFileSync } from "node:child_process"
 import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { Loop } from "untilmet"
@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest"
 import { finish } from "../support/library.js"
 import { CLI, until } from "../support/project.js"
 import { isAlive, OK, scriptedLoop } from "../support/scripts.js"
+import { lacks } from "../support/toolchains.js"
 
 const FIXED = 'done when "grep -q fixed state.txt" passes'
 /** Stops at this point until the test lets it go on, leaving its process id. */
@@ -169,22 +170,23 @@ describe("damaged state", () => {
     expect(readFileSync(join(dir, "journal.jsonl"), "utf8")).not.toContain("forged")
   })
 
-  const mounts =
-    spawnSync("bwrap", ["--dev-bind", "/", "/", "--size", "1048576", "--tmpfs", "/mnt", "true"]).status === 0
-  test.skipIf(!mounts)("a full disk is an error that names the file, and the run goes on once there is room", () => {
-    const worker =
-      "test -e $S/filled || { touch $S/filled; cat /dev/zero > /mnt/filler; }; echo fixed > state.txt; yes note | head -n 2000"
-    const p = scriptedLoop({ worker, lines: [FIXED, "permissions: bypass"] })
-    const script = `node ${CLI} run; echo "exit $?"; rm /mnt/filler; node ${CLI} run > /dev/null; echo "exit $?"`
-    const args = ["--dev-bind", "/", "/", "--size", "2097152", "--tmpfs", "/mnt", "sh", "-c", `exec 2>&1; ${script}`]
-    const output = execFileSync("bwrap", args, {
-      cwd: p.dir,
-      env: { ...process.env, UNTILMET_HOME: "/mnt/state" },
-      encoding: "utf8",
-    })
-    expect(output).toMatch(/Cannot write \/mnt\/state\/.*ENOSPC[\s\S]*exit 1\nexit 0\n$/)
-    expect(output).not.toMatch(/^\s+at /m)
-  })
+  test.skipIf(lacks("sandbox"))(
+    "a full disk is an error that names the file, and the run goes on once there is room",
+    () => {
+      const worker =
+        "test -e $S/filled || { touch $S/filled; cat /dev/zero > /mnt/filler; }; echo fixed > state.txt; yes note | head -n 2000"
+      const p = scriptedLoop({ worker, lines: [FIXED, "permissions: bypass"] })
+      const script = `node ${CLI} run; echo "exit $?"; rm /mnt/filler; node ${CLI} run > /dev/null; echo "exit $?"`
+      const args = ["--dev-bind", "/", "/", "--size", "2097152", "--tmpfs", "/mnt", "sh", "-c", `exec 2>&1; ${script}`]
+      const output = execFileSync("bwrap", args, {
+        cwd: p.dir,
+        env: { ...process.env, UNTILMET_HOME: "/mnt/state" },
+        encoding: "utf8",
+      })
+      expect(output).toMatch(/Cannot write \/mnt\/state\/.*ENOSPC[\s\S]*exit 1\nexit 0\n$/)
+      expect(output).not.toMatch(/^\s+at /m)
+    },
+  )
 })
 
 describe.each([

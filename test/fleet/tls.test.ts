@@ -6,7 +6,10 @@ import type { AddressInfo } from "node:net"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { startCli, until } from "../support/project.js"
+import { skipWithout } from "../support/toolchains.js"
 import { address, SDK, scratch } from "./fleet.js"
+
+skipWithout("openssl")
 
 /** The development server has no TLS, so a proxy in front of it asks for a client certificate and notes the API keys. */
 async function secureFront(cert: Buffer, key: Buffer) {

@@ -1,6 +1,9 @@
 import { existsSync } from "node:fs"
 import { expect, test } from "vitest"
 import { finish, loopOn } from "../support/library.js"
+import { skipWithout } from "../support/toolchains.js"
+
+skipWithout("python")
 
 const FILES = { ".gitignore": "__pycache__\nelsewhere\n", "total.py": "TOTAL = 100\n", "__pycache__/notes.txt": "mine" }
 const doneWhen = [{ kind: "command", command: "python3 -c 'import total; assert total.TOTAL == 300'" }]

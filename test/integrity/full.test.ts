@@ -1,7 +1,10 @@
 import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, test } from "vitest"
 import { finish, fix, loopOn } from "../support/library.js"
+import { skipWithout } from "../support/toolchains.js"
 import { kinds } from "./sample.js"
+
+skipWithout("make")
 
 const HEAD =
   'const test = require("node:test")\nconst assert = require("node:assert")\nconst app = require("../app.js")\n'

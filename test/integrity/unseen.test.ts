@@ -2,12 +2,10 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, test } from "vitest"
-import { detectSandbox } from "../../src/workspace/sandbox.js"
 import { churn, FIXED, finish, fix, yes } from "../support/library.js"
 import { project } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 import { guarded, ORIGINAL, TEST } from "./sample.js"
-
-const sandbox = await detectSandbox(process.env)
 
 test("an unseen check shows neither its command nor its output to worker or judge", async () => {
   const judge = scriptedAgent([yes])
@@ -43,7 +41,7 @@ test("hidden files are not in a judge's view or prompt, and git history is warne
   expect(warnings).toContain("it is in git history")
 })
 
-describe.skipIf(sandbox.kind === "none")("in the sandbox", () => {
+describe.skipIf(lacks("sandbox"))("in the sandbox", () => {
   const noteOf = (result) =>
     result
       .of("text")

@@ -6,6 +6,7 @@ import { Loop } from "untilmet"
 import { describe, expect, test } from "vitest"
 import { finish } from "../support/library.js"
 import { OK, scriptedLoop } from "../support/scripts.js"
+import { lacks } from "../support/toolchains.js"
 
 const FIXED = 'done when "grep -q fixed state.txt" passes'
 const FIX = "echo fixed > state.txt"
@@ -290,7 +291,7 @@ test("`may write` and `permissions: bypass` open a folder outside the work tree"
   ]).toEqual([false, true, true])
 })
 
-test("a `sandbox:` block binds the worker's commands and the checks", async () => {
+test.skipIf(lacks("sandbox"))("a `sandbox:` block binds the worker's commands and the checks", async () => {
   const secret = join(mkdtempSync(join(homedir(), "outside-")), "secret.txt")
   writeFileSync(secret, "42")
   const site = {

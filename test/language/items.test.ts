@@ -23,6 +23,10 @@ test("a section runs to the next, and a fence or comment starts none", () => {
   ])
 })
 
+test("a heading counts with no space after its marks, and after a tag", () => {
+  expect(titles("---\na: b\n---\n##One\nText\n---\n</details>\n## Two\n# End\n", "a.md")).toEqual(["One", "Two"])
+})
+
 test.each([
   ["- a\n-\n- 007\n- no\n", ["a", "007", "no"]],
   ["---\nsprint: 3\nitems: [a, b]\n---\n", ["a", "b"]],

@@ -6,10 +6,11 @@ import { confinedSpawn, detectSandbox } from "../../src/workspace/sandbox.js"
 import { sh } from "../process/programs.js"
 import { scriptedModel } from "../support/model.js"
 import { project } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 
 const sandbox = await detectSandbox(process.env)
 
-test.skipIf(sandbox.kind !== "bubblewrap").each([
+test.skipIf(lacks("sandbox")).each([
   ["claude", "-p --allowedTools Bash --permission-mode dontAsk"],
   ["codex", "exec -s danger-full-access -"],
 ])("the real %s works with no network but its model service", async (name, flags) => {

@@ -9,9 +9,9 @@ import { seatbeltOptions } from "../../src/workspace/sandbox/seatbelt.js"
 import { confinedSpawn, detectSandbox } from "../../src/workspace/sandbox.js"
 import { ownerProgram, scratch, sh, startOwner, tagged } from "../process/programs.js"
 import { project, until } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 
 const sandbox = await detectSandbox(process.env)
-if (sandbox.kind === "none") console.warn(`Skipping the sandbox's tests: ${sandbox.why}.`)
 const home = process.env.HOME as string
 const plain = (workTree, more = {}) => ({
   workTree,
@@ -52,7 +52,7 @@ describe("detection", () => {
   })
 })
 
-describe.skipIf(sandbox.kind !== "bubblewrap")("in bubblewrap", () => {
+describe.skipIf(lacks("sandbox"))("in bubblewrap", () => {
   test("a worker writes the tree, temporary files, caches and granted paths, and nothing else of the user's", async () => {
     const p = project({ "a.txt": "a" }, { name: `it's "ü" here` })
     const sibling = join(dirname(p.dir), "sibling")

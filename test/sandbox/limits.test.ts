@@ -7,6 +7,7 @@ import { mayReach, parseHost } from "../../src/workspace/sandbox/hosts.js"
 import { confinedSpawn, detectSandbox, limitedSpawn, verifyLimits } from "../../src/workspace/sandbox.js"
 import { scratch, sh } from "../process/programs.js"
 import { project } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 
 const sandbox = await detectSandbox(process.env)
 const none = { kind: "none", why: "UNTILMET_SANDBOX is off" } as const
@@ -64,7 +65,7 @@ test.each([
   expect(mayReach(reach, parseHost(target))).toBe(expected)
 })
 
-describe.skipIf(sandbox.kind !== "bubblewrap")("the network", () => {
+describe.skipIf(lacks("sandbox", "curl"))("the network", () => {
   test("with none, only the command's own loopback works", async () => {
     const own = `node -e 'const s = net.createServer((c) => c.end("own")).listen(0, "127.0.0.1", () =>
       net.connect(s.address().port, "127.0.0.1").on("data", (d) => { console.log(String(d)); process.exit() }))'`
@@ -141,7 +142,7 @@ describe.runIf(process.platform === "linux")("caps", () => {
 
   test("memory is summed over processes", async () => {
     const hold = (ms) => `node -e 'globalThis.held = Buffer.alloc(60e6, 1); setTimeout(() => {}, ${ms})'`
-    const limits = { memoryBytes: 110 * 2 ** 20, ...(sandbox.kind !== "none" && { egress: [] }) }
+    const limits = { memoryBytes: 110 * 2 ** 20, ...(!lacks("sandbox") && { egress: [] }) }
     expect((await limited(limits, hold(300))).code).toBe(0)
     const result = await limited(limits, `${hold(6e5)} & ${hold(6e5)}`)
     expect(result.code).toBe(null)

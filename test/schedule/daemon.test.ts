@@ -3,15 +3,12 @@ import { once } from "node:events"
 import { existsSync, mkdirSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
-import which from "which"
 import { CLI, until } from "../support/project.js"
+import { lacks } from "../support/toolchains.js"
 import { AWKWARD, site } from "./site.js"
 
 // Cron changes user for each job, which only root may do.
-const possible =
-  process.getuid?.() === 0 && ["cron", "crontab", "bwrap"].every((name) => which.sync(name, { nothrow: true }))
-
-test.runIf(possible)(
+test.skipIf(lacks("cron", "sandbox"))(
   "under Debian's cron an entry fires, the loop settles and the entry is gone",
   { timeout: 200_000 },
   async () => {

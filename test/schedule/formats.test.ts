@@ -1,8 +1,7 @@
-import { execFileSync } from "node:child_process"
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import fc from "fast-check"
-import { XMLParser } from "fast-xml-parser"
+import { XMLParser, XMLValidator } from "fast-xml-parser"
 import { expect, test } from "vitest"
 import { launchd } from "../../src/schedule/backends/launchd.js"
 import { taskScheduler } from "../../src/schedule/backends/task-scheduler.js"
@@ -54,14 +53,29 @@ const firings = (fires) =>
 const plistPath = join(env.HOME, `Library/LaunchAgents/untilmet.${ID}.plist`)
 function plist(expression) {
   launchd.install(entry, parseExpression(expression), env)
-  const read = "import json,plistlib,sys; print(json.dumps(plistlib.load(open(sys.argv[1],'rb'))))"
-  return JSON.parse(execFileSync("python3", ["-c", read, plistPath]))
+  const { plist: values } = parseXml(readFileSync(plistPath, "utf8"), { preserveOrder: true }).find(
+    (node) => node.plist,
+  )
+  return plistValue(values[0])
+}
+
+function plistValue({ dict, array, string, integer }) {
+  if (array) return array.map(plistValue)
+  if (!dict) return string ? String(string[0]["#text"]) : Number(integer[0]["#text"])
+  return Object.fromEntries(dict.flatMap(({ key }, at) => (key ? [[key[0]["#text"], plistValue(dict[at + 1])]] : [])))
+}
+
+function parseXml(text, options) {
+  // The parser alone accepts XML that is not well formed.
+  expect(XMLValidator.validate(text)).toBe(true)
+  return new XMLParser(options).parse(text)
 }
 
 function task(expression) {
   taskScheduler.install(entry, parseExpression(expression), env)
-  const xml = execFileSync("xmllint", ["--encode", "utf-8", join(folder, "task.xml")])
-  return new XMLParser({ isArray: (name) => ["CalendarTrigger", "Day", "Week"].includes(name) }).parse(xml).Task
+  const xml = new TextDecoder("utf-16le").decode(readFileSync(join(folder, "task.xml")))
+  expect(xml).toMatch(/^<\?xml [^>]*encoding="UTF-16"/)
+  return parseXml(xml, { isArray: (name) => ["CalendarTrigger", "Day", "Week"].includes(name) }).Task
 }
 
 /** A trigger as Task Scheduler's documentation describes it. */

@@ -3,7 +3,10 @@ import { existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "nod
 import { join, resolve } from "node:path"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
+import { skipWithout } from "../support/toolchains.js"
 import { AWKWARD, loopFile, site } from "./site.js"
+
+skipWithout("python")
 
 const ON_MODAL = ["--backend", "modal"]
 

@@ -4,6 +4,7 @@ import { mkdtempSync, readdirSync, readFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { describe, expect, test } from "vitest"
+import { lacks } from "../support/toolchains.js"
 import { inside, readAll } from "./site.mjs"
 
 const archives = readdirSync("test/stored").filter((name) => name.endsWith(".tar.gz"))
@@ -15,7 +16,7 @@ function unpack(archive) {
   return { dir, read: (file) => readFileSync(join(dir, file), "utf8") }
 }
 
-describe.runIf(process.platform === "linux").each(archives)("%s", (archive) => {
+describe.skipIf(lacks("sandbox")).each(archives)("%s", (archive) => {
   test("reads as it did when it was written", () => {
     const { dir, read } = unpack(archive)
     expect(readAll(dir)).toMatchObject(JSON.parse(read("expected.json")))

@@ -5,6 +5,7 @@ import { homedir, tmpdir } from "node:os"
 import { delimiter, join, resolve } from "node:path"
 import { afterAll } from "vitest"
 import which from "which"
+import { has } from "./toolchains.js"
 
 const outer = { ...process.env }
 const base = realpathSync(mkdtempSync(join(tmpdir(), "um-")))
@@ -35,6 +36,8 @@ const scratch = {
 }
 for (const key of Object.keys(process.env)) if (!key.startsWith("VITEST")) delete process.env[key]
 Object.assign(process.env, scratch)
+// A worker is refused where there is no sandbox. The tests of the sandbox itself are skipped there, and the rest run without.
+if (!has("sandbox")) process.env.UNTILMET_SANDBOX = "off"
 
 afterAll(() => {
   rmSync(base, { recursive: true, force: true, maxRetries: 3 })

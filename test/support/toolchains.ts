@@ -1,15 +1,48 @@
+// The programs, beyond git and Node, that some tests need. Outside CI those tests are skipped where one is missing.
 import { spawnSync } from "node:child_process"
 import { resolve } from "node:path"
+import { beforeEach } from "vitest"
 
-const VERSION_COMMANDS = { go: "go version", cargo: "cargo --version", pytest: "python3 -m pytest --version" }
+/**
+ * A command that succeeds if the need is met. The sandbox is tried here and not asked of the product, or a product that
+ * failed to find it would switch its own tests off.
+ */
+const PROBES = {
+  sandbox: "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-net true",
+  chromium: "command -v chromium || command -v chromium-browser || command -v google-chrome",
+  cron: "command -v cron && command -v crontab && test $(id -u) = 0",
+  go: "go version",
+  cargo: "cargo --version && command -v cc",
+  pytest: "python3 -m pytest --version",
+  python: "python3 --version",
+  curl: "command -v curl",
+  make: "command -v make",
+  openssl: "command -v openssl",
+  socat: "command -v socat",
+  tmux: "command -v tmux",
+}
+export type Need = keyof typeof PROBES
 
 /** Compiling Go's standard library takes far longer than any test, so its cache outlives the scratch home. */
 export const GO_ENV = { GOCACHE: resolve(".cache/go-build"), GOTOOLCHAIN: "local", GOPROXY: "off" }
 
-/** For `describe.skipIf`. In CI nothing is skipped: a missing toolchain is an error there. */
-export function lacks(tool: keyof typeof VERSION_COMMANDS): boolean {
-  if (spawnSync(VERSION_COMMANDS[tool], { shell: true }).status === 0) return false
-  if (process.env.UNTILMET_TEST_ALL) throw new Error(`${tool} is not installed, and CI runs every test.`)
-  console.warn(`Skipping the tests that need ${tool}: \`${VERSION_COMMANDS[tool]}\` failed.`)
+const met = new Map<Need, boolean>()
+
+export function has(need: Need): boolean {
+  if (!met.has(need)) met.set(need, spawnSync(PROBES[need], { shell: true }).status === 0)
+  return met.get(need)
+}
+
+/** For `skipIf`: says what is missing. In CI nothing is skipped, so there it throws. */
+export function lacks(...needs: Need[]): boolean {
+  const missing = needs.find((need) => !has(need))
+  if (!missing) return false
+  if (process.env.UNTILMET_TEST_ALL) throw new Error(`CI runs every test, and \`${PROBES[missing]}\` failed.`)
+  console.warn(`Skipping the tests that need ${missing}: \`${PROBES[missing]}\` failed.`)
   return true
+}
+
+/** Skips every test of the file, or of the enclosing `describe`, where a need is not met. */
+export function skipWithout(...needs: Need[]): void {
+  if (lacks(...needs)) beforeEach(({ skip }) => skip(`needs ${needs.join(" and ")}`))
 }

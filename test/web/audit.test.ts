@@ -4,8 +4,11 @@ import { scriptedAgent } from "untilmet/testing"
 import { afterAll, expect, test } from "vitest"
 import { FIXED, finish, loopOn } from "../support/library.js"
 import { until } from "../support/project.js"
+import { skipWithout } from "../support/toolchains.js"
 import { dashboard, idOf } from "./dashboard.js"
 import { checkout, pipeline, ran, rounding } from "./loops.js"
+
+skipWithout("chromium")
 
 const ui = await dashboard()
 afterAll(ui.close)

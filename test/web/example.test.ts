@@ -4,7 +4,10 @@ import { tmpdir } from "node:os"
 import { delimiter, join, resolve } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { CLI, project } from "../support/project.js"
+import { skipWithout } from "../support/toolchains.js"
 import { dashboard } from "./dashboard.js"
+
+skipWithout("chromium")
 
 const sha = (bytes) => createHash("sha1").update(bytes).digest("hex")
 

@@ -4,11 +4,14 @@ import { scriptedAgent } from "untilmet/testing"
 import { afterAll, expect, onTestFinished, test } from "vitest"
 import { churn, FIXED, finish, fix, loopOn, no } from "../support/library.js"
 import { until } from "../support/project.js"
+import { has, skipWithout } from "../support/toolchains.js"
 import { dashboard, idOf, openBrowser } from "./dashboard.js"
 import { checkout, pipeline } from "./loops.js"
 
-const [ui, browser] = await Promise.all([dashboard(), openBrowser()])
-afterAll(() => Promise.all([ui.close(), browser.close()]))
+skipWithout("chromium")
+
+const [ui, browser] = await Promise.all([dashboard(), has("chromium") ? openBrowser() : undefined])
+afterAll(() => Promise.all([ui.close(), browser?.close()]))
 const HUMAN = 'a human confirms "it reads well"'
 
 /** Opens a page that must raise no error, break no policy and ask no other host for anything. */

@@ -2,9 +2,9 @@ import { basename, isAbsolute, resolve } from "node:path"
 import { LoopError } from "../../errors.js"
 import { importedBy, isFile } from "../../plan/imports.js"
 import type { AgentRef } from "../../plan/plan.js"
+import { outerCommands } from "../../process/shell-syntax.js"
 import { inTree } from "../../workspace/names.js"
 import { treeTop } from "../../workspace/repository.js"
-import { simpleCommands } from "../words.js"
 
 const INTERPRETER = /^(node|tsx|ts-node|bun|deno|npx|uv|env|exec|python[\d.]*|(ba|z|da)?sh|ruby|perl|php|\.|source)$/
 const JUDGING_NAME = /judge|review|vote|verif|grade|audit|critic/i
@@ -15,7 +15,7 @@ const JUDGING_NAME = /judge|review|vote|verif|grade|audit|critic/i
  */
 export function judgeScripts(agent: AgentRef | undefined, workspace: string): string[] {
   if (agent?.kind !== "command" && agent?.kind !== "acp") return []
-  const commands = (simpleCommands(agent.command) ?? []).filter(({ words }) => words.length > 0)
+  const commands = outerCommands(agent.command)
   let cwd = workspace
   return commands.flatMap(({ words: [program = "", ...args] }, n) => {
     if (program === "cd") cwd = resolve(cwd, args[0] ?? "")
@@ -28,10 +28,10 @@ export function judgeScripts(agent: AgentRef | undefined, workspace: string): st
 
 /** Refuses a judge whose script will not be there when it is asked, which would be found out only after paid work. */
 export function verifyJudgeScript(agent: AgentRef | undefined, workspace: string): void {
-  const [only, another] = (agent?.kind === "command" && simpleCommands(agent.command)) || []
+  const [only, another] = agent?.kind === "command" ? outerCommands(agent.command) : []
   const [program = "", first = ""] = only?.words ?? []
   const script = INTERPRETER.test(basename(program)) ? first : program
-  if (another || !/^[^-$~*][^$*]*\.([cm]?[jt]s|(ba)?sh|py|rb|pl)$/.test(script)) return
+  if (another || !/^[^-$~*`][^$*`]*\.([cm]?[jt]s|(ba)?sh|py|rb|pl)$/.test(script)) return
   if (script === program && !program.includes("/")) return
   const path = resolve(workspace, script)
   if (!isFile(path))

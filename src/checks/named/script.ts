@@ -1,7 +1,7 @@
 import { basename } from "node:path"
+import { type SimpleCommand, simpleCommands } from "../../process/shell-syntax.js"
 import { packageManager } from "../detect.js"
 import { scriptOf } from "../project.js"
-import { type SimpleCommand, simpleCommands } from "../words.js"
 
 export type JavaScriptRunner = "node" | "vitest" | "jest" | "mocha"
 
@@ -38,7 +38,10 @@ export function runnerCalls(dir: string): RunnerCall[] {
 function commandsOf(script: string, dir: string, depth: number): SimpleCommand[] {
   const before = scriptOf(dir, `pre${script}`)
   const lines = [before && !GATE.test(before) && `${packageManager(dir)} run pre${script}`, scriptOf(dir, script)]
-  return (simpleCommands(lines.filter(Boolean).join(" && ")) ?? []).flatMap((command) => {
+  const commands = simpleCommands(lines.filter(Boolean).join(" && ")).filter(({ within }) => within !== "substitution")
+  // Steps are joined again with &&, which would run a branch whatever its condition.
+  if (commands.some(({ within }) => within === "branch")) return []
+  return commands.flatMap((command) => {
     const called = /^(?:npm|pnpm|yarn|bun) (?:run(?:-script)? )?(?:-s |--silent )?(\S+)/.exec(command.words.join(" "))
     const inner = called?.[1] && depth < MAX_DEPTH ? commandsOf(called[1], dir, depth + 1) : []
     if (!inner.some(runnerCall)) return [command]

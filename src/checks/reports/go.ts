@@ -1,37 +1,39 @@
+import { parseObject } from "../../state/files.js"
+import type { TestResult } from "../outcome.js"
 import type { Reader, Tally } from "./tally.js"
 
 const STATUS = { pass: "passed", fail: "failed", skip: "skipped" } as const
 /** What a test printed without a line end may stand before it. */
 const RESULT = /--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$/
 const PACKAGE = /^(ok {2}|FAIL|\? {3})\t\S+(?:\t(?:[\d.]+s|\(cached\))| ?\t?\[)/
-const EVENT = /^\{(?:"Time":"[^"]*",)?"Action":"(run|pass|fail|skip)","Package":"[^"]*"(?:,"Test":("(?:[^"\\]|\\.)*"))?/
+const STARTED = /=== RUN {3}(\S+)$/
+const EVENT = /^\{(?:"Time":"[^"]*",)?"Action":"/
+
+type Status = TestResult["status"]
 
 /**
- * `go test`, plain, with -v or with -json. Plain output names no passing test, so there each package counts as one.
+ * `go test`, plain or with -v. Plain output names no passing test, so there each package counts as one.
  * @param verbose It is known that -v is in force, even if no line comes to show it.
  */
 export function goReader(tally: Tally, verbose: boolean): Reader {
   const packages = { passed: 0, failed: 0 }
   const failures: string[] = []
   let running = 0
-  /** The test binary's own last word, which one that exits from TestMain never says. */
+  /** The test binary has printed PASS, which one that exits from TestMain never does. */
   let concluded = false
   let unconcluded = false
-  const result = (action: string, name: string) => {
-    running--
-    if (verbose) tally.add({ name, status: STATUS[action.toLowerCase() as keyof typeof STATUS] })
-    else if (failures.length < 1000) failures.push(structuredClone(name))
-  }
   return {
-    wakes: /^(=== RUN |--- FAIL: |PASS$|(ok {2}|FAIL|\? {3})\t|\{"(Time|Action)":)/m,
+    wakes: /^(=== RUN |--- FAIL: |PASS$|(ok {2}|FAIL|\? {3})\t)/m,
     read(line) {
-      const [, action, test] = EVENT.exec(line) ?? []
+      if (EVENT.test(line)) return false
       const [, word, name] = RESULT.exec(line) ?? []
       const ending = PACKAGE.exec(line)?.[1]
-      if (action === "run" || /^(?!\{").*=== RUN {3}\S+$/.test(line)) [verbose, running] = [true, running + 1]
-      else if (action) test ? result(action, JSON.parse(test)) : tally.count()
-      else if (word && name) result(word, name)
-      else if (line.endsWith("PASS")) concluded = true
+      if (STARTED.test(line)) [verbose, running] = [true, running + 1]
+      else if (word && name) {
+        running--
+        if (verbose) tally.add({ name, status: statusOf(word) })
+        else if (failures.length < 1000) failures.push(structuredClone(name))
+      } else if (line.endsWith("PASS")) concluded = true
       else if (ending) {
         const empty = line.includes("[no test")
         if (ending !== "?   " && !empty) packages[ending === "FAIL" ? "failed" : "passed"]++
@@ -47,4 +49,45 @@ export function goReader(tally: Tally, verbose: boolean): Reader {
       if (verbose && (running > 0 || unconcluded)) tally.endedEarly()
     },
   }
+}
+
+/**
+ * `go test -json`. Up to Go 1.19, a test that prints without a line end costs the next start or result its event, and
+ * its subtests theirs. Those are read from the output, where no event comes.
+ */
+export function goJsonReader(tally: Tally): Reader {
+  /** Tests that have started and have had no closing event, by package and name. */
+  const open = new Map<string, { name: string; printed?: Status }>()
+  const close = (key: string) => {
+    const test = open.get(key)
+    if (test?.printed) tally.add({ name: test.name, status: test.printed })
+    else if (test) tally.endedEarly()
+    open.delete(key)
+  }
+  return {
+    wakes: /^\{"(Time|Action)":/m,
+    read(line) {
+      const event = EVENT.test(line) ? parseObject<Record<string, unknown>>(line) : undefined
+      if (typeof event?.Package !== "string") return false
+      const [action, output] = [String(event.Action), String(event.Output).trimEnd()]
+      const [, word, printedName] = RESULT.exec(output) ?? []
+      const unannounced = STARTED.exec(output)?.[1]
+      const name = unannounced ?? printedName ?? String(event.Test ?? "")
+      const key = `${event.Package} ${name}`
+      if (action === "run") close(key)
+      if (action === "run" || unannounced) open.set(key, open.get(key) ?? { name })
+      else if (word && open.has(key)) open.set(key, { name, printed: statusOf(word) })
+      else if (action in STATUS) {
+        open.delete(key)
+        if (name) tally.add({ name, status: statusOf(action) })
+        else tally.count()
+      }
+      return false
+    },
+    end: () => [...open.keys()].forEach(close),
+  }
+}
+
+function statusOf(word: string): Status {
+  return STATUS[word.toLowerCase() as keyof typeof STATUS]
 }

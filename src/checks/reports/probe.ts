@@ -2,6 +2,7 @@ import { mkdtemp, open, realpath, rm, writeFile } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join, relative, sep } from "node:path"
 import type { TestCounts } from "../../core/results.js"
+import { parseObject } from "../../state/files.js"
 import type { TestResult } from "../outcome.js"
 import { PROBE_SOURCE } from "./probe-source.js"
 import type { Tally } from "./tally.js"
@@ -32,7 +33,8 @@ async function readResults(path: string, tally: Tally, cwd: string): Promise<Run
   let started = 0
   const file = await open(path).catch(() => undefined)
   for await (const line of file?.readLines() ?? []) {
-    const record = parse(line)
+    // A runner that is killed may leave half a line.
+    const record = parseObject<ProbeRecord>(line)
     if (!record) tally.endedEarly()
     else if ("started" in record) started++
     else if ("tests" in record) {
@@ -47,13 +49,4 @@ async function readResults(path: string, tally: Tally, cwd: string): Promise<Run
   }
   if (started > runs.length) tally.endedEarly()
   return runs
-}
-
-/** A runner that is killed may leave half a line. */
-function parse(line: string): ProbeRecord | undefined {
-  try {
-    return JSON.parse(line)
-  } catch {
-    return undefined
-  }
 }

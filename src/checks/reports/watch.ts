@@ -2,7 +2,7 @@ import { realpath } from "node:fs/promises"
 import type { TestReport } from "../outcome.js"
 import { scriptOf } from "../project.js"
 import { cargoReader } from "./cargo.js"
-import { goReader } from "./go.js"
+import { goJsonReader, goReader } from "./go.js"
 import { specReader, tapReader } from "./node.js"
 import { openProbe } from "./probe.js"
 import { pytestReader, unittestReader } from "./python.js"
@@ -36,6 +36,7 @@ export async function watchTests(command: string, cwd: string, env: NodeJS.Proce
     pytestReader(tally),
     unittestReader(tally),
     goReader(tally, /\bgo test\b/.test(command) && ("GOFLAGS" in listing || / -v\b/.test(command))),
+    goJsonReader(tally),
     cargoReader(tally),
     totalsReader(tally, probed),
   ]

@@ -1,45 +1,64 @@
+import type { ListItem, Nodes, Table } from "mdast"
+import { leafBlocks, parseMarkdown, sourceOf } from "../markdown-blocks.js"
 import { isHeading, type ScorecardRow, tableRows } from "./table.js"
 
-const ITEM = /^( *)(?:[-*+•]|\d+[.)]) +(?:\[[ xX]\] +)?(\S.*)$/
+const RULE = /^:?-+:?$/
+const COMMENT = /<!--[\s\S]*?(?:-->|$)/g
 
 /** The rows of a document's tables or, if it has none, of its lists. */
-export function markdownRows(text: string, path: string): ScorecardRow[] {
-  const lines = text
+export function markdownRows(document: string, path: string): ScorecardRow[] {
+  const text = document
     .replace(/^---\n[\s\S]*?\n---\n/, "")
-    .replace(/<!--[\s\S]*?(?:-->|$)/g, "")
-    .replace(/^ *(```|~~~)[\s\S]*?(?:\n *\1|(?![\s\S]))/gm, "")
+    .replace(COMMENT, "")
     .replaceAll("\u00a0", " ")
-    .replaceAll("\t", "    ")
-    .split("\n")
-    .map((line) => line.trimEnd())
-  const rows = tablesOf(lines)
+    .replace(/^([ \t]*)• /gm, "$1- ")
+  const root = parseMarkdown(text)
+  const rows = tablesOf(leafBlocks(root), text)
     .filter((table) => !isLegend(table))
     .flatMap(([header = [], ...body]) => tableRows(header, body, path))
-  return rows.length > 0 ? rows : listRows(lines)
+  const items = root.children.flatMap((block) => (block.type === "list" ? block.children : []))
+  return rows.length > 0 ? rows : items.flatMap((item) => listRow(item, text))
 }
 
-/** Each with its header first. A blank line inside a table does not end it, so that no row is lost. */
-function tablesOf(lines: string[]): string[][][] {
-  const filled = lines.filter(Boolean)
+/**
+ * Each with its header first. To Markdown, rows after a blank line or with no rule above them are a paragraph. Here
+ * they are rows all the same, since a row that was lost would lower the bar.
+ */
+function tablesOf(blocks: Nodes[], text: string): string[][][] {
+  const lines = blocks.flatMap((block) =>
+    /^(table|paragraph)$/.test(block.type) ? sourceOf(block, text).split("\n") : "",
+  )
+  const rows = cellsOf(lines)
+  const isRule = (index: number) => lines[index]?.includes("|") && rows[index]?.every((cell) => RULE.test(cell))
   const tables: string[][][] = []
   let table: string[][] | undefined
-  for (const [index, line] of filled.entries()) {
-    if (!line.includes("|")) table = undefined
-    else if (isRule(filled[index + 1] ?? "")) {
-      table = [cellsOf(line)]
-      tables.push(table)
-    } else if (table && !isRule(line)) table.push(cellsOf(line))
-    else if (!table && line.trimStart().startsWith("|")) {
-      const cells = cellsOf(line)
-      table = cells.some(isHeading) ? [cells] : [[], cells]
+  for (const [index, cells] of rows.entries()) {
+    if (!lines[index]?.includes("|")) table = undefined
+    else if (isRule(index)) continue
+    else if (table && !isRule(index + 1)) table.push(cells)
+    else if (isRule(index + 1) || lines[index].trimStart().startsWith("|")) {
+      table = isRule(index + 1) || cells.some(isHeading) ? [cells] : [[], cells]
       tables.push(table)
     }
   }
   return tables
 }
 
-function isRule(line: string): boolean {
-  return /^[-|: ]+$/.test(line) && line.includes("-") && line.includes("|")
+/** Each line's cells, as the parser reads them in the body of a table. */
+function cellsOf(lines: string[]): string[][] {
+  const rows = lines.map((line) => (line.includes("|") ? line.trim().replace(/^\|?/, "|") : "| |"))
+  const text = ["| |", "|-|", ...rows].join("\n")
+  const [, ...body] = (parseMarkdown(text).children[0] as Table).children
+  const content = (cell: Nodes) => sourceOf(cell, text).replace(/^\||(?<!\\)\|$/g, "")
+  return body.map(({ children }) =>
+    children.map((cell) =>
+      plain(
+        content(cell)
+          .replaceAll("\\|", "|")
+          .replace(/<br ?\/?>/gi, "\n"),
+      ),
+    ),
+  )
 }
 
 /** A table that explains the scale, such as "9-10 | flawless". */
@@ -47,32 +66,19 @@ function isLegend([header = [], ...body]: string[][]): boolean {
   return /^(score|rating|points|scale)/i.test(header[0] ?? "") && body.every(([first = ""]) => /^[\d<>≤≥]/.test(first))
 }
 
-function cellsOf(line: string): string[] {
-  const inner = line.trim().replace(/^\||(?<!\\)\|$/g, "")
-  return inner.split(/(?<!\\)\|/).map((cell) => plain(cell.replaceAll("\\|", "|").replace(/<br ?\/?>/gi, "\n")))
-}
-
-/** An item's deeper items and continued lines say how to measure it. */
-function listRows(lines: string[]): ScorecardRow[] {
-  const rows: ScorecardRow[] = []
-  let open: { row: ScorecardRow; indent: number } | undefined
-  for (const line of lines) {
-    if (!line || /^[-*_ ]+$/.test(line)) continue
-    const indent = line.length - line.trimStart().length
-    const item = ITEM.exec(line)?.[2]
-    if (open && indent > open.indent + 1) open.row.how += `${open.row.how ? "\n" : ""}${line.trim()}`
-    else if (item) {
-      open = { row: splitItem(item), indent }
-      rows.push(open.row)
-    } else open = undefined
-  }
-  return rows
+/** An item's first line names the row. Its indented lines and deeper items say how to measure it. */
+function listRow(item: ListItem, text: string): ScorecardRow[] {
+  const [first = "", ...rest] = sourceOf(item, text).split("\n")
+  const title = first.replace(/^\s*\S+\s*(\[[ xX]\] +)?/, "").trim()
+  const { name, how } = splitItem(title)
+  const more = rest.filter((line) => /^(\t| {2})\s*\S/.test(line)).map((line) => line.trim())
+  return title ? [{ name, how: [how, ...more].filter(Boolean).join("\n") }] : []
 }
 
 function splitItem(item: string): ScorecardRow {
   const bold = /^(\*\*|__)(.+?)\1 *(?:[:—–-] *)?(.*)$/.exec(item)
   if (bold) return { name: plain(bold[2] ?? "").replace(/[:.]$/, ""), how: bold[3] ?? "" }
-  const gap = /:(?: |$)| (?:[—–-]|--) /.exec(item)
+  const gap = /:(?:\s|$)|\s(?:[—–-]|--)\s/.exec(item)
   if (!gap?.index) return { name: plain(item), how: "" }
   return { name: plain(item.slice(0, gap.index)), how: item.slice(gap.index + gap[0].length).trim() }
 }

@@ -1,8 +1,8 @@
 import Papa from "papaparse"
 import { badScorecard, isHeading, isNumbering, type ScorecardRow, tableRows } from "./table.js"
 
-/** Prose is full of commas and seldom has tabs, so a tie goes to the earlier. */
-const DELIMITERS = ["\t", ";", "|", ","]
+/** Prose is full of commas and seldom has tabs, and a tie goes to the earlier. */
+const GUESS = { delimitersToGuess: ["\t", ";", "|", ","], newline: "\n" as const }
 const MAX_TITLE_ROWS = 10
 
 /** The rows of a sheet saved as CSV or TSV. */
@@ -24,20 +24,23 @@ export function sheetRows(text: string, path: string): ScorecardRow[] {
 
 function cellsOf(text: string, path: string): string[][] {
   const [hint = "", declared] = /^"?sep=(.)"?\n/i.exec(text) ?? []
-  const readings = (declared ? [declared] : DELIMITERS).map((delimiter) => {
-    // Typed by hand, a quoted cell often follows a space.
-    const tight = text.slice(hint.length).replaceAll(`${delimiter} "`, `${delimiter}"`)
-    const { data, errors } = Papa.parse<string[]>(tight, { delimiter, newline: "\n" })
-    const rows = data.map((cells) => cells.map((cell) => cell.replaceAll("\u00a0", " ").trim())).filter(width)
-    const headed = rows.slice(0, MAX_TITLE_ROWS).some((cells) => cells.filter(isHeading).length > 1)
-    return { rows, error: errors[0], fit: (headed ? text.length : 0) + rows.filter((cells) => cells.length > 1).length }
-  })
-  const best = readings.reduce((a, b) => (b.fit > a.fit || (b.fit === a.fit && a.error && !b.error) ? b : a))
-  if (best.error) {
-    const problem = `has a quote that is not closed properly in row ${(best.error.row ?? 0) + 1}`
+  const delimiter = declared ?? guessDelimiter(text)
+  // Typed by hand, a quoted cell often follows a space.
+  const tight = text.slice(hint.length).replaceAll(`${delimiter} "`, `${delimiter}"`)
+  const { data, errors } = Papa.parse<string[]>(tight, { delimiter, newline: "\n" })
+  if (errors[0]) {
+    const problem = `has a quote that is not closed properly in row ${(errors[0].row ?? 0) + 1}`
     throw badScorecard(path, problem, 'Close it, and write a quote inside a quoted cell as "".')
   }
-  return best.rows
+  return data.map((cells) => cells.map((cell) => cell.replaceAll("\u00a0", " ").trim())).filter(width)
+}
+
+/** From the header, if there is one: a title above it, or the commas of the prose below, would mislead the guess. */
+function guessDelimiter(text: string): string {
+  const lines = text.split("\n").filter((line) => /[\t;|,]/.test(line))
+  const guesses = lines.slice(0, MAX_TITLE_ROWS).map((line) => Papa.parse<string[]>(line, GUESS))
+  const header = guesses.find(({ data: [cells = []] }) => cells.filter((cell) => isHeading(cell.trim())).length > 1)
+  return (header ?? Papa.parse(lines.join("\n"), GUESS)).meta.delimiter
 }
 
 /** Whatever stands above the header is a title. -1 for a sheet with no header. */

@@ -1,9 +1,9 @@
 // Commands that do not mean what their check takes them to mean.
 import { basename } from "node:path"
 import { preflightCheck } from "../../checks/preflight.js"
-import { type SimpleCommand, simpleCommands } from "../../checks/words.js"
 import { LoopError } from "../../errors.js"
 import type { CommandCheck, ShellCheck } from "../../plan/plan.js"
+import { outerCommands, type SimpleCommand } from "../../process/shell-syntax.js"
 import type { Finding } from "./finding.js"
 
 export function lintCommand(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): Finding[] {
@@ -29,7 +29,7 @@ export function lintCommand(check: ShellCheck, site: { cwd: string; env: NodeJS.
     })
   }
   if (check.kind === "metric") return found
-  const commands = (simpleCommands(check.command) ?? []).filter(({ words }) => words.length > 0)
+  const commands = outerCommands(check.command)
   return [...found, ...(check.expect === "passes" ? lintPasses(check, commands) : lintFindsNothing(check, commands))]
 }
 
@@ -74,14 +74,16 @@ function lintPasses({ command }: CommandCheck, commands: SimpleCommand[]): Findi
   const findings = commands.flatMap((simple): Finding[] => {
     const line = invocation(simple)
     const scanner =
-      !["|", ";"].includes(simple.next) && SCANNERS.find(({ runs, unless }) => runs.test(line) && !unless?.test(line))
+      (simple === commands.at(-1) || !["|", ";"].includes(simple.next)) &&
+      SCANNERS.find(({ runs, unless }) => runs.test(line) && !unless?.test(line))
     if (!scanner) return []
     const problem = `"${command}" exits 0 even when it finds something, so \`passes\` does not show that it is clean.`
     const suggestion = scanner.flag ? `Add ${scanner.flag} to it.` : "Write `finds nothing` in place of `passes`."
     return [{ rule: "scanner-passes", level: "warning", problem, suggestion }]
   })
-  const [last, before] = [commands.at(-1), commands.at(-2)]
-  if (last && isSearch(last) && !isNegated(command) && last.words.some((word) => UNWANTED.test(word))) {
+  // The last branch of an `if` is not always the last to run.
+  const [last, before] = commands.at(-1)?.within === "branch" ? [] : [commands.at(-1), commands.at(-2)]
+  if (last && isSearch(last) && !isNegated(commands) && last.words.some((word) => UNWANTED.test(word))) {
     findings.push({
       rule: "scanner-passes",
       level: "warning",
@@ -109,7 +111,7 @@ function lintPasses({ command }: CommandCheck, commands: SimpleCommand[]): Findi
 
 function lintFindsNothing({ command }: CommandCheck, commands: SimpleCommand[]): Finding[] {
   const last = commands.at(-1)
-  if (!last || isNegated(command) || !isSearch(last)) return []
+  if (last?.within !== "line" || isNegated(commands) || !isSearch(last)) return []
   const problem = `"${command}" fails when nothing matches, and \`finds nothing\` needs exit 0.`
   return [{ rule: "grep-finds-nothing", level: "error", problem, suggestion: `Write "! ${command}" in its place.` }]
 }
@@ -118,8 +120,8 @@ function isSearch(simple: SimpleCommand): boolean {
   return /^(xargs (-\S+ )*)?([ef]?grep|rg|ag|ack|git grep)( |$)/.test(invocation(simple))
 }
 
-function isNegated(command: string): boolean {
-  return /(?:^|[;&|(])\s?\s?!\s/.test(command)
+function isNegated(commands: SimpleCommand[]): boolean {
+  return commands.some(({ pipeline }) => pipeline.startsWith("!"))
 }
 
 /** The program and its arguments, without its folder or a launcher such as npx. */
