@@ -9,11 +9,16 @@ import { badScorecard, type ScorecardRow } from "./scorecard/table.js"
 
 const MAX_BYTES = 1_000_000
 const MAX_ROWS = 200
+const MAX_LINES = 10_000
 const MAX_NAME_CHARS = 300
 
 /** The rows of a Markdown table or list, or of a CSV or TSV file. Throws a LoopError that names the file. */
 export function readScorecard(path: string): ScorecardRow[] {
   const text = printable(readText(path)).normalize()
+  // Parsing that many lines of Markdown takes seconds, only to find too many rows.
+  if (text.trimEnd().split("\n", MAX_LINES + 1).length > MAX_LINES && !isSheet(extname(path))) {
+    throw badScorecard(path, `has over ${MAX_LINES} lines`, `Keep only the rows, of which the limit is ${MAX_ROWS}.`)
+  }
   const rows = rowsOf(text, extname(path).toLowerCase(), path)
   if (rows.length === 0) {
     throw badScorecard(path, "has no rows", "Write a Markdown table or list, or CSV, with one row for each criterion.")
@@ -36,18 +41,21 @@ export function readScorecard(path: string): ScorecardRow[] {
 }
 
 function rowsOf(text: string, extension: string, path: string): ScorecardRow[] {
-  const isSheet = extension === ".csv" || extension === ".tsv"
-  const rows = isSheet ? [] : markdownRows(text, path)
+  const rows = isSheet(extension) ? [] : markdownRows(text, path)
   if (rows.length > 0) return rows
   const fenced = fencedText(text, path)
-  if (fenced !== undefined) return rowsOf(fenced, isSheet ? extension : "", path)
+  if (fenced !== undefined) return rowsOf(fenced, isSheet(extension) ? extension : "", path)
   return extension === ".md" || extension === ".markdown" ? [] : sheetRows(text, path)
+}
+
+function isSheet(extension: string): boolean {
+  return /^\.[ct]sv$/i.test(extension)
 }
 
 /** What is in the code fence of a scorecard that was pasted from a chat. */
 function fencedText(text: string, path: string): string | undefined {
   if (!/```|~~~/.test(text)) return undefined
-  const fences = parseMarkdown(text).children.filter((block) => block.type === "code")
+  const fences = parseMarkdown(text, ["table"]).children.filter((block) => block.type === "code")
   // After an odd number of quotes, a fence is part of a quoted cell.
   const [fence, second] = fences
     .filter(({ lang }) => /^([ct]sv|md|markdown|te?xt|plain(text)?|)$/i.test(lang ?? ""))

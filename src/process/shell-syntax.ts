@@ -21,12 +21,15 @@ export interface SimpleCommand {
 
 type Position = Pick<SimpleCommand, "pipeline" | "within"> & { source: string }
 
+/** Thousands of nested `$(` would overflow the stack. */
+const MAX_DEPTH = 200
 const BRANCHING = /^(If|For|ArithmeticFor|While|Select|Case|Function)$/
 
 /** The commands of a line or script of sh, in order. Past a syntax error, they are those that can still be made out. */
 export function simpleCommands(line: string): SimpleCommand[] {
   const commands: SimpleCommand[] = []
-  const visit = (node: SyntaxNode, outer: Position): void => {
+  const visit = (node: SyntaxNode, outer: Position, depth = 0): void => {
+    if (depth > MAX_DEPTH) return
     const position = positionOf(node, outer)
     if (node.type === "Command") commands.push(simpleCommand(node, position))
     if (node.type === "For")
@@ -35,7 +38,7 @@ export function simpleCommands(line: string): SimpleCommand[] {
     const operators = "operators" in node ? [...node.operators] : []
     const lastHere = () => commands.findLast(({ within }) => within !== "substitution" || position.within === within)
     forEachChild(node, (child) => {
-      visit(child, position)
+      visit(child, position, depth + 1)
       const last = operators.length > 0 && child.type !== "Negation" && child.type !== "Time" && lastHere()
       if (last) last.next = operators.shift()?.replace("|&", "|") ?? ";"
     })

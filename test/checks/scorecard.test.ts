@@ -52,5 +52,6 @@ test.each([
   ["quote that is not closed", "a.csv", 'Name,How\nA,"b\nC,d'],
   ["not UTF-8", "a.csv", Buffer.from("Größe,b", "latin1")],
   ["the limit is 200", "a.md", Array.from({ length: 201 }, (_, i) => `- row ${i}\n`).join("")],
+  ["over 10000 lines", "a.md", "- a\n".repeat(200_000)],
   ["limit of 1 MB", "a.md", "-".repeat(1_000_001)],
 ])("refuses a file: %s", (message, name, content) => expect(() => read(name, content)).toThrow(message))

@@ -12,7 +12,7 @@ export function markdownRows(document: string, path: string): ScorecardRow[] {
     .replace(COMMENT, "")
     .replaceAll("\u00a0", " ")
     .replace(/^([ \t]*)• /gm, "$1- ")
-  const root = parseMarkdown(text)
+  const root = parseMarkdown(text, ["table"])
   const rows = tablesOf(leafBlocks(root), text)
     .filter((table) => !isLegend(table))
     .flatMap(([header = [], ...body]) => tableRows(header, body, path))
@@ -25,9 +25,7 @@ export function markdownRows(document: string, path: string): ScorecardRow[] {
  * they are rows all the same, since a row that was lost would lower the bar.
  */
 function tablesOf(blocks: Nodes[], text: string): string[][][] {
-  const lines = blocks.flatMap((block) =>
-    /^(table|paragraph)$/.test(block.type) ? sourceOf(block, text).split("\n") : "",
-  )
+  const lines = blocks.flatMap((block) => (block.type === "paragraph" ? sourceOf(block, text).split("\n") : ""))
   const rows = cellsOf(lines)
   const isRule = (index: number) => lines[index]?.includes("|") && rows[index]?.every((cell) => RULE.test(cell))
   const tables: string[][][] = []
