@@ -111,12 +111,6 @@ export interface AttemptView extends AttemptLine {
   images: { name: string; previous?: number }[]
 }
 
-/** `missing` says why there is no `patch`. */
-export interface DiffView {
-  patch: string
-  missing?: string
-}
-
 /** The message that the worker is still writing. */
 export interface PartialMessage {
   round: number

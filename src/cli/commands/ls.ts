@@ -45,8 +45,10 @@ async function runPrune({ dryRun = false, olderThan = "30d", json }: LsFlags): P
   // A bare number would be seconds, where whoever types 30 means days.
   if (age === undefined || (age > 0 && !/[a-z]$/i.test(olderThan)))
     refuseFlag("--older-than", olderThan, DURATION_FORMS.replace(/ or a number.*/, "."))
-  const { prune } = await import("../prune/prune.js")
-  const items = await prune({ env: process.env, before: Date.now() - age, dryRun })
+  const { prune } = await import("../../api/prune.js")
+  const { schedulesOf } = await import("../../schedule/entries.js")
+  const isScheduled = (dir: string): boolean => schedulesOf(dir, process.env).length > 0
+  const items = await prune({ env: process.env, isScheduled, before: Date.now() - age, dryRun })
   if (json) {
     printJson(items)
     return 0

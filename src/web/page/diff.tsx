@@ -1,6 +1,6 @@
 import type { VNode } from "preact"
 import { useMemo } from "preact/hooks"
-import type { DiffView } from "../views.js"
+import type { AttemptDiff } from "../../api/types.js"
 import { Fold, Pending } from "./pieces.js"
 import { useLoaded } from "./source.js"
 
@@ -16,7 +16,7 @@ const OPEN_LINES = 600
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk", "[": "hunk", "\\": "hunk" }
 
 export function Diff({ path, tree }: { path: string; tree: string }): VNode {
-  const diff = useLoaded<DiffView>(path, tree)
+  const diff = useLoaded<AttemptDiff>(path, tree)
   const files = useMemo(() => filesOf(diff.data?.patch ?? ""), [diff.data])
   if (!diff.data) return <Pending of={diff} />
   if (files.length === 0) return <p class="empty">{diff.data.missing ?? "No file changed."}</p>

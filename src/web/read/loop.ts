@@ -1,11 +1,11 @@
 import { barLines, scorecardsOf } from "../../api/bar.js"
+import { changeReader } from "../../api/changes.js"
 import { nextFor, readSummary, wholeOf } from "../../api/status.js"
-import type { PartSummary } from "../../api/types.js"
+import type { AttemptDiff, PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
 import { EXIT_CODES } from "../../api/words.js"
-import type { AttemptView, DiffView, LoopView, Stage } from "../views.js"
+import type { AttemptView, LoopView, Stage } from "../views.js"
 import { attemptLine, attemptView } from "./attempt.js"
-import { diffReader } from "./diff.js"
 import { detailOf, rowOf } from "./row.js"
 import { seriesOf } from "./series.js"
 
@@ -13,11 +13,11 @@ import { seriesOf } from "./series.js"
 export interface LoopReader {
   view(): LoopView
   attempt(index: number): AttemptView | undefined
-  diff(index: number): Promise<DiffView> | undefined
+  diff(index: number): Promise<AttemptDiff> | undefined
 }
 
 export function openLoop(dir: string): LoopReader {
-  const diffOf = diffReader(dir)
+  const changes = changeReader(dir)
   const history = watchHistory(dir)
   return {
     view: () => loopView(dir, history),
@@ -27,7 +27,7 @@ export function openLoop(dir: string): LoopReader {
     },
     diff(index) {
       const attempt = history().attempts[index]
-      return attempt && diffOf(attempt)
+      return attempt && changes.diff(attempt)
     },
   }
 }

@@ -1,23 +1,24 @@
 // `loop ls --prune`. It deletes only under the state folder, and only while it holds the lock of what it deletes.
 import { existsSync, lstatSync, rmSync, statSync } from "node:fs"
 import { basename, join } from "node:path"
-import { LoopBusy, messageOf } from "../../errors.js"
-import { listFolder } from "../../state/files.js"
-import { stateHome } from "../../state/home.js"
-import { own, ownerOf } from "../../state/owner.js"
-import { FILES, realFolder } from "../../state/paths.js"
-import { type LoopSummary, listLoops, readSummary } from "../../state/status.js"
-import { transcriptRounds } from "../../state/transcript.js"
-import { runGit } from "../../workspace/run-git.js"
-import { shrinkStore } from "../../workspace/shrink.js"
-import { Store } from "../../workspace/store.js"
-import { type Family, inUse, isGone, treeDirsOf, unsavedWork, worktreesOf } from "./family.js"
+import { LoopBusy, messageOf } from "../errors.js"
+import { listFolder } from "../state/files.js"
+import { stateHome } from "../state/home.js"
+import { own, ownerOf } from "../state/owner.js"
+import { FILES, realFolder } from "../state/paths.js"
+import { type LoopSummary, listLoops, readSummary } from "../state/status.js"
+import { transcriptRounds } from "../state/transcript.js"
+import { runGit } from "../workspace/run-git.js"
+import { shrinkStore } from "../workspace/shrink.js"
+import { Store } from "../workspace/store.js"
+import { inUse, isGone, type LoopAndParts, treeDirsOf, unsavedWork, worktreesOf } from "./prune/spare.js"
 
 export interface PruneOptions {
   env: NodeJS.ProcessEnv
   /** What was last used before this time, in epoch milliseconds, is old. */
   before: number
   dryRun: boolean
+  isScheduled(stateDir: string): boolean
 }
 
 export interface Pruned {
@@ -41,13 +42,13 @@ export async function prune(options: PruneOptions): Promise<Pruned[]> {
   const [used, abandoned] = [new Map<string, LoopSummary[]>(), new Set<string>()]
   const ids = new Set(listed.map(({ id }) => id))
   for (const whole of loops.filter(({ parent }) => !parent || !ids.has(parent))) {
-    const family = [whole, ...loops.filter(({ parent }) => parent === whole.id)] as Family
-    const trees = treeDirsOf(family, options.env)
-    const gone = isGone(family)
-    const pruned = await pruneFamily(family, options).catch((error) => [kept(whole, troubleOf(error))])
+    const group = [whole, ...loops.filter(({ parent }) => parent === whole.id)] as LoopAndParts
+    const trees = treeDirsOf(group, options.env)
+    const gone = isGone(group)
+    const pruned = await pruneLoop(group, options).catch((error) => [kept(whole, troubleOf(error))])
     const removed = pruned.some(({ kind, action }) => kind === "loop" && action === "remove")
     for (const tree of trees) {
-      if (!removed) used.set(tree, [...(used.get(tree) ?? []), ...family])
+      if (!removed) used.set(tree, [...(used.get(tree) ?? []), ...group])
       else if (gone) abandoned.add(tree)
     }
     items.push(...pruned)
@@ -57,37 +58,36 @@ export async function prune(options: PruneOptions): Promise<Pruned[]> {
   return [...items, ...pruneStores(used, abandoned, options), ...(await shrinkStores(used, options))]
 }
 
-async function pruneFamily(listed: Family, options: PruneOptions): Promise<Pruned[]> {
+async function pruneLoop(listed: LoopAndParts, options: PruneOptions): Promise<Pruned[]> {
   const [whole] = listed
-  const busy = inUse(listed, options.env)
+  const busy = inUse(listed, options.isScheduled)
   if (busy) return [kept(whole, busy)]
   if (!isOld(listed, options) && oldArchives(listed, options).length === 0) return []
   const lock = options.dryRun ? undefined : own(whole.stateDir)
   try {
     // It may have run between the listing and the lock.
-    const family = listed.map(({ stateDir }) => ({ ...readSummary(stateDir), running: false })) as Family
-    const reason = inUse(family, options.env)
-    return reason ? [kept(whole, reason)] : await pruneIdle(family, options)
+    const group = listed.map(({ stateDir }) => ({ ...readSummary(stateDir), running: false })) as LoopAndParts
+    const reason = inUse(group, options.isScheduled)
+    return reason ? [kept(whole, reason)] : await pruneIdle(group, options)
   } finally {
     lock?.release()
   }
 }
 
-async function pruneIdle(family: Family, options: PruneOptions): Promise<Pruned[]> {
-  const [whole] = family
+async function pruneIdle(group: LoopAndParts, options: PruneOptions): Promise<Pruned[]> {
+  const [whole] = group
   const remove = (kind: Pruned["kind"], paths: string[], reason: string): Pruned[] =>
     paths.length > 0 ? [{ ...kept(whole, reason), action: "remove", kind, bytes: removeAll(paths, options) }] : []
-  const archives = (): Pruned[] => remove("archives", oldArchives(family, options), "earlier histories")
-  if (!isOld(family, options)) return archives()
-  const work = await unsavedWork(family, options.env)
+  const archives = (): Pruned[] => remove("archives", oldArchives(group, options), "earlier histories")
+  if (!isOld(group, options)) return archives()
+  const work = await unsavedWork(group, options.env)
   if (work)
-    return [kept(whole, work), ...archives(), ...remove("transcripts", earlierRounds(family), "of earlier rounds")]
+    return [kept(whole, work), ...archives(), ...remove("transcripts", earlierRounds(group), "of earlier rounds")]
   // Through git, which forgets the worktree, keeps its branch, and refuses if there is work in it after all.
-  for (const path of options.dryRun ? [] : worktreesOf(family))
-    await runGit(["worktree", "remove", path], { cwd: path })
-  const paths = family.toReversed().flatMap(({ stateDir }) => contentsOf(stateDir))
-  const day = new Date(lastUsed(family)).toISOString().slice(0, 10)
-  return remove("loop", paths, isGone(family) ? "its folder is gone" : `last used on ${day}`)
+  for (const path of options.dryRun ? [] : worktreesOf(group)) await runGit(["worktree", "remove", path], { cwd: path })
+  const paths = group.toReversed().flatMap(({ stateDir }) => contentsOf(stateDir))
+  const day = new Date(lastUsed(group)).toISOString().slice(0, 10)
+  return remove("loop", paths, isGone(group) ? "its folder is gone" : `last used on ${day}`)
 }
 
 function pruneStores(used: Map<string, LoopSummary[]>, abandoned: Set<string>, options: PruneOptions): Pruned[] {
@@ -138,21 +138,21 @@ async function shrinkStores(used: Map<string, LoopSummary[]>, options: PruneOpti
   return items
 }
 
-function isOld(family: Family, { before }: PruneOptions): boolean {
-  return isGone(family) || lastUsed(family) < before
+function isOld(group: LoopAndParts, { before }: PruneOptions): boolean {
+  return isGone(group) || lastUsed(group) < before
 }
 
 /** A note left for a loop is a use of it. */
-function lastUsed(family: Family): number {
-  const times = family.flatMap(({ updatedAt, stateDir }) => [
+function lastUsed(group: LoopAndParts): number {
+  const times = group.flatMap(({ updatedAt, stateDir }) => [
     updatedAt,
     ...[FILES.inbox, FILES.identity].map((name) => modified(join(stateDir, name))),
   ])
   return times.reduce((latest, time) => Math.max(latest, time))
 }
 
-function oldArchives(family: Family, { before }: PruneOptions): string[] {
-  return family.flatMap(({ stateDir }) => {
+function oldArchives(group: LoopAndParts, { before }: PruneOptions): string[] {
+  return group.flatMap(({ stateDir }) => {
     const newestFirst = listFolder(join(stateDir, FILES.archive)).sort().reverse()
     const paths = newestFirst.map((name) => join(stateDir, FILES.archive, name))
     return paths.filter((path, n) => n >= ARCHIVES_KEPT || modified(path) < before)
@@ -160,8 +160,8 @@ function oldArchives(family: Family, { before }: PruneOptions): string[] {
 }
 
 /** A resumed run reads the last two. */
-function earlierRounds(family: Family): string[] {
-  return family.flatMap(({ stateDir }) =>
+function earlierRounds(group: LoopAndParts): string[] {
+  return group.flatMap(({ stateDir }) =>
     transcriptRounds(stateDir)
       .slice(0, -2)
       .map((round) => join(stateDir, FILES.round(round))),

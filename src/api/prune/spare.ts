@@ -1,10 +1,10 @@
 // Why a loop must be spared.
+
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { endingOf } from "../../core/endings.js"
 import { barKind } from "../../integrity/classify.js"
 import { Ledger } from "../../integrity/ledger.js"
-import { endingOf } from "../../run/endings.js"
-import { schedulesOf } from "../../schedule/entries.js"
 import { listFolder } from "../../state/files.js"
 import { treeDir } from "../../state/paths.js"
 import type { LoopSummary } from "../../state/status.js"
@@ -14,27 +14,27 @@ import { Store } from "../../workspace/store.js"
 import { differences } from "../../workspace/trees.js"
 
 /** A loop, then its parts. They are kept or deleted together. */
-export type Family = [LoopSummary, ...LoopSummary[]]
+export type LoopAndParts = [LoopSummary, ...LoopSummary[]]
 
 /** Why nothing of it may be touched. */
-export function inUse(family: Family, env: NodeJS.ProcessEnv): string | undefined {
-  const [{ question, lastExit, stateDir }] = family
-  if (family.some(({ running }) => running)) return "it is running"
+export function inUse(loops: LoopAndParts, isScheduled: (stateDir: string) => boolean): string | undefined {
+  const [{ question, lastExit, stateDir }] = loops
+  if (loops.some(({ running }) => running)) return "it is running"
   if (question || (lastExit && endingOf(lastExit) === "waiting")) return "it is waiting for a person"
-  return schedulesOf(stateDir, env).length > 0 ? "it is scheduled" : undefined
+  return isScheduled(stateDir) ? "it is scheduled" : undefined
 }
 
 /** Its parent must still be there: a whole path that is missing may be a disk that is not mounted. */
-export function isGone([{ root }]: Family): boolean {
+export function isGone([{ root }]: LoopAndParts): boolean {
   return root !== "" && !existsSync(root) && existsSync(dirname(root))
 }
 
 /** What would be lost with it. */
-export async function unsavedWork(family: Family, env: NodeJS.ProcessEnv): Promise<string | undefined> {
-  const lanes = join(family[0].stateDir, "worktrees")
-  if (listFolder(lanes).some((lane) => existsSync(join(lanes, lane, "lane.json"))))
+export async function unsavedWork(loops: LoopAndParts, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const folder = join(loops[0].stateDir, "worktrees")
+  if (listFolder(folder).some((part) => existsSync(join(folder, part, "lane.json"))))
     return "a parallel part's work is not merged yet"
-  for (const path of worktreesOf(family)) {
+  for (const path of worktreesOf(loops)) {
     const status = await runGit(["status", "--porcelain", "--untracked-files=all"], { cwd: path }).catch(
       () => "unknown",
     )
@@ -42,19 +42,20 @@ export async function unsavedWork(family: Family, env: NodeJS.ProcessEnv): Promi
     // Git refuses to remove it, as commits made in them are nowhere else.
     if (existsSync(join(path, ".gitmodules"))) return `its worktree ${path} has submodules, so delete that yourself`
   }
-  const [{ lastExit }] = family
+  // Not `state`, which is "running" while the prune holds the lock.
+  const [{ lastExit }] = loops
   const met = lastExit !== null && endingOf(lastExit) === "met"
-  const unruled = !isGone(family) && treeDirsOf(family, env).some((dir) => hasUnruledChanges(dir, met))
+  const unruled = !isGone(loops) && treeDirsOf(loops, env).some((dir) => hasUnruledChanges(dir, met))
   return unruled ? "a worker's changes in its tree were never verified or ruled on" : undefined
 }
 
-export function worktreesOf(family: Family): string[] {
-  return [...new Set(family.flatMap(({ git }) => git?.worktree ?? []))].filter(existsSync)
+export function worktreesOf(loops: LoopAndParts): string[] {
+  return [...new Set(loops.flatMap(({ git }) => git?.worktree ?? []))].filter(existsSync)
 }
 
 /** The folders of state that it shares with other loops on the same work tree. */
-export function treeDirsOf(family: Family, env: NodeJS.ProcessEnv): string[] {
-  const places = family.flatMap(({ workspace, root, git }) => [workspace ?? root, ...(git?.worktree ? [root] : [])])
+export function treeDirsOf(loops: LoopAndParts, env: NodeJS.ProcessEnv): string[] {
+  const places = loops.flatMap(({ workspace, root, git }) => [workspace ?? root, ...(git?.worktree ? [root] : [])])
   // A work tree that is gone no longer says where its repository began.
   const tops = places.flatMap((place) => (existsSync(place) ? [treeTop(place)] : missingFolders(place)))
   return [...new Set(tops.map((top) => treeDir(top, env)))]
