@@ -12,13 +12,14 @@ interface FrameTree {
   childFrames?: FrameTree[]
 }
 
-/** Lets the page settle, then measures it. Throws if it is blank or an error page. */
+/** Lets the page settle, then measures it. Throws if it is blank, still loading, or an error or login page. */
 export async function inspectPage(cdp: CDPSession, activity: Activity, view: View): Promise<Inspection> {
   activity.awaited = "the page is too busy or too large to measure"
   const frames = async () => (await cdp.send("Page.getFrameTree")).frameTree
   const world = await openWorld(cdp, (await frames()).frame.id)
   await world(await asset("inspect.js"))
   await settle(world, activity)
+  await activity.refuseLogin()
 
   const [axe, gather] = await Promise.all([asset("axe-core/axe.min.js"), asset("axe-core/gather-internals.js")])
   for (const id of descendants(await frames())) {
@@ -45,9 +46,12 @@ async function settle(world: World, activity: Activity): Promise<void> {
     activity.requirePage()
     const state = await world<string>("inspector.state()")
     if (state === "ready" && !activity.busy && activity.traffic === traffic) return
-    const patience = activity.restless && state !== "blank" ? PATIENCE_MS / 5 : PATIENCE_MS
+    const measurable = state === "ready" || (state === "loading" && activity.confirmed)
+    const patience = activity.restless && measurable ? PATIENCE_MS / 5 : PATIENCE_MS
     if (Date.now() < start + patience) continue
-    if (state !== "blank") return activity.stopWaiting(state === "loading")
+    if (measurable) return activity.stopWaiting(state === "loading")
+    if (state === "loading")
+      throw new Error("A part of the page stayed aria-busy. Name what shows once it has loaded, with --wait-for.")
     if (activity.busy) continue
     const why = activity.warnings()[0]
     throw new Error(`The page is blank: it shows no text, picture or control.${why ? ` It ${why}` : ""}`)

@@ -18,6 +18,8 @@ export class Activity {
   traffic = 0
   /** Whether this page outlasted our patience before, as one that polls does. Its other views get less. */
   restless = false
+  /** Whether the user has said, with `--wait-for`, how the real page is told from one that stands in for it. */
+  confirmed = false
   private readonly pending = new Set<Request>()
   /** Paths that outlasted our patience once, such as long polls: later views do not wait for them. */
   private readonly endless = new Set<string>()
@@ -60,6 +62,7 @@ export class Activity {
     this.pending.clear()
     this.troubles = new Set()
     this.asked = url
+    this.confirmed = Boolean(waitFor)
     this.awaited = "the page did not finish loading"
     await this.page.goto(url.href, { waitUntil: "domcontentloaded" })
     this.requirePage()
@@ -95,6 +98,15 @@ export class Activity {
     if (status >= 400) throw new Error(`The server answered HTTP ${status}.`)
     const type = this.document?.headers()["content-type"]
     if (type && !/html/i.test(type)) throw new Error(`The answer is ${type}, not a web page.`)
+  }
+
+  /** A login page would pass for the page behind it, which nobody has measured. */
+  async refuseLogin(): Promise<void> {
+    const shown = pathOf(this.page.url())
+    if (this.confirmed || !this.asked || shown === pathOf(this.asked.href)) return
+    const field = "input:is([type=password], [autocomplete~=username], [autocomplete~=one-time-code])"
+    if ((await this.page.locator(`css=${field}`).locator("visible=true").count()) === 0) return
+    throw new Error(`It led to a login page, ${shown}. Give an address that needs no login, or that page's own.`)
   }
 
   warnings(): string[] {

@@ -17,6 +17,10 @@ const web = await site({
   "/data": (_, response) => setTimeout(() => response.end("late"), 600),
   "/live": page(`<script>new EventSource("/events"); fetch("/events")
     fetch("/data").then((r) => r.text()).then((id) => document.querySelector("main").innerHTML += '<button id="' + id + '"></button>')</script>`),
+  "/private": (_, response) => response.writeHead(302, { location: "/login" }).end(),
+  "/moved": (_, response) => response.writeHead(302, { location: "/tampers" }).end(),
+  "/login": page(`<label>Password <input type="password"></label>`),
+  "/spinner": page(`<p aria-busy="true">Loading</p>`),
   "/polling": page(`<script>fetch("/poll")</script>`),
   // Chooses its theme and layout once, on the first visit, and remembers them.
   "/remembers": page(`<p id="dim">Note</p><p id="wide">Note</p><button></button><script>
@@ -146,6 +150,14 @@ describe("awkward pages", () => {
   test("controls behind a modal dialog do not count", () => {
     expect(named(report, "small-controls", "/modal")).toEqual(["#inside"])
   })
+})
+
+test("a login page or a spinner does not stand in for the page that was asked for", async () => {
+  const urls = ["private", "spinner", "login", "moved"].map((path) => `${web.url}/${path}`)
+  expect((await audit({ urls, ...PHONE })).failures).toMatchObject([
+    { page: urls[0], reason: expect.stringContaining("led to a login page") },
+    { page: urls[1], reason: expect.stringContaining("stayed aria-busy") },
+  ])
 })
 
 test("a screenshot taller than the window keeps the touch layout, and is cut where models refuse images", async () => {
