@@ -17,14 +17,23 @@ const UNSEEN = "Left out: this check is unseen."
 interface Packing {
   answers: Bundle["answers"]
   room: number
+  /** The ids of the unseen checks, which spell out their commands. */
+  unseen: Set<string>
 }
 
 /** The loop whose state is in `dir`, as a page that needs no server and no network. */
 export async function logHtml(dir: string): Promise<string> {
-  const packing: Packing = { answers: {}, room: ROOM_CHARS }
+  const packing: Packing = { answers: {}, room: ROOM_CHARS, unseen: new Set() }
   await packLoop(dir, packing)
   const bundle: Bundle = { id: basename(dir), exportedAt: Date.now(), answers: packing.answers }
-  return documentOf(readAssets(), plainJson(bundle))
+  return documentOf(readAssets(), withoutUnseen(plainJson(bundle), packing.unseen))
+}
+
+/** The file is often saved in the work tree, where a worker would read what it must not know. */
+function withoutUnseen(json: string, ids: Set<string>): string {
+  // Longest first, since one id may be the start of another.
+  const written = [...ids].map((id) => plainJson(id).slice(1, -1)).sort((a, b) => b.length - a.length)
+  return written.reduce((text, id, n) => text.replaceAll(id, `hidden check ${n + 1}`), json)
 }
 
 async function packLoop(dir: string, packing: Packing): Promise<void> {
@@ -40,6 +49,7 @@ async function packAttempt(dir: string, loop: LoopReader, index: number, packing
   const base = `loops/${basename(dir)}`
   const attempt = loop.attempt(index) as AttemptView
   const { round } = attempt
+  for (const { id, unseen } of attempt.checks) if (unseen) packing.unseen.add(id)
   const fitted = <T>(value: T): T | undefined => {
     const size = JSON.stringify(value)?.length ?? 0
     if (size > packing.room) return undefined

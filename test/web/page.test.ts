@@ -181,7 +181,7 @@ test("text from goals, agents, diffs and checks stays text, in the page and in t
   const id = await idOf(loop)
   const { stdout: html } = await p.loop(["log", "--html", "--loop", id])
   expect(html).not.toMatch(/(?![\n\t])[\p{Cc}\u202e]/u)
-  for (const kept of ["the answer", p.dir]) expect(html).not.toContain(kept)
+  for (const kept of ["the answer", "rev hidden.txt", p.dir]) expect(html).not.toContain(kept)
   writeFileSync(p.path("../log.html"), html)
 
   for (const url of [`/loops/${id}`, pathToFileURL(p.path("../log.html")).href]) {
