@@ -9,10 +9,12 @@ import { lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "
 import { dirname, join } from "node:path"
 import { Ledger } from "../integrity/ledger.js"
 import { FILES } from "../state/paths.js"
+import { FINGERPRINTS_FILE } from "../state/secrets.js"
 import { runGit } from "../workspace/run-git.js"
 import { type Entry, FILE, FOLDER } from "../workspace/store.js"
 import { edited, entryAt, filesOf } from "../workspace/trees.js"
 import type { Checkout } from "./checkout.js"
+import { addsSecret } from "./leaks.js"
 import type { Depot } from "./remote.js"
 
 /** These are about one machine, or lead to copies of sealed and hidden files, which need not be in the repository. */
@@ -26,11 +28,12 @@ const STAYS = new Set([
   "set-aside",
   "ledger.jsonl",
   FILES.identity,
+  FINGERPRINTS_FILE,
 ])
 const OBJECT_ID = /(?<![\da-f])[\da-f]{40}(?![\da-f])/g
 
 /** Call it with the work tree at rest. Returns a tree in the checkout's snapshot store. */
-export async function pack(checkout: Checkout, depot: Depot, work: string): Promise<string> {
+export async function pack(checkout: Checkout, depot: Depot, work: string, base: string): Promise<string> {
   const { store } = checkout
   // `watching` names hidden files. The windows are times on this machine's clock, about files that do not travel.
   const ledger = JSON.stringify({ ...new Ledger(store, checkout.treeDir).entries, watching: undefined, windows: [] })
@@ -53,7 +56,10 @@ export async function pack(checkout: Checkout, depot: Depot, work: string): Prom
     input: [...named].filter((id) => store.has(id)).join("\n"),
   })
   for (const [, id = "", kind] of `${kinds}`.matchAll(/^(\w+) (tree|blob)$/gm)) {
-    entries.push([`objects/${id}`, { mode: kind === "tree" ? FOLDER : FILE, id }])
+    const entry = { mode: kind === "tree" ? FOLDER : FILE, id }
+    // The snapshot of a round that failed for a secret stays behind. The guard cannot do without those that it names.
+    if (!ledger.includes(id) && (await addsSecret({ depot, store, base }, work, entry))) continue
+    entries.push([`objects/${id}`, entry])
   }
   const state = edited(store, store.putFolder([]), entries)
   // Git is about to push these, and cannot read a large file as the store keeps it.

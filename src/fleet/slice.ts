@@ -14,11 +14,13 @@ import type { Part } from "../run/options.js"
 import { refuseNewer } from "../state/identity.js"
 import { post } from "../state/inbox.js"
 import { readSummary } from "../state/status.js"
+import { FOLDER } from "../workspace/store.js"
 import { announceQuestion } from "./announce.js"
 import { pack, unpack } from "./baggage.js"
 import { branchMessage } from "./branch.js"
 import { type Checkout, committable, placeCheckout, populate, restoreWork, setUp, snapshotsOf } from "./checkout.js"
 import { exact, type SliceOrder, type SliceResult } from "./job.js"
+import { addsSecret } from "./leaks.js"
 import { Lease } from "./lease.js"
 import type { ItemRecord, Manifest } from "./manifest.js"
 import { Depot } from "./remote.js"
@@ -88,7 +90,14 @@ async function work(slice: Slice): Promise<Ended> {
   const { question } = lease.record.ended ?? {}
   if (order.answer && question) post(checkout.loopDir, { type: "answer", question: question.id, ...order.answer })
 
-  const ended = endedOf(slice, await run(slice, spec))
+  let exit = await run(slice, spec)
+  // Work that holds a secret cannot travel to the next slice, so this one goes on until the worker has taken it out.
+  for (let seen = -1; exit && endingOf(exit) === "yield" && totalsOf(slice).rounds > seen; ) {
+    if (!(await holdsSecret(slice))) break
+    seen = totalsOf(slice).rounds
+    exit = await run(slice, spec)
+  }
+  const ended = endedOf(slice, exit)
   if (new Ledger(checkout.store, checkout.treeDir).entries.watching)
     throw new LoopError("fleet-cut-short", ended.reason, "The round that was under way is not kept.")
   const snapshots = await snapshotsOf(checkout)
@@ -100,7 +109,7 @@ async function work(slice: Slice): Promise<Ended> {
     tree: await committable(checkout, depot, base.commit, tree),
     message: await branchMessage(checkout.loopDir, order.job.id, slice.item.title, ended.result.state),
   }
-  await lease.write({ ...totalsOf(slice), ended }, { state: await pack(checkout, depot, tree), branch })
+  await lease.write({ ...totalsOf(slice), ended }, { state: await pack(checkout, depot, tree, base.commit), branch })
   if (ended.question) await announceQuestion(spec, slice, ended)
   return ended
 }
@@ -133,13 +142,15 @@ async function run(slice: Slice, spec: LoopSpec): Promise<Exit | undefined> {
   }
   const part: Part = {
     sealed: sources,
+    publishesTree: true,
     context: forEach && `This run is for one ${forEach.variable} of ${forEach.file}:\n\n${item.text}`,
     // Nobody else spends from this slice's share.
     budget: { left, spend, onSpend: () => () => {} },
     async afterRound({ round }) {
+      if (await holdsSecret(slice)) return slice.say(item.key, `round ${round} is not saved: it holds a secret`)
       const cost = spent - lease.record.usd
       try {
-        const state = await pack(checkout, slice.depot, await (await snapshotsOf(checkout)).peek())
+        const state = await pack(checkout, slice.depot, await (await snapshotsOf(checkout)).peek(), slice.base.commit)
         await lease.write({ ...totalsOf(slice), ended: undefined }, { state })
         slice.say(item.key, `round ${round} is saved`)
       } catch {
@@ -159,6 +170,13 @@ async function run(slice: Slice, spec: LoopSpec): Promise<Exit | undefined> {
   } finally {
     dispose()
   }
+}
+
+function holdsSecret({ checkout, depot, base }: Slice): Promise<boolean> {
+  const { store, treeDir } = checkout
+  const { seen = "", original = seen } = new Ledger(store, treeDir).entries
+  if (seen === original) return Promise.resolve(false)
+  return addsSecret({ depot, store, base: base.commit }, original, { mode: FOLDER, id: seen })
 }
 
 function endedOf(slice: Slice, exit: Exit | undefined): Ended {

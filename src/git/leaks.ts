@@ -59,7 +59,7 @@ export class LeakFinder {
   async inFiles(
     { store, tree, paths }: { store: Store; tree: string; paths: string[] },
     bases: () => Promise<string[]>,
-    sparing: (paths: string[]) => Promise<string[]>,
+    sparing: (paths: string[]) => Promise<string[]> = async () => [],
   ): Promise<Leak[]> {
     const suspects: (Suspect & { path: string })[] = []
     for (const path of paths) {

@@ -206,7 +206,8 @@ test("a worker's secret reaches neither the remote nor Temporal, and agents get 
     "agent.sh": `${ITEM}; env | grep ^TEMPORAL_ > done; test $item = item1x || echo $SERVICE_TOKEN > config; echo "used $SERVICE_TOKEN"; ${costing(0.5)}`,
   })
   const { code, usd, items } = await job.run("job.loop")
-  expect({ code, usd }).toEqual({ code: 1, usd: 1 })
+  // The second item's worker gets two more rounds in which to take the secret out, and then has stalled.
+  expect({ code, usd }).toEqual({ code: 1, usd: 2 })
   expect(items).toMatchObject([{ state: "met" }, { state: "error", reason: expect.stringContaining("SERVICE_TOKEN") }])
   expect(job.inRemote("show", `${items[0].branch}:done`)).toBe("")
 
@@ -219,6 +220,18 @@ test("a worker's secret reaches neither the remote nor Temporal, and agents get 
   expect(decoded).toContain(job.remote)
   expect(decoded).not.toContain("finish it")
   for (const text of [objects, decoded, worker.seen.output]) expect(text).not.toContain(SECRET)
+})
+
+test("a round that adds a key is not saved, and the worker mends it even where its slice was to end", async () => {
+  const job = fleetProject(queue, {
+    "one.loop": loopOf(`done when "test $(cat out | wc -l) -ge 3" passes\nlimits: 5 flat rounds`),
+    "agent.sh": `grep -q 'config holds an access key' && rm config; test $LOOP_ROUND = 1 && cp $NOTES/key config; echo x >> out`,
+  })
+  const key = `ghp_${"a1B2".repeat(9)}`
+  writeFileSync(join(job.notes, "key"), key)
+  const { code, items } = await job.run("one.loop", "--slice", "1")
+  expect([code, items[0].rounds]).toEqual([0, 3])
+  expect(job.inRemote("cat-file", "--batch-all-objects", "--batch")).not.toContain(key)
 })
 
 test("a hidden file outside the repository stays out of the remote", async () => {
