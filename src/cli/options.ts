@@ -21,6 +21,7 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 /** An action that loads its code only when it is run, which keeps `--help` fast. The code returns the exit code. */
 export function onDemand(load: () => Promise<{ run(...args: never[]): number | Promise<number> }>) {
   return async (...args: unknown[]): Promise<void> => {
-    process.exitCode = await (await load()).run(...(args as never[]))
+    // Commander adds the command itself, which would fill an optional parameter of `run`.
+    process.exitCode = await (await load()).run(...(args.slice(0, -1) as never[]))
   }
 }
