@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Vote } from "./core/results.js"
-import type { AgentCtx, AgentFunction, AgentReply } from "./plan/functions.js"
+import type { AgentCtx, AgentFunction, AgentReply } from "./plan/callbacks.js"
 
 /** What a scripted agent does in one turn, in this order. */
 export interface ScriptedTurn {

@@ -1,5 +1,5 @@
 import { LoopError } from "../errors.js"
-import type { Functions } from "../plan/functions.js"
+import type { Functions } from "../plan/callbacks.js"
 import type { AgentRef } from "../plan/plan.js"
 import { acpAdapter } from "./acp/adapter.js"
 import type { Adapter } from "./agent.js"

@@ -1,3 +1,4 @@
+import type { AgentOutput, Role } from "../plan/callbacks.js"
 import type { Permissions } from "../plan/plan.js"
 import type { Child } from "../process/child.js"
 
@@ -21,7 +22,7 @@ export interface AgentNeeds {
   servers: string[]
 }
 
-export type Role = "execute" | "verify"
+export type { AgentOutput, Role }
 
 export interface TurnRequest {
   role: Role
@@ -65,25 +66,6 @@ export interface AgentProgram {
   /** The hosts of its model service (`host` or `host:port`), which stay in reach when the network is limited. */
   hosts?: string[]
 }
-
-export type AgentOutput =
-  | { type: "text"; text: string }
-  | { type: "text-delta"; text: string }
-  /** The message that the deltas so far began, if there is one, will never be finished. */
-  | { type: "text-cut" }
-  | { type: "reasoning"; text: string }
-  | { type: "tool-call"; toolCallId: string; toolName: string; input: unknown }
-  | { type: "tool-result"; toolCallId: string; output: unknown }
-  /** One step's own spend, never a running total. Null dollars: it could not be priced. */
-  | {
-      type: "cost"
-      inputTokens: number
-      outputTokens: number
-      cachedInputTokens: number
-      usd: number | null
-      estimated?: boolean
-    }
-  | { type: "warning"; message: string }
 
 export type TurnResult =
   | {

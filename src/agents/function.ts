@@ -1,5 +1,5 @@
 import { messageOf } from "../errors.js"
-import type { AgentFunction } from "../plan/functions.js"
+import type { AgentFunction } from "../plan/callbacks.js"
 import type { Adapter, AgentOutput, TurnRequest, TurnResult } from "./agent.js"
 import { fields } from "./fields.js"
 import { emitSpend, refuseServers, workerResult } from "./report.js"

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { barFiles } from "../integrity/classify.js"
-import { explain, render } from "../language/explain/explain.js"
+import { explain, render } from "../language/explain.js"
 import { partsOf } from "../language/parts.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"

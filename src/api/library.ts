@@ -1,31 +1,19 @@
 import { resolve } from "node:path"
-import type { FlowConfig, PipelineConfig } from "../compose/config.js"
-import { specFromParts } from "../compose/from-code.js"
 import { startRun } from "../compose/start.js"
 import { LoopError } from "../errors.js"
 import { loadLoopFile } from "../language/load.js"
 import type { AgentConfig, LoopConfig } from "../plan/config.js"
-import { specFromConfig } from "../plan/from-config.js"
+import { specFromConfig, verifyAgentConfig } from "../plan/from-config.js"
 import type { LoopSpec } from "../plan/functions.js"
-import { verifyAgentConfig } from "../plan/schema.js"
-import type { Run, RunOptions } from "../run/options.js"
 import { type AgentRun, type AgentRunOptions, startPass } from "../run/pass.js"
-import { checkLoop, type LoopCheckOptions, type LoopCheckResult } from "./check/library.js"
-import { explainLoop, type LoopExplanation } from "./explain.js"
+import { checkLoop } from "./check/library.js"
+import type { FlowConfig, LoopDefinition, PipelineConfig } from "./definition.js"
+import { explainLoop } from "./explain.js"
 import { type Located, locateById, locateByName } from "./find.js"
+import { specFromParts } from "./from-code.js"
 import { verifyOptions } from "./options.js"
 import { type ListedLoop, list } from "./status.js"
 import { type EnvOptions, type StoredLoop, storedLoop } from "./stored-loop.js"
-
-/** A loop, pipeline or flow together with what it is to do, so that it can also be run. */
-export interface LoopDefinition extends StoredLoop {
-  /** Throws at once on a bad set-up, or LoopBusy. Any later trouble is an exit. */
-  run(options?: RunOptions): Run
-  /** Runs the bar on the files as they are, with no worker. Rejects on a bad set-up, or with LoopBusy. */
-  check(options?: LoopCheckOptions): Promise<LoopCheckResult>
-  /** Reads it back in plain English, with the most that it can cost. It runs nothing. */
-  explain(options?: EnvOptions): Promise<LoopExplanation>
-}
 
 export interface AgentDefinition {
   /** One ungraded pass, with no lock or state. Throws at once on a bad set-up. */

@@ -2,12 +2,12 @@
 
 import { existsSync } from "node:fs"
 import { LoopError } from "../errors.js"
-import { parsePredicate } from "../language/predicate.js"
 import { loadLoop } from "../load.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
 import type { Check, LoopPlan } from "../plan/plan.js"
+import { parsePredicate } from "../plan/predicate.js"
 import { createRedactor } from "../process/redact.js"
 import { REDACTED } from "../process/secrets.js"
 import { LOOP_FOLD } from "../state/fold.js"

@@ -1,6 +1,6 @@
 import { messageOf } from "../errors.js"
+import type { CheckCtx, CheckFunction } from "../plan/callbacks.js"
 import { formatDuration } from "../plan/duration.js"
-import type { CheckCtx, CheckFunction } from "../plan/functions.js"
 import { bound } from "../process/output.js"
 import { after } from "../process/run.js"
 import type { CheckOutcome, CheckSite } from "./outcome.js"

@@ -1,11 +1,11 @@
 // The flags of `loop run` that change the plan.
 import { LoopError } from "../errors.js"
-import { Mistake, Phrase } from "../language/phrase.js"
-import { readAgent } from "../language/values.js"
+import { readAgent } from "../plan/agents.js"
 import { DURATION_FORMS, parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { AgentRef, LimitsPlan, LoopPlan, Plan } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
+import { Mistake, Phrase } from "../plan/syntax/phrase.js"
 import { shellQuote } from "../process/run.js"
 
 export interface OverrideFlags {

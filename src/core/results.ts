@@ -1,5 +1,9 @@
 // What checks, judges and runs conclude.
 
+import type { Verdict, Vote } from "../plan/callbacks.js"
+
+export type { Verdict, Vote }
+
 /** `unknown` is could-not-tell. It is never a pass. */
 export type CheckStatus = "passed" | "failed" | "unknown"
 
@@ -31,21 +35,6 @@ export interface Finding {
   /** False where no ruling can allow it, as under `protect`. */
   rulable: boolean
 }
-
-export interface Vote {
-  ok: boolean
-  reason: string
-  impossible?: boolean
-  /** 0 to 100. */
-  progress?: number
-  /** 0 to 10. */
-  score?: number
-  /** Row name to 0 to 10. */
-  scores?: Record<string, number>
-  evidence?: { path: string; quote: string }[]
-}
-
-export type Verdict = { ok: true; reason: string } | { ok: false; impossible: boolean; reason: string }
 
 /** `not-yet` ends a run that only checks, and finds the bar red. */
 export type InterruptCause = "budget" | "rounds" | "not-yet" | "stalled" | "waiting" | "yield" | "cancel" | "error"

@@ -7,6 +7,7 @@ import { LoopError, messageOf } from "../errors.js"
 import type { Finding } from "../language/lint/finding.js"
 import { lint } from "../language/lint/lint.js"
 import { type ParsedPlan, parseLoopText } from "../language/load.js"
+import { userOnlySettings } from "../plan/demands.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { endlessWords } from "./endless.js"
 import type { Proposal } from "./prompt.js"
@@ -104,24 +105,16 @@ function lintWith(plan: LoopPlan, scorecard: string | undefined, site: ReviewSit
 
 /** A draft says what done means. What may run besides its checks, and with what powers, is for the user to write. */
 function overreach(plan: ParsedPlan & LoopPlan): string[] {
-  const { worker, judges, limits, context } = plan
+  const { worker, judges, limits } = plan
   const agents = [worker.agent, judges.auditor?.agent, ...judges.panel.map(({ agent }) => agent)]
   const used = {
     "an agent that is a command": agents.some((agent) => agent && "command" in agent),
     "`permissions: bypass`": worker.permissions === "bypass" || judges.permissions === "bypass",
-    "`may write`": plan.mayWrite.length > 0,
-    "`may use`": plan.mayUse !== undefined,
-    "`run the checks unconfined`": plan.unconfinedChecks === true,
-    "`hooks`": plan.hooks.length > 0,
     "`git`": plan.git !== undefined,
-    "`notify`": plan.notify.length > 0,
-    "`schedule`": plan.schedule !== undefined,
-    "`target`": plan.workspace !== ".",
-    "`remember in`": context.memoryFile !== undefined,
-    "`use tools from`": context.servers.length > 0,
     "unlimited rounds or cost": limits.rounds === null || limits.usd === null,
   }
-  return Object.entries(used).flatMap(([what, is]) => (is ? [`A draft may not use ${what}. Take it out.`] : []))
+  const refused = [...Object.entries(used).flatMap(([what, is]) => (is ? [what] : [])), ...userOnlySettings(plan)]
+  return refused.map((what) => `A draft may not use ${what}. Take it out.`)
 }
 
 function weaknesses(plan: LoopPlan, { scorecard }: Proposal, scorecardFile: string): string[] {

@@ -2,14 +2,15 @@
 import { basename, posix } from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import { LoopError } from "../errors.js"
+import { type Contradiction, loopPlan, wholeRunPlan } from "../plan/build.js"
 import { FILE_LIMITS } from "../plan/defaults.js"
 import type { FlowStep, LoopPlan, ParallelPlan, Plan } from "../plan/plan.js"
+import { type SettingName, WHOLE_RUN_SETTINGS } from "../plan/table.js"
 import type { Report } from "./diagnostics.js"
 import type { Definition, Document, LoopDefinition, Use } from "./document.js"
 import type { Config, Files } from "./files.js"
+import { emptyLayer, type Layer, overlay } from "./layer.js"
 import type { Line } from "./lines.js"
-import { gitPlan, loopPlan, pick } from "./loop-plan.js"
-import { emptyLayer, GIT_KEYS, type Layer, overlay, WHOLE_RUN_KEYS } from "./settings.js"
 import type { Step } from "./steps.js"
 
 const MAX_LEVELS = 16
@@ -57,13 +58,10 @@ export function compile(document: Document, file: string, config: Config, compil
   compilation.whole = whole
   const scope = { config: config.layer, defaults: emptyLayer(), folder: ".", sources: config.sources, chain }
   const plan = filePlan(contents, scope, compilation)
-  const { notify = [], schedule, runsAs, usd } = whole.values
-  const cap = usd === undefined ? defaultCap(plan) : usd
-  const settings = { git: gitPlan(whole, report), schedule: schedule ?? undefined, runsAs }
+  const { usd: cap = defaultCap(plan) } = whole.values
   return {
     ...(plan.kind === "loop" ? { ...plan, limits: { ...plan.limits, usd: cap } } : { ...plan, usd: cap }),
-    ...pick(settings, ["git", "schedule", "runsAs"]),
-    notify,
+    ...wholeRunPlan(whole.values, reporting(whole, report)),
     sources: [...compilation.sources],
     warnings: [...report.warnings],
   }
@@ -155,7 +153,7 @@ function definitionPlan(definition: Definition, usd: number | null, outer: Scope
   if (definition.kind === "loop") return partPlan(definition, usd, outer, compilation)
   const scope = { ...outer, defaults: overlay(outer.defaults, definition.layer) }
   charge(sizeOf(scope), definition.line, compilation)
-  const head = { ...pick(definition, ["title"]), ...base(scope) }
+  const head = { ...titleOf(definition), ...base(scope) }
   if (definition.kind === "flow") {
     return { kind: "flow", ...head, steps: definition.steps.map((step) => stepPlan(step, scope, compilation)), usd }
   }
@@ -172,8 +170,37 @@ function definitionPlan(definition: Definition, usd: number | null, outer: Scope
 function partPlan(definition: LoopDefinition, usd: number | null, outer: Scope, compilation: Compilation): LoopPlan {
   const scope = { ...outer, defaults: overlay(outer.defaults, definition.layer) }
   charge(sizeOf(scope), definition.line, compilation)
-  const { kind, ...plan } = loopPlan(overlay(scope.config, scope.defaults), compilation.report)
-  return { kind, ...pick(definition, ["title"]), ...plan, ...base(scope), limits: { ...plan.limits, usd } }
+  const layer = overlay(scope.config, scope.defaults)
+  const plan = loopPlan(layer.values, reporting(layer, compilation.report))
+  plan.limits.usd = usd
+  return Object.assign(plan, titleOf(definition), base(scope))
+}
+
+function titleOf({ title }: Definition): { title?: string } {
+  return title ? { title } : {}
+}
+
+/** The settings whose line is blamed, the first that has one, and what is said of it. */
+const CONTRADICTIONS: Record<Contradiction, [SettingName[], string, string]> = {
+  "no-fast-model": [["tiers"], "No fast model is named.", "Add `fast MODEL` to this line."],
+  "pull-request-without-push": [
+    ["pullRequest"],
+    "A pull request needs a push, which `do not push` forbids.",
+    "Remove one of the two lines.",
+  ],
+  "push-without-commit": [
+    ["pullRequest", "gitPush"],
+    "With no commits there is nothing to push.",
+    "Remove this line, or `commit when the goal is met`.",
+  ],
+}
+
+function reporting({ values, lines }: Layer, report: Report): (contradiction: Contradiction) => void {
+  return (contradiction) => {
+    const [names, problem, next] = CONTRADICTIONS[contradiction]
+    const line = names.map((name) => values[name] && lines[name]).find(Boolean)
+    if (line) report.error(line, problem, next)
+  }
 }
 
 function stepPlan({ line, step }: Step, outer: Scope, compilation: Compilation): FlowStep {
@@ -207,10 +234,10 @@ function base({
  * notifications for that; but to pass over its `git:` block would put its work where its author did not want it.
  */
 function refuseWholeRunSettings(part: Layer, { whole, report }: Compilation, { isFile = false } = {}): void {
-  for (const key of WHOLE_RUN_KEYS) {
-    const line = part.lines[key]
-    if (!line || isDeepStrictEqual(part.values[key], whole?.values[key])) continue
-    if (isFile && !GIT_KEYS.includes(key)) report.warn(line, "applies only when this file is run by itself.")
+  for (const { name, inConfig } of WHOLE_RUN_SETTINGS) {
+    const line = part.lines[name]
+    if (!line || isDeepStrictEqual(part.values[name], whole?.values[name])) continue
+    if (isFile && inConfig[0] !== "git") report.warn(line, "applies only when this file is run by itself.")
     else
       report.error(
         line,

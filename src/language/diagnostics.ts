@@ -1,6 +1,6 @@
 import { LoopError } from "../errors.js"
+import { brief, Mistake } from "../plan/syntax/phrase.js"
 import type { Line } from "./lines.js"
-import { brief, Mistake } from "./phrase.js"
 
 const MAX_DIAGNOSTICS = 1000
 const EXCERPT_CHARS = 160

@@ -1,12 +1,14 @@
 // The structure of one file, before defaults are applied and before any file that it names is opened.
+
+import { Phrase, words } from "../plan/syntax/phrase.js"
+import { unquote } from "../plan/syntax/quotes.js"
+import { readName } from "../plan/syntax/values.js"
+import { SETTING, type SettingName } from "../plan/table.js"
+import { emptyLayer, type Layer } from "./layer.js"
 import { type Line, readLines } from "./lines.js"
-import { Phrase, words } from "./phrase.js"
-import { unquote } from "./quotes.js"
-import { rebase, refuseChildren, type Site } from "./rules/rule.js"
-import { emptyLayer, type Key, type Layer, WHOLE_RUN_KEYS } from "./settings.js"
+import { rebase, refuseChildren, type Site } from "./rules.js"
 import { type Block, readStatement } from "./statements.js"
 import { isStep, readSteps, type Step } from "./steps.js"
-import { readName } from "./values.js"
 
 export interface Document {
   defaults: Layer
@@ -189,8 +191,8 @@ function readUse(phrase: Phrase, { folder }: Site): string[] {
 
 /** After the first part, a setting is more likely a line that lost its indentation than a default for all parts. */
 function refuseLateDefaults(layer: Layer, first: Line | undefined, { report }: Site): void {
-  for (const [key, line] of Object.entries(layer.lines) as [Key, Line][]) {
-    if (!first || line.number < first.number || WHOLE_RUN_KEYS.includes(key)) continue
+  for (const [key, line] of Object.entries(layer.lines) as [SettingName, Line][]) {
+    if (!first || line.number < first.number || SETTING[key].wholeRun) continue
     const next = `Indent it into the part that it belongs to, or move it above line ${first.number} to cover them all.`
     report.error(line, "A default must come before the parts that it applies to.", next)
   }

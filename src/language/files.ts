@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:p
 import { LoopError, messageOf } from "../errors.js"
 import type { Report } from "./diagnostics.js"
 import { type Document, parseConfig, parseDocument } from "./document.js"
-import { emptyLayer, type Layer, overlay } from "./settings.js"
+import { emptyLayer, type Layer, overlay } from "./layer.js"
 
 const MAX_BYTES = 1024 * 1024
 export const CONFIG_NAMES = ["loop.config", ".looprc"]
@@ -14,13 +14,13 @@ export function readSource(path: string, shown = path): string {
     const stats = statSync(path)
     if (!stats.isFile()) throw new LoopError("not-a-file", `${shown} is not a file.`, "Give the path of a file.")
     refuseOversize(stats.size, shown)
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))
-    if (text.includes("\0")) throw notText(shown)
-    return text
+    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))
   } catch (error) {
     if (error instanceof LoopError) throw error
     const { code } = error as NodeJS.ErrnoException
-    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") throw notText(shown)
+    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") {
+      throw new LoopError("not-utf8", `${shown} is not UTF-8 text.`, "Save it again with the encoding UTF-8.")
+    }
     if (code === "ENOENT") throw new LoopError("no-such-file", `${shown} does not exist.`, "Check the path.")
     throw new LoopError(
       "unreadable-file",
@@ -34,10 +34,6 @@ export function refuseOversize(bytes: number, shown: string): void {
   if (bytes <= MAX_BYTES) return
   const problem = `${shown} holds ${bytes.toLocaleString("en")} bytes, and the limit is 1 MB.`
   throw new LoopError("file-too-large", problem, "Split it into smaller files and run them from a flow.")
-}
-
-function notText(shown: string): LoopError {
-  return new LoopError("not-utf8", `${shown} is not UTF-8 text.`, "Save it again with the encoding UTF-8.")
 }
 
 /** The defaults that reach a folder, and the files they came from. */

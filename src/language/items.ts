@@ -3,9 +3,9 @@ import { extname } from "node:path"
 import { CST, type Document, isScalar, Lexer, LineCounter, Parser, parseAllDocuments, stringify, visit } from "yaml"
 import { parseMarkdown, sourceOf } from "../checks/markdown-blocks.js"
 import { LoopError, messageOf } from "../errors.js"
+import { brief, plainSpaces } from "../plan/syntax/phrase.js"
+import { unquote } from "../plan/syntax/quotes.js"
 import { readSource } from "./files.js"
-import { brief, plainSpaces } from "./phrase.js"
-import { unquote } from "./quotes.js"
 
 export interface Item {
   /** Unique in its list and safe in a file name. It stays the same when items are moved, added or removed. */

@@ -1,5 +1,5 @@
-import { plainSpaces } from "./phrase.js"
-import { outsideQuotes } from "./quotes.js"
+import { plainSpaces } from "../plan/syntax/phrase.js"
+import { outsideQuotes } from "../plan/syntax/quotes.js"
 
 const TAB_STOP = 8
 
@@ -21,7 +21,7 @@ export interface Line {
 export function readLines(content: string, file: string): Line[] {
   const top: Line[] = []
   const open: { width: number; line: Line }[] = []
-  const sources = content.replace(/^\uFEFF/, "").split(/\r\n|\r|\n/)
+  const sources = content.split(/\r\n|\r|\n/)
   for (const [index, source] of sources.entries()) {
     const plain = plainSpaces(source)
     const start = plain.search(/\S/)

@@ -1,12 +1,14 @@
 import { basename, dirname, resolve } from "node:path"
 import { LoopError } from "../errors.js"
+import { loopNameOf } from "../plan/file-names.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
 import type { Plan } from "../plan/plan.js"
+import type { SettingValues } from "../plan/table.js"
 import { compile, DEFINE_SOMETHING } from "./compile.js"
 import { Report } from "./diagnostics.js"
 import { type Document, parseDocument } from "./document.js"
 import { type Config, Files, refuseOversize } from "./files.js"
-import { emptyLayer, overlay, type Settings } from "./settings.js"
+import { emptyLayer, overlay } from "./layer.js"
 
 /** A .loop file with all the files that it runs and uses, ready to run. Throws one error for all their mistakes. */
 export function loadLoopFile(path: string): LoopSpec {
@@ -17,7 +19,7 @@ export function loadLoopFile(path: string): LoopSpec {
   if (plan.kind === "pipeline" && plan.stages.length === 0) {
     throw new LoopError("nothing-to-run", `${path} defines nothing to run.`, DEFINE_SOMETHING)
   }
-  return { root, name: file.replace(/(?<=.)\.loop$/i, ""), plan, functions: noFunctions() }
+  return { root, name: loopNameOf(file), plan, functions: noFunctions() }
 }
 
 /** What one file says. Its steps have no plans yet, and a file that defines nothing is a pipeline of no stages. */
@@ -25,7 +27,7 @@ export type ParsedPlan = Plan & {
   /** For each `use` line, the places where its file is looked for. */
   uses?: string[][]
   /** The settings that would reach the definitions of those files. */
-  defaults?: Partial<Settings>
+  defaults?: SettingValues
 }
 
 /** Reads a .loop file and the defaults in the folders above it, but no file that it names. */

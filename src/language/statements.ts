@@ -1,14 +1,9 @@
+import { RUBRIC } from "../plan/settings/bar.js"
+import { brief, Mistake, nearestForm, Phrase } from "../plan/syntax/phrase.js"
 import { Report } from "./diagnostics.js"
+import { emptyLayer, type Layer } from "./layer.js"
 import { type Line, withDescendants } from "./lines.js"
-import { brief, Mistake, nearestForm, Phrase } from "./phrase.js"
-import { BAR_RULES, RUBRIC } from "./rules/bar.js"
-import { CYCLE_RULES } from "./rules/cycle.js"
-import { type Rule, reportTooDeep, type Site, Statement, takeRule } from "./rules/rule.js"
-import { INERT_RULES, SURROUNDINGS_RULES } from "./rules/surroundings.js"
-import { WORKER_RULES } from "./rules/worker.js"
-import { emptyLayer, type Layer } from "./settings.js"
-
-export const RULES: Rule[] = [...INERT_RULES, ...BAR_RULES, ...CYCLE_RULES, ...WORKER_RULES, ...SURROUNDINGS_RULES]
+import { type KnownLine, LineReader, RULES, reportTooDeep, type Site, takeRule } from "./rules.js"
 
 /** A block whose lines are being read. */
 export interface Block {
@@ -27,7 +22,7 @@ export function readStatement(line: Line, block: Block, site: Site): boolean {
     reportUnknown(line, block, site.report)
     return false
   }
-  const { rule, opening } = found
+  const { rule } = found
   if (rule.loopOnly && !block.isLoop) {
     const next = 'Indent it under `loop "NAME":` or `stage "NAME":`.'
     site.report.error(line, "This line belongs to one loop, and cannot be a default.", next)
@@ -37,7 +32,7 @@ export function readStatement(line: Line, block: Block, site: Site): boolean {
   const phrase = new Phrase(text.map((part) => part.text).join("\n"), first.at)
   block.layer.size += phrase.text.length
   const read = site.report.attempt(text, () => {
-    rule.read(phrase, new Statement(line, block.layer, site), opening)
+    new LineReader(line, block.layer, site).read(phrase, found)
     phrase.end()
     return true
   })
@@ -51,13 +46,13 @@ export function readStatement(line: Line, block: Block, site: Site): boolean {
 }
 
 /** Parts the lines that continue a line's text from those that are settings in their own right. */
-function sortChildren(line: Line, rule: Rule): { text: Line[]; strays: Line[] } {
-  if (rule.under === "lines") return { text: [line], strays: [] }
+function sortChildren(line: Line, rule: KnownLine): { text: Line[]; strays: Line[] } {
+  if (rule.under === "clauses") return { text: [line], strays: [] }
   if (rule.under !== "text") return { text: [line], strays: line.children.map(alone) }
   const text = [line]
   const strays: Line[] = []
   for (const child of line.children) {
-    if (rule !== RUBRIC && isRubricLine(child)) strays.push(child)
+    if (rule.read !== RUBRIC.read && isRubricLine(child)) strays.push(child)
     else {
       for (const part of withDescendants(child)) {
         if (isSetting(part)) strays.push(alone(part))
@@ -71,7 +66,7 @@ function sortChildren(line: Line, rule: Rule): { text: Line[]; strays: Line[] } 
 /** A line that is out of place is still checked, but not what is under it, which could nest without end. */
 function alone(line: Line): Line {
   const rule = takeRule(new Phrase(line.text, line.start), RULES)?.rule
-  return rule?.under === "lines" ? line : { ...line, children: [] }
+  return rule?.under === "clauses" ? line : { ...line, children: [] }
 }
 
 function isRubricLine(line: Line): boolean {
@@ -87,8 +82,8 @@ function isSetting(line: Line): boolean {
   if (!found || found.rule.likeProse) return false
   if (found.opening[0].endsWith(":") || (found.rule.loopOnly && phrase.sees(STRING_AHEAD))) return true
   try {
-    const scratch = new Statement({ ...line, children: [] }, emptyLayer(), { report: new Report(), folder: "." })
-    found.rule.read(phrase, scratch, found.opening)
+    const scratch = new LineReader({ ...line, children: [] }, emptyLayer(), { report: new Report(), folder: "." })
+    scratch.read(phrase, found)
     phrase.end()
     return true
   } catch (error) {

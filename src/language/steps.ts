@@ -1,9 +1,9 @@
 import { posix } from "node:path"
 import type { FlowStep } from "../plan/plan.js"
+import { alternatives, COUNT, Phrase, words } from "../plan/syntax/phrase.js"
+import { readName } from "../plan/syntax/values.js"
 import type { Line } from "./lines.js"
-import { COUNT, oneOf, Phrase, words } from "./phrase.js"
-import { rebase, refuseChildren, type Site } from "./rules/rule.js"
-import { readName } from "./values.js"
+import { rebase, refuseChildren, type Site } from "./rules.js"
 
 export interface Step {
   /** The line that names the step's file. */
@@ -101,7 +101,7 @@ function checkResult({ line, step }: Step, earlier: Map<string, number>, { repor
     report.error(line, `${count} earlier steps are called \`${step.resultOf}\`.`, "Give their files different names.")
   } else if (count === 0) {
     const names = [...earlier.keys()].slice(-5)
-    const next = names.length > 0 ? `Name one by its file: ${oneOf(names)}.` : "Remove `with the result of`."
+    const next = names.length > 0 ? `Name one by its file: ${alternatives(names)}.` : "Remove `with the result of`."
     report.error(line, `No earlier step is called \`${step.resultOf}\`.`, next)
   }
 }

@@ -1,7 +1,128 @@
-import type { Check, JudgedCheck, MachineCheck, ShellCheck } from "./plan.js"
+// The kinds of check. How each is read is in predicate.ts, so that `loop status` can name a check without the parser.
+
+export type Check = MachineCheck | JudgedCheck | HumanCheck
+
+/** A check that needs no judge and no person. */
+export type MachineCheck = ShellCheck | FunctionCheck
+export type ShellCheck = CommandCheck | TestCheck | MetricCheck
+export type JudgedCheck = SkillCheck | ScorecardCheck
+
+export interface CommandCheck {
+  kind: "command"
+  command: string
+  expect: "passes" | "nothing"
+  times: number
+  unseen: boolean
+}
+
+export interface TestCheck {
+  kind: "test"
+  /** `FILE::NAME`, or either alone, as written. */
+  test: string
+  /** From `run tests with`: a command with `{file}` and `{name}` in it. */
+  runWith?: string
+  times: number
+  unseen: boolean
+}
+
+export interface MetricCheck {
+  kind: "metric"
+  command: string
+  bound: "at most" | "at least"
+  target: number
+  runs: number
+}
+
+export interface FunctionCheck {
+  kind: "function"
+  name: string
+}
+
+export interface HumanCheck {
+  kind: "human"
+  text: string
+}
+
+export interface SkillCheck {
+  kind: "skill"
+  skill: string
+  /** Absent: the judges approve or not, with no score. */
+  minScore?: number
+  on: "output" | "trajectory"
+  /** From `the bar:`. */
+  bar?: string
+  /** From `by N judges`. Absent: the whole panel, under its rule. */
+  votes?: number
+}
+
+export interface ScorecardCheck {
+  kind: "scorecard"
+  file: string
+  minScore: number
+  votes?: number
+}
+
+interface CheckKind<C> {
+  decidedBy: C extends ShellCheck ? "shell" : C extends JudgedCheck ? "judges" : "function" | "person"
+  /** As its predicate is written in a .loop file. Journals know a check by this text, so it must not change. */
+  written(check: C): string
+  /** What must hold, for `loop explain`. */
+  explained(check: C): string
+}
+
+const KINDS: { [K in Check["kind"]]: CheckKind<Extract<Check, { kind: K }>> } = {
+  command: {
+    decidedBy: "shell",
+    written: (check) =>
+      `${quote(check.command)} ${check.expect === "passes" ? "passes" : "finds nothing"}${repeats(check)}`,
+    explained: (check) =>
+      `\`${check.command}\` exits 0${check.expect === "nothing" ? " and prints nothing" : ""}${inARow(check)}`,
+  },
+  test: {
+    decidedBy: "shell",
+    written: (check) => `the test ${quote(check.test)} passes${repeats(check)}`,
+    explained: (check) =>
+      `the test "${check.test}" runs and passes${inARow(check)}${check.runWith ? `, by \`${check.runWith}\`` : ""}`,
+  },
+  metric: {
+    decidedBy: "shell",
+    written: ({ command, bound, target, runs }) =>
+      `${quote(command)} reports ${bound} ${target}${runs > 1 ? ` over ${runs} runs` : ""}`,
+    explained: ({ command, bound, target, runs }) =>
+      `\`${command}\` prints a number that is ${bound} ${target}${runs > 1 ? `, as the median of ${runs} runs` : ""}`,
+  },
+  function: {
+    decidedBy: "function",
+    written: ({ name }) => `the function ${name} passes`,
+    explained: ({ name }) => `the function ${name} says so`,
+  },
+  human: {
+    decidedBy: "person",
+    written: ({ text }) => `a human confirms ${quote(text)}`,
+    explained: ({ text }) => `a person confirms "${text}", once all else has passed`,
+  },
+  skill: {
+    decidedBy: "judges",
+    written({ skill, minScore, on, votes }) {
+      const demand = minScore === undefined ? "approves" : `scores ${minScore} or more`
+      return `the skill ${quote(skill)} ${demand}${on === "trajectory" ? " on the trajectory" : ""}${byJudges(votes)}`
+    },
+    explained({ skill, minScore, on, bar, votes }) {
+      const subject = on === "trajectory" ? "how the work was done" : "the work"
+      const demand = minScore === undefined ? `approve ${subject}` : `score ${subject} ${minScore} or more out of 10`
+      return `${voters(votes)} ${demand} under the rubric "${skill}"${bar ? ` (${bar})` : ""}`
+    },
+  },
+  scorecard: {
+    decidedBy: "judges",
+    written: ({ file, minScore, votes }) => `every row of ${quote(file)} scores ${minScore} or more${byJudges(votes)}`,
+    explained: ({ file, minScore, votes }) =>
+      `${voters(votes)} score every row of ${file} ${minScore} or more out of 10`,
+  },
+}
 
 export function isShellCheck(check: Check): check is ShellCheck {
-  return check.kind === "command" || check.kind === "test" || check.kind === "metric"
+  return KINDS[check.kind].decidedBy === "shell"
 }
 
 export function isMachineCheck(check: Check): check is MachineCheck {
@@ -9,33 +130,19 @@ export function isMachineCheck(check: Check): check is MachineCheck {
 }
 
 export function isJudgedCheck(check: Check): check is JudgedCheck {
-  return check.kind === "skill" || check.kind === "scorecard"
+  return KINDS[check.kind].decidedBy === "judges"
 }
 
 export function isUnseen(check: Check): boolean {
   return "unseen" in check && check.unseen
 }
 
-/** A check as its predicate is written in a .loop file. */
 export function describeCheck(check: Check): string {
-  switch (check.kind) {
-    case "command":
-      return `${quote(check.command)} ${check.expect === "passes" ? "passes" : "finds nothing"}${repeats(check)}`
-    case "test":
-      return `the test ${quote(check.test)} passes${repeats(check)}`
-    case "metric":
-      return `${quote(check.command)} reports ${check.bound} ${check.target}${check.runs > 1 ? ` over ${check.runs} runs` : ""}`
-    case "function":
-      return `the function ${check.name} passes`
-    case "human":
-      return `a human confirms ${quote(check.text)}`
-    case "skill": {
-      const demand = check.minScore === undefined ? "approves" : `scores ${check.minScore} or more`
-      return `the skill ${quote(check.skill)} ${demand}${check.on === "trajectory" ? " on the trajectory" : ""}${byJudges(check)}`
-    }
-    case "scorecard":
-      return `every row of ${quote(check.file)} scores ${check.minScore} or more${byJudges(check)}`
-  }
+  return (KINDS[check.kind] as CheckKind<Check>).written(check)
+}
+
+export function explainCheck(check: Check): string {
+  return (KINDS[check.kind] as CheckKind<Check>).explained(check)
 }
 
 function quote(text: string): string {
@@ -46,6 +153,14 @@ function repeats({ times, unseen }: { times: number; unseen: boolean }): string 
   return `${times > 1 ? ` ${times} times` : ""}${unseen ? " unseen" : ""}`
 }
 
-function byJudges({ votes }: JudgedCheck): string {
+function byJudges(votes: number | undefined): string {
   return votes === undefined ? "" : ` by ${votes} ${votes === 1 ? "judge" : "judges"}`
+}
+
+function inARow({ times, unseen }: { times: number; unseen: boolean }): string {
+  return `${times > 1 ? `, ${times} times in a row` : ""}${unseen ? " (the worker never sees this check)" : ""}`
+}
+
+function voters(votes: number | undefined): string {
+  return votes === undefined || votes === 1 ? "the judges" : `most of ${votes} judges`
 }

@@ -1,14 +1,25 @@
-// What users write in loop.config.ts, or pass to the library.
-import type { AgentFunction, CheckFunction, PromptFunction } from "./functions.js"
-import type { GitPlan, Permissions, VoteRule } from "./plan.js"
+// What users write in loop.config.ts, or pass to the library. Most keys are declared with their settings, in settings/.
+import type { AgentSpec, Prompt } from "./agents.js"
+import type { Permissions } from "./callbacks.js"
+import type { InConfig } from "./setting.js"
+import type { AccessPlan } from "./settings/access.js"
+import type { BarConfig } from "./settings/bar.js"
+import type { ContextPlan } from "./settings/context.js"
+import type { CycleConfig } from "./settings/cycle.js"
+import type { GateSettings } from "./settings/gates.js"
+import type { GitPlan } from "./settings/git.js"
+import type { JudgesSpec } from "./settings/judges.js"
+import type { AgentLimits, Limits } from "./settings/limits.js"
+import type { RunConfig } from "./settings/run.js"
+import type { SandboxSpec } from "./settings/sandbox.js"
+import type { ModelChoice } from "./settings/worker.js"
 
-/** Text, a file that is read again each round, or a function of the round. */
-export type Prompt = string | { file: string } | PromptFunction
-
-/** "45s", "90m", "36h", "7d", or a number of seconds. */
-export type Duration = string | number
-
-export type AgentSpec = "claude" | "codex" | { acp: string } | { command: string } | AgentFunction
+export type { AgentSpec, JudgeSpec, Prompt } from "./agents.js"
+export type { Duration } from "./duration.js"
+export type { CheckSpec } from "./predicate.js"
+export type { HookSpec } from "./settings/bar.js"
+export type { NotifySpec } from "./settings/run.js"
+export type { AgentLimits, JudgesSpec, Limits, SandboxSpec }
 
 export interface ExecuteSpec {
   prompt?: Prompt
@@ -18,59 +29,6 @@ export interface ExecuteSpec {
 }
 
 export type VerifySpec = ExecuteSpec
-
-export interface JudgeOptions {
-  model?: string
-  /** Names a judge that keeps its conversation across rounds and runs. */
-  reviewer?: string
-}
-
-/** With no agent named, a judge is a fresh instance of the worker's program. */
-export type JudgeSpec = AgentSpec | (({ agent?: AgentSpec } | { acp: string } | { command: string }) & JudgeOptions)
-
-export interface JudgesSpec {
-  panel?: JudgeSpec[]
-  /** The default is "majority". */
-  rule?: VoteRule
-  /** Asks the judges even while a check is red. */
-  everyRound?: boolean
-  /** A fresh, stricter judge, asked only when all else has passed. */
-  auditor?: JudgeSpec | boolean
-  /** Globs of screenshots and other files to show them. */
-  attach?: string | string[]
-  /** False leaves the worker's report out of what they read. */
-  claim?: boolean
-}
-
-/** A predicate as in a .loop file, the same as an object, or a function. */
-export type CheckSpec =
-  | string
-  | CheckFunction
-  | { kind: "command"; command: string; expect?: "passes" | "nothing"; times?: number; unseen?: boolean }
-  | { kind: "test"; test: string; runWith?: string; times?: number; unseen?: boolean }
-  | { kind: "metric"; command: string; bound: "at most" | "at least"; target: number; runs?: number }
-  | { kind: "human"; text: string }
-  | { kind: "skill"; skill: string; minScore?: number; on?: "output" | "trajectory"; bar?: string; votes?: number }
-  | { kind: "scorecard"; file: string; minScore: number; votes?: number }
-
-/** `Infinity` lifts a limit. */
-export interface AgentLimits {
-  /** Dollars. The default is 1. */
-  usd?: number
-  /** For one agent turn. The default is "5m". */
-  timeout?: Duration
-}
-
-export interface Limits extends AgentLimits {
-  /** The default is 3. */
-  rounds?: number
-  /** For one run of a check. The default is "10m". */
-  checkTimeout?: Duration
-  /** Flat rounds in a row that end a run. The default is 2. */
-  stall?: number
-}
-
-export type NotifySpec = "slack" | { webhook: string } | { command: string }
 
 export interface AgentConfig {
   goal: Prompt
@@ -85,27 +43,20 @@ export interface AgentConfig {
   root?: string
 }
 
-export interface LoopConfig extends AgentConfig {
+export interface LoopConfig
+  extends AgentConfig,
+    BarConfig,
+    ModelChoice,
+    CycleConfig,
+    RunConfig,
+    InConfig<AccessPlan>,
+    InConfig<ContextPlan>,
+    InConfig<GateSettings> {
   verify?: Prompt | VerifySpec
-  doneWhen?: CheckSpec | CheckSpec[]
   judges?: JudgesSpec
   limits?: Limits
+  sandbox?: SandboxSpec
+  git?: Partial<GitPlan>
   /** With `root`, which loop this is. The default is "default". */
   name?: string
-  /** Globs that the worker may not change. */
-  protect?: string | string[]
-  /** Globs of tests and configuration that it may change without a ruling. */
-  mayChange?: string | string[]
-  /** Paths outside the work tree that it may write. */
-  mayWrite?: string | string[]
-  /** Credentials that are otherwise out of reach: paths such as "~/.aws", and variables such as "GH_TOKEN". */
-  mayUse?: string | string[]
-  /** Checks, hooks and set-up get the user's full privileges. The agents stay confined. */
-  unconfinedChecks?: boolean
-  /** Paths that neither it nor the judges may read. */
-  hide?: string | string[]
-  /** Rolls back a round that makes things worse. */
-  keepBest?: boolean
-  git?: Partial<GitPlan>
-  notify?: NotifySpec | NotifySpec[]
 }

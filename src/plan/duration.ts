@@ -1,5 +1,8 @@
 const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const
 
+/** "45s", "90m", "36h", "7d", or a number of seconds. */
+export type Duration = string | number
+
 export const DURATION_FORMS = 'Write it as "45s", "90m", "36h", "7d" or a number of seconds.'
 
 /** Milliseconds for "45s", "90m", "36h", "7d" or a number of seconds; undefined for anything else, and for zero. */

@@ -1,183 +1,126 @@
+// From a config to a plan. The table reads most keys; here are those that speak of several settings at once.
 import { resolve } from "node:path"
-import { LoopError } from "../errors.js"
-import { parsePredicate } from "../language/predicate.js"
-import type {
-  AgentSpec,
-  CheckSpec,
-  Duration,
-  ExecuteSpec,
-  JudgeSpec,
-  Limits,
-  LoopConfig,
-  NotifySpec,
-  Prompt,
-} from "./config.js"
-import { bareLoop, LIBRARY_LIMITS } from "./defaults.js"
-import { parseDuration } from "./duration.js"
-import { type Functions, type LoopSpec, noFunctions } from "./functions.js"
-import type {
-  AgentRef,
-  Check,
-  GitPlan,
-  JudgeRef,
-  JudgesPlan,
-  LimitsPlan,
-  LoopPlan,
-  NotifyPlan,
-  PromptRef,
-} from "./plan.js"
-import { verifyLoopConfig } from "./schema.js"
+import { type AgentRef, agentSchema, PERMISSIONS } from "./agents.js"
+import { type Contradiction, loopPlan, wholeRunPlan } from "./build.js"
+import type { Permissions } from "./callbacks.js"
+import { type LoopSpec, noFunctions } from "./functions.js"
+import type { LoopPlan } from "./plan.js"
+import { badConfig, byForm, converted, has, is, isRecord, object, readConfig, type Schema, TEXT } from "./schema.js"
+import { putAt, SETTINGS, type SettingValues, valueAt } from "./table.js"
+
+/** The keys that are no setting of their own, once they are read. */
+interface OtherKeys {
+  root?: string
+  name?: string
+  execute?: { agent?: AgentRef; permissions?: Permissions }
+  verify?: { agent?: AgentRef; model?: string }
+  judges?: object
+  git?: { branch?: string }
+}
+
+const KEYS: Record<string, Schema<unknown>> = {
+  ...Object.fromEntries(SETTINGS.map(({ inConfig, schema }) => [inConfig.join("."), schema])),
+  root: TEXT,
+  name: TEXT,
+  "execute.agent": agentSchema("worker"),
+  "execute.permissions": PERMISSIONS,
+  "verify.agent": agentSchema("judge"),
+  "verify.model": TEXT,
+  "git.branch": TEXT,
+}
+
+const AGENT_KEYS = /^(goal|execute\..*|agent|permissions|workspace|root|limits\.(usd|timeout))$/
+
+const CONTRADICTIONS: Record<Contradiction, [problem: string, next: string]> = {
+  "no-fast-model": ["`tiers` gives a step the fast model, but none is named.", "Add `fastModel`."],
+  "pull-request-without-push": ["`git.pullRequest` needs a push, but `git.push` is false.", "Remove one of them."],
+  "push-without-commit": ['`git.push` has nothing to push, since `git.commit` is "never".', "Remove one of them."],
+}
 
 /** Validates a config and turns it into a plan. `cwd` is what a relative or absent `root` is taken from. */
-export function specFromConfig(config: unknown, cwd: string, defaults = LIBRARY_LIMITS): LoopSpec<LoopPlan> {
-  verifyLoopConfig(config)
+export function specFromConfig(config: unknown, cwd: string): LoopSpec<LoopPlan> {
   const functions = noFunctions()
-  const execute = phaseOf(config.execute)
-  if (
-    execute.agent &&
-    config.agent &&
-    execute.agent !== config.agent &&
-    !config.verify &&
-    !config.judges &&
-    config.doneWhen
-  ) {
-    throw conflict(
-      "`agent` would do nothing, since `execute.agent` is the worker and there is no judge.",
-      "Remove one of them.",
+  // Where the worker has an agent of its own, `agent` is left to be the judge.
+  const agentJudges = valueAt(Object(config), ["execute", "agent"]) !== undefined
+  const given = readConfig(
+    schemaOf({ ...KEYS, ...(agentJudges && { agent: agentSchema("judge") }) }),
+    config,
+    "",
+    functions,
+  )
+  const stated: SettingValues = {}
+  for (const { name, inConfig, configDefault } of SETTINGS) {
+    const value = valueAt(given, inConfig)
+    putAt(stated, [name], value === undefined ? configDefault : value)
+  }
+  const values = { ...stated, ...agentsOf(given, stated), ...gitOf(given, stated) }
+  const refuse = (contradiction: Contradiction): never => {
+    throw badConfig(...CONTRADICTIONS[contradiction])
+  }
+  const plan = { ...loopPlan(values, refuse), ...wholeRunPlan(values, refuse) }
+  if (stated.judgeGoal === false && plan.judges.goal) {
+    throw badConfig(
+      "`judges.goal` is false, which leaves nothing to decide on or to ask about.",
+      "Add a check to `doneWhen`.",
     )
   }
-  const agent = execute.agent ?? config.agent
-  const checks = listOf(config.doneWhen).map((check) => checkOf(check, functions))
-  const plan: LoopPlan = {
-    ...bareLoop(promptOf(config.goal, "goal", functions), limitsOf(config.limits ?? {}, defaults)),
-    workspace: config.workspace ?? "workspace",
-    worker: {
-      agent: agent && agentOf(agent, "worker", functions),
-      model: execute.model,
-      prompt: execute.prompt === undefined ? undefined : promptOf(execute.prompt, "execute", functions),
-      permissions: execute.permissions ?? config.permissions ?? "auto",
-    },
-    checks,
-    judges: judgesOf(config, checks, functions),
-    protect: listOf(config.protect),
-    mayChange: listOf(config.mayChange),
-    mayWrite: listOf(config.mayWrite),
-    ...(config.mayUse !== undefined && { mayUse: listOf(config.mayUse) }),
-    ...(config.unconfinedChecks && { unconfinedChecks: true }),
-    hide: listOf(config.hide),
-    keepBest: config.keepBest ?? false,
-    git: config.git && gitOf(config.git),
-    notify: listOf(config.notify).map(notifyOf),
-  }
-  return { root: resolve(cwd, config.root ?? "."), name: config.name ?? "default", plan, functions }
+  refuseIdleAgent(config as Record<string, unknown>)
+  return { root: resolve(cwd, given.root ?? "."), name: given.name ?? "default", plan, functions }
 }
 
-function judgesOf(config: LoopConfig, checks: Check[], functions: Functions): JudgesPlan {
-  const { panel, rule = "majority", everyRound = false, auditor, attach, claim = true } = config.judges ?? {}
-  const verify = phaseOf(config.verify)
-  if (panel && (verify.agent || verify.model)) {
-    throw conflict("`verify` names an agent or model, and so does `judges.panel`.", "Move it into the panel.")
+export function verifyAgentConfig(config: unknown): void {
+  const keys = Object.entries(KEYS).filter(([key]) => AGENT_KEYS.test(key))
+  readConfig(schemaOf(Object.fromEntries(keys)), config)
+}
+
+/** The schema of a config with these keys, in which "limits.usd" is the key `usd` of the object `limits`. */
+function schemaOf({ goal, ...keys }: Record<string, Schema<unknown>>): Schema<OtherKeys> {
+  const tree: Record<string, Schema<unknown> | Record<string, Schema<unknown>>> = {}
+  for (const [key, schema] of Object.entries(keys)) putAt(tree, key.split("."), schema)
+  const fields = Object.entries(tree).map(([key, held]) => {
+    if (typeof held === "function") return [key, held]
+    return [key, held.prompt ? promptOrOptions(held.prompt, object({}, held)) : object({}, held)]
+  })
+  return object({ goal: goal as Schema<unknown> }, Object.fromEntries(fields)) as Schema<OtherKeys>
+}
+
+/** `execute` and `verify` take a prompt alone in place of `{ prompt }`. */
+function promptOrOptions(prompt: Schema<unknown>, options: Schema<unknown>): Schema<unknown> {
+  return byForm((given) => {
+    if (isRecord(given) && !has(given, "file")) return options
+    const mixed = isRecord(given) && Object.keys(given).find((key) => key !== "file")
+    if (mixed) return is(`either { file } or { prompt: { file }, ${mixed} }`, () => false)
+    return converted(prompt, (ref) => ({ prompt: ref }))
+  })
+}
+
+function agentsOf({ execute = {}, verify, judges }: OtherKeys, stated: SettingValues): SettingValues {
+  if (stated.panel && (verify?.agent || verify?.model)) {
+    throw badConfig("`verify` names an agent or model, and so does `judges.panel`.", "Move it into the panel.")
   }
-  // Where the worker has an agent of its own, `agent` is left to be the judge.
-  const agent = verify.agent ?? (phaseOf(config.execute).agent ? config.agent : undefined)
-  const seats = panel ?? (agent || verify.model ? [{ agent, model: verify.model }] : [])
+  const judge = { agent: verify?.agent ?? (execute.agent && stated.agent), model: verify?.model }
   return {
-    goal: config.verify !== undefined || config.judges !== undefined || checks.length === 0,
-    panel: seats.map((seat, n) => judgeOf(seat, seats.length > 1 ? `judge ${n + 1}` : "judge", functions)),
-    auditor: auditor ? judgeOf(auditor === true ? {} : auditor, "auditor", functions) : undefined,
-    ...{ rule, everyRound, claim, attach: listOf(attach) },
-    prompt: verify.prompt === undefined ? undefined : promptOf(verify.prompt, "verify", functions),
-    permissions: verify.permissions ?? config.permissions ?? "read",
+    agent: execute.agent ?? stated.agent,
+    permissions: execute.permissions ?? stated.permissions,
+    panel: stated.panel ?? (judge.agent || judge.model ? [judge] : []),
+    judgeGoal: stated.judgeGoal ?? (verify !== undefined || judges !== undefined),
+    judgePermissions: stated.judgePermissions ?? stated.permissions,
   }
 }
 
-function phaseOf(phase: Prompt | ExecuteSpec | undefined): ExecuteSpec {
-  return typeof phase === "object" && !("file" in phase) ? phase : { prompt: phase }
+function refuseIdleAgent({ agent, execute, verify, judges, doneWhen }: Record<string, unknown>): void {
+  const worker = isRecord(execute) && execute.agent
+  if (!worker || !agent || worker === agent || verify || judges || !doneWhen) return
+  const problem = "`agent` would do nothing, since `execute.agent` is the worker and there is no judge."
+  throw badConfig(problem, "Remove one of them.")
 }
 
-function promptOf(prompt: Prompt, name: string, functions: Functions): PromptRef {
-  if (typeof prompt === "string") return { text: prompt }
-  if (typeof prompt === "object") return { file: prompt.file }
-  functions.prompts[name] = prompt
-  return { function: name }
-}
-
-function agentOf(agent: AgentSpec, name: string, functions: Functions): AgentRef {
-  if (typeof agent === "string") return { kind: agent }
-  if (typeof agent === "object")
-    return "acp" in agent ? { kind: "acp", command: agent.acp } : { kind: "command", command: agent.command }
-  functions.agents[name] = agent
-  return { kind: "function", name }
-}
-
-function judgeOf(judge: JudgeSpec, name: string, functions: Functions): JudgeRef {
-  if (typeof judge !== "object") return { agent: agentOf(judge, name, functions) }
-  const { model, reviewer } = judge as { model?: string; reviewer?: string }
-  const agent = "acp" in judge || "command" in judge ? judge : judge.agent
-  return { agent: agent && agentOf(agent, name, functions), model, reviewer }
-}
-
-function checkOf(check: CheckSpec, functions: Functions): Check {
-  if (typeof check === "string") return parsePredicate(check)
-  if (typeof check === "function") {
-    const count = Object.keys(functions.checks).length
-    const name = check.name && !(check.name in functions.checks) ? check.name : `check${count + 1}`
-    functions.checks[name] = check
-    return { kind: "function", name }
+/** Unlike a `git:` block, a config's `git` commits unless it says otherwise, and leaves its place only if told to. */
+function gitOf({ git }: OtherKeys, { gitWork, gitCommit = "met" }: SettingValues): SettingValues {
+  if (!git) return {}
+  const where = gitWork?.where ?? (git.branch ? "branch" : "place")
+  if (git.branch && where === "place") {
+    throw badConfig('`git.branch` is set, but `git.where` is "place".', 'Use "branch" or "worktree".')
   }
-  switch (check.kind) {
-    case "command":
-      return { ...check, expect: check.expect ?? "passes", times: check.times ?? 1, unseen: check.unseen ?? false }
-    case "test":
-      return { ...check, times: check.times ?? 1, unseen: check.unseen ?? false }
-    case "metric":
-      return { ...check, runs: check.runs ?? 1 }
-    case "skill":
-      return { ...check, on: check.on ?? "output" }
-    default:
-      return { ...check }
-  }
-}
-
-function limitsOf(limits: Limits, defaults: LimitsPlan): LimitsPlan {
-  const amount = (given: number | undefined, fallback: number | null): number | null =>
-    given === Infinity ? null : (given ?? fallback)
-  const time = (given: Duration | undefined, fallback: number | null): number | null =>
-    given === undefined ? fallback : (parseDuration(given) ?? null)
-  return {
-    rounds: amount(limits.rounds, defaults.rounds),
-    usd: amount(limits.usd, defaults.usd),
-    timeoutMs: time(limits.timeout, defaults.timeoutMs),
-    checkTimeoutMs: time(limits.checkTimeout, defaults.checkTimeoutMs),
-    stall: amount(limits.stall, defaults.stall),
-  }
-}
-
-function gitOf({
-  branch,
-  where = branch ? "branch" : "place",
-  commit = "met",
-  pullRequest = false,
-  push = pullRequest,
-}: Partial<GitPlan>): GitPlan {
-  if (branch && where === "place")
-    throw conflict('`git.branch` is set, but `git.where` is "place".', 'Use "branch" or "worktree".')
-  if (pullRequest && !push)
-    throw conflict("`git.pullRequest` needs a push, but `git.push` is false.", "Remove one of them.")
-  if (push && commit === "never")
-    throw conflict('`git.push` has nothing to push, since `git.commit` is "never".', "Remove one of them.")
-  return { where, branch, commit, push, pullRequest }
-}
-
-function notifyOf(target: NotifySpec): NotifyPlan {
-  if (target === "slack") return { kind: "slack" }
-  return "webhook" in target ? { kind: "webhook", url: target.webhook } : { kind: "command", command: target.command }
-}
-
-function listOf<T>(value: T | T[] | undefined): T[] {
-  return value === undefined ? [] : Array.isArray(value) ? [...value] : [value]
-}
-
-function conflict(problem: string, next: string): LoopError {
-  return new LoopError("bad-config", problem, next)
+  return { gitWork: { where, branch: git.branch }, gitCommit }
 }

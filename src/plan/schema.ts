@@ -1,193 +1,149 @@
-// Refuses a config that a caller without types got wrong, naming each key and what it takes.
-import * as z from "zod/mini"
+// Checks a config that a caller without types may have got wrong, and turns each value into what a plan holds.
+// Reading a .loop file and the published types both reach this file, so it loads no validation library.
 import { LoopError } from "../errors.js"
-import type { AgentConfig, LoopConfig } from "./config.js"
+import { type Functions, noFunctions } from "./callbacks.js"
 import { parseDuration } from "./duration.js"
 import { closest } from "./suggest.js"
+import { Mistake, Phrase } from "./syntax/phrase.js"
 
-type Issue = z.core.$ZodIssue
-
-function is(expected: string, test: (value: unknown) => boolean): z.ZodMiniType {
-  return z.custom(test, { error: `must be ${expected}` })
+export interface ConfigReading {
+  /** The key being read, as in "judges.panel[0]". Empty for the config itself. */
+  at: string
+  /** All are collected, so that one error names every mistake. */
+  problems: string[]
+  /** Takes the functions that the config holds. */
+  functions: Functions
 }
 
-function oneOf(...words: string[]): z.ZodMiniType {
-  return is(words.map((word) => `"${word}"`).join(" or "), (value) => words.includes(value as string))
+/** Reads one value. Once it has added to `problems`, what it returns means nothing. */
+export type Schema<T> = (given: unknown, reading: ConfigReading) => T
+
+type Fields<T> = { [K in keyof T]: Schema<T[K]> }
+
+/** Throws one error that names all the mistakes in `config`, which stands at the key `at`. */
+export function readConfig<T>(schema: Schema<T>, config: unknown, at = "", functions = noFunctions()): T {
+  const problems: string[] = []
+  const value = schema(config, { at, problems, functions })
+  if (problems.length > 0) throw badConfig(problems.slice(0, 20).join("\n"))
+  return value
 }
 
-function object(required: Record<string, z.ZodMiniType>, optional: Record<string, z.ZodMiniType> = {}): z.ZodMiniType {
-  const shape = {
-    ...required,
-    ...Object.fromEntries(Object.entries(optional).map(([key, type]) => [key, z.optional(type)])),
+export function badConfig(problem: string, next = "Correct the config, and run again."): LoopError {
+  return new LoopError("bad-config", problem, next)
+}
+
+export function is<T>(expected: string, test: (given: unknown) => boolean): Schema<T> {
+  return (given, reading) => {
+    if (test(given)) return given as T
+    const shown = (
+      typeof given === "string" || Array.isArray(given) ? JSON.stringify(given) : isRecord(given) ? "" : String(given)
+    ).slice(0, 80)
+    complain(
+      reading,
+      given === undefined ? `is missing: it must be ${expected}.` : `must be ${expected}${shown && `, not ${shown}`}.`,
+    )
+    return given as T
   }
-  const hint = (key: string): string => {
-    const meant = closest(key, Object.keys(shape))
-    return `has no key "${key}" (${meant ? `did you mean "${meant}"?` : `it takes ${Object.keys(shape).join(", ")}`})`
-  }
-  return z.strictObject(shape, {
-    error: (issue) => (issue.code === "unrecognized_keys" ? issue.keys.map(hint).join(", and ") : "must be an object"),
+}
+
+export function oneOf<const T extends string>(...words: T[]): Schema<T> {
+  return is(words.map((word) => `"${word}"`).join(" or "), (given) => words.includes(given as T))
+}
+
+export function wholeUpTo(most: number): Schema<number> {
+  return is(`a whole number from 1 to ${most}`, (given) => isCount(given) && given <= most)
+}
+
+/** An object with no keys but these. Keys that are not given are left out of the result. */
+export function object<R, O = unknown>(required: Fields<R>, optional?: Fields<O>): Schema<R & Partial<O>> {
+  const fields: Record<string, Schema<unknown>> = { ...required, ...optional }
+  return converted(OBJECT, (given, reading) => {
+    const result: Record<string, unknown> = {}
+    for (const [key, schema] of Object.entries(fields)) {
+      if (given[key] === undefined && !(key in required)) continue
+      result[key] = schema(given[key], { ...reading, at: reading.at ? `${reading.at}.${key}` : key })
+    }
+    const known = Object.keys(fields)
+    const hints = Object.keys(given)
+      .filter((key) => !known.includes(key))
+      .map((key) => {
+        const meant = closest(key, known)
+        return `has no key "${key}" (${meant ? `did you mean "${meant}"?` : `it takes ${known.join(", ")}`})`
+      })
+    if (hints.length > 0) complain(reading, `${hints.join(", and ")}.`)
+    return result as R & Partial<O>
   })
+}
+
+/** A list, in which one item may stand alone. */
+export function listOf<T>(item: Schema<T>): Schema<T[]> {
+  return (given, reading) =>
+    Array.isArray(given)
+      ? Array.from(given, (each, n) => item(each, { ...reading, at: `${reading.at}[${n}]` }))
+      : [item(given, reading)]
 }
 
 /** Checks a value against the one form that it looks like, so that the complaint is about that form. */
-function byForm(pick: (value: unknown) => z.ZodMiniType): z.ZodMiniType {
-  return z.unknown().check((payload) => {
-    const issues = pick(payload.value).safeParse(payload.value, { reportInput: true }).error?.issues ?? []
-    payload.issues.push(...(issues as z.core.$ZodRawIssue[]))
+export function byForm<T>(pick: (given: unknown) => Schema<T>): Schema<T> {
+  return (given, reading) => pick(given)(given, reading)
+}
+
+/** `convert` sees only values that `schema` has accepted. */
+export function converted<A, B>(schema: Schema<A>, convert: (value: A, reading: ConfigReading) => B): Schema<B> {
+  return (given, reading) => {
+    const before = reading.problems.length
+    const value = schema(given, reading)
+    return reading.problems.length > before ? (given as B) : convert(value, reading)
+  }
+}
+
+/** Text that is read as in a .loop file, so that the two accept and refuse the same. */
+export function asInLine<T>(read: (phrase: Phrase) => T): Schema<T> {
+  return converted(TEXT, (text, reading) => {
+    try {
+      const phrase = new Phrase(text)
+      const value = read(phrase)
+      phrase.end()
+      return value
+    } catch (error) {
+      if (!(error instanceof Mistake)) throw error
+      complain(reading, `cannot be read. ${error.problem} ${error.next}`)
+      return text as T
+    }
   })
 }
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value)
-const has = (value: unknown, key: string): boolean => isRecord(value) && key in value
-const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "" && !value.includes("\0")
-const oneOrMany = (type: z.ZodMiniType): z.ZodMiniType =>
-  byForm((value) => (Array.isArray(value) ? z.array(type) : type))
-const whole = (most: number): z.ZodMiniType =>
-  is(
-    `a whole number from 1 to ${most}`,
-    (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= most,
-  )
-
-const text = is("text that is not empty", isText)
-const flag = is("true or false", (value) => typeof value === "boolean")
-const count = is(
-  "a whole number of 1 or more, or Infinity",
-  (value) => value === Infinity || (Number.isInteger(value) && Number(value) >= 1),
-)
-const usd = is("a number of dollars above 0, such as 2, or Infinity", (value) => typeof value === "number" && value > 0)
-const score = is("a number from 0 to 10", (value) => typeof value === "number" && value >= 0 && value <= 10)
-const duration = is(
-  'a duration such as "45s", "90m", "36h" or "7d", a number of seconds, or Infinity',
-  (value) =>
-    value === Infinity ||
-    ((typeof value === "string" || typeof value === "number") && parseDuration(value) !== undefined),
-)
-const permissions = oneOf("read", "auto", "bypass")
-const prompt = byForm((value) =>
-  isRecord(value)
-    ? object({ file: text })
-    : is("text, { file } or a function", (other) => isText(other) || typeof other === "function"),
-)
-
-function agentWith(options: Record<string, z.ZodMiniType>): z.ZodMiniType {
-  return byForm((value) => {
-    if (has(value, "acp")) return object({ acp: text }, options)
-    if (has(value, "command")) return object({ command: text }, options)
-    return is(
-      '"claude", "codex", { acp }, { command } or a function',
-      (other) => other === "claude" || other === "codex" || typeof other === "function",
-    )
-  })
+export function complain({ at, problems }: ConfigReading, problem: string): void {
+  problems.push(`${at ? `\`${at}\`` : "The config"} ${problem}`)
 }
 
-const agent = agentWith({})
-const seat = { model: text, reviewer: text }
-const judgeWith = (options: Record<string, z.ZodMiniType>): z.ZodMiniType =>
-  byForm((value) =>
-    isRecord(value) && !has(value, "acp") && !has(value, "command")
-      ? object({}, { agent, ...options })
-      : agentWith(options),
-  )
-const phase = byForm((value) => {
-  if (!isRecord(value)) return prompt
-  if (!("file" in value)) return object({}, { prompt, model: text, permissions, agent })
-  const mixed = Object.keys(value).find((key) => key !== "file")
-  return mixed ? is(`either { file } or { prompt: { file }, ${mixed} }`, () => false) : prompt
-})
+export function isRecord(given: unknown): given is Record<string, unknown> {
+  return typeof given === "object" && given !== null && !Array.isArray(given)
+}
 
-const repeats = { times: whole(1000), unseen: flag }
-const votes = whole(25)
-const CHECKS: Record<string, z.ZodMiniType> = {
-  command: object({ kind: text, command: text }, { expect: oneOf("passes", "nothing"), ...repeats }),
-  test: object({ kind: text, test: text }, { runWith: text, ...repeats }),
-  metric: object(
-    { kind: text, command: text, bound: oneOf("at most", "at least"), target: is("a number", Number.isFinite) },
-    { runs: whole(1000) },
+export function has(given: unknown, key: string): boolean {
+  return isRecord(given) && key in given
+}
+
+export function isText(given: unknown): boolean {
+  return typeof given === "string" && given.trim() !== "" && !given.includes("\0")
+}
+
+export function isCount(given: unknown): given is number {
+  return Number.isInteger(given) && Number(given) >= 1
+}
+
+export const OBJECT = is<Record<string, unknown>>("an object", isRecord)
+export const TEXT = is<string>("text that is not empty", isText)
+export const TEXTS = listOf(TEXT)
+export const FLAG = is<boolean>("true or false", (given) => typeof given === "boolean")
+
+/** Milliseconds, or null for Infinity. */
+export const TIME_LIMIT = converted(
+  is<string | number>(
+    'a duration such as "45s", "90m", "36h" or "7d", a number of seconds, or Infinity',
+    (given) =>
+      given === Infinity || ((typeof given === "string" || typeof given === "number") && !!parseDuration(given)),
   ),
-  human: object({ kind: text, text }),
-  skill: object({ kind: text, skill: text }, { minScore: score, on: oneOf("output", "trajectory"), bar: text, votes }),
-  scorecard: object({ kind: text, file: text, minScore: score }, { votes }),
-}
-const check = byForm((value) => {
-  if (!isRecord(value))
-    return is("a predicate, a check object or a function", (other) => isText(other) || typeof other === "function")
-  return (
-    Object.entries(CHECKS).find(([kind]) => kind === value.kind)?.[1] ??
-    z.object({ kind: oneOf(...Object.keys(CHECKS)) })
-  )
-})
-
-const judges = object(
-  {},
-  {
-    panel: byForm((value) =>
-      Array.isArray(value) && value.length > 0 && value.length <= 25
-        ? z.array(judgeWith(seat))
-        : is("a list of 1 to 25 judges", () => false),
-    ),
-    rule: oneOf("all", "majority", "any"),
-    everyRound: flag,
-    auditor: byForm((value) => (typeof value === "boolean" ? flag : judgeWith({ model: text }))),
-    attach: oneOrMany(text),
-    claim: flag,
-  },
+  (given) => parseDuration(given) ?? null,
 )
-const git = object(
-  {},
-  {
-    where: oneOf("place", "branch", "worktree"),
-    branch: text,
-    commit: oneOf("met", "cycle", "story", "never"),
-    push: flag,
-    pullRequest: flag,
-  },
-)
-const notify = byForm((value) => {
-  if (has(value, "webhook")) return object({ webhook: text })
-  return has(value, "command")
-    ? object({ command: text })
-    : is('"slack", { webhook } or { command }', (other) => other === "slack")
-})
-
-const shared = { execute: phase, agent, permissions, workspace: text, root: text }
-const paths = oneOrMany(text)
-const AGENT = object({ goal: prompt }, { ...shared, limits: object({}, { usd, timeout: duration }) })
-const LOOP = object(
-  { goal: prompt },
-  {
-    ...shared,
-    ...{
-      verify: phase,
-      doneWhen: oneOrMany(check),
-      judges,
-      name: text,
-      keepBest: flag,
-      git,
-      notify: oneOrMany(notify),
-    },
-    ...{ protect: paths, mayChange: paths, mayWrite: paths, mayUse: paths, hide: paths, unconfinedChecks: flag },
-    limits: object({}, { rounds: count, usd, timeout: duration, checkTimeout: duration, stall: count }),
-  },
-)
-
-export function verifyLoopConfig(config: unknown): asserts config is LoopConfig {
-  refuse(LOOP.safeParse(config, { reportInput: true }).error?.issues)
-}
-
-export function verifyAgentConfig(config: unknown): asserts config is AgentConfig {
-  refuse(AGENT.safeParse(config, { reportInput: true }).error?.issues)
-}
-
-function refuse(issues: Issue[] | undefined): void {
-  if (!issues) return
-  throw new LoopError("bad-config", issues.slice(0, 20).map(complaint).join("\n"), "Correct the config, and run again.")
-}
-
-function complaint({ path, message, code, input }: Issue): string {
-  const key = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("")
-  const subject = key ? `\`${key.slice(1)}\`` : "The config"
-  if (code === "unrecognized_keys" || isRecord(input)) return `${subject} ${message}.`
-  if (input === undefined) return `${subject} is missing${message.startsWith("must") ? `: it ${message}` : ""}.`
-  return `${subject} ${message}, not ${(typeof input === "string" || Array.isArray(input) ? JSON.stringify(input) : String(input)).slice(0, 80)}.`
-}

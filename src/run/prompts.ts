@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path"
 import { LoopError, messageOf } from "../errors.js"
+import type { PromptCtx, PromptFunction } from "../plan/callbacks.js"
 import { formatDuration } from "../plan/duration.js"
-import type { PromptCtx, PromptFunction } from "../plan/functions.js"
 import type { PromptRef } from "../plan/plan.js"
 import { after } from "../process/run.js"
 import { writeWhole } from "../state/files.js"

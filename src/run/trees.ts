@@ -4,6 +4,7 @@ import { hasJudge } from "../core/ballots.js"
 import type { AttemptKind } from "../core/events.js"
 import type { Judged } from "../core/state.js"
 import { isShellCheck } from "../plan/checks.js"
+import { barSettings } from "../plan/demands.js"
 import { hashOf } from "../plan/hash.js"
 import { takeInterruptionNotices } from "../workspace/replace.js"
 import { noteSurroundings, notRolledBack } from "../workspace/saved/surroundings.js"
@@ -25,20 +26,8 @@ export async function look(ctx: RunContext): Promise<void> {
   notices.push(...told(ctx, await ctx.keeper?.look(tree)))
   for (const warning of ctx.keeper?.warnings() ?? []) ctx.reporter.warnOnce(warning)
   const { setup } = ctx
-  const { goal, checks, judges, hooks, protect, mayChange, hide, gates, cycle } = setup.plan
   const functions = Object.values(setup.functions.checks).map(String)
-  const demands = [
-    promptSource(goal, setup),
-    checks,
-    judges,
-    hooks,
-    protect,
-    mayChange,
-    hide,
-    gates,
-    cycle.whenPasses,
-    functions,
-  ]
+  const demands = [promptSource(setup.plan.goal, setup), ...barSettings(setup.plan), functions]
   const bar = hashOf([demands, ctx.options.part?.context, await ctx.guard.seal(), ctx.options.checkOnly?.since?.tree])
   ctx.journal.record({ type: "looked", tree, bar, ...(notices.length > 0 && { notices }) })
 }

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs"
 import { resolve } from "node:path"
 import { runShellCheck } from "../../src/checks/shell.js"
-import { parsePredicate } from "../../src/language/predicate.js"
+import { parsePredicate } from "../../src/plan/predicate.js"
 import { createSpawn } from "../../src/process/spawn.js"
 import { project } from "../support/project.js"
 

@@ -3,7 +3,7 @@ import { createRequire } from "node:module"
 import { beforeAll, expect, test } from "vitest"
 import oniguruma from "vscode-oniguruma"
 import textmate from "vscode-textmate"
-import { RULES } from "../../src/language/statements.js"
+import { RULES } from "../../src/language/rules.js"
 
 let grammar: textmate.IGrammar
 

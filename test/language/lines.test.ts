@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest"
 import { parseLoopText } from "../../src/language/load.js"
-import { parsePredicate } from "../../src/language/predicate.js"
 import { describeCheck } from "../../src/plan/checks.js"
 import { bareLoop, FILE_LIMITS } from "../../src/plan/defaults.js"
+import { parsePredicate } from "../../src/plan/predicate.js"
 import { command, loopText, mistakes, planWith } from "./plans.js"
 
 const claude = { kind: "claude" }

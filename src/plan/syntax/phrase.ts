@@ -1,4 +1,4 @@
-import { closest } from "../plan/suggest.js"
+import { closest } from "../suggest.js"
 import { isQuoteMark, readQuoted } from "./quotes.js"
 
 /** A fault in one line, at an offset into its text. Whoever knows the file and line turns it into a diagnostic. */
@@ -15,6 +15,16 @@ export class Mistake extends Error {
 /** A pattern for `Phrase.take`: whole words in any letter case, a space standing for any run of white space. */
 export function words(source: string): RegExp {
   return new RegExp(`(?:${source.replaceAll(" ", "\\s+")})(?:(?<!\\w)|(?!\\w))`, "iy")
+}
+
+/** Opening words that need their colon. */
+export function label(source: string): RegExp {
+  return words(`(?:${source})\\s*:`)
+}
+
+/** Opening words that read as well with a colon as without. */
+export function lead(source: string): RegExp {
+  return words(`(?:${source})(?:\\s*:)?`)
 }
 
 const NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split(" ")
@@ -110,7 +120,7 @@ export class Phrase {
     const rest = this.text.slice(this.at)
     const near = nearestForm(rest, forms)
     const problem = rest ? `\`${brief(rest)}\` is not understood here.` : "The line ends too early."
-    return this.fail(problem, near ? `Did you mean \`${near}\`?` : `Write ${oneOf(forms)}.`)
+    return this.fail(problem, near ? `Did you mean \`${near}\`?` : `Write ${alternatives(forms)}.`)
   }
 
   fail(problem: string, next: string, at = this.at): never {
@@ -136,7 +146,7 @@ export function nearestForm(typed: string, forms: readonly string[]): string | u
   return near.get(exact ?? longestFirst[0] ?? "")
 }
 
-export function oneOf(forms: readonly string[]): string {
+export function alternatives(forms: readonly string[]): string {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(forms.map((form) => `\`${form}\``))
 }
 

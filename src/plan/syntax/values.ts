@@ -1,6 +1,5 @@
-// The kinds of value that several lines share: free text, lists, amounts and agents.
-import { parseDuration } from "../plan/duration.js"
-import type { AgentRef, JudgeRef } from "../plan/plan.js"
+// The kinds of value that several lines share: free text, lists and amounts.
+import { parseDuration } from "../duration.js"
 import { brief, COUNT, numberOf, type Phrase, words } from "./phrase.js"
 import { outsideQuotes, unquote } from "./quotes.js"
 
@@ -43,9 +42,9 @@ export function readAlternatives(phrase: Phrase, what: string): string[] {
 }
 
 /** Cuts at commas outside quotes and brackets, so that `*.{ts,js}` stays whole. */
-function split(phrase: Phrase, what: string, breaks: (at: number) => boolean, joiner?: RegExp): Entry[] {
+function split(phrase: Phrase, what: string, breaks: (at: number) => boolean, joiner?: RegExp): ListEntry[] {
   const { text, at: start } = phrase
-  const entries: Entry[] = []
+  const entries: ListEntry[] = []
   let from = start
   const cut = (to: number, width: number): void => {
     const raw = text.slice(from, to).trimStart()
@@ -72,7 +71,7 @@ function split(phrase: Phrase, what: string, breaks: (at: number) => boolean, jo
   return entries
 }
 
-interface Entry {
+interface ListEntry {
   text: string
   at: number
 }
@@ -110,31 +109,4 @@ export function readDuration(phrase: Phrase): number {
   }
   if (ms > 0 && Number.isSafeInteger(ms)) return ms
   return phrase.fail("Expected a length of time above zero.", "Write it as `45s`, `15m`, `2h` or `1d`.", at)
-}
-
-const CLAUDE = words("claude(?:(?: |-)code)?")
-const CODEX = words("codex(?: cli)?")
-const ACP = words("(?:the |an )?acp(?: agent)?")
-const COMMAND = words("(?:the )?command")
-const USING = words("using(?: (?:the )?model)?")
-const REVIEWER = words("as (?:the |a )?reviewer")
-
-export function readAgent(phrase: Phrase): { agent: AgentRef; model?: string } {
-  const agent = readProgram(phrase)
-  return phrase.take(USING) ? { agent, model: readName(phrase, "the model") } : { agent }
-}
-
-export function readJudge(phrase: Phrase): JudgeRef {
-  const judge: JudgeRef = readAgent(phrase)
-  if (phrase.take(REVIEWER)) judge.reviewer = readName(phrase, "the reviewer's name")
-  if (!judge.model && phrase.take(USING)) judge.model = readName(phrase, "the model")
-  return judge
-}
-
-function readProgram(phrase: Phrase): AgentRef {
-  if (phrase.take(CLAUDE)) return { kind: "claude" }
-  if (phrase.take(CODEX)) return { kind: "codex" }
-  if (phrase.take(ACP)) return { kind: "acp", command: phrase.quoted("the agent's command") }
-  if (phrase.take(COMMAND)) return { kind: "command", command: phrase.quoted("the agent's command") }
-  return phrase.expected(["claude", "codex", 'the acp agent "CMD"', 'the command "CMD"'])
 }

@@ -1,0 +1,141 @@
+// Any plan in plain English, with the most that it can cost. A setting that has a sentence to itself declares it.
+import { explainAgent, explainJudge, explainPrompt } from "../plan/agents.js"
+import { explainCheck, isJudgedCheck } from "../plan/checks.js"
+import type { FlowPlan, GitPlan, LoopPlan, ParallelPlan, PipelinePlan, Plan } from "../plan/plan.js"
+import type { TableRow } from "../plan/setting.js"
+import { ACCESS } from "../plan/settings/access.js"
+import { CONTEXT } from "../plan/settings/context.js"
+import { JUDGES } from "../plan/settings/judges.js"
+import { WORKER } from "../plan/settings/worker.js"
+import { SETTINGS, valueAt, WHOLE_RUN_SETTINGS } from "../plan/table.js"
+import { all, dollars } from "../plan/wording.js"
+
+const FILES_SHOWN = 12
+const ABOUT_THE_WORKER = [...WORKER, ...CONTEXT, ...ACCESS]
+const ABOUT_THE_LOOP = SETTINGS.filter(
+  (row) => !row.wholeRun && !ABOUT_THE_WORKER.includes(row) && !JUDGES.includes(row),
+)
+
+/** A sentence, or one that leads into those under it. */
+type Passage = string | { lead: string; under: Passage[] }
+
+export interface Explanation {
+  passages: Passage[]
+  /** Null where nothing bounds it. */
+  maxUsd: number | null
+}
+
+/** `barFiles` gives the files that count as a loop's bar. */
+export function explain(plan: Plan, barFiles: (loop: LoopPlan) => string[]): Explanation {
+  const most = plan.kind === "loop" ? plan.limits.usd : plan.usd
+  const cost =
+    most !== null
+      ? `The most it can cost is ${dollars(most)} each time it opens, plus the step that each agent is in when that is reached.`
+      : "Nothing limits what it can cost."
+  const passages = [
+    ...(plan.title ? [`The ${plan.kind} "${plan.title}"`] : []),
+    ...explainPart(plan, barFiles),
+    plan.git ? gitOf(plan.git) : "It works in place, and commits nothing.",
+    ...sentences(plan, WHOLE_RUN_SETTINGS),
+    cost,
+    ...plan.warnings.map((warning) => `Warning: ${warning}`),
+  ]
+  return { passages, maxUsd: most }
+}
+
+export function render(passages: Passage[], margin = ""): string[] {
+  const bullet = margin ? `${margin}- ` : ""
+  const line = (text: string): string => bullet + text.replaceAll("\n", `\n${margin}  `)
+  return passages.flatMap((passage) =>
+    typeof passage === "string" ? [line(passage)] : [line(passage.lead), ...render(passage.under, `${margin}  `)],
+  )
+}
+
+type BarFiles = Parameters<typeof explain>[1]
+
+function explainPart(plan: Plan, barFiles: BarFiles): Passage[] {
+  if (plan.kind === "loop") return explainLoop(plan, barFiles(plan))
+  const parts = plan.kind === "flow" ? stepsOf(plan, barFiles) : stagesOf(plan, barFiles)
+  return [
+    { lead: "It runs these in order, and stops at the first that is not met:", under: parts },
+    ...(plan.usd === null ? [] : [`Together they may spend ${dollars(plan.usd)}.`]),
+  ]
+}
+
+function stagesOf({ stages }: PipelinePlan | ParallelPlan, barFiles: BarFiles): Passage[] {
+  return stages.map((stage, n) =>
+    stage.kind === "parallel"
+      ? {
+          lead: "Side by side, each in its own worktree, then merged and verified again:",
+          under: stagesOf(stage, barFiles),
+        }
+      : { lead: stage.title ? `Stage "${stage.title}":` : `Stage ${n + 1}:`, under: explainPart(stage, barFiles) },
+  )
+}
+
+function stepsOf({ steps }: FlowPlan, barFiles: BarFiles): Passage[] {
+  return steps.map(({ file, plan, gate, resultOf, forEach }) => {
+    const atOnce = forEach && forEach.atOnce > 1 ? `, ${forEach.atOnce} at a time` : ""
+    const under = [
+      ...(gate ? ["A person approves before it starts."] : []),
+      ...(resultOf ? [`It is given the result of ${resultOf}.`] : []),
+      ...(plan ? explainPart(plan, barFiles) : []),
+    ]
+    return { lead: `${file}${forEach ? `, for each ${forEach.variable} in ${forEach.file}${atOnce}` : ""}:`, under }
+  })
+}
+
+function gitOf({ where, branch, commit, push, pullRequest }: GitPlan): string {
+  const named = branch ? ` "${branch}"` : ""
+  const place = { place: "in place", branch: `on a branch${named}`, worktree: `in a git worktree${named}` }[where]
+  const when = { met: "when the goal is met", cycle: "after each round", story: "after each stage", never: "nothing" }
+  const then = [push && "pushes", pullRequest && "opens a pull request with the receipt"].filter(Boolean)
+  return `It works ${place}, and commits ${when[commit]}.${then.length > 0 ? ` Once met, it ${then.join(" and ")}.` : ""}`
+}
+
+function explainLoop(loop: LoopPlan, barFiles: string[]): Passage[] {
+  const bar = [...loop.checks.map(explainCheck), ...(loop.judges.goal ? ["the judges agree that the goal is met"] : [])]
+  const more = barFiles.length - FILES_SHOWN
+  const files = [...barFiles.slice(0, FILES_SHOWN), ...(more > 0 ? [`and ${more} more (--json lists them all)`] : [])]
+  return [
+    `Goal: ${explainPrompt(loop.goal)}`,
+    { lead: bar.length === 1 ? "It is met when:" : "It is met when all of these hold:", under: bar },
+    ...judges(loop),
+    ...sentences(loop, JUDGES),
+    ...worker(loop),
+    ...sentences(loop, ABOUT_THE_LOOP),
+    ...(files.length > 0
+      ? [{ lead: "These files count as the bar, so changing them cannot turn a check green:", under: files }]
+      : []),
+  ]
+}
+
+function judges({ judges, checks, worker }: LoopPlan): string[] {
+  if (!judges.goal && !checks.some(isJudgedCheck)) return []
+  const panel = judges.panel.length > 0 ? judges.panel : [{ model: worker.fastModel }]
+  const needed = { all: "all", majority: "more than half", any: "one" }[judges.rule]
+  const names = all(panel.map(explainJudge))
+  return [panel.length === 1 ? `The judge is ${names}.` : `The judges are ${names}; ${needed} of them must say yes.`]
+}
+
+function worker(loop: LoopPlan): string[] {
+  const { worker, cycle, workspace } = loop
+  const place = workspace === "." ? "the project folder" : workspace
+  if (!cycle.act && !cycle.plan) return [`There is no worker: the bar is only run, in ${place}.`]
+  const may = { auto: "may write only there", read: "cannot change it", bypass: "has no sandbox" }
+  const who = explainAgent(worker.agent, "the first installed of Claude Code and Codex", worker.model)
+  return [
+    `The worker is ${who}. It works in ${place}, and ${may[cycle.act ? worker.permissions : "read"]}.`,
+    ...(cycle.plan || worker.planModel
+      ? [`It plans first${worker.planModel ? `, using ${worker.planModel}` : ""}.`]
+      : []),
+    ...sentences(loop, ABOUT_THE_WORKER),
+  ]
+}
+
+function sentences(plan: Plan, rows: TableRow[]): string[] {
+  const values = Object.fromEntries(rows.map(({ name, inPlan }) => [name, valueAt(plan, inPlan)]))
+  return rows.flatMap(({ name, explain }) =>
+    explain && values[name] !== undefined && values[name] !== false ? explain(values[name], values) : [],
+  )
+}

@@ -1,0 +1,152 @@
+// Agents and prompts: how a plan holds them, how a line or a config gives them, and how they are explained.
+import type { AgentFunction, Permissions, PromptFunction } from "./callbacks.js"
+import { byForm, converted, has, is, isRecord, isText, object, oneOf, type Schema, TEXT } from "./schema.js"
+import type { Renaming } from "./setting.js"
+import { type Phrase, words } from "./syntax/phrase.js"
+import { readName } from "./syntax/values.js"
+
+export type AgentName = "claude" | "codex"
+
+/** The agents that are known by name: how a line may spell each, and what people call it. */
+const PROGRAMS: Record<AgentName, { spelt: RegExp; called: string }> = {
+  claude: { spelt: words("claude(?:(?: |-)code)?"), called: "Claude Code" },
+  codex: { spelt: words("codex(?: cli)?"), called: "Codex" },
+}
+
+export const AGENT_NAMES = Object.keys(PROGRAMS) as AgentName[]
+
+export type AgentRef =
+  | { kind: AgentName }
+  | { kind: "acp"; command: string }
+  | { kind: "command"; command: string }
+  | { kind: "function"; name: string }
+
+export type AgentSpec = AgentName | { acp: string } | { command: string } | AgentFunction
+
+export interface JudgeRef {
+  /** Absent: a fresh instance of the worker's program. */
+  agent?: AgentRef
+  model?: string
+  /** Names a judge that keeps its conversation across rounds and runs. */
+  reviewer?: string
+}
+
+export interface JudgeOptions {
+  model?: string
+  /** Names a judge that keeps its conversation across rounds and runs. */
+  reviewer?: string
+}
+
+/** With no agent named, a judge is a fresh instance of the worker's program. */
+export type JudgeSpec = AgentSpec | (({ agent?: AgentSpec } | { acp: string } | { command: string }) & JudgeOptions)
+
+export type PromptRef = { text: string } | { file: string } | { function: string }
+
+/** Text, a file that is read again each round, or a function of the round. */
+export type Prompt = string | { file: string } | PromptFunction
+
+const ACP = words("(?:the |an )?acp(?: agent)?")
+const COMMAND = words("(?:the )?command")
+const USING = words("using(?: (?:the )?model)?")
+const REVIEWER = words("as (?:the |a )?reviewer")
+
+export function readAgent(phrase: Phrase): { agent: AgentRef; model?: string } {
+  const agent = readProgram(phrase)
+  return phrase.take(USING) ? { agent, model: readName(phrase, "the model") } : { agent }
+}
+
+export function readJudge(phrase: Phrase): JudgeRef {
+  const judge: JudgeRef = readAgent(phrase)
+  if (phrase.take(REVIEWER)) judge.reviewer = readName(phrase, "the reviewer's name")
+  if (!judge.model && phrase.take(USING)) judge.model = readName(phrase, "the model")
+  return judge
+}
+
+function readProgram(phrase: Phrase): AgentRef {
+  const name = AGENT_NAMES.find((each) => phrase.take(PROGRAMS[each].spelt))
+  if (name) return { kind: name }
+  if (phrase.take(ACP)) return { kind: "acp", command: phrase.quoted("the agent's command") }
+  if (phrase.take(COMMAND)) return { kind: "command", command: phrase.quoted("the agent's command") }
+  return phrase.expected([...AGENT_NAMES, 'the acp agent "CMD"', 'the command "CMD"'])
+}
+
+export const PERMISSIONS: Schema<Permissions> = oneOf("read", "auto", "bypass")
+
+/** A function is kept under `name`, here as in `agentSchema` and `judgeSchema`. */
+export function promptSchema(name: string): Schema<PromptRef> {
+  const inline = is<string | PromptFunction>(
+    "text, { file } or a function",
+    (given) => isText(given) || typeof given === "function",
+  )
+  const named = converted(inline, (prompt, { functions }): PromptRef => {
+    if (typeof prompt === "string") return { text: prompt }
+    functions.prompts[name] = prompt
+    return { function: name }
+  })
+  return byForm<PromptRef>((given) => (isRecord(given) ? object({ file: TEXT }) : named))
+}
+
+const PLAIN_AGENT = is<AgentName | AgentFunction>(
+  `${AGENT_NAMES.map((name) => `"${name}"`).join(", ")}, { acp }, { command } or a function`,
+  (given) => AGENT_NAMES.includes(given as AgentName) || typeof given === "function",
+)
+
+export function agentSchema(name: string): Schema<AgentRef> {
+  return byForm((given) => {
+    if (has(given, "acp"))
+      return converted(object({ acp: TEXT }), ({ acp }): AgentRef => ({ kind: "acp", command: acp }))
+    if (has(given, "command"))
+      return converted(object({ command: TEXT }), (rest): AgentRef => ({ kind: "command", ...rest }))
+    return converted(PLAIN_AGENT, (agent, { functions }): AgentRef => {
+      if (typeof agent === "string") return { kind: agent }
+      functions.agents[name] = agent
+      return { kind: "function", name }
+    })
+  })
+}
+
+export function judgeSchema(name: string, options: { [K in keyof JudgeOptions]: Schema<string> }): Schema<JudgeRef> {
+  const agent = agentSchema(name)
+  return byForm((given): Schema<JudgeRef> => {
+    if (!isRecord(given)) return converted(agent, (ref) => ({ agent: ref }))
+    const kind = (["acp", "command"] as const).find((key) => key in given)
+    if (!kind) return object({}, { agent, ...options })
+    return converted(
+      object<Record<string, string>>({ [kind]: TEXT }, options),
+      ({ [kind]: command = "", ...rest }) => ({ agent: { kind, command }, ...rest }),
+    )
+  })
+}
+
+export function renamedPrompt(prompt: PromptRef, to: Renaming): PromptRef {
+  if ("file" in prompt) return { file: to.file(prompt.file) }
+  return "function" in prompt ? { function: to.callback("prompts", prompt.function) } : prompt
+}
+
+export function renamedAgent(agent: AgentRef, to: Renaming): AgentRef {
+  return agent.kind === "function" ? { ...agent, name: to.callback("agents", agent.name) } : agent
+}
+
+export function renamedJudge(judge: JudgeRef, to: Renaming): JudgeRef {
+  return { ...judge, agent: judge.agent && renamedAgent(judge.agent, to) }
+}
+
+export function explainPrompt(prompt: PromptRef): string {
+  if ("text" in prompt) return prompt.text
+  return "file" in prompt ? `what ${prompt.file} says` : "what a function in the config returns"
+}
+
+export function explainAgent(agent: AgentRef | undefined, otherwise: string, model?: string): string {
+  return `${agent ? programOf(agent) : otherwise}${model ? ` using ${model}` : ""}`
+}
+
+export function explainJudge({ agent, model, reviewer }: JudgeRef): string {
+  const memory = reviewer ? ` (as the reviewer "${reviewer}", who remembers earlier rounds)` : ""
+  return explainAgent(agent, "a fresh instance of the worker's program", model) + memory
+}
+
+function programOf(agent: AgentRef): string {
+  if (agent.kind === "function") return "a function in the config"
+  if (agent.kind === "acp") return `the ACP agent \`${agent.command}\``
+  return agent.kind === "command" ? `the command \`${agent.command}\`` : PROGRAMS[agent.kind].called
+}

@@ -1,0 +1,26 @@
+import type { LoopPlan } from "./plan.js"
+import { putAt, SETTINGS, valueAt } from "./table.js"
+
+/** Stored hashes list these in this order. Any other order would reopen every loop that is met. */
+const ORDERED = ["checks", "judges", "hooks", "protect", "mayChange", "hide", "gates", "cycle.whenPasses"]
+
+/** The settings that go into the hash of the bar. One outside `ORDERED` counts only in a loop that sets it. */
+export function barSettings(plan: LoopPlan): unknown[] {
+  const bar = {}
+  const others: Record<string, unknown> = {}
+  for (const { inPlan, bar: counts } of SETTINGS) {
+    const value = valueAt(plan, inPlan)
+    if (!counts || !inPlan || value === undefined) continue
+    const path = inPlan.join(".")
+    if (ORDERED.some((key) => `${path}.`.startsWith(`${key}.`))) putAt(bar, inPlan, value)
+    else others[path] = value
+  }
+  return [...ORDERED.map((key) => valueAt(bar, key.split("."))), ...(Object.keys(others).length > 0 ? [others] : [])]
+}
+
+/** The powers that a plan grants, and that only its user may grant, each as its line is called. */
+export function userOnlySettings(plan: LoopPlan): string[] {
+  return SETTINGS.flatMap(({ inPlan, userOnly, default: fallback }) =>
+    userOnly && JSON.stringify(valueAt(plan, inPlan)) !== JSON.stringify(fallback) ? [userOnly] : [],
+  )
+}

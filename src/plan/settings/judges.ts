@@ -1,0 +1,152 @@
+// Who judges, and what they are shown.
+import {
+  explainJudge,
+  type JudgeRef,
+  type JudgeSpec,
+  judgeSchema,
+  PERMISSIONS,
+  type PromptRef,
+  promptSchema,
+  readJudge,
+  renamedJudge,
+  renamedPrompt,
+} from "../agents.js"
+import type { Permissions } from "../callbacks.js"
+import { converted, FLAG, is, oneOf, type Schema, TEXT } from "../schema.js"
+import { flag, names, section } from "../setting.js"
+import { type Choices, lead, type Phrase, words } from "../syntax/phrase.js"
+import { SEPARATOR } from "../syntax/values.js"
+import { about } from "../wording.js"
+
+export type VoteRule = "all" | "majority" | "any"
+
+export interface JudgesPlan {
+  /** Whether the goal itself is put to the panel. A loop with no checks always has goal judges. */
+  goal: boolean
+  /** Empty: the default judge. */
+  panel: JudgeRef[]
+  rule: VoteRule
+  everyRound: boolean
+  auditor?: JudgeRef
+  /** Globs of files to show the judges. */
+  attach: string[]
+  /** Whether judges see the worker's report. */
+  claim: boolean
+  prompt?: PromptRef
+  permissions: Permissions
+}
+
+export interface JudgesSpec {
+  /** False leaves the goal to the checks, so that judges only vote on skills and scorecards, or audit. */
+  goal?: boolean
+  panel?: JudgeSpec[]
+  /** The default is "majority". */
+  rule?: VoteRule
+  /** Asks the judges even while a check is red. */
+  everyRound?: boolean
+  /** A fresh, stricter judge, asked only when all else has passed. */
+  auditor?: JudgeSpec | boolean
+  /** Globs of screenshots and other files to show them. */
+  attach?: string | string[]
+  /** False leaves the worker's report out of what they read. */
+  claim?: boolean
+}
+
+/** The worker has a goal, a prompt and permissions too, so the judges' go by other names. */
+export interface JudgeSettings extends Omit<JudgesPlan, "goal" | "prompt" | "permissions"> {
+  judgeGoal: boolean
+  judgePrompt?: PromptRef
+  judgePermissions: Permissions
+}
+
+const VOTE_RULES: Choices<VoteRule> = {
+  all: [words("all|unanimous"), "all"],
+  majority: [words("(?:a |the )?majority"), "majority"],
+  any: [words("any(?: one)?"), "any"],
+}
+
+const PANEL = converted(
+  is<unknown[]>("a list of 1 to 25 judges", (given) => Array.isArray(given) && given.length > 0 && given.length <= 25),
+  (judges, reading) =>
+    Array.from(judges, (judge, n) => {
+      const schema = judgeSchema(judges.length > 1 ? `judge ${n + 1}` : "judge", { model: TEXT, reviewer: TEXT })
+      return schema(judge, { ...reading, at: `${reading.at}[${n}]` })
+    }),
+)
+
+const AUDITOR: Schema<JudgeRef | undefined> = (given, reading) =>
+  given === false ? undefined : judgeSchema("auditor", { model: TEXT })(given === true ? {} : given, reading)
+
+export const JUDGES = section<JudgeSettings>(
+  { plan: "judges", config: "judges", joint: "none", bar: true },
+  {
+    judgeGoal: { plan: "judges.goal", key: "judges.goal", schema: FLAG, lines: [], default: false },
+    panel: {
+      schema: PANEL,
+      lines: [{ form: "judged by AGENT", starts: lead("judged by"), read: readPanel }],
+      default: [],
+      joint: "last",
+      renamed: (panel, to) => panel.map((judge) => renamedJudge(judge, to)),
+    },
+    rule: {
+      schema: oneOf("all", "majority", "any"),
+      lines: [
+        { form: "votes needed: majority", starts: lead("votes? needed"), read: (phrase) => phrase.choose(VOTE_RULES) },
+      ],
+      default: "majority",
+      joint: "last",
+    },
+    everyRound: {
+      ...flag("ask the judges every round", "ask (?:the )?judges? (?:every|each) (?:round|cycle)"),
+      default: false,
+      explain: () => "Judges are asked every round, even while a check is red.",
+    },
+    attach: {
+      ...names("show the judges: GLOBS", "show (?:the )?judges?"),
+      default: [],
+      explain: about((globs) => `Judges are shown ${globs}.`),
+    },
+    auditor: {
+      schema: AUDITOR,
+      lines: [{ form: "audited by AGENT", starts: lead("audited by"), read: readAuditor }],
+      renamed: renamedJudge,
+      explain: (auditor) => `When all else has passed, ${explainJudge(auditor)} audits the result.`,
+    },
+    claim: { schema: FLAG, lines: [], default: true, joint: "last" },
+    judgePrompt: {
+      plan: "judges.prompt",
+      key: "verify.prompt",
+      schema: promptSchema("verify"),
+      lines: [],
+      renamed: renamedPrompt,
+    },
+    judgePermissions: {
+      plan: "judges.permissions",
+      key: "verify.permissions",
+      schema: PERMISSIONS,
+      lines: [],
+      default: "read",
+    },
+  },
+)
+
+function readPanel(phrase: Phrase): JudgeRef[] {
+  const panel: JudgeRef[] = []
+  const reviewers = new Set<string>()
+  do {
+    const at = phrase.at
+    const judge = readJudge(phrase)
+    if (judge.reviewer && reviewers.has(judge.reviewer)) {
+      phrase.fail("Two reviewers have this name, and would share a conversation.", "Rename one of them.", at)
+    }
+    if (judge.reviewer) reviewers.add(judge.reviewer)
+    panel.push(judge)
+  } while (phrase.take(SEPARATOR))
+  return panel
+}
+
+function readAuditor(phrase: Phrase): JudgeRef {
+  const auditor = readJudge(phrase)
+  if (!auditor.reviewer) return auditor
+  return phrase.fail("An auditor has no history, so it cannot be a reviewer.", "Put reviewers after `judged by`.")
+}

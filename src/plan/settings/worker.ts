@@ -1,0 +1,134 @@
+// Who works, with which models, and where.
+import {
+  type AgentRef,
+  agentSchema,
+  explainPrompt,
+  PERMISSIONS,
+  type PromptRef,
+  promptSchema,
+  readAgent,
+  renamedAgent,
+  renamedPrompt,
+} from "../agents.js"
+import type { Permissions } from "../callbacks.js"
+import { object, oneOf, TEXT } from "../schema.js"
+import { type Statement, section } from "../setting.js"
+import { type Choices, label, lead, type Phrase, words } from "../syntax/phrase.js"
+import { readName, readText, SEPARATOR } from "../syntax/values.js"
+
+export interface WorkerPlan {
+  /** Absent: the first installed of claude and codex. */
+  agent?: AgentRef
+  model?: string
+  prompt?: PromptRef
+  permissions: Permissions
+  /** The model that plans, where that is not the one that acts. */
+  planModel?: string
+  /** The model for finishing passes and for the default judge. */
+  fastModel?: string
+}
+
+type Tier = "fast" | "strong"
+
+export interface ModelChoice {
+  /** The model that plans, makes finishing passes and is the default judge. The strong one is `execute.model`. */
+  fastModel?: string
+  /** Gives a step the other model. The default is `{ plan: "fast", act: "strong", also: "fast" }`. */
+  tiers?: { plan?: Tier; act?: Tier; also?: Tier }
+}
+
+export interface WorkerSettings extends Pick<WorkerPlan, "agent" | "prompt" | "permissions">, ModelChoice {
+  strongModel?: string
+  target: string
+}
+
+const LEVELS: Choices<Permissions> = {
+  auto: [words("auto"), "auto"],
+  read: [words("read(?:(?: |-)only)?"), "read"],
+  bypass: [words("bypass"), "bypass"],
+}
+
+const EITHER = oneOf("fast", "strong")
+
+export const WORKER = section<WorkerSettings>(
+  { plan: "worker", joint: "last", bar: false },
+  {
+    agent: {
+      schema: agentSchema("worker"),
+      lines: [{ form: "run with AGENT", starts: lead("runs? with|runners?"), read: readWorker }],
+      // One program does not know another's models.
+      displaces: (agent, outer) =>
+        outer.agent && JSON.stringify(agent) !== JSON.stringify(outer.agent)
+          ? ["strongModel", "fastModel", "tiers"]
+          : [],
+      renamed: renamedAgent,
+    },
+    strongModel: {
+      plan: "worker.model",
+      key: "execute.model",
+      schema: TEXT,
+      lines: [{ form: "models: fast MODEL, strong MODEL", starts: label("models?"), read: readModels }],
+      merge: "agreeing",
+    },
+    // `models:` sets these two as well.
+    fastModel: { schema: TEXT, lines: [] },
+    tiers: { plan: false, schema: object({}, { plan: EITHER, act: EITHER, also: EITHER }), lines: [] },
+    prompt: {
+      key: "execute.prompt",
+      schema: promptSchema("execute"),
+      lines: [],
+      joint: "none",
+      renamed: renamedPrompt,
+      explain: (prompt) => `It is told: ${explainPrompt(prompt)}`,
+    },
+    permissions: {
+      schema: PERMISSIONS,
+      lines: [{ form: "permissions: auto", starts: label("permissions?"), read: (phrase) => phrase.choose(LEVELS) }],
+      default: "auto",
+    },
+    target: {
+      plan: "workspace",
+      key: "workspace",
+      schema: TEXT,
+      lines: [
+        {
+          form: "target: DIR",
+          starts: label("targets?"),
+          read: (phrase, line) => line.file(readText(phrase, "the folder")),
+        },
+      ],
+      default: ".",
+      configDefault: "workspace",
+      userOnly: "`target`",
+    },
+  },
+)
+
+function readWorker(phrase: Phrase, statement: Statement<WorkerSettings>): undefined {
+  const { agent, model } = readAgent(phrase)
+  statement.set("agent", agent)
+  if (model) statement.set("strongModel", model)
+}
+
+const TIER = words("(fast|strong)(?:\\s*[:=])?")
+const PHASE = words("(plan|act|also|reflect|observe|all)(?:\\s*[:=])?\\s*(fast|strong)")
+
+function readModels(phrase: Phrase, statement: Statement<WorkerSettings>): undefined {
+  const tiers: ModelChoice["tiers"] = {}
+  let all: ModelChoice["tiers"] = {}
+  do {
+    const at = phrase.at
+    const [, phase, tier] = phrase.take(PHASE)?.map((word) => word.toLowerCase()) ?? []
+    if (phase === "all") all = { plan: tier as Tier, act: tier as Tier, also: tier as Tier }
+    else if (phase === "plan" || phase === "act" || phase === "also") {
+      if (tiers[phase]) phrase.fail("This is already set, on this line.", "Keep one of the two.", at)
+      tiers[phase] = tier as Tier
+    } else if (phase) statement.warn(`gives \`${phase}\` a model, but that step makes no call of its own.`)
+    else {
+      const named = phrase.take(TIER) ?? phrase.expected(["fast MODEL", "strong MODEL", "plan strong", "all strong"])
+      const key = named[1]?.toLowerCase() === "fast" ? "fastModel" : "strongModel"
+      statement.set(key, readName(phrase, "the model"), at)
+    }
+  } while (phrase.take(SEPARATOR))
+  if (Object.keys({ ...all, ...tiers }).length > 0) statement.set("tiers", { ...all, ...tiers })
+}

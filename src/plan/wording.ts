@@ -1,0 +1,18 @@
+// Pieces of the sentences that `loop explain` prints.
+
+export function all(items: string[]): string {
+  return new Intl.ListFormat("en-GB").format(items)
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`
+}
+
+export function dollars(usd: number): string {
+  return `$${Number.isInteger(usd) || Number(usd.toFixed(2)) !== usd ? usd : usd.toFixed(2)}`
+}
+
+/** A sentence about a list, or none for an empty one. */
+export function about(sentence: (list: string) => string): (items: string[]) => string[] {
+  return (items) => (items.length > 0 ? [sentence(all(items))] : [])
+}
