@@ -58,6 +58,7 @@ function withKeys(entries: Entry[]): Item[] {
 function sections(lines: string[], path: string): Entry[] {
   // The parser is slow on a long file, so it gets only the lines that can be a heading, or open or close a block.
   const marked = [...lines.entries()].filter(([, line]) => /^ {0,3}#|^\s*(```|~~~|<!--)|-->/.test(line))
+  if (marked.filter(([, line]) => /^ {0,3}##(?!#)/.test(line)).length > MAX_ITEMS) throw tooLong(path)
   // People leave out the space after ##, without which Markdown sees no heading.
   const text = marked.map(([, line]) => line.replace(/^ {0,3}##(?=[^#\s])/, "## ")).join("\n")
   const blocks = parseMarkdown(text, ["list", "table"]).children.map((block) => ({
@@ -70,7 +71,6 @@ function sections(lines: string[], path: string): Entry[] {
     throw badList(`${path}:${last.at + 1}: This block is never closed.`, "Close it: it hides all that follows.")
   }
   const headings = blocks.filter(({ type, source }) => type === "heading" && /^##?\s/.test(source))
-  if (headings.filter(({ source }) => source.startsWith("##")).length > MAX_ITEMS) throw tooLong(path)
   return headings.flatMap(({ source, at }, n) => {
     const title = source
       .slice(2)

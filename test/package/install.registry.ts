@@ -7,7 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { installedBytes, MOST_BYTES } from "../../bench/size.mjs"
 import { blocksOf } from "../docs/pages.js"
 import { project } from "../support/project.js"
-import { LATER_NODES } from "./nodes.js"
+import { LATER_NODES, NPMS } from "./nodes.js"
 import { filesUnder, installInto, NPM_ENV, publishSource, scratch, sh } from "./site.js"
 
 const { version, devDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
@@ -27,24 +27,31 @@ export default Loop.define({
 const installs = {} as Record<"tarball" | "git" | "README", { bin: string; home: string }>
 let app: string
 let tarball: string
-
-beforeAll(async () => {
-  const [url, packed, downloads, prefix] = [await publishSource(), scratch(), scratch(), scratch()]
-  const local = (dir) => ({ bin: join(dir, "node_modules/.bin"), home: join(dir, "node_modules/untilmet") })
-  const route = blocksOf("README.md").find(({ text }) => text.includes("npm pack"))
-  tarball = join(packed, `untilmet-${version}.tgz`)
-  const [fromTarball, fromGit] = await Promise.all([
-    sh(`npm pack --pack-destination '${packed}'`, ".", NPM_ENV).then(() => installInto(tarball)),
-    installInto(`git+${url}`),
-    sh(route.text.replace("git+URL", `git+${url}`), downloads, { ...NPM_ENV, npm_config_prefix: prefix }),
-  ])
-  app = fromTarball
-  installs.tarball = local(app)
-  installs.git = local(fromGit)
-  installs.README = { bin: join(prefix, "bin"), home: join(prefix, "lib/node_modules/untilmet") }
-})
+let url: string
 
 const onPath = (...folders: string[]) => ({ PATH: [...folders, process.env.PATH].join(delimiter) })
+
+/** Types the README's install commands, with an empty global folder. */
+async function installAsReadmeSays(env = {}) {
+  const prefix = scratch()
+  const { text } = blocksOf("README.md").find(({ text }) => text.includes("npm pack"))
+  await sh(text.replace("git+URL", `git+${url}`), scratch(), { ...NPM_ENV, ...env, npm_config_prefix: prefix })
+  return { bin: join(prefix, "bin"), home: join(prefix, "lib/node_modules/untilmet") }
+}
+
+beforeAll(async () => {
+  url = await publishSource()
+  const packed = scratch()
+  const local = (dir) => ({ bin: join(dir, "node_modules/.bin"), home: join(dir, "node_modules/untilmet") })
+  tarball = join(packed, `untilmet-${version}.tgz`)
+  const [fromTarball, fromGit, fromReadme] = await Promise.all([
+    sh(`npm pack --pack-destination '${packed}'`, ".", NPM_ENV).then(() => installInto(tarball)),
+    installInto("--allow-git=all", `git+${url}`),
+    installAsReadmeSays(),
+  ])
+  app = fromTarball
+  Object.assign(installs, { tarball: local(app), git: local(fromGit), README: fromReadme })
+})
 
 /** Runs a config that has nothing installed beside it, and the commands that load files of their own. */
 async function expectWorks(env) {
@@ -60,6 +67,14 @@ async function expectWorks(env) {
 test.each(["tarball", "git", "README"])("the %s install runs a loop", async (route) => {
   await expectWorks(onPath(installs[route].bin))
 })
+
+for (const { major, bins } of NPMS) {
+  test.skipIf(!bins.every((bin) => existsSync(bin)))(`the README's commands install it with npm ${major}`, async () => {
+    expect(await sh("npm --version", ".", onPath(...bins))).toMatch(new RegExp(`^${major}\\.`))
+    const { bin } = await installAsReadmeSays(onPath(...bins))
+    await expectWorks(onPath(bin, ...bins))
+  })
+}
 
 for (const { major, bin } of LATER_NODES) {
   test.skipIf(!existsSync(bin))(`it runs a loop on Node ${major}`, async () => {
