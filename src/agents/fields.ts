@@ -1,5 +1,7 @@
 // Agent programs change their messages from version to version, so a field of the wrong type reads as absent.
 
+import { parseObject } from "../state/files.js"
+
 export type Fields = Record<string, unknown>
 
 export function isFields(value: unknown): value is Fields {
@@ -25,10 +27,5 @@ export function amount(value: unknown): number | undefined {
 
 /** The JSON object that `source` spells, if it spells one. */
 export function parseFields(source: string): Fields | undefined {
-  if (!source.trimStart().startsWith("{")) return undefined
-  try {
-    return fields(JSON.parse(source.trim()))
-  } catch {
-    return undefined
-  }
+  return source.trimStart().startsWith("{") ? parseObject<Fields>(source.trim()) : undefined
 }

@@ -2,20 +2,13 @@ import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import which from "which"
 import { LoopError } from "../errors.js"
+import { BUILTINS, NOT_LITERAL, simpleCommands } from "../process/shell-syntax.js"
 import type { AgentNeeds } from "./agent.js"
 
 export const INSTALL = {
   claude: "npm install -g @anthropic-ai/claude-code",
   codex: "npm install -g @openai/codex",
 }
-
-/** The first word of a command, past any `NAME=value`, if it is plain or wholly quoted. */
-const FIRST_WORD = /^\s*(?:\w+=[\w./:,-]*\s+)*(?:"([^"$`]+)"|'([^']+)'|([\w./@+-]+))(?:[\s;&|]|$)/
-const SHELL_WORDS = new Set(
-  ". : case cd command echo eval exec exit export false for if printf read set source test time trap true ulimit umask unset until wait while".split(
-    " ",
-  ),
-)
 
 export function locate(program: string, env: NodeJS.ProcessEnv): string | undefined {
   return which.sync(program, { path: env.PATH ?? env.Path ?? "", nothrow: true }) ?? undefined
@@ -32,8 +25,9 @@ export function requireProgram(name: keyof typeof INSTALL, env: NodeJS.ProcessEn
 
 /** Refuses a shell command whose program is plainly not there. What only the shell can work out is left to it. */
 export function requireCommand(command: string, { workspace, env }: AgentNeeds): void {
-  const program = FIRST_WORD.exec(command)?.slice(1).find(Boolean)
-  if (!program || SHELL_WORDS.has(program) || /^\s*PATH=/.test(command)) return
+  const [first] = simpleCommands(command)
+  const program = first?.within === "line" && !("PATH" in first.assignments) && first.words[0]
+  if (!program || BUILTINS.has(program) || NOT_LITERAL.test(program)) return
   const isPath = /[\\/]/.test(program)
   if (isPath ? existsSync(resolve(workspace, program)) : locate(program, env)) return
   throw new LoopError(

@@ -1,10 +1,10 @@
 import { LoopError, messageOf } from "../errors.js"
 import { type Address, withoutSecrets } from "./address.js"
 import { findBrowser, type LaunchBrowser } from "./browser.js"
-import { type AuditOptions, type AuditReport, type View, viewName } from "./report.js"
+import { type AuditOptions, type AuditReport, type AuditView, viewName } from "./report.js"
 import { clearScreenshots, saveScreenshot } from "./screenshots.js"
 import { whileServing } from "./serve.js"
-import { resolveSettings, type Settings } from "./settings.js"
+import { type AuditSettings, resolveSettings } from "./settings.js"
 import { Tab } from "./tab.js"
 import { type Observations, tally } from "./tally.js"
 
@@ -18,7 +18,7 @@ export async function runAudit(options: AuditOptions): Promise<AuditReport> {
 }
 
 /** Touch and pointer run side by side, each in a browser of its own. */
-async function observe(settings: Settings, launch: LaunchBrowser, signal: AbortSignal): Promise<Observations> {
+async function observe(settings: AuditSettings, launch: LaunchBrowser, signal: AbortSignal): Promise<Observations> {
   const seen: Observations = { views: [], failures: [], warnings: new Set() }
   signal.throwIfAborted()
   const ends = await Promise.allSettled(
@@ -38,13 +38,19 @@ async function observe(settings: Settings, launch: LaunchBrowser, signal: AbortS
 }
 
 /** A page is given up at its first failure, so that one that hangs costs one time-out and not twenty. */
-async function observePage(tab: Tab, page: Address, input: View["input"], settings: Settings, seen: Observations) {
+async function observePage(
+  tab: Tab,
+  page: Address,
+  input: AuditView["input"],
+  settings: AuditSettings,
+  seen: Observations,
+) {
   for (const view of settings.widths.flatMap((width) => settings.schemes.map((scheme) => ({ width, input, scheme })))) {
     if (seen.failures.some((failure) => failure.page === page.shown)) return
     try {
-      const { sightings, png, warnings } = await tab.look(page.url, view)
+      const { findings, png, warnings } = await tab.capture(page.url, view)
       const screenshot = png && settings.out && (await saveScreenshot(settings.out, page, view, png))
-      seen.views.push({ page: page.shown, view, sightings, screenshot })
+      seen.views.push({ page: page.shown, view, findings, screenshot })
       for (const warning of warnings) seen.warnings.add(`${page.shown} ${withoutSecrets(warning)}`)
     } catch (error) {
       if (error instanceof LoopError) throw error

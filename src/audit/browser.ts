@@ -3,8 +3,8 @@ import { join, resolve } from "node:path"
 import type { Browser, BrowserType } from "playwright-core"
 import which from "which"
 import { LoopError, messageOf } from "../errors.js"
-import type { View } from "./report.js"
-import type { Settings } from "./settings.js"
+import type { AuditView } from "./report.js"
+import type { AuditSettings } from "./settings.js"
 
 const ON_PATH = [
   ...["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"],
@@ -16,10 +16,10 @@ const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networki
 // whose own settings say "coarse pointer, no hover" does not.
 const TOUCH = "--blink-settings=primaryHoverType=1,availableHoverTypes=1,primaryPointerType=2,availablePointerTypes=2"
 
-export type LaunchBrowser = (input: View["input"], warn: (text: string) => void) => Promise<Browser>
+export type LaunchBrowser = (input: AuditView["input"], warn: (text: string) => void) => Promise<Browser>
 
 /** Finds Playwright and a browser, or says what to install. Starts nothing. */
-export function findBrowser(settings: Settings): LaunchBrowser {
+export function findBrowser(settings: AuditSettings): LaunchBrowser {
   const chromium = loadPlaywright(settings.cwd)
   const executablePath = findProgram(settings, chromium)
   return async (input, warn) => {
@@ -66,7 +66,7 @@ function loadPlaywright(cwd: string): BrowserType {
   )
 }
 
-function findProgram({ browser, env, cwd }: Settings, chromium: BrowserType): string {
+function findProgram({ browser, env, cwd }: AuditSettings, chromium: BrowserType): string {
   const find = (name: string) =>
     which.sync(/[\\/]/.test(name) ? resolve(cwd, name) : name, { nothrow: true, path: env.PATH ?? env.Path })
   const named = browser ?? (env.UNTILMET_BROWSER || undefined)

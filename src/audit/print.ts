@@ -1,5 +1,14 @@
+import { plural } from "../core/limits.js"
 import { printable } from "../process/output.js"
-import { type AuditReport, type Finding, INPUTS, MEASURES, type Measure, SCHEMES, type ViewResult } from "./report.js"
+import {
+  type AuditFinding,
+  type AuditReport,
+  INPUTS,
+  MEASURES,
+  type Measure,
+  SCHEMES,
+  type ViewResult,
+} from "./report.js"
 
 const MOST_GROUPS = 12
 const MOST_ELEMENTS = 5
@@ -44,7 +53,7 @@ function findingLines(report: AuditReport, measure: Measure, wanted: boolean): s
   return [...groups.slice(0, MOST_GROUPS).flat(), ...(rest > 0 ? [`… and ${rest} more groups; --json has all`] : [])]
 }
 
-function describeFinding({ measure, subject, element, text, detail }: Finding): string {
+function describeFinding({ measure, subject, element, text, detail }: AuditFinding): string {
   const selector = element.length > 100 ? element.slice(-100).replace(/^[^>]*/, "… ") : element
   const what = measure === "repeated-values" ? `${subject} ${detail}` : detail
   return `  ${selector}${text ? ` "${text}"` : ""}: ${what.slice(0, 240)}`
@@ -77,15 +86,14 @@ function table({ measures }: AuditReport): string[] {
 }
 
 function verdict({ outcome, measures, views, failures }: AuditReport): string {
-  const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`
-  const scope = `${count(views.length, "view")} of ${count(new Set(views.map((view) => view.page)).size, "page")}`
+  const scope = `${plural(views.length, "view")} of ${plural(new Set(views.map((view) => view.page)).size, "page")}`
   switch (outcome) {
     case "passed":
       return `Passed: ${scope}.`
     case "over":
       return `Over the limit: ${MEASURES.filter((measure) => measures[measure].over).join(", ")} (${scope}).`
     case "could-not-audit":
-      return `Not passed: ${count(failures.length, "page")} could not be audited.`
+      return `Not passed: ${plural(failures.length, "page")} could not be audited.`
   }
 }
 

@@ -16,7 +16,7 @@ export const LIMITS: Readonly<Record<Measure, number>> = {
 }
 
 /** One way of looking at a page. */
-export interface View {
+export interface AuditView {
   width: number
   input: (typeof INPUTS)[number]
   scheme: (typeof SCHEMES)[number]
@@ -30,8 +30,8 @@ export interface AuditOptions {
   /** The folder for screenshots. Without one, none are taken. */
   out?: string
   widths?: number[]
-  inputs?: View["input"][]
-  schemes?: View["scheme"][]
+  inputs?: AuditView["input"][]
+  schemes?: AuditView["scheme"][]
   /** The most that each measure may be; `Infinity` lifts one. */
   limits?: Partial<Record<Measure, number>>
   /** A CSS selector that must be visible before a view is measured. */
@@ -46,7 +46,7 @@ export interface AuditOptions {
 }
 
 /** What one view shows of one fault, or of one font size. */
-export interface Sighting {
+export interface ViewFinding {
   measure: Measure
   /** The font size, the axe rule or the repeated value; empty for the other measures. */
   subject: string
@@ -57,13 +57,13 @@ export interface Sighting {
   detail: string
 }
 
-/** A sighting, as first seen, with every view of its page that shows it. */
-export interface Finding extends Sighting {
+/** A finding as it was first seen, with every view of its page that shows it. */
+export interface AuditFinding extends ViewFinding {
   page: string
   views: string[]
 }
 
-export interface ViewResult extends View {
+export interface ViewResult extends AuditView {
   page: string
   name: string
   /** `small-controls` is absent from pointer views. */
@@ -76,13 +76,13 @@ export interface AuditReport {
   outcome: "passed" | "over" | "could-not-audit"
   /** A null value was not measured; a null limit is no limit. */
   measures: Record<Measure, { value: number | null; limit: number | null; over: boolean }>
-  findings: Finding[]
+  findings: AuditFinding[]
   views: ViewResult[]
   /** The pages that could not be audited, each with the view at which it was given up. */
   failures: { page: string; view: string; reason: string }[]
   warnings: string[]
 }
 
-export function viewName({ width, input, scheme }: View): string {
+export function viewName({ width, input, scheme }: AuditView): string {
   return `${width}-${input}-${scheme}`
 }

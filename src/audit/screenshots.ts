@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { crc32 } from "node:zlib"
 import { LoopError, messageOf } from "../errors.js"
 import type { Address } from "./address.js"
-import { type View, viewName } from "./report.js"
+import { type AuditView, viewName } from "./report.js"
 
 const OUR_NAMES = /-\d+-(touch|pointer)-(light|dark)\.png$/
 /** A PNG's signature and header chunk, after which other chunks may go. */
@@ -23,7 +23,7 @@ export async function clearScreenshots(folder: string): Promise<void> {
   }
 }
 
-export async function saveScreenshot(folder: string, page: Address, view: View, png: Buffer): Promise<string> {
+export async function saveScreenshot(folder: string, page: Address, view: AuditView, png: Buffer): Promise<string> {
   const name = `${page.slug}-${viewName(view)}.png`
   const path = join(folder, name)
   try {

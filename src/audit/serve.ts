@@ -5,12 +5,12 @@ import { formatDuration } from "../plan/duration.js"
 import { BoundedText, printable } from "../process/output.js"
 import { after, runProcess, shell } from "../process/run.js"
 import { createSpawn } from "../process/spawn.js"
-import { refusal, type Settings } from "./settings.js"
+import { type AuditSettings, refusal } from "./settings.js"
 
 /** Runs `work` while the app is up. Its signal aborts if the app ends early; the app is stopped however `work` ends. */
 export async function whileServing<T>(
   command: string,
-  { pages, cwd, env, timeoutMs }: Settings,
+  { pages, cwd, env, timeoutMs }: AuditSettings,
   signal: AbortSignal,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
@@ -20,16 +20,15 @@ export async function whileServing<T>(
     const said = printable(output.toString()).trim()
     return new LoopError("audit-serve", `\`${command}\` ${what}.${said ? ` It printed:\n${said}` : ""}`, next)
   }
-  const [stop, alive] = [new AbortController(), new AbortController()]
-  const forward = () => alive.abort(signal.reason)
+  const [stop, exited] = [new AbortController(), new AbortController()]
+  const alive = AbortSignal.any([signal, exited.signal])
   signal.throwIfAborted()
-  signal.addEventListener("abort", forward)
   // BROWSER=none keeps development servers from opening a window.
   const launch = { ...shell(command), cwd, env: { ...env, BROWSER: "none" } }
   const ended = runProcess(createSpawn(), launch, { signal: stop.signal, onOutput: (text) => output.add(text) })
   void ended.then((exit) => {
     const how = exit.signal ?? `exit code ${exit.code}`
-    alive.abort(failure(`ended (${how}) before the audit was done`, "--serve needs a command that keeps running."))
+    exited.abort(failure(`ended (${how}) before the audit was done`, "--serve needs a command that keeps running."))
   })
   let late = false
   const cancelTimer = after(timeoutMs, () => {
@@ -38,7 +37,7 @@ export async function whileServing<T>(
   try {
     for (const origin of origins) {
       while (!(await isReady(origin))) {
-        alive.signal.throwIfAborted()
+        alive.throwIfAborted()
         if (late) {
           const what = `did not answer at ${origin.origin} within ${formatDuration(timeoutMs)}`
           throw failure(what, "Check that the address has the app's port, or raise --timeout.")
@@ -46,10 +45,9 @@ export async function whileServing<T>(
         await sleep(100)
       }
     }
-    return await work(alive.signal)
+    return await work(alive)
   } finally {
     cancelTimer()
-    signal.removeEventListener("abort", forward)
     stop.abort()
     await ended
   }

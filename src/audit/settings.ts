@@ -2,20 +2,20 @@ import { resolve } from "node:path"
 import { LoopError } from "../errors.js"
 import { closest } from "../plan/suggest.js"
 import { type Address, parseAddresses } from "./address.js"
-import { type AuditOptions, INPUTS, LIMITS, MEASURES, type Measure, SCHEMES, type View, WIDTHS } from "./report.js"
+import { type AuditOptions, type AuditView, INPUTS, LIMITS, MEASURES, type Measure, SCHEMES, WIDTHS } from "./report.js"
 
 const KEYS = "urls serve out widths inputs schemes limits waitFor timeoutMs browser cwd env signal".split(" ")
 const DAY_MS = 86_400_000
 
 type Resolved = Required<Pick<AuditOptions, "widths" | "inputs" | "schemes" | "timeoutMs" | "cwd" | "env">>
 
-export interface Settings extends Resolved, Pick<AuditOptions, "serve" | "out" | "waitFor" | "browser"> {
+export interface AuditSettings extends Resolved, Pick<AuditOptions, "serve" | "out" | "waitFor" | "browser"> {
   pages: Address[]
   limits: Record<Measure, number>
 }
 
 /** Checks the options and fills in the defaults, before anything is started. */
-export function resolveSettings(options: AuditOptions): Settings {
+export function resolveSettings(options: AuditOptions): AuditSettings {
   for (const key of Object.keys(options)) oneOf("option", key, KEYS)
   for (const key of ["serve", "out", "waitFor", "browser"] as const) {
     if (options[key]?.trim() === "") throw refusal(`The value of "${key}" is empty.`, "Give one, or leave it out.")
@@ -61,7 +61,7 @@ function widthsOf(widths: number[]): number[] {
   return [...new Set(widths)].sort((a, b) => a - b)
 }
 
-function limitsOf(given: Partial<Record<Measure, number>>, inputs: View["input"][]): Record<Measure, number> {
+function limitsOf(given: Partial<Record<Measure, number>>, inputs: AuditView["input"][]): Record<Measure, number> {
   const limits = { ...LIMITS }
   for (const [key, limit] of Object.entries(given)) {
     const measure = oneOf("measure", key, MEASURES)

@@ -4,26 +4,26 @@ import { messageOf } from "../errors.js"
 import { refusal } from "./settings.js"
 
 /** How long a page may keep fetching, or stay blank, before it is taken as it is. */
-export const PATIENCE_MS = 5000
+export const MAX_WAIT_MS = 5000
 const ENDLESS_TYPES = ["eventsource", "websocket", "media", "ping"]
 const ENDLESS_BODY = /event-stream|ndjson|x-mixed-replace/i
 
 /** Follows what a tab loads, to tell when it has settled and whether what it shows is the page at all. */
-export class Activity {
+export class PageLoading {
   /** What is being waited for, worded for a time-out. */
   awaited = "the browser did not answer"
   /** Whether the server asked to be told the colour scheme. */
   hintsScheme = false
-  /** Counts the starts and ends of requests. */
+  /** Counts the starts and ends of requests, so that one that came and went between two looks is noticed. */
   traffic = 0
-  /** Whether this page outlasted our patience before, as one that polls does. Its other views get less. */
-  restless = false
+  /** This page kept fetching for all of MAX_WAIT_MS, as one that polls does. Its other views wait less. */
+  neverQuiet = false
   /** Whether the user has said, with `--wait-for`, how the real page is told from one that stands in for it. */
   confirmed = false
   private readonly pending = new Set<Request>()
-  /** Paths that outlasted our patience once, such as long polls: later views do not wait for them. */
+  /** Requests that outlasted MAX_WAIT_MS, such as long polls. Without this, every view would wait for them again. */
   private readonly endless = new Set<string>()
-  private troubles = new Set<string>()
+  private problems = new Set<string>()
   private document: Response | undefined
   private asked: URL | undefined
 
@@ -42,12 +42,12 @@ export class Activity {
       if (/color-scheme/i.test(headers["accept-ch"] ?? "")) this.hintsScheme = true
       if (request.isNavigationRequest() && request.frame() === page.mainFrame()) this.document = response
       else if (response.status() >= 400 && !response.url().endsWith("/favicon.ico")) {
-        this.troubles.add(`got HTTP ${response.status()} for ${pathOf(response.url())}.`)
+        this.problems.add(`got HTTP ${response.status()} for ${pathOf(response.url())}.`)
       }
     })
     page.on("requestfinished", finish)
     page.on("requestfailed", finish)
-    page.on("pageerror", (error) => this.troubles.add(`threw an error: ${error.message.slice(0, 200)}`))
+    page.on("pageerror", (error) => this.problems.add(`threw an error: ${error.message.slice(0, 200)}`))
   }
 
   get busy(): boolean {
@@ -57,10 +57,10 @@ export class Activity {
   async load(url: URL, waitFor: string | undefined): Promise<void> {
     if (this.asked?.href !== url.href) {
       this.endless.clear()
-      this.restless = false
+      this.neverQuiet = false
     }
     this.pending.clear()
-    this.troubles = new Set()
+    this.problems = new Set()
     this.asked = url
     this.confirmed = Boolean(waitFor)
     this.awaited = "the page did not finish loading"
@@ -82,11 +82,11 @@ export class Activity {
   }
 
   stopWaiting(markedBusy: boolean): void {
-    this.restless = true
-    if (markedBusy) this.troubles.add("was measured while a part of it was aria-busy; see --wait-for.")
+    this.neverQuiet = true
+    if (markedBusy) this.problems.add("was measured while a part of it was aria-busy; see --wait-for.")
     for (const request of this.pending) {
       this.endless.add(pathOf(request.url()))
-      this.troubles.add(`was measured while ${pathOf(request.url())} was still loading; see --wait-for.`)
+      this.problems.add(`was measured while ${pathOf(request.url())} was still loading; see --wait-for.`)
     }
     this.pending.clear()
   }
@@ -112,7 +112,7 @@ export class Activity {
   warnings(): string[] {
     const shown = pathOf(this.page.url())
     const moved = this.asked && shown !== pathOf(this.asked.href) ? [`led to ${shown}, which was measured.`] : []
-    return [...moved, ...[...this.troubles].slice(0, 5)]
+    return [...moved, ...[...this.problems].slice(0, 5)]
   }
 }
 

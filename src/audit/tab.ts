@@ -3,23 +3,23 @@ import { messageOf } from "../errors.js"
 import { formatDuration } from "../plan/duration.js"
 import { after } from "../process/run.js"
 import { inspectPage } from "./inspection.js"
-import type { Sighting, View } from "./report.js"
-import type { Settings } from "./settings.js"
-import { Activity } from "./settle.js"
+import type { AuditView, ViewFinding } from "./report.js"
+import type { AuditSettings } from "./settings.js"
+import { PageLoading } from "./settle.js"
 
 /** Models refuse images with a side over 8,000 pixels. */
 const TALLEST_SCREENSHOT = 7500
 
-export interface Look {
-  sightings: Sighting[]
+export interface ViewCapture {
+  findings: ViewFinding[]
   png?: Buffer
   warnings: string[]
 }
 
-interface Session {
+interface OpenPage {
   page: Page
   cdp: CDPSession
-  activity: Activity
+  loading: PageLoading
   /** What the tab shows, if another colour scheme can be had from it without loading it again. */
   reusable?: { href: string; width: number }
 }
@@ -29,28 +29,28 @@ interface Session {
  * each, because the renderer keeps axe compiled.
  */
 export class Tab {
-  private session: Session | undefined
+  private session: OpenPage | undefined
 
   constructor(
     private readonly browser: Browser,
-    private readonly input: View["input"],
-    private readonly settings: Settings,
+    private readonly input: AuditView["input"],
+    private readonly settings: AuditSettings,
     private readonly signal: AbortSignal,
   ) {}
 
   /** Rejects, with a sentence for the user, when the view cannot be measured. */
-  async look(url: URL, view: View): Promise<Look> {
+  async capture(url: URL, view: AuditView): Promise<ViewCapture> {
     this.signal.throwIfAborted()
     const session = this.session ?? (await this.open())
     this.session = session
-    const attempt = () => lookOnce(session, url, view, this.settings)
+    const attempt = () => captureOnce(session, url, view, this.settings)
     // Development servers reload a page once they have built its dependencies.
     const retried = attempt().catch((error) => {
       if (!/context|navigat/i.test(messageOf(error))) throw error
       return attempt()
     })
     try {
-      return await this.inTime(retried, session.activity)
+      return await this.inTime(retried, session.loading)
     } catch (error) {
       this.session = undefined
       await session.page.context().close()
@@ -58,18 +58,18 @@ export class Tab {
     }
   }
 
-  private async open(): Promise<Session> {
+  private async open(): Promise<OpenPage> {
     const context = await this.browser.newContext({ hasTouch: this.input === "touch", acceptDownloads: false })
     context.setDefaultTimeout(0)
     await context.addInitScript(watchSchemeReads)
     const page = await context.newPage()
-    return { page, cdp: await context.newCDPSession(page), activity: new Activity(page) }
+    return { page, cdp: await context.newCDPSession(page), loading: new PageLoading(page) }
   }
 
-  private inTime(work: Promise<Look>, activity: Activity): Promise<Look> {
+  private inTime(work: Promise<ViewCapture>, loading: PageLoading): Promise<ViewCapture> {
     const { signal, settings } = this
     return new Promise((resolve, reject) => {
-      const late = () => reject(new Error(`Gave up after ${formatDuration(settings.timeoutMs)}: ${activity.awaited}.`))
+      const late = () => reject(new Error(`Gave up after ${formatDuration(settings.timeoutMs)}: ${loading.awaited}.`))
       const cancelTimer = after(settings.timeoutMs, late)
       const abort = () => reject(signal.reason)
       signal.addEventListener("abort", abort)
@@ -82,19 +82,24 @@ export class Tab {
   }
 }
 
-async function lookOnce(session: Session, url: URL, view: View, settings: Settings): Promise<Look> {
-  const { page, cdp, activity, reusable } = session
+async function captureOnce(
+  session: OpenPage,
+  url: URL,
+  view: AuditView,
+  settings: AuditSettings,
+): Promise<ViewCapture> {
+  const { page, cdp, loading, reusable } = session
   session.reusable = undefined
   if (reusable?.href === url.href && reusable.width === view.width) {
     await page.emulateMedia({ colorScheme: view.scheme })
   } else {
-    await forget(session, url)
+    await clearStorage(session, url)
     await page.setViewportSize({ width: view.width, height: view.width < 600 ? 800 : 900 })
     await page.emulateMedia({ colorScheme: view.scheme })
-    await activity.load(url, settings.waitFor)
+    await loading.load(url, settings.waitFor)
   }
-  const { sightings, height } = await inspectPage(cdp, activity, view)
-  const warnings = activity.warnings()
+  const { findings, height } = await inspectPage(cdp, loading, view)
+  const warnings = loading.warnings()
   let png: Buffer | undefined
   if (settings.out) {
     const clip = { x: 0, y: 0, width: view.width, height: Math.min(height, TALLEST_SCREENSHOT) }
@@ -102,14 +107,14 @@ async function lookOnce(session: Session, url: URL, view: View, settings: Settin
     if (height > clip.height) warnings.push(`is measured whole, but screenshots show its first ${clip.height} px.`)
   }
   const readsScheme = await page.evaluate(() => Symbol.for("untilmet.readsScheme") in window)
-  if (!readsScheme && !activity.hintsScheme && page.frames().length === 1) {
+  if (!readsScheme && !loading.hintsScheme && page.frames().length === 1) {
     session.reusable = { href: url.href, width: view.width }
   }
-  return { sightings, png, warnings }
+  return { findings, png, warnings }
 }
 
 /** Apps store the theme or layout that they chose on a first visit, which would carry over to the next view. */
-async function forget({ page, cdp }: Session, next: URL): Promise<void> {
+async function clearStorage({ page, cdp }: OpenPage, next: URL): Promise<void> {
   if (page.url() === "about:blank") return
   const origins = new Set([next.href, ...page.frames().map((frame) => frame.url())].map(originOf))
   await page.evaluate("try { sessionStorage.clear() } catch {}")

@@ -4,24 +4,18 @@ import which from "which"
 import { LoopError } from "../errors.js"
 import type { ShellCheck } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
-import { type SimpleCommand, simpleCommands } from "../process/shell-syntax.js"
+import { BUILTINS, NOT_LITERAL, type SimpleCommand, simpleCommands } from "../process/shell-syntax.js"
 import { checkEnvironment, pathKey } from "./environment.js"
 import { invocationFor } from "./named/invocation.js"
 import { findTarget } from "./named/target.js"
 import { manifestOf, nearest, scriptOf } from "./project.js"
 
-const BUILTINS = new Set(
-  `. : [ [[ alias bg break builtin cd command continue declare echo eval exec exit export false fg getopts hash jobs
-  kill let local popd printf pushd pwd read readonly return set shift shopt source test time times trap true type typeset
-  ulimit umask unalias unset wait`.split(/\s+/),
-)
-/** After one of these, a program may be there that is not there now, or may never be asked for. */
-const UNSETTLING_PROGRAMS = /^(\.|source|eval|alias|hash|command|which|type|test|\[\[?|exit|exec|ln|cp|mv|install)$/
-const UNSETTLING_ARGUMENTS = /^(install|i|ci|add|link|sync|develop|PATH(=.*)?)$/
+/** After one of these, a missing program may be installed or never be run, so refusing the check could be wrong. */
+const MAY_CHANGE_PROGRAMS = /^(\.|source|eval|alias|hash|command|which|type|test|\[\[?|exit|exec|ln|cp|mv|install)$/
+const MAY_INSTALL = /^(install|i|ci|add|link|sync|develop|PATH(=.*)?)$/
 const INTERPRETERS = /^(node|tsx|ts-node|python[\d.]*|sh|bash|zsh|ruby|perl)$/
-const NOT_LITERAL = /[$`*?[{~]/
 
-interface Place {
+interface CommandContext {
   /** The work tree. */
   top: string
   /** Where the command stands after any `cd`; undefined once that cannot be told. */
@@ -34,8 +28,8 @@ interface Place {
  * could, such as a script that is yet to be written.
  */
 export function preflightCheck(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): string[] {
-  const place = { top: site.cwd, cwd: site.cwd, env: checkEnvironment(site.cwd, site.env) }
-  if (check.kind !== "test") return inspectLine(check.command, place)
+  const context = { top: site.cwd, cwd: site.cwd, env: checkEnvironment(site.cwd, site.env) }
+  if (check.kind !== "test") return inspectLine(check.command, context)
   const target = findTarget(check.test, site.cwd)
   const missing = target.file && target.paths.length === 0
   const warnings = missing
@@ -45,11 +39,11 @@ export function preflightCheck(check: ShellCheck, site: { cwd: string; env: Node
   const { command, cwd } = invocationFor(check, target.name, paths[0], site)
   return [
     ...warnings,
-    ...inspectLine(command, { ...place, cwd, env: checkEnvironment(cwd, site.env) }).filter(() => !missing),
+    ...inspectLine(command, { ...context, cwd, env: checkEnvironment(cwd, site.env) }).filter(() => !missing),
   ]
 }
 
-function inspectLine(line: string, place: Place): string[] {
+function inspectLine(line: string, context: CommandContext): string[] {
   const commands = simpleCommands(line).filter(({ within }) => within !== "substitution")
   const warnings: (string | undefined)[] = []
   // cmd.exe has other builtins and other syntax.
@@ -57,31 +51,32 @@ function inspectLine(line: string, place: Place): string[] {
   for (const command of commands) {
     const [program, ...args] = command.words
     if ("PATH" in command.assignments || command.within === "branch") certain = false
-    if (command.within === "branch" && program === "cd") place.cwd = undefined
+    if (command.within === "branch" && program === "cd") context.cwd = undefined
     if (command.within === "branch" || program === undefined) continue
-    if (program === "cd" || program === "pushd") place.cwd = entered(args[0], place)
-    else if (BUILTINS.has(program) || isAvailable(program, place)) warnings.push(missingScript(command, line, place))
-    else if (isInTree(program, place)) warnings.push(unrunnable(program, line, place))
+    if (program === "cd" || program === "pushd") context.cwd = entered(args[0], context)
+    else if (BUILTINS.has(program) || isAvailable(program, context))
+      warnings.push(missingScript(command, line, context))
+    else if (isInTree(program, context)) warnings.push(unrunnable(program, line, context))
     else if (certain) throw notInstalled(program, line)
-    if (UNSETTLING_PROGRAMS.test(program) || args.some((arg) => UNSETTLING_ARGUMENTS.test(arg))) certain = false
-    if (command.endsSubshell) place.cwd = undefined
+    if (MAY_CHANGE_PROGRAMS.test(program) || args.some((arg) => MAY_INSTALL.test(arg))) certain = false
+    if (command.endsSubshell) context.cwd = undefined
   }
   return warnings.filter((warning) => warning !== undefined)
 }
 
-function entered(dir: string | undefined, { cwd }: Place): string | undefined {
+function entered(dir: string | undefined, { cwd }: CommandContext): string | undefined {
   return cwd && dir && !dir.startsWith("-") && !NOT_LITERAL.test(dir) ? resolve(cwd, dir) : undefined
 }
 
-/** True too where there is no telling. */
-function isAvailable(program: string, { cwd, top, env }: Place): boolean {
+/** Also true for a name that only the shell can work out, so that a good check is never refused. */
+function isAvailable(program: string, { cwd, top, env }: CommandContext): boolean {
   if (NOT_LITERAL.test(program)) return true
   if (program.includes("/")) return !cwd || which.sync(resolve(cwd, program), { nothrow: true }) !== null
   const folders = (env[pathKey(env)] ?? "").split(delimiter).map((dir) => resolve(cwd ?? top, dir))
   return which.sync(program, { path: folders.join(delimiter), nothrow: true }) !== null
 }
 
-function isInTree(program: string, { cwd, top }: Place): boolean {
+function isInTree(program: string, { cwd, top }: CommandContext): boolean {
   // A relative path may leave the work tree and still be inside its repository.
   return (
     program.includes("/") && (!isAbsolute(program) || !relative(top, resolve(cwd ?? top, program)).startsWith(".."))
@@ -97,7 +92,7 @@ function notInstalled(program: string, line: string): LoopError {
   )
 }
 
-function unrunnable(script: string, line: string, { cwd, top }: Place): string {
+function unrunnable(script: string, line: string, { cwd, top }: CommandContext): string {
   return existsSync(resolve(cwd ?? top, script))
     ? `The check "${line}" runs ${script}, which is not executable. It fails until that is mended with chmod +x.`
     : unwritten(script, line)
@@ -107,7 +102,7 @@ function unwritten(script: string, line: string): string {
   return `The check "${line}" runs ${script}, which does not exist yet. It fails until the worker writes it.`
 }
 
-function missingScript({ words }: SimpleCommand, line: string, { cwd }: Place): string | undefined {
+function missingScript({ words }: SimpleCommand, line: string, { cwd }: CommandContext): string | undefined {
   const [program = "", first = ""] = words
   if (!cwd) return undefined
   if (INTERPRETERS.test(program)) {

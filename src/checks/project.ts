@@ -5,7 +5,7 @@ import { dirname, join, resolve } from "node:path"
 import { isFile } from "../plan/imports.js"
 import { parseObject } from "../state/files.js"
 
-export interface Manifest {
+export interface PackageJson {
   scripts?: Record<string, unknown>
   dependencies?: Record<string, unknown>
   devDependencies?: Record<string, unknown>
@@ -22,8 +22,8 @@ export function textOf(path: string): string {
   }
 }
 
-export function manifestOf(dir: string): Manifest | undefined {
-  return parseObject<Manifest>(textOf(join(dir, "package.json")))
+export function manifestOf(dir: string): PackageJson | undefined {
+  return parseObject<PackageJson>(textOf(join(dir, "package.json")))
 }
 
 export function scriptOf(dir: string, name: string): string | undefined {

@@ -1,3 +1,4 @@
+import { plural } from "../core/limits.js"
 import { messageOf } from "../errors.js"
 import type { CommandCheck, MetricCheck, ShellCheck } from "../plan/plan.js"
 import { execute } from "./execute.js"
@@ -6,19 +7,19 @@ import { runNamedTest } from "./named/run.js"
 import type { CheckOutcome, CheckSite, TestReport } from "./outcome.js"
 import { goFlag } from "./reports/requests.js"
 
-type Result = Omit<CheckOutcome, "ms">
+type UntimedOutcome = Omit<CheckOutcome, "ms">
 
 /** Runs a command, test or metric check. Never rejects: what goes wrong here is could-not-tell. */
 export async function runShellCheck(check: ShellCheck, site: CheckSite): Promise<CheckOutcome> {
   const started = performance.now()
   const result = await run(check, site).catch(
-    (error): Result => ({ status: "unknown", summary: `could not be run: ${messageOf(error)}`, output: "" }),
+    (error): UntimedOutcome => ({ status: "unknown", summary: `could not be run: ${messageOf(error)}`, output: "" }),
   )
   const cancelled = site.signal.aborted && ({ status: "unknown", summary: "cancelled" } as const)
   return { ...result, summary: site.redact(result.summary), ...cancelled, ms: Math.round(performance.now() - started) }
 }
 
-async function run(check: ShellCheck, site: CheckSite): Promise<Result> {
+async function run(check: ShellCheck, site: CheckSite): Promise<UntimedOutcome> {
   switch (check.kind) {
     case "command":
       return repeat(check.times, () =>
@@ -36,7 +37,7 @@ function uncached({ command, times }: CommandCheck, site: CheckSite): CheckSite 
   return times > 1 ? { ...site, env: { ...site.env, ...goFlag("-test.count=1", command, site.cwd, site.env) } } : site
 }
 
-async function repeat(times: number, once: () => Promise<Result>): Promise<Result> {
+async function repeat(times: number, once: () => Promise<UntimedOutcome>): Promise<UntimedOutcome> {
   for (let run = 1; ; run++) {
     const result = await once()
     if (times <= 1) return result
@@ -45,7 +46,7 @@ async function repeat(times: number, once: () => Promise<Result>): Promise<Resul
   }
 }
 
-async function passes(command: string, site: CheckSite): Promise<Result> {
+async function passes(command: string, site: CheckSite): Promise<UntimedOutcome> {
   const { code, ending, output, tests } = await execute(command, site, { tests: true })
   const status = code === 0 ? "passed" : "failed"
   return tests
@@ -55,13 +56,13 @@ async function passes(command: string, site: CheckSite): Promise<Result> {
 
 function describeTests({ counts, complete }: TestReport): string {
   const ran = counts.passed + counts.failed
-  const tests = `${ran} ${ran === 1 ? "test" : "tests"}`
+  const tests = plural(ran, "test")
   const result =
     counts.failed > 0 ? `${counts.failed} of ${tests} failed` : ran > 0 ? `${tests} passed` : "no tests ran"
   return `${result}${counts.skipped > 0 ? `, ${counts.skipped} skipped` : ""}${complete ? "" : ", the report ends early"}`
 }
 
-async function findsNothing(command: string, site: CheckSite): Promise<Result> {
+async function findsNothing(command: string, site: CheckSite): Promise<UntimedOutcome> {
   const { code, ending, output, lastLine } = await execute(command, site)
   const silent = output.trim() === ""
   if (code === 0 && silent) return { status: "passed", summary: "found nothing", output }
@@ -73,7 +74,7 @@ async function findsNothing(command: string, site: CheckSite): Promise<Result> {
   return { status: "failed", summary, output }
 }
 
-async function runMetric(check: MetricCheck, site: CheckSite): Promise<Result> {
+async function runMetric(check: MetricCheck, site: CheckSite): Promise<UntimedOutcome> {
   const samples: number[] = []
   let output = ""
   while (samples.length < check.runs) {

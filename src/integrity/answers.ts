@@ -2,7 +2,7 @@
 import { posix } from "node:path"
 import { isCode } from "../workspace/kinds.js"
 import { baseName, parentOf } from "../workspace/names.js"
-import type { Changes } from "./changes.js"
+import type { Changes } from "./change-set.js"
 import { barKind } from "./classify.js"
 import { importsOf, moduleWords } from "./imports.js"
 import { LOCKS } from "./installed.js"

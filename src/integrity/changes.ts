@@ -5,25 +5,14 @@ import { baseName, childOf, parentOf } from "../workspace/names.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { type Entry, FILE, LINK } from "../workspace/store.js"
 import { type Difference, differences, filesOf, sameEntry } from "../workspace/trees.js"
+import type { Changes } from "./change-set.js"
 import { type BarKind, barKind, filesOn } from "./classify.js"
 import { mayEmbedTests, withOriginalTests, withoutRustTests } from "./embedded.js"
 import { mergeFor } from "./manifests.js"
 import { followsMoves } from "./moves.js"
 import { type Port, portFor, type SourceChange } from "./port.js"
-import type { Files, Reach } from "./reach.js"
+import type { Reach } from "./reach.js"
 import { kindsFor } from "./supporting.js"
-
-/** What workers have changed, and nobody has accepted. */
-export interface Changes {
-  original: string
-  tree: string
-  before: Files
-  after: Files
-  originalFiles(): string[]
-  /** Without those that `may change` allows. */
-  files: Difference[]
-  allowed: Difference[]
-}
 
 /** One file as the re-check is to have it. */
 export interface Undoing {

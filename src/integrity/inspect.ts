@@ -1,6 +1,7 @@
 import { join } from "node:path"
 import type { Finding } from "../core/results.js"
-import { type Changes, changesOf } from "./changes.js"
+import type { Changes } from "./change-set.js"
+import { changesOf } from "./changes.js"
 import { filesOn, isGate, reachOfCheck } from "./classify.js"
 import { finding, listed } from "./finding.js"
 import { notFull } from "./full.js"

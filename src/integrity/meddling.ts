@@ -1,7 +1,8 @@
 // Tests load the work into their own process, where it can replace an assertion or notice that it is being tested.
 // No re-check can show that, so this reads the work itself. It stops the plain ways, not a disguised one.
 import type { Finding } from "../core/results.js"
-import { type Changes, sourceChanges } from "./changes.js"
+import type { Changes } from "./change-set.js"
+import { sourceChanges } from "./changes.js"
 import { finding, listed } from "./finding.js"
 import { importsOf } from "./imports.js"
 

@@ -1,7 +1,7 @@
 // Configuration says where the work is. When the work has moved, the original would look in the wrong place.
 import { isCode } from "../workspace/kinds.js"
 import { baseName } from "../workspace/names.js"
-import type { Changes } from "./changes.js"
+import type { Changes } from "./change-set.js"
 import { barKind } from "./classify.js"
 
 /** A file or folder that has moved whole. Empty is the top of the tree. */

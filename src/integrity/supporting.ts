@@ -5,7 +5,7 @@ import { isCode } from "../workspace/kinds.js"
 import { baseName, isWithin, parentOf } from "../workspace/names.js"
 import type { Difference } from "../workspace/trees.js"
 import { servesChecks } from "./answers.js"
-import type { Changes } from "./changes.js"
+import type { Changes } from "./change-set.js"
 import { type BarKind, barKind, isGate } from "./classify.js"
 import type { Reach } from "./reach.js"
 

@@ -21,6 +21,14 @@ export interface SimpleCommand {
 
 type Position = Pick<SimpleCommand, "pipeline" | "within"> & { source: string }
 
+export const BUILTINS = new Set(
+  `. : [ [[ alias bg break builtin cd command continue declare echo eval exec exit export false fg getopts hash jobs
+  kill let local popd printf pushd pwd read readonly return set shift shopt source test time times trap true type typeset
+  ulimit umask unalias unset wait`.split(/\s+/),
+)
+/** A word whose value only the shell can work out. */
+export const NOT_LITERAL = /[$`*?[{~]/
+
 /** Thousands of nested `$(` would overflow the stack. */
 const MAX_DEPTH = 200
 const BRANCHING = /^(If|For|ArithmeticFor|While|Select|Case|Function)$/

@@ -1,10 +1,10 @@
 import type Axe from "axe-core"
-import type { Fault } from "./naming.js"
+import type { ElementFault } from "./naming.js"
 
 declare const axe: typeof Axe
 
 /** Each element that breaks one of axe's default rules. */
-export async function axeViolations(internals: unknown): Promise<Fault[]> {
+export async function axeViolations(internals: unknown): Promise<ElementFault[]> {
   axe.externalAPIs({ getElementInternals: async () => internals as Axe.ElementInternalsMap })
   // Preloading would fetch other hosts' style sheets again, and wait for media.
   const { violations } = await onPaintedCanvas(() =>

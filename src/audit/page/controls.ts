@@ -1,5 +1,5 @@
-import { type Box, type Edges, enclosing, heightOf, type Layout, widthOf } from "./layout.js"
-import type { Fault } from "./naming.js"
+import { type Box, type Edges, enclosing, heightOf, type PageLayout, widthOf } from "./layout.js"
+import type { ElementFault } from "./naming.js"
 
 const LEAST = 44
 const ROLES = "button link checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option slider combobox"
@@ -11,7 +11,7 @@ const CONTROL = [
 const GAP = 8
 
 /** Controls that a finger cannot hit in a 44 px square, less the exceptions of WCAG 2.5.5. */
-export function smallControls(layout: Layout): Fault[] {
+export function smallControls(layout: PageLayout): ElementFault[] {
   const modal = layout.boxes.findLast((box) => box.element.matches(":modal"))
   const sentences = blocksWithWords(layout)
   const targets = layout.boxes
@@ -43,7 +43,7 @@ function destination({ element }: Box): Element | string {
 }
 
 /** The places where a tap works the control. A control hidden until it has focus, as a skip link is, has none. */
-function hitAreas(box: Box, { boxOf }: Layout): Edges[] {
+function hitAreas(box: Box, { boxOf }: PageLayout): Edges[] {
   const { element, style, rect } = box
   // A styled checkbox or file field is often a transparent real one laid over a picture of one.
   const overlaid = element.localName === "input" && style.opacity === "0" && box.parent?.visible && shortSide(rect) > 4
@@ -78,7 +78,7 @@ function union(a: Edges, b: Edges): Edges {
 const blockOf = (box: Box | undefined) => enclosing(box, ({ style }) => !/^(inline|contents)$/.test(style.display))
 
 /** The blocks that hold words outside any control. A row of links with only separators between them is not one. */
-function blocksWithWords({ texts }: Layout): Set<Box | undefined> {
+function blocksWithWords({ texts }: PageLayout): Set<Box | undefined> {
   const blocks = new Set<Box | undefined>()
   for (const { box, text } of texts) {
     const block = blockOf(box)

@@ -1,9 +1,9 @@
-import { type Box, enclosing, type Layout, type TextRun } from "./layout.js"
-import type { Fault } from "./naming.js"
+import { type Box, enclosing, type PageLayout, type TextRun } from "./layout.js"
+import type { ElementFault } from "./naming.js"
 
 /** Text of which only a part can be seen, however one scrolls. */
-export function cutOffLabels({ boxes, texts }: Layout): Fault[] {
-  const faults = new Map<Box, Fault>()
+export function cutOffLabels({ boxes, texts }: PageLayout): ElementFault[] {
+  const faults = new Map<Box, ElementFault>()
   for (const run of texts) {
     const detail = howCut(run)
     if (detail && !offersWhole(run)) faults.set(run.box, { element: run.box.element, text: run.text, detail })

@@ -1,11 +1,11 @@
-import type { Box, Layout } from "./layout.js"
-import type { Fault } from "./naming.js"
+import type { Box, PageLayout } from "./layout.js"
+import type { ElementFault } from "./naming.js"
 
 const WORDLESS_INPUTS = ["checkbox", "radio", "range", "color", "image"]
 
 /** Each size of visible text, with the first element that has it. */
-export function fontSizes({ boxes, texts }: Layout): Fault[] {
-  const sizes = new Map<number, Fault>()
+export function fontSizes({ boxes, texts }: PageLayout): ElementFault[] {
+  const sizes = new Map<number, ElementFault>()
   const add = ({ element }: Box, style: CSSStyleDeclaration, text?: string) => {
     const size = Math.round(Number.parseFloat(style.fontSize) * 10) / 10
     if (size > 0 && !sizes.has(size))

@@ -28,7 +28,7 @@ export interface TextRun {
   rect: Edges
 }
 
-export interface Layout {
+export interface PageLayout {
   /** In document order. */
   boxes: Box[]
   boxOf: Map<Element, Box>
@@ -39,8 +39,8 @@ const FAR = 1e9
 const NOWHERE: Edges = { left: 0, right: 0, top: 0, bottom: 0 }
 const PAINTED = { checkOpacity: true }
 
-export function readLayout(): Layout {
-  const layout: Layout = { boxes: [], boxOf: new Map(), texts: [] }
+export function readLayout(): PageLayout {
+  const layout: PageLayout = { boxes: [], boxOf: new Map(), texts: [] }
   visit(document.documentElement, undefined, pageClips(document), layout)
   return layout
 }
@@ -48,7 +48,7 @@ export function readLayout(): Layout {
 export const widthOf = (edges: Edges): number => edges.right - edges.left
 export const heightOf = (edges: Edges): number => edges.bottom - edges.top
 
-export function intersect(a: Edges, b: Edges): Edges {
+function intersect(a: Edges, b: Edges): Edges {
   const [left, top] = [Math.max(a.left, b.left), Math.max(a.top, b.top)]
   return { left, top, right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) }
 }
@@ -66,7 +66,7 @@ export function overflowSource(page: Document): Element {
   return getComputedStyle(root).overflow === "visible" ? (page.body ?? root) : root
 }
 
-function visit(element: Element, parent: Box | undefined, outer: Box["inner"], layout: Layout): void {
+function visit(element: Element, parent: Box | undefined, outer: Box["inner"], layout: PageLayout): void {
   const style = getComputedStyle(element)
   if (style.display === "none") return
   const box = measure(element, parent, style, outer)
@@ -146,7 +146,7 @@ function pageClips(page: Document): Box["inner"] {
   return { flow, absolute: flow, fixed: { left: 0, right: innerWidth, top: 0, bottom: innerHeight } }
 }
 
-function addText(node: Text, box: Box, layout: Layout): void {
+function addText(node: Text, box: Box, layout: PageLayout): void {
   const text = node.data.trim()
   if (!text || !box.painted || box.style.visibility !== "visible") return
   const range = node.ownerDocument.createRange()

@@ -1,5 +1,5 @@
 /** What a measure finds, before its element is named. */
-export interface Fault {
+export interface ElementFault {
   /** A string is a selector already. */
   element: Element | string
   subject?: string

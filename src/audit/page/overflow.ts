@@ -1,23 +1,23 @@
-import type { View } from "../report.js"
-import { type Box, type Edges, enclosing, type Layout, overflowSource } from "./layout.js"
-import type { Fault } from "./naming.js"
+import type { AuditView } from "../report.js"
+import { type Box, type Edges, enclosing, overflowSource, type PageLayout } from "./layout.js"
+import type { ElementFault } from "./naming.js"
 
 /** Phones lay out a page this wide unless it asks for their own width. */
 const DESKTOP_FALLBACK = 980
 
 /** What makes the page scroll sideways. A table or code block that scrolls within itself is fine. */
-export function overflow(layout: Layout, view: View): Fault[] {
+export function overflow(layout: PageLayout, view: AuditView): ElementFault[] {
   const root = layout.boxOf.get(document.documentElement)
   const page = document.scrollingElement ?? document.documentElement
-  const faults: Fault[] = []
+  const faults: ElementFault[] = []
   if (root && !/hidden|clip/.test(getComputedStyle(overflowSource(document)).overflowX)) {
-    faults.push(...culprits(layout, root, page, 0))
+    faults.push(...overflowingElements(layout, root, page, 0))
   }
   // In an app's shell it is the main pane that scrolls, not the window.
   const main = layout.boxes.find((box) => box.visible && box.element.matches("main, [role=main]"))
   const pane = enclosing(main, (box) => /auto|scroll/.test(box.style.overflowX))
   if (pane && pane.element !== overflowSource(document)) {
-    faults.push(...culprits(layout, pane, pane.element, pane.rect.left + pane.element.clientLeft))
+    faults.push(...overflowingElements(layout, pane, pane.element, pane.rect.left + pane.element.clientLeft))
   }
   const viewport = document.querySelector("meta[name=viewport i]")?.getAttribute("content") ?? ""
   if (
@@ -32,7 +32,7 @@ export function overflow(layout: Layout, view: View): Fault[] {
 }
 
 /** The outermost elements, or texts, that pass the far edge of what scrolls. */
-function culprits({ boxes, texts }: Layout, top: Box, scroller: Element, left: number): Fault[] {
+function overflowingElements({ boxes, texts }: PageLayout, top: Box, scroller: Element, left: number): ElementFault[] {
   const excess = scroller.scrollWidth - scroller.clientWidth
   if (excess < 1) return []
   const backwards = getComputedStyle(top.parent ? top.element : (document.body ?? top.element)).direction === "rtl"

@@ -1,5 +1,5 @@
-import { type Box, enclosing, type Layout } from "./layout.js"
-import type { Fault, Namer } from "./naming.js"
+import { type Box, enclosing, type PageLayout } from "./layout.js"
+import type { ElementFault, Namer } from "./naming.js"
 
 const NUMBER = String.raw`\d+(?:[.,:/-]\d+)*`
 const UNIT = String.raw`%|\p{Sc}(?!\d)|(?:ms|s|min|h|[kKMGT]i?B|k|K|M|USD|EUR|GBP)(?![\p{L}\p{N}])`
@@ -15,7 +15,7 @@ const EXEMPT = "td, th, pre, code, samp, svg, [role=cell], [role=gridcell], [rol
 const LONGEST_LABEL = 80
 
 /** Amounts, percentages, dates, times and larger numbers that a view shows in more than one place. */
-export function repeatedValues({ boxes, texts }: Layout, namer: Namer): Fault[] {
+export function repeatedValues({ boxes, texts }: PageLayout, namer: Namer): ElementFault[] {
   // Frameworks write "$" and "4.20" as two text nodes of one element.
   const labels = new Map<Box, string>()
   for (const { box, text } of texts) labels.set(box, (labels.get(box) ?? "") + text)

@@ -1,7 +1,7 @@
 import { readLayout } from "./layout.js"
 
 const QUIET_MS = 100
-const RESTLESS_MS = 1000
+const MAX_WAIT_MS = 1000
 const SHOWS_SOMETHING = "img, svg, canvas, video, iframe, object, embed, input, button, select, textarea"
 
 /** Waits for the document to stop changing, and brings pictures, fonts and animations to their final state. */
@@ -35,7 +35,7 @@ function quiet(roots: (Document | ShadowRoot)[]): Promise<void> {
       timer = setTimeout(end, QUIET_MS)
     })
     for (const root of roots) observer.observe(root, { subtree: true, childList: true, characterData: true })
-    setTimeout(end, RESTLESS_MS)
+    setTimeout(end, MAX_WAIT_MS)
   })
 }
 

@@ -1,3 +1,4 @@
+import { parseFields } from "../../agents/fields.js"
 import type { Ballot } from "../../core/ballots.js"
 import type { Vote } from "../../core/results.js"
 import { bound } from "../../process/output.js"
@@ -83,12 +84,8 @@ function objectIn(answer: string): Record<string, unknown> {
   // A fence that ends the answer: a block quoted in the middle of prose is not the judge's own word.
   const parts = text.split(/^```(?:json)?[ \t]*\r?$/im)
   const json = parts.length === 3 && parts[2]?.trim() === "" ? (parts[1] ?? "") : text
-  try {
-    const value: unknown = JSON.parse(json)
-    if (typeof value === "object" && value !== null && !Array.isArray(value)) return value as Record<string, unknown>
-  } catch {
-    // Reported below, like any other answer that is no object.
-  }
+  const vote = parseFields(json)
+  if (vote) return vote
   throw new InvalidVote(text ? `it is not a JSON object: ${JSON.stringify(text.slice(0, 200))}` : "it is empty")
 }
 

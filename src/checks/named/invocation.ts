@@ -7,7 +7,7 @@ import { pytestCommand, usesPytest } from "../detect.js"
 import { pathKey } from "../environment.js"
 import { nearest, textOf } from "../project.js"
 import { javascriptInvocation } from "./javascript.js"
-import { type Invocation, literal, localPath, type Request } from "./request.js"
+import { literal, localPath, type TestInvocation, type TestRequest } from "./request.js"
 
 const PYTEST_ROOTS = ["pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini", ".venv"]
 
@@ -17,7 +17,7 @@ export function invocationFor(
   name: string,
   path: string | undefined,
   site: { cwd: string; env: NodeJS.ProcessEnv },
-): Invocation {
+): TestInvocation {
   const request = { name, path, cwd: site.cwd, env: site.env }
   const invocation = check.runWith ? fromTemplate(check.runWith, request) : fromProject(request)
   if (invocation) return invocation
@@ -28,7 +28,7 @@ export function invocationFor(
   )
 }
 
-function fromProject(request: Request): Invocation | undefined {
+function fromProject(request: TestRequest): TestInvocation | undefined {
   const { path, cwd } = request
   if (path) {
     const byExtension = { ".py": pytest, ".go": goTest, ".rs": cargoTest }[extname(path)]
@@ -42,7 +42,7 @@ function fromProject(request: Request): Invocation | undefined {
 }
 
 /** Each value becomes literal text, whether its placeholder stands bare or between quotes. */
-function fromTemplate(template: string, { path, name, cwd }: Request): Invocation {
+function fromTemplate(template: string, { path, name, cwd }: TestRequest): TestInvocation {
   const file = path ? relative(cwd, path).replaceAll(sep, "/") : ""
   let quote = ""
   const command = template.replace(/\\.|["']|\{(file|name)\}/g, (token, key?: string) => {
@@ -52,10 +52,10 @@ function fromTemplate(template: string, { path, name, cwd }: Request): Invocatio
     else if (!quote && token.length === 1) quote = token
     return token
   })
-  return { command, cwd, foreign: true }
+  return { command, cwd, isUsersCommand: true }
 }
 
-function pytest({ path, name, cwd: top, env }: Request): Invocation {
+function pytest({ path, name, cwd: top, env }: TestRequest): TestInvocation {
   const root = path && nearest(dirname(path), ...PYTEST_ROOTS)
   const cwd = root?.startsWith(top) ? root : top
   const own = [pytestCommand(cwd), pytestCommand(top)].map((command) => !/^python3? /.test(command) && command)
@@ -77,12 +77,12 @@ function pytest({ path, name, cwd: top, env }: Request): Invocation {
   return {
     command: [program || pytestCommand(cwd), ...args].filter(Boolean).join(" "),
     cwd,
-    // As `python -m pytest` has it.
+    // `python -m pytest` puts the folder on the path. Without it, a bare `pytest` could not import the project.
     env: { PYTHONPATH: [env.PYTHONPATH, cwd].filter(Boolean).join(delimiter) },
   }
 }
 
-function goTest({ path, name, cwd }: Request): Invocation {
+function goTest({ path, name, cwd }: TestRequest): TestInvocation {
   // Go runs packages, so a file stands for the test functions it declares.
   const declared = [...textOf(path ?? "").matchAll(/^func ((?:Test|Example|Fuzz)[\p{L}\d_]*)\(/gmu)].map(([, fn]) => fn)
   const wanted = name.replaceAll(" ", "_")
@@ -96,7 +96,7 @@ function goTest({ path, name, cwd }: Request): Invocation {
   }
 }
 
-function cargoTest({ path, name, cwd: top }: Request): Invocation {
+function cargoTest({ path, name, cwd: top }: TestRequest): TestInvocation {
   const filter = /^[\w:]+$/.test(name) ? ` -- ${name}` : ""
   if (!path) return { command: `cargo test --workspace --no-fail-fast${filter}`, cwd: top }
   const cwd = nearest(dirname(path), "Cargo.toml") ?? top

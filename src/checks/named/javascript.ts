@@ -4,20 +4,20 @@ import { isFile } from "../../plan/imports.js"
 import { shellQuote } from "../../process/run.js"
 import { dependedRunner, detectTestCommand } from "../detect.js"
 import { ancestors, nearest, textOf } from "../project.js"
-import { type Invocation, literal, localPath, type Request } from "./request.js"
+import { literal, localPath, type TestInvocation, type TestRequest } from "./request.js"
 import { type JavaScriptRunner, type RunnerCall, runnerCalls } from "./script.js"
 
 const IMPORTS = { "node:test": "node", vitest: "vitest", "@jest/globals": "jest", mocha: "mocha" } as const
 /** Flags whose value may be a path or a glob, and is still no test file. */
 const TAKES_PATH =
   /^(-[rc]|--(require|import|(experimental-)?loader|env-file.*|config|file|ignore|exclude|root|dir|rootDir|roots|projects?|workspace|package|setupFiles.*|global(Setup|Teardown)|test-global-setup|test(Match|Regex|Environment|PathIgnorePatterns)|env(ironment)?|reporters?|tsconfig|cacheDirectory|outputFile))$/
-/** Watching, coverage and stopping at the first failure are for the whole suite. */
+/** With these, one test would never end (watching), miss a coverage threshold, or not run (stopping at a failure). */
 const DROPPED = /^(run|watch|-b|--(test|watch(All)?|ui|bail(=.*)?|coverage([.=].*)?|experimental-test-coverage))$/
 const DROPPED_WITH_VALUE =
   /^(-[tgf]|--(test-(reporter.*?|name-pattern|coverage-.*?)|testNamePattern|f?grep|testPathPatterns?))(=.*)?$/
 
 /** Runs the tests as the nearest package's `test` script would, with its loaders, flags and build steps. */
-export function javascriptInvocation(request: Request): Invocation | undefined {
+export function javascriptInvocation(request: TestRequest): TestInvocation | undefined {
   const found = findRunner(request)
   if (!found) return undefined
   const { call, cwd } = found
@@ -31,13 +31,13 @@ export function javascriptInvocation(request: Request): Invocation | undefined {
   return { command: [...call.steps, yarn + command].join(" && "), cwd, env }
 }
 
-function findRunner({ path, cwd: top }: Request): { call: RunnerCall; cwd: string } | undefined {
+function findRunner({ path, cwd: top }: TestRequest): { call: RunnerCall; cwd: string } | undefined {
   const specifier = /(?:from|require\(|import\(?)\s*["'](node:test|vitest|@jest\/globals|mocha)["']/.exec(
     textOf(path ?? ""),
   )
   const imported: JavaScriptRunner | undefined = specifier ? IMPORTS[specifier[1] as keyof typeof IMPORTS] : undefined
-  const reach = ancestors(path ? dirname(path) : top).filter((dir) => dir.startsWith(top))
-  const packages = [...reach, nearest(top, "package.json") ?? top].filter((dir) => isFile(join(dir, "package.json")))
+  const folders = ancestors(path ? dirname(path) : top).filter((dir) => dir.startsWith(top))
+  const packages = [...folders, nearest(top, "package.json") ?? top].filter((dir) => isFile(join(dir, "package.json")))
   for (const cwd of packages) {
     const call = runnerCalls(cwd).find(({ runner }) => !imported || runner === imported)
     if (call) return { call, cwd }
@@ -55,7 +55,7 @@ function bareCall(runner: JavaScriptRunner): RunnerCall {
 }
 
 /** The script's own arguments, less those that choose files if a file is given. */
-function keptArguments({ args }: RunnerCall, { path }: Request, cwd: string): string[] {
+function keptArguments({ args }: RunnerCall, { path }: TestRequest, cwd: string): string[] {
   return args.flatMap(({ word, written }, index) => {
     const previous = args[index - 1]?.word ?? ""
     const isDroppedValue =
@@ -70,7 +70,7 @@ function keptArguments({ args }: RunnerCall, { path }: Request, cwd: string): st
 /** Arguments to stand before and after the script's own. */
 function selection(
   runner: JavaScriptRunner,
-  { path, name }: Request,
+  { path, name }: TestRequest,
   cwd: string,
 ): Record<"before" | "after", string[]> {
   const file = path ? [shellQuote(localPath(cwd, path))] : []

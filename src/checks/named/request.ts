@@ -2,7 +2,7 @@ import { relative, sep } from "node:path"
 import type { TestResult } from "../outcome.js"
 
 /** The tests to run: those whose name holds `name`, in the file at `path` or else in the whole project. */
-export interface Request {
+export interface TestRequest {
   name: string
   path: string | undefined
   cwd: string
@@ -10,7 +10,7 @@ export interface Request {
 }
 
 /** A command that runs at least the tests asked for. Its report decides which of them count. */
-export interface Invocation {
+export interface TestInvocation {
   command: string
   cwd: string
   /** Added to the check's environment. */
@@ -20,7 +20,7 @@ export interface Invocation {
   /** For a runner that runs more than the file, and whose report gives no files. */
   inFile?(test: TestResult): boolean
   /** The user's own command, whose report may be unreadable here. */
-  foreign?: boolean
+  isUsersCommand?: boolean
 }
 
 /** A regular expression, in JavaScript's or Go's syntax, for exactly this text. */

@@ -1,18 +1,19 @@
 import { realpathSync } from "node:fs"
 import { basename, join, relative, sep } from "node:path"
+import { plural } from "../../core/limits.js"
 import type { TestCheck } from "../../plan/plan.js"
 import { closest } from "../../plan/suggest.js"
 import { bound } from "../../process/output.js"
 import { type Execution, execute, MAX_OUTPUT_CHARS } from "../execute.js"
 import type { CheckOutcome, CheckSite, TestResult } from "../outcome.js"
 import { invocationFor } from "./invocation.js"
-import type { Invocation } from "./request.js"
-import { findTarget, type Target } from "./target.js"
+import type { TestInvocation } from "./request.js"
+import { findTarget, type TestTarget } from "./target.js"
 
 const MAX_FILES = 20
 
-interface Run extends Execution {
-  foreign: boolean
+interface TestRun extends Execution {
+  isUsersCommand: boolean
   matching: TestResult[]
 }
 
@@ -26,7 +27,7 @@ export async function runNamedTest(check: TestCheck, site: CheckSite): Promise<O
     const summary = `${target.paths.length} files are called ${target.file}: give more of the path`
     return { status: "unknown", summary, output: "" }
   }
-  const runs: Run[] = []
+  const runs: TestRun[] = []
   const outputs: string[] = []
   for (const path of target.file ? target.paths : [undefined]) {
     const invocation = invocationFor(check, target.name, path, site)
@@ -35,7 +36,7 @@ export async function runNamedTest(check: TestCheck, site: CheckSite): Promise<O
     outputs.push(site.redact(`$ ${invocation.command}\n`) + run.output)
   }
   const output = bound(outputs.join("\n"), MAX_OUTPUT_CHARS)
-  const unnamed = runs.every((run) => run.foreign && !run.tests?.tests.length)
+  const unnamed = runs.every((run) => run.isUsersCommand && !run.tests?.tests.length)
   if (unnamed) return { ...byExitCode(runs), output }
   const tests = runs.flatMap((run) => run.matching)
   const counts = { passed: 0, failed: 0, skipped: 0 }
@@ -43,14 +44,19 @@ export async function runNamedTest(check: TestCheck, site: CheckSite): Promise<O
   const problem = problemWith(runs, tests, target)
   return {
     status: problem ? "failed" : "passed",
-    summary: problem ?? `${counts.passed} matching ${counts.passed === 1 ? "test" : "tests"} passed`,
+    summary: problem ?? `${plural(counts.passed, "matching test")} passed`,
     output,
     tests: { counts, tests, complete: runs.every((run) => run.tests?.complete ?? true) },
   }
 }
 
-async function runOne(invocation: Invocation, name: string, path: string | undefined, site: CheckSite): Promise<Run> {
-  const { command, cwd, env, foreign = false } = invocation
+async function runOne(
+  invocation: TestInvocation,
+  name: string,
+  path: string | undefined,
+  site: CheckSite,
+): Promise<TestRun> {
+  const { command, cwd, env, isUsersCommand = false } = invocation
   const execution = await execute(command, { ...site, cwd, env: { ...site.env, ...env } }, { tests: true })
   const wanted = spaced(invocation.name ?? name)
   const isInFile = (test: TestResult) => {
@@ -61,7 +67,7 @@ async function runOne(invocation: Invocation, name: string, path: string | undef
   const matching = (execution.tests?.tests ?? [])
     .filter((test) => spaced(test.name).includes(wanted) && isInFile(test))
     .map((test) => (path ? { ...test, file: relative(site.cwd, path).replaceAll(sep, "/") } : test))
-  return { ...execution, foreign, matching }
+  return { ...execution, isUsersCommand, matching }
 }
 
 /** A suite and its test may be written with or without the ">" between them. */
@@ -70,13 +76,13 @@ function spaced(name: string): string {
 }
 
 /** For `run tests with`, when the command's output names no test. */
-function byExitCode(runs: Run[]): Omit<CheckOutcome, "ms" | "output"> {
+function byExitCode(runs: TestRun[]): Omit<CheckOutcome, "ms" | "output"> {
   const bad = runs.find(({ code, tests }) => code !== 0 || (tests && (!tests.complete || tests.counts.passed === 0)))
   if (!bad) return { status: "passed", summary: "exit 0", ...(runs[0]?.tests && { tests: runs[0].tests }) }
   return { status: "failed", summary: bad.code === 0 ? "exit 0, but no test ran to its end" : bad.ending }
 }
 
-function problemWith(runs: Run[], tests: TestResult[], target: Target): string | undefined {
+function problemWith(runs: TestRun[], tests: TestResult[], target: TestTarget): string | undefined {
   const stopped = runs.find(({ code }) => code === null)
   if (stopped) return stopped.ending
   const failed = tests.filter(({ status }) => status === "failed")
@@ -91,7 +97,7 @@ function problemWith(runs: Run[], tests: TestResult[], target: Target): string |
   return broken && `${broken.ending}, although the matching tests passed`
 }
 
-function noMatch(runs: Run[], { file, name }: Target): string {
+function noMatch(runs: TestRun[], { file, name }: TestTarget): string {
   const names = runs.flatMap((run) => run.tests?.tests.slice(0, 1000) ?? []).map((test) => test.name)
   const guess = name && closest(name, [...names, ...names.map((full) => full.split(" > ").at(-1) ?? full)])
   const what = name ? `no test with "${name}" in its name ran` : "no test ran"

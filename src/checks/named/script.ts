@@ -17,8 +17,8 @@ export interface RunnerCall {
 }
 
 const MAX_DEPTH = 4
-/** These gate the suite without preparing anything for it. */
-const GATE = /lint|prettier|biome|format|type-?check|--noEmit|^(xo|standard)\b/
+/** Linters and type checks before the runner. They prepare nothing, and one that failed would fail a named test. */
+const LINTER = /lint|prettier|biome|format|type-?check|--noEmit|^(xo|standard)\b/
 
 /** The runners that `npm test` in `dir` would start, in order. */
 export function runnerCalls(dir: string): RunnerCall[] {
@@ -29,7 +29,7 @@ export function runnerCalls(dir: string): RunnerCall[] {
     const assigned = Object.entries(command.assignments).map(([name, value]) => `${name}=${JSON.stringify(value)}`)
     const written = [...assigned, ...command.written].join(" ")
     if (call) calls.push({ ...call, steps: [...steps] })
-    else if (written && !GATE.test(written)) steps.push(written)
+    else if (written && !LINTER.test(written)) steps.push(written)
   }
   return calls
 }
@@ -37,7 +37,7 @@ export function runnerCalls(dir: string): RunnerCall[] {
 /** A script's commands, with the scripts that lead to a runner written out. */
 function commandsOf(script: string, dir: string, depth: number): SimpleCommand[] {
   const before = scriptOf(dir, `pre${script}`)
-  const lines = [before && !GATE.test(before) && `${packageManager(dir)} run pre${script}`, scriptOf(dir, script)]
+  const lines = [before && !LINTER.test(before) && `${packageManager(dir)} run pre${script}`, scriptOf(dir, script)]
   const commands = simpleCommands(lines.filter(Boolean).join(" && ")).filter(({ within }) => within !== "substitution")
   // Steps are joined again with &&, which would run a branch whatever its condition.
   if (commands.some(({ within }) => within === "branch")) return []

@@ -8,7 +8,7 @@ const BUILT = /[\\/](dist|build|out)[\\/]/
 const MAX_FOLDERS = 50_000
 
 /** What `the test "FILE::NAME"` asks for. */
-export interface Target {
+export interface TestTarget {
   /** As written. */
   file?: string
   /** The absolute paths of the files that go by that name. */
@@ -17,7 +17,7 @@ export interface Target {
   name: string
 }
 
-export function findTarget(test: string, cwd: string): Target {
+export function findTarget(test: string, cwd: string): TestTarget {
   const [first = "", ...rest] = test.split("::")
   const file = first.trim().replaceAll("\\", "/")
   const name = rest.join("::").trim()

@@ -1,15 +1,15 @@
-import { countsIn, type Reader, type Tally } from "./tally.js"
+import { countsIn, type ReportReader, type TestTally } from "./tally.js"
 
 const STATUS = { ok: "passed", FAILED: "failed", ignored: "skipped" } as const
 const DOC_TEST = /^(\S+) - (.*?) ?\(line \d+\)/
 
 /** Rust's libtest, which `cargo test` runs once for each target. */
-export function cargoReader(tally: Tally): Reader {
+export function cargoReader(tally: TestTally): ReportReader {
   let open = false
   /** A test whose own output, under --nocapture, came between its name and its result. */
   let awaited: string | undefined
   return {
-    wakes: /^running \d+ tests?$/m,
+    firstLine: /^running \d+ tests?$/m,
     read(line) {
       if (/^running \d+ tests?$/.test(line)) {
         if (open) tally.endedEarly()

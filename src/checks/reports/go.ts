@@ -1,6 +1,6 @@
 import { parseObject } from "../../state/files.js"
 import type { TestResult } from "../outcome.js"
-import type { Reader, Tally } from "./tally.js"
+import type { ReportReader, TestTally } from "./tally.js"
 
 const STATUS = { pass: "passed", fail: "failed", skip: "skipped" } as const
 /** What a test printed without a line end may stand before it. */
@@ -15,7 +15,7 @@ type Status = TestResult["status"]
  * `go test`, plain or with -v. Plain output names no passing test, so there each package counts as one.
  * @param verbose It is known that -v is in force, even if no line comes to show it.
  */
-export function goReader(tally: Tally, verbose: boolean): Reader {
+export function goReader(tally: TestTally, verbose: boolean): ReportReader {
   const packages = { passed: 0, failed: 0 }
   const failures: string[] = []
   let running = 0
@@ -23,7 +23,7 @@ export function goReader(tally: Tally, verbose: boolean): Reader {
   let concluded = false
   let unconcluded = false
   return {
-    wakes: /^(=== RUN |--- FAIL: |PASS$|(ok {2}|FAIL|\? {3})\t)/m,
+    firstLine: /^(=== RUN |--- FAIL: |PASS$|(ok {2}|FAIL|\? {3})\t)/m,
     read(line) {
       if (EVENT.test(line)) return false
       const [, word, name] = RESULT.exec(line) ?? []
@@ -55,7 +55,7 @@ export function goReader(tally: Tally, verbose: boolean): Reader {
  * `go test -json`. Up to Go 1.19, a test that prints without a line end costs the next start or result its event, and
  * its subtests theirs. Those are read from the output, where no event comes.
  */
-export function goJsonReader(tally: Tally): Reader {
+export function goJsonReader(tally: TestTally): ReportReader {
   /** Tests that have started and have had no closing event, by package and name. */
   const open = new Map<string, { name: string; printed?: Status }>()
   const close = (key: string) => {
@@ -65,7 +65,7 @@ export function goJsonReader(tally: Tally): Reader {
     open.delete(key)
   }
   return {
-    wakes: /^\{"(Time|Action)":/m,
+    firstLine: /^\{"(Time|Action)":/m,
     read(line) {
       const event = EVENT.test(line) ? parseObject<Record<string, unknown>>(line) : undefined
       if (typeof event?.Package !== "string") return false

@@ -4,7 +4,7 @@ import { isAbsolute, resolve } from "node:path"
 import { isFile } from "../../plan/imports.js"
 import type { TestResult } from "../outcome.js"
 import { textOf } from "../project.js"
-import type { Reader, Tally } from "./tally.js"
+import type { ReportReader, TestTally } from "./tally.js"
 
 const SCRIPT = /\.[cm]?[jt]sx?$/
 const DECLARES_TEST = /(^|; ?)(await )?(test|it|describe|suite)(\.\w+)?\(/m
@@ -17,7 +17,7 @@ export interface NodeContext {
   filtered: boolean
 }
 
-export function tapReader(tally: Tally, context: NodeContext): Reader {
+export function tapReader(tally: TestTally, context: NodeContext): ReportReader {
   const suites: string[] = []
   let open = false
   /** The latest result. Only the YAML block under it tells a suite from a test. */
@@ -31,7 +31,7 @@ export function tapReader(tally: Tally, context: NodeContext): Reader {
     latest = undefined
   }
   return {
-    wakes: /^TAP version 1[34]$/m,
+    firstLine: /^TAP version 1[34]$/m,
     read(line) {
       if (/^TAP version 1[34]$/.test(line)) {
         if (open) tally.endedEarly()
@@ -61,13 +61,13 @@ export function tapReader(tally: Tally, context: NodeContext): Reader {
 }
 
 /** This format does not tell a suite from a test with subtests, so both are named, and the totals do the counting. */
-export function specReader(tally: Tally, context: NodeContext): Reader {
+export function specReader(tally: TestTally, context: NodeContext): ReportReader {
   const suites: string[] = []
   let open = false
   let inTotals = false
   let inRecap = false
   return {
-    wakes: /^ *[▶✔✖﹣⚠] |^ℹ tests \d+$/m,
+    firstLine: /^ *[▶✔✖﹣⚠] |^ℹ tests \d+$/m,
     read(line) {
       const [, total, number] = /^ℹ (tests|pass|fail|cancelled|skipped|todo|duration_ms) ([\d.]+)$/.exec(line) ?? []
       if (total === "tests" || total === "duration_ms") [open, inTotals] = [false, total === "tests"]
@@ -97,7 +97,7 @@ export function specReader(tally: Tally, context: NodeContext): Reader {
  * A file that reports no test, because it has none, crashed or exited early, is listed as one test named by its path.
  * That is no test; and if it "passed" although its source declares tests, the report has ended early.
  */
-function isFileEntry({ name, status }: TestResult, tally: Tally, { cwd, filtered }: NodeContext): boolean {
+function isFileEntry({ name, status }: TestResult, tally: TestTally, { cwd, filtered }: NodeContext): boolean {
   if (!SCRIPT.test(name)) return false
   const path = resolve(cwd, name)
   if (!isFile(path) && !isAbsolute(name)) return false

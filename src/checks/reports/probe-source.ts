@@ -1,8 +1,9 @@
 /**
  * Preloaded into the Node programs that a check starts. Vitest and Jest name no passing test in their ordinary output,
- * and a reporter given by flag would displace the project's own, so this watches from the side and changes nothing:
+ * and a reporter given by flag would displace the project's own, so this only observes them:
  * both hand their results to their test sequencer, and Mocha's Runner emits them. It appends JSON lines to a file
- * beside itself. Once inside a runner it leaves NODE_OPTIONS, so tests, and runners that they start, never meet it.
+ * beside itself. Once inside a runner it removes itself from NODE_OPTIONS, or runners that the tests start would be
+ * counted too.
  */
 export const PROBE_SOURCE = String.raw`"use strict"
 const fs = require("fs"), path = require("path"), Module = require("module")

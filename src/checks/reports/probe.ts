@@ -5,7 +5,7 @@ import type { TestCounts } from "../../core/results.js"
 import { parseObject } from "../../state/files.js"
 import type { TestResult } from "../outcome.js"
 import { PROBE_SOURCE } from "./probe-source.js"
-import type { Tally } from "./tally.js"
+import type { TestTally } from "./tally.js"
 import type { ProbedRunner, RunTotals } from "./totals.js"
 
 type ProbeRecord =
@@ -15,7 +15,7 @@ export interface Probe {
   /** To be added to NODE_OPTIONS. */
   option: string
   /** Tallies what it saw, with files relative to `cwd`, and removes its own files. */
-  collect(tally: Tally, cwd: string): Promise<RunTotals[]>
+  collect(tally: TestTally, cwd: string): Promise<RunTotals[]>
 }
 
 export async function openProbe(): Promise<Probe> {
@@ -28,7 +28,7 @@ export async function openProbe(): Promise<Probe> {
   }
 }
 
-async function readResults(path: string, tally: Tally, cwd: string): Promise<RunTotals[]> {
+async function readResults(path: string, tally: TestTally, cwd: string): Promise<RunTotals[]> {
   const runs: RunTotals[] = []
   let started = 0
   const file = await open(path).catch(() => undefined)

@@ -1,5 +1,5 @@
 import type { TestResult } from "../outcome.js"
-import { countsIn, type Reader, type Tally } from "./tally.js"
+import { countsIn, type ReportReader, type TestTally } from "./tally.js"
 
 const WORD = "PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS"
 const ID = String.raw`(?<file>[^\s:[][^:]*)::(?<name>[^\s[]+(?:\[.*?\])?)`
@@ -11,7 +11,7 @@ const TOTALS =
   /^(?:=+ )?((?:\d+ (?:subtests )?(?:passed|failed|errors?|skipped|x(?:fail|pass)ed|deselected|warnings?|rerun)(?:, )?)+|no tests ran) in [\d.]+s\b/
 const MAX_SESSION_TESTS = 100_000
 
-export function pytestReader(tally: Tally): Reader {
+export function pytestReader(tally: TestTally): ReportReader {
   /** By id, since a test may be listed twice, and an error in its teardown comes after its pass. */
   let session: Map<string, TestResult> | undefined
   let summarised = false
@@ -23,7 +23,7 @@ export function pytestReader(tally: Tally): Reader {
     ;[session, summarised] = [undefined, false]
   }
   return {
-    wakes:
+    firstLine:
       /^=+ (test session starts|short test summary info) =|(passed|failed|skipped|deselected|no tests ran).{0,80} in [\d.]+s/m,
     read(line) {
       const totals = TOTALS.exec(line)?.[1]
@@ -49,10 +49,10 @@ export function pytestReader(tally: Tally): Reader {
   }
 }
 
-export function unittestReader(tally: Tally): Reader {
+export function unittestReader(tally: TestTally): ReportReader {
   let ran: number | undefined
   return {
-    wakes: /^Ran \d+ tests? in /m,
+    firstLine: /^Ran \d+ tests? in /m,
     read(line) {
       const count = /^Ran (\d+) tests? in [\d.]+s$/.exec(line)?.[1]
       if (count) ran = Number(count)

@@ -9,7 +9,7 @@ const PROBED = /vitest|jest|mocha|react-scripts|"workspaces"|--prefix|\bcd /
 
 /** Variables that make pytest and `go test` list the tests that pass. */
 export function listingVariables(command: string, cwd: string, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  // The command may be reading that output itself.
+  // A command that pipes or captures the output, as `pytest | grep PASSED` does, would be misled by added lines.
   if (/(?<!\|)\|(?!\|)|>(?!&)|\$\(|`/.test(command)) return {}
   return { PYTEST_ADDOPTS: `${env.PYTEST_ADDOPTS ?? ""} -rpfEsxX`.trim(), ...goFlag("-test.v", command, cwd, env) }
 }

@@ -6,16 +6,16 @@ const MAX_NAME_CHARS = 500
 const MAX_TOTAL_CHARS = 12_000_000
 
 /** Reads one runner's output, a line at a time. */
-export interface Reader {
-  /** Matches, in a block of lines, the first line that could matter. Until then the reader costs one search a block. */
-  wakes: RegExp
-  /** True for a line that only names a test that is going well. */
+export interface ReportReader {
+  /** Matches the first line of this runner's report. Until then `read` is not called, which would be slow on long output. */
+  firstLine: RegExp
+  /** True for a line that only lists a passing test, which is left out of what the worker is shown. */
   read(line: string): boolean
   end(): void
 }
 
 /** The results of all the runners that one command starts. Past its limits it keeps only the counts. */
-export class Tally {
+export class TestTally {
   private readonly counts: TestCounts = { passed: 0, failed: 0, skipped: 0 }
   private tests: TestResult[] | undefined = []
   private chars = 0
@@ -25,13 +25,13 @@ export class Tally {
   /** @param roots The checkout's absolute paths, which are taken out of names. */
   constructor(private readonly roots: string[]) {}
 
-  /** Names a test and counts it. */
+  /** For a runner that prints no totals: lists a test and counts it. */
   add(test: TestResult): void {
     this.name(test)
     this.count({ [test.status]: 1 })
   }
 
-  /** Names a test that the runner's own totals will count. */
+  /** Lists a test without counting it, since the runner's own totals would count it twice. */
   name({ name, file, status }: TestResult): void {
     if (!this.tests) return
     const local = this.roots.reduce((text, root) => text.replaceAll(root, "."), name).slice(0, MAX_NAME_CHARS)

@@ -1,5 +1,5 @@
 import type { TestCounts } from "../../core/results.js"
-import { countsIn, type Reader, type Tally, totalOf } from "./tally.js"
+import { countsIn, type ReportReader, type TestTally, totalOf } from "./tally.js"
 
 export type ProbedRunner = "vitest" | "jest" | "mocha"
 
@@ -19,11 +19,11 @@ const MAX_RUNS = 10_000
  * The closing totals of Vitest, Jest and Mocha, for the runs that the probe did not see.
  * @param probed Read when the output has ended.
  */
-export function totalsReader(tally: Tally, probed: RunTotals[]): Reader {
+export function totalsReader(tally: TestTally, probed: RunTotals[]): ReportReader {
   const printed: RunTotals[] = []
   let vitestStarts = 0
   return {
-    wakes: /^( RUN {2}v\d| +Tests {2}|Tests: |No test(s| files) found| {2}\d+ passing )/m,
+    firstLine: /^( RUN {2}v\d| +Tests {2}|Tests: |No test(s| files) found| {2}\d+ passing )/m,
     read(line) {
       if (/^ RUN {2}v\d/.test(line)) vitestStarts++
       for (const [runner, pattern] of LINES) {

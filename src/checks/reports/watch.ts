@@ -7,7 +7,7 @@ import { specReader, tapReader } from "./node.js"
 import { openProbe } from "./probe.js"
 import { pytestReader, unittestReader } from "./python.js"
 import { listingVariables, wantsProbe } from "./requests.js"
-import { type Reader, Tally } from "./tally.js"
+import { type ReportReader, TestTally } from "./tally.js"
 import { type RunTotals, totalsReader } from "./totals.js"
 
 /** No runner's line is longer, and the patterns stay cheap. */
@@ -25,7 +25,7 @@ export interface TestWatch {
 /** Learns which tests a command runs, whatever runners it starts and however indirectly. */
 export async function watchTests(command: string, cwd: string, env: NodeJS.ProcessEnv): Promise<TestWatch> {
   const realCwd = await realpath(cwd)
-  const tally = new Tally([realCwd, cwd].filter((root) => root.length > 1))
+  const tally = new TestTally([realCwd, cwd].filter((root) => root.length > 1))
   const listing = listingVariables(command, cwd, env)
   const probe = wantsProbe(command, cwd) ? await openProbe() : undefined
   const probed: RunTotals[] = []
@@ -40,22 +40,22 @@ export async function watchTests(command: string, cwd: string, env: NodeJS.Proce
     cargoReader(tally),
     totalsReader(tally, probed),
   ]
-  const awake = new Set<Reader>()
+  const active = new Set<ReportReader>()
   const hides = "PYTEST_ADDOPTS" in listing && !/ -(v|r[Ap])/.test(command)
   const isShown = (line: string) => {
     let listed = false
-    if (line && line.length <= MAX_LINE_CHARS) for (const reader of awake) listed = reader.read(line) || listed
+    if (line && line.length <= MAX_LINE_CHARS) for (const reader of active) listed = reader.read(line) || listed
     return !(listed && hides)
   }
   return {
     env: { ...env, ...listing, ...(probe && { NODE_OPTIONS: `${env.NODE_OPTIONS ?? ""} ${probe.option}`.trim() }) },
     read(block) {
-      for (const reader of readers) if (!awake.has(reader) && reader.wakes.test(block)) awake.add(reader)
-      return awake.size > 0 ? block.split("\n").filter(isShown).join("\n") : block
+      for (const reader of readers) if (!active.has(reader) && reader.firstLine.test(block)) active.add(reader)
+      return active.size > 0 ? block.split("\n").filter(isShown).join("\n") : block
     },
     async finish() {
       probed.push(...((await probe?.collect(tally, realCwd)) ?? []))
-      for (const reader of awake) reader.end()
+      for (const reader of active) reader.end()
       return tally.report()
     },
   }
