@@ -85,7 +85,7 @@ export class Membership {
   rulesIn(folder: string): string | undefined {
     if (this.pinned || this.texts.has(folder)) return this.texts.get(folder)
     try {
-      this.texts.set(folder, readFileSync(onDisk(this.top, childOf(folder, ".gitignore")), "utf8"))
+      this.texts.set(folder, new TextDecoder().decode(readFileSync(onDisk(this.top, childOf(folder, ".gitignore")))))
     } catch {
       // As for git, a file that cannot be read holds no rules.
     }
@@ -99,7 +99,7 @@ function newMatcher(): Ignore {
 
 /** The rules of a folder's .gitignore, rewritten as they would stand in the top folder's. */
 function rooted(text: string, folder: string): string[] {
-  const lines = text.split(/^\uFEFF|\r?\n/).filter((line) => line.trim() && !line.startsWith("#"))
+  const lines = text.split(/\r?\n/).filter((line) => line.trim() && !line.startsWith("#"))
   if (!folder) return lines
   const prefix = folder.replace(/[\\*?[]/g, "\\$&")
   return lines.map((line) => {

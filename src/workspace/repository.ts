@@ -44,7 +44,7 @@ export async function standingRules(top: string): Promise<string> {
     ? ".git/info/exclude"
     : await ask("rev-parse", "--git-path", "info/exclude")
   const files = [own, shared].map((file) => resolve(top, file)).filter((file) => existsSync(file))
-  return files.map((file) => readFileSync(file, "utf8")).join("\n")
+  return files.map((file) => new TextDecoder().decode(readFileSync(file))).join("\n")
 }
 
 /** Writes commit `rev` to `scratch`/files as a checkout would, filters included. Returns the paths of its submodules. */

@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
+import { lacks } from "../support/toolchains.js"
 
 const slice = async (only, scale) =>
   (await promisify(execFile)(process.execPath, ["bench/soak/run.mjs", "--only", only, "--scale", scale])).stdout
 
-test.runIf(process.platform === "linux").each([
+test.skipIf(lacks("sandbox")).each([
   ["kills", "0.025", "25 kills"],
   ["races", "0.05", "10 races"],
   ["disk", "0.08", "8 full disks"],
