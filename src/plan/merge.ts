@@ -1,6 +1,6 @@
 // How the settings of several blocks, or of several loops, become one.
 import { plainLoop } from "./build.js"
-import { hashOf } from "./hash.js"
+import { canonicalJson } from "./canonical.js"
 import type { LoopPlan } from "./plan.js"
 import { SETTING, SETTINGS, type SettingName, type SettingValues, valueAt } from "./table.js"
 
@@ -27,7 +27,9 @@ export function jointPlan(goal: string, plans: LoopPlan[]): LoopPlan {
     if (each.length === 0) continue
     const merged = joint === "all" ? each.flat() : joint(each)
     // Parts inherit the same entries from their file, and a check that is listed twice would run twice.
-    values[name] = Array.isArray(merged) ? [...new Map(merged.map((one) => [hashOf(one), one])).values()] : merged
+    values[name] = Array.isArray(merged)
+      ? [...new Map(merged.map((one) => [canonicalJson(one), one])).values()]
+      : merged
   }
   return plainLoop(values)
 }
