@@ -26,7 +26,7 @@ export function requireProgram(name: keyof typeof INSTALL, env: NodeJS.ProcessEn
 /** Refuses a shell command whose program is plainly not there. What only the shell can work out is left to it. */
 export function requireCommand(command: string, { workspace, env }: AgentNeeds): void {
   const [first] = simpleCommands(command)
-  const program = first?.within === "line" && !("PATH" in first.assignments) && first.words[0]
+  const program = first?.within === "line" && !first.endsSubshell && !("PATH" in first.assignments) && first.words[0]
   if (!program || BUILTINS.has(program) || NOT_LITERAL.test(program)) return
   const isPath = /[\\/]/.test(program)
   if (isPath ? existsSync(resolve(workspace, program)) : locate(program, env)) return

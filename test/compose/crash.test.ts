@@ -1,6 +1,7 @@
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { git, repository } from "../git/support.js"
+import { untilFileClockPasses } from "../support/project.js"
 import { hangs, loop, parallel, pipeline, site, stage } from "./support.js"
 
 // Kills the CLI just after it has taken away the file $DIES_AT, to write a new one in its place.
@@ -86,7 +87,7 @@ describe("a run that is killed", () => {
     const p = repository({ kept: "", "main.loop": git("commit when done") + loop("b", `${hangs("b")}; touch b`) })
     await p.killedAt("b")
     // Until three seconds have passed, an edit may be the worker's.
-    await new Promise((resume) => setTimeout(resume, 3200))
+    await untilFileClockPasses(Date.now() + 3000)
     for (const file of ["kept", "new"]) p.write(file, "mine")
     expect(await p.run()).toMatchObject({ ending: "met", warnings: expect.stringMatching(/taken as yours.*kept.*new/) })
     expect([p.commits(), p.git("status", "--short")]).toEqual([["b"], " M kept\n?? new"])

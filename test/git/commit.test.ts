@@ -4,6 +4,7 @@ import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, it } from "vitest"
 import { block, hangs, loop, parallel, pipeline, stage } from "../compose/support.js"
 import { finish } from "../support/library.js"
+import { untilFileClockPasses } from "../support/project.js"
 import { git, repository } from "./support.js"
 
 const commits = git("commit when the goal is met")
@@ -78,9 +79,9 @@ describe("commits", () => {
     p.write("between", "")
     expect(await p.killedAt("b")).toBe("SIGKILL")
     const ask = async () => {
-      await new Promise((resume) => setTimeout(resume, 50))
+      await untilFileClockPasses(Date.now() + 1)
       if (!p.has("at-gate")) p.write("at-gate", "")
-      await new Promise((resume) => setTimeout(resume, 50))
+      await untilFileClockPasses(Date.now() + 1)
       return { approved: true, text: "" }
     }
     expect((await p.run({ ask })).ending).toBe("met")

@@ -59,6 +59,7 @@ describe("running a program", () => {
     const child = spawn({ file: "head", args: ["-c", "60000", "/dev/zero"], cwd: tmpdir(), env: process.env })
     child.stderr.resume()
     await until(() => !child.running())
+    // The delay is what is tested: a reader that comes well after the program has ended.
     await sleep(400)
     expect((await text(child.stdout)).length).toBe(60000)
     expect((await child.exited).code).toBe(0)

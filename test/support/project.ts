@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process"
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
@@ -56,4 +56,13 @@ export async function until<T>(probe: () => T | Promise<T>): Promise<NonNullable
     if (value) return value
   }
   throw new Error(`Never held: ${probe}`)
+}
+
+/** Waits until a file written now would be stamped later than `time`. Files take their times from a coarser clock. */
+export async function untilFileClockPasses(time: number) {
+  const probe = join(mkdtempSync(join(tmpdir(), "clock-")), "probe")
+  await until(() => {
+    writeFileSync(probe, "x")
+    return statSync(probe).ctimeMs > time
+  })
 }
