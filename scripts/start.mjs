@@ -1,5 +1,5 @@
 // `npm start`: drives a copy of the sample project to met. The worker is scripted unless --agent names a real one.
-import { execFileSync, spawn } from "node:child_process"
+import { execFileSync, spawn, spawnSync } from "node:child_process"
 import { once } from "node:events"
 import { cpSync, mkdtempSync, readdirSync, statSync } from "node:fs"
 import { tmpdir } from "node:os"
@@ -32,6 +32,8 @@ console.log(
 )
 
 const worker = isScripted ? ["--agent", "command:node ../scripted-worker.mjs"] : []
+// The scripted worker is this repository's own few lines, so it may go without a sandbox. A real agent may not.
+if (isScripted && !hasSandbox()) worker.push("--no-sandbox")
 const child = spawn(process.execPath, [cli, "run", ...worker, ...flags], { cwd: project, stdio: "inherit" })
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal))
 const [code] = await once(child, "exit")
@@ -39,3 +41,8 @@ const [code] = await once(child, "exit")
 console.log(`\nUntil it is installed, \`loop\` is \`node ${cli}\`. Try it in ${project}`)
 if (isScripted) console.log("To use your own agent: npm start -- --agent claude (or codex)")
 process.exitCode = code ?? 1
+
+function hasSandbox() {
+  const { stdout } = spawnSync(process.execPath, [cli, "doctor", "--json"], { encoding: "utf8" })
+  return JSON.parse(stdout || "{}").sandbox?.kind !== "none"
+}

@@ -10,6 +10,8 @@ export interface Adapter {
   model: boolean
   /** Throws a LoopError if the program is missing or cannot honour `needs`. Starts nothing, spends nothing. */
   verify(needs: AgentNeeds): void
+  /** The variables that its own settings name as its model's key. Checks go without them. */
+  keys?(env: NodeJS.ProcessEnv): string[]
   /** Runs one turn. Never rejects; it retries nothing that the engine can retry. Returns soon after `signal` aborts. */
   turn(request: TurnRequest): Promise<TurnResult>
 }
@@ -65,6 +67,8 @@ export interface AgentProgram {
   state?: { writable: string[]; readOnly: string[] }
   /** The hosts of its model service (`host` or `host:port`), which stay in reach when the network is limited. */
   hosts?: string[]
+  /** The credentials by which it reaches its model, beyond a model service's own key, as `may use` writes them. */
+  uses?: string[]
 }
 
 export type TurnResult =

@@ -1,6 +1,7 @@
 import { BoundedText, bound } from "../process/output.js"
 import { shell } from "../process/run.js"
 import type { Adapter, TurnRequest, TurnResult } from "./agent.js"
+import { cloudsIn } from "./clouds.js"
 import { parseFields } from "./fields.js"
 import { readLines, SEARCHED_CHARS } from "./lines.js"
 import { requireCommand } from "./locate.js"
@@ -33,7 +34,7 @@ async function turn(command: string, request: TurnRequest): Promise<TurnResult> 
     LOOP_MODEL: model,
     LOOP_IMAGES: images.length > 0 ? images.join("\n") : undefined,
   }
-  const child = request.start({ ...shell(command), env })
+  const child = request.start({ ...shell(command), env, uses: cloudsIn(request.env) })
   const stop = (): void => void child.end()
   signal.addEventListener("abort", stop)
 

@@ -16,6 +16,7 @@ export function refusal(request: TurnRequest, action: Action): string | undefine
   if (action.kind === "read" || !confinesItself(request)) return undefined
   if (!mayWrite(request)) return "This turn is read-only."
   if (action.kind !== "edit") return undefined
+  if (action.paths.length === 0) return "An edit must say which files it changes."
   const inside = (path: string): boolean =>
     [request.cwd, request.scratch].some((folder) => liesIn(realPath(resolve(request.cwd, path)), realPath(folder)))
   return action.paths.every(inside) ? undefined : "Only files in the work tree may be changed."

@@ -13,6 +13,13 @@ export function aboutOneLoop(command: Command, json = "print JSON"): Command {
     .option("--json", json)
 }
 
+/** The user's word that a worker may run with no sandbox. It is UNTILMET_SANDBOX=off, so what this starts hears it too. */
+export function withNoSandbox(command: Command): Command {
+  return command.option("--no-sandbox", "let agents and checks run with no sandbox").on("option:no-sandbox", () => {
+    process.env.UNTILMET_SANDBOX = "off"
+  })
+}
+
 /** Collects a flag that may be given more than once. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]

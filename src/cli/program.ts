@@ -8,6 +8,9 @@ import { declareLanguage } from "./declare/language.js"
 import { declareRun } from "./declare/run.js"
 import { declareDoctor, declareState, declareSteering } from "./declare/state.js"
 import { declareWeb } from "./declare/web.js"
+import { withNoSandbox } from "./options.js"
+
+const STARTS_AGENTS = [["run"], ["draft"], ["cron", "add"], ["fleet", "worker"]]
 
 /** The table of commands. It only declares them: each one's code is loaded when it is run. */
 export function createProgram(): Command {
@@ -33,5 +36,10 @@ export function createProgram(): Command {
   declareCron(program.commandsGroup("More:"))
   declareFleet(program)
   declareDoctor(program.helpCommand(true))
+  for (const path of STARTS_AGENTS) {
+    withNoSandbox(
+      path.reduce((parent, name) => parent.commands.find((each) => each.name() === name) as Command, program),
+    )
+  }
   return program
 }

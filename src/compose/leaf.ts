@@ -83,8 +83,15 @@ export async function runLoop(walk: Walk, leaf: Leaf, scope: Scope, options: Loo
   const spec = { root: whole.root, name: loopName(whole.name, leaf), plan: { ...plan, warnings: [] }, functions }
   const exit = await runChild(session, spec, {
     ...{ path, aside: scope.aside, env: movedEnv(session.env, scope.moves), passes: newsOnly(walk) },
-    checkOnly: options.checkOnly ? (session.options.checkOnly ?? {}) : undefined,
-    part: { parent: basename(session.dir), holdsTree: !scope.aside, budget: walk.budget(scope.caps), sealed, context },
+    checkOnly: options.checkOnly ? (session.options.checkOnly ?? { afterWork: true }) : undefined,
+    part: {
+      parent: basename(session.dir),
+      holdsTree: !scope.aside,
+      budget: walk.budget(scope.caps),
+      sealed,
+      context,
+      notify: whole.plan.notify,
+    },
   })
   return walk.outdated() ? OUTDATED : exit
 }

@@ -119,7 +119,7 @@ async function openSite(
 ): Promise<{ site: TurnSite; spent: Spend; spend(cost?: Cost): void }> {
   const { env, usd, signal, timeoutMs } = request
   const warn = (message: string): void => request.emit({ type: "warning", message: createRedactor(env).text(message) })
-  const sandbox = await detectSandbox(env)
+  const sandbox = detectSandbox(env)
   if (sandbox.kind === "none")
     warn(`There is no sandbox (${sandbox.why}), so a change to your own files could only be noticed afterwards.`)
   const spent: Spend = { usd: 0, usdUnknown: false }

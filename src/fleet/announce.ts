@@ -1,9 +1,10 @@
+import { isLoopFile } from "../api/text.js"
 import { loadLoop } from "../load.js"
 import type { Message } from "../notify/message.js"
 import { notify } from "../notify/notify.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { createSpawn } from "../process/spawn.js"
-import { placeCheckout, populate, setUp } from "./checkout.js"
+import { openSetUp, placeCheckout, populate } from "./checkout.js"
 import type { JobNotice, SliceOrder } from "./job.js"
 import type { ItemRecord } from "./manifest.js"
 import type { SliceSite } from "./slice.js"
@@ -26,7 +27,9 @@ export function announceEnding({ job, ending, ...facts }: JobNotice, site: Slice
   return site.yard.lend(job, async (base, dir) => {
     const checkout = await placeCheckout(dir, base)
     await populate(checkout, base)
-    if (base.manifest.setup) await setUp(checkout, base.manifest.setup, site.env, site.signal).catch(() => {})
+    // Only a config can need what the set-up installs.
+    if (base.manifest.setup && !isLoopFile(checkout.file))
+      await (await openSetUp(checkout, base.manifest.setup, undefined, site))().catch(() => {})
     const next = `See each item with \`loop fleet status ${job.id}\`.`
     const message = { loop: job.id, root: job.remote, event: "exit", outcome: ending, next, ...facts } as const
     await send(await loadLoop(checkout.file), site, message)

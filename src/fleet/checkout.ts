@@ -5,6 +5,8 @@ import { LoopError } from "../errors.js"
 import { Ledger } from "../integrity/ledger.js"
 import { formatDuration } from "../plan/duration.js"
 import { loopNameOf } from "../plan/file-names.js"
+import type { LoopSpec } from "../plan/functions.js"
+import type { Launch, Spawn } from "../process/child.js"
 import { BoundedText } from "../process/output.js"
 import { runProcess, shell } from "../process/run.js"
 import { createSpawn, endLeftovers } from "../process/spawn.js"
@@ -12,6 +14,7 @@ import { readJson, writeWhole } from "../state/files.js"
 import { loopDir, treeDir } from "../state/paths.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { fieldsOf, runGit } from "../workspace/run-git.js"
+import { setUpSpawn } from "../workspace/sandbox/commands.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
 import type { Store } from "../workspace/store.js"
 import type { Depot } from "./remote.js"
@@ -55,17 +58,33 @@ export function snapshotsOf({ top, loopDir, treeDir }: Omit<Checkout, "store" | 
   return openSnapshots({ workspace: top, loopDir, treeDir })
 }
 
-/** Runs the job's set-up command in the loop's folder. Throws if it fails. */
-export async function setUp(
+/**
+ * Returns how to run the job's set-up command in the loop's folder, confined as the checks of `spec` are.
+ * A config may import what the command installs, so the first run, on the user's own commit, can come before `spec`.
+ */
+export async function openSetUp(
   checkout: Checkout,
   command: string,
-  env: NodeJS.ProcessEnv,
+  spec: LoopSpec | undefined,
+  { env, signal }: { env: NodeJS.ProcessEnv; signal: AbortSignal },
+): Promise<() => Promise<void>> {
+  const plain = createSpawn(join(checkout.treeDir, "processes"))
+  const cwd = dirname(checkout.file)
+  const spawn = spec ? await setUpSpawn(plain, spec, cwd, env) : plain
+  return () => setUp(spawn, command, { cwd, env }, signal)
+}
+
+/** Throws if it fails. */
+async function setUp(
+  spawn: Spawn,
+  command: string,
+  site: Pick<Launch, "cwd" | "env">,
   signal: AbortSignal,
 ): Promise<void> {
   const output = new BoundedText(2000)
   const exit = await runProcess(
-    createSpawn(join(checkout.treeDir, "processes")),
-    { ...shell(command), cwd: dirname(checkout.file), env },
+    spawn,
+    { ...shell(command), ...site },
     { signal, timeoutMs: SETUP_MS, onOutput: (text) => output.add(text) },
   )
   if (exit.code === 0) return
@@ -73,7 +92,7 @@ export async function setUp(
   throw new LoopError(
     "fleet-setup",
     `The set-up command \`${command}\` ${how}.\n${output.toString().trim()}\n`,
-    "It must work in a fresh clone, on every worker.",
+    "It must work in a fresh clone, on every worker. It is confined as the checks are: `may write` and `may use` apply.",
   )
 }
 

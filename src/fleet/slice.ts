@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { isLoopFile } from "../api/text.js"
 import { startRun } from "../compose/start.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
@@ -18,7 +19,7 @@ import { FOLDER } from "../workspace/store.js"
 import { announceQuestion } from "./announce.js"
 import { pack, unpack } from "./baggage.js"
 import { branchMessage } from "./branch.js"
-import { type Checkout, committable, placeCheckout, populate, restoreWork, setUp, snapshotsOf } from "./checkout.js"
+import { type Checkout, committable, openSetUp, placeCheckout, populate, restoreWork, snapshotsOf } from "./checkout.js"
 import { exact, type SliceOrder, type SliceResult } from "./job.js"
 import { addsSecret } from "./leaks.js"
 import { Lease } from "./lease.js"
@@ -117,14 +118,15 @@ async function work(slice: Slice): Promise<Ended> {
 /** The loop is read before the worker's files are put back, so that none of them has a hand in it. */
 async function prepare({ checkout, base, lease, depot, env, signal }: Slice): Promise<LoopSpec> {
   const { setup } = base.manifest
-  const install = setup === undefined ? undefined : () => setUp(checkout, setup, env, signal)
+  const installer = async (spec?: LoopSpec): Promise<(() => Promise<void>) | undefined> =>
+    setup === undefined ? undefined : openSetUp(checkout, setup, spec, { env, signal })
   lease.refuseForeignCommits()
   await populate(checkout, base)
-  await install?.()
+  await (await installer(isLoopFile(checkout.file) ? await loadLoop(checkout.file) : undefined))?.()
   const spec = await loadLoop(checkout.file)
   verifyNotify(spec.plan.notify, env)
   // The set-up command runs outside a `sandbox` block's limits, so under one it never runs the worker's code.
-  const again = shapeOf(spec).loop.sandbox ? undefined : install
+  const again = shapeOf(spec).loop.sandbox ? undefined : await installer(spec)
   if (lease.at.state) await restoreWork(checkout, await unpack(checkout, depot, lease.at.state), again)
   return spec
 }

@@ -1,6 +1,6 @@
 // A commit of some paths alone. It is made from an index of its own, so what the user has staged stays staged.
-import { rmSync } from "node:fs"
-import { join } from "node:path"
+import { mkdirSync, rmSync } from "node:fs"
+import { dirname, join } from "node:path"
 import { LoopError } from "../errors.js"
 import { listed } from "../integrity/finding.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
@@ -20,9 +20,10 @@ const NEXT = "The work is kept, uncommitted. Mend that, then run again."
 export async function commitPaths(site: GitSite, dir: string, account: Account, message: string): Promise<string> {
   const { paths, dirty } = account
   const parent = await headOf(site)
-  const env = { GIT_INDEX_FILE: join(dir, "index") }
+  const env = { GIT_INDEX_FILE: indexFile(dir) }
   writeRecord(pendingFile(dir), { parent, paths })
-  for (const file of ["index", "index.lock"]) rmSync(join(dir, file), { force: true })
+  rmSync(dirname(indexFile(dir)), { recursive: true, force: true })
+  mkdirSync(dirname(indexFile(dir)))
   try {
     await runAsUser(site, ["git", "read-tree", parent || "--empty"], { env, next: NEXT })
     const add = ["git", "update-index", "--add", "--remove", "--replace", "-z", "--stdin"]
@@ -48,7 +49,7 @@ export async function recoverCommit(site: GitSite, dir: string): Promise<string 
   const pending = readRecord<Pending>(pendingFile(dir))
   if (!pending) return undefined
   const head = await headOf(site)
-  const env = { ...gitEnv(site.env), GIT_INDEX_FILE: join(dir, "index") }
+  const env = { ...gitEnv(site.env), GIT_INDEX_FILE: indexFile(dir) }
   const prepared = `${await runGit(["write-tree"], { cwd: site.top, env, answers: [128] })}`.trim()
   const made = head !== pending.parent && prepared === (await askGit(site, "rev-parse", "HEAD^{tree}"))
   await alignIndex(site, dir, { late: true })
@@ -101,4 +102,9 @@ function listOf(paths: string[]): Buffer {
 
 function pendingFile(dir: string): string {
   return join(dir, "committing.json")
+}
+
+/** In a folder of its own, since a confined hook may write there. */
+function indexFile(dir: string): string {
+  return join(dir, "staging", "index")
 }

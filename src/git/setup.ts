@@ -21,6 +21,8 @@ export interface GitSetup {
   /** Absent on a detached HEAD, in place. */
   branch?: string
   remote?: string
+  /** Whose settings confine the hooks. */
+  spec: Pick<LoopSpec, "root" | "plan">
 }
 
 type Ask = (...args: string[]) => string
@@ -59,7 +61,7 @@ export function prepareGit(spec: LoopSpec, workspaces: string[], env: NodeJS.Pro
     )
   }
   const top = plan.where === "worktree" ? worktreePath(spec, checkout, env) : checkout
-  return { plan, checkout, top, branch, remote }
+  return { plan, checkout, top, branch, remote, spec }
 }
 
 /** Tools take a project's name from its folder, so the worktree has the checkout's. */

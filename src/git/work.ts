@@ -5,6 +5,7 @@ import { Ledger } from "../integrity/ledger.js"
 import { readJson, writeWhole } from "../state/files.js"
 import { treeDir } from "../state/paths.js"
 import { DELIVERY_FILE, type Delivery } from "../state/status.js"
+import { hookConfiningSpawn } from "../workspace/sandbox/commands.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
 import { type Account, Authors } from "./authors.js"
 import { currentBranch, openWorktree, requireBranch, switchBranch } from "./branch.js"
@@ -41,7 +42,7 @@ export class GitWork {
     private readonly run: GitRun,
   ) {
     const { top, remote, branch } = setup
-    this.site = { ...run, top }
+    this.site = { ...run, top, spawn: hookConfiningSpawn(run.spawn, setup.spec, top, run.env) }
     this.folder = join(run.dir, "git")
     this.target = remote && branch ? { remote, branch } : undefined
     this.authors = new Authors(this.site, join(this.folder, "authors.json"), () => this.snapshots())

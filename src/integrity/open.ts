@@ -3,8 +3,6 @@ import { isShellCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import { statsOf } from "../workspace/hashes.js"
 import { inTree } from "../workspace/names.js"
-import { isRepository } from "../workspace/repository.js"
-import { runGit } from "../workspace/run-git.js"
 import type { Entry } from "../workspace/store.js"
 import { type Difference, differences, fileAt, filesOf } from "../workspace/trees.js"
 import { changesOf } from "./changes.js"
@@ -120,21 +118,9 @@ function bearingOnChecks({ snapshots, spec: { plan } }: GuardSite, from: string,
 }
 
 async function warningsOf({ snapshots, spec, workspace }: GuardSite, seals: Seals, tree: string): Promise<string[]> {
-  const { top } = snapshots
   const warnings: string[] = []
   for (const path of seals.hidden(tree).slice(0, 20)) {
-    const [name, shown] = [inTree(top, path), relative(workspace, path)]
-    if (!statsOf(path)) warnings.push(`\`hide\` names ${shown}, which is not there.`)
-    else if (name && isRepository(top)) {
-      const commit = await runGit(["--literal-pathspecs", "log", "-1", "--all", "--format=%h", "--", name], {
-        cwd: top,
-        answers: [128],
-      })
-      if (commit.length > 0)
-        warnings.push(
-          `${shown} is hidden, but it is in git history, where the worker can read it. Keep it outside the repository.`,
-        )
-    }
+    if (!statsOf(path)) warnings.push(`\`hide\` names ${relative(workspace, path)}, which is not there.`)
   }
   const files =
     spec.plan.protect.length > 0

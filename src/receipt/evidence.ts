@@ -23,7 +23,7 @@ export interface LoopReceipt {
   rounds: number
   runsAs?: string
   /** Who worked since the loop last opened, and in what sandbox. Empty for work done elsewhere. */
-  workers: { agent: string; sandbox: string }[]
+  workers: { agent: string; sandbox: string; unconfinedChecks?: boolean }[]
   checks: ReceiptCheck[]
   /** Metrics and scores, from the baseline to this tree. */
   numbers: { label: string; first: number; value: number; max?: number }[]
@@ -126,8 +126,14 @@ function gather(into: Gathered, entry: Entry<JournalEvent>, { run, question }: S
   if (entry.type === "working" && run) {
     const { permissions, agent } = run.plan.worker
     const sandbox = permissions === "bypass" || agent?.kind === "function" ? "none" : run.sandbox
-    if (!into.workers.some((known) => known.agent === run.worker && known.sandbox === sandbox))
-      into.workers.push({ agent: run.worker, sandbox })
+    const unconfinedChecks = run.plan.unconfinedChecks || undefined
+    if (
+      !into.workers.some(
+        (known) =>
+          known.agent === run.worker && known.sandbox === sandbox && known.unconfinedChecks === unconfinedChecks,
+      )
+    )
+      into.workers.push({ agent: run.worker, sandbox, unconfinedChecks })
   }
   // A person's ruling is listed with the rulings.
   if (

@@ -32,7 +32,10 @@ function factsOf(receipt: Receipt): string {
   const { tree, commit, otherTrees = [], bar, runsAs, usd, usdUnknown, usdEstimated, loops, version } = receipt
   if (loops.length === 0) return ""
   const workers = loops.flatMap((loop) => loop.workers)
-  const sandboxes = workers.map(({ sandbox }) => (sandbox === "none" ? "none" : span(sandbox)))
+  const sandboxes = workers.map(
+    ({ sandbox, unconfinedChecks }) =>
+      `${sandbox === "none" ? "none" : span(sandbox)}${unconfinedChecks ? "; the checks ran unconfined" : ""}`,
+  )
   const priced = `${dollars(usd ?? 0)}${usdEstimated ? " (an estimate)" : ""}`
   const spend = usd === null ? "unknown" : usdUnknown ? `at least ${priced}; the rest is unknown` : priced
   const distinct = (texts: (string | undefined)[]): string => [...new Set(texts.filter(Boolean))].join(", ")

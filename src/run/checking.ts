@@ -4,14 +4,16 @@ import type { CheckOutcome } from "../checks/outcome.js"
 import { runShellCheck } from "../checks/shell.js"
 import { allPassed, type BarItem, barOf, hooksAt } from "../core/bar.js"
 import type { CheckResult, EarlyHook } from "../core/events.js"
+import type { CheckRun } from "../integrity/guard.js"
 import { isShellCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
+import type { Spawn } from "../process/child.js"
 import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
 import { dropBytecode } from "../workspace/bytecode.js"
-import { limitedSpawn } from "../workspace/sandbox.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
+import { findHindrance } from "./hindrance.js"
 import { secretResults } from "./secrets.js"
 import { watched } from "./trees.js"
 
@@ -31,15 +33,21 @@ export async function runChecks(ctx: RunContext): Promise<void> {
   const { kind } = attemptOf(ctx)
   const items = itemsOf(ctx, (plan) => barOf(plan).machine).filter(({ hook }) => kind !== "baseline" || !hook)
   if (kind !== "baseline") ctx.reporter.enter("verify")
+  let hindrance: Error | undefined
+  const runAll = async (): Promise<Ran[]> => {
+    const ran = await runItems(ctx, items)
+    const again = (check: ShellCheck, spawn: Spawn): Promise<CheckOutcome> =>
+      runCheckIn(ctx, check, ctx.setup.workspace, ctx.signal, spawn)
+    if (kind === "baseline") hindrance = await findHindrance(ctx, runsOf(ran), again)
+    return ran
+  }
   for (let rerun = false; ; rerun = true) {
     const before = stateOf(ctx).tree
     const idle = { result: [], tree: before, notices: [] }
-    const {
-      result: ran,
-      tree,
-      notices,
-    } = items.length > 0 ? await watched(ctx, () => runItems(ctx, items), { checks: true }) : idle
+    const { result: ran, tree, notices } = items.length > 0 ? await watched(ctx, runAll, { checks: true }) : idle
     if (ctx.signal.aborted) return
+    // Only once the tree is no longer watched, or the line that the user then adds would be taken for the worker's.
+    if (hindrance) throw hindrance
     // Putting a sealed file back hides that the checks ran against another.
     const moved = tree !== before || notices.length > 0
     if (moved && !rerun && kind !== "baseline") {
@@ -47,7 +55,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
       ctx.journal.record({ type: "looked", tree, bar: stateOf(ctx).bar, notices })
       continue
     }
-    const runs = ran.flatMap(({ item: { check }, outcome }) => (isShellCheck(check) ? [{ check, outcome }] : []))
+    const runs = runsOf(ran)
     ctx.runs = runs
     if (kind === "baseline" || (kind === "again" && stateOf(ctx).edited && !ctx.options.checkOnly))
       await ctx.guard.baseline(tree, runs)
@@ -79,13 +87,13 @@ export async function inspect(ctx: RunContext): Promise<void> {
 }
 
 export function runCheckIn(
-  ctx: Pick<RunContext, "setup" | "env" | "spawn" | "sandbox" | "redactor">,
+  ctx: Pick<RunContext, "setup" | "env" | "confinement" | "redactor">,
   check: ShellCheck,
   cwd: string,
   signal: AbortSignal,
+  spawn = ctx.confinement.checkSpawn(cwd),
 ): Promise<CheckOutcome> {
-  const { limits, sandbox } = ctx.setup.plan
-  const spawn = sandbox ? limitedSpawn(ctx.spawn, ctx.sandbox, sandbox, cwd) : ctx.spawn
+  const { limits } = ctx.setup.plan
   return runShellCheck(check, {
     cwd,
     env: ctx.env,
@@ -94,6 +102,10 @@ export function runCheckIn(
     timeoutMs: limits.checkTimeoutMs,
     redact: ctx.redactor.text,
   })
+}
+
+function runsOf(ran: Ran[]): CheckRun[] {
+  return ran.flatMap(({ item: { check }, outcome }) => (isShellCheck(check) ? [{ check, outcome }] : []))
 }
 
 /** The real checks, under the ids that the journal knows them by: its copy of the plan is redacted. */

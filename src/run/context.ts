@@ -9,6 +9,7 @@ import type { Journal } from "../state/journal.js"
 import { FILES } from "../state/paths.js"
 import type { Keeper } from "../workspace/saved/keeper.js"
 import type { Snapshots } from "../workspace/snapshots.js"
+import type { RunConfinement } from "./confinement.js"
 import type { StartOptions } from "./options.js"
 import type { Reporter } from "./reporter.js"
 import type { Setup } from "./setup.js"
@@ -25,6 +26,7 @@ export interface RunContext extends Pick<TurnSite, "spawn" | "sandbox" | "signal
   redactor: Redactor
   snapshots: Snapshots
   guard: Guard
+  confinement: RunConfinement
   /** Absent where the run only verifies. */
   leaks?: LeakWatch
   /** Absent where no worker's code runs in the user's files. */

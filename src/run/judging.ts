@@ -9,6 +9,7 @@ import type { Exit } from "../core/results.js"
 import { formatDuration } from "../plan/duration.js"
 import { stateHome } from "../state/home.js"
 import { inTree } from "../workspace/names.js"
+import { readLimits } from "../workspace/sandbox/limits.js"
 import { openView } from "../workspace/view.js"
 import { briefFor } from "./brief.js"
 import { attemptOf, type RunContext, spend, stateOf, turnSite } from "./context.js"
@@ -128,13 +129,14 @@ async function judgeTurn(
   keepPrompt(ctx, `${brief.ballot.id} ${name}`, prompt)
   // Claude Code and Codex can be told to load nothing from the tree. For any other judge its instructions are renamed.
   const isolated = adapter.model && ["claude", "codex"].includes(adapter.name)
-  const view = await openView(ctx.snapshots, tree, { hide: hidden, inert: !isolated })
+  const view = await openView(ctx.snapshots, tree, { hide: [...hidden, ...outOfReach(ctx)], inert: !isolated })
   try {
     const end = await takeTurn(
       { ...turnSite(ctx), env: view.env(ctx.env) },
       {
         ...{ adapter, prompt, model, permissions, round, role: "verify", cwd: view.cwd, tries: 1 },
         confinement: {
+          ...ctx.confinement.grants,
           workTree: view.top,
           write: true,
           writable: [],
@@ -145,7 +147,7 @@ async function judgeTurn(
             scratch,
             ...(await ctx.guard.readOnly()).filter((path) => !path.startsWith(ctx.snapshots.top + sep)),
           ],
-          hidden: [stateHome(ctx.env), ...hidden],
+          hidden: [stateHome(ctx.env), ...(await ctx.confinement.withHistory(hidden)), ...outOfReach(ctx)],
           visible: [ctx.snapshots.top],
         },
         options: {
@@ -161,6 +163,11 @@ async function judgeTurn(
   } finally {
     await view.dispose()
   }
+}
+
+/** The paths under `cannot reach`. A relative one means the real tree's, and so its copy in the view too. */
+function outOfReach({ setup: { plan, workspace }, env }: RunContext): string[] {
+  return plan.sandbox ? readLimits(plan.sandbox, { workTree: workspace, env }).hidden : []
 }
 
 function citableOf(ctx: RunContext, { attachments }: Brief, shown: string[], viewTop: string): Citable {

@@ -17,14 +17,18 @@ import { detectSandbox, verifyLimits } from "../workspace/sandbox.js"
 import { openSnapshots } from "../workspace/snapshots.js"
 import { checkName } from "./check/name.js"
 import { runCheckIn } from "./checking.js"
+import { openConfinement, type RunConfinement } from "./confinement.js"
 import { notesDir, type RunContext } from "./context.js"
 import { keeperFor } from "./keeping.js"
 import { memoryPath } from "./memory.js"
 import type { StartOptions } from "./options.js"
 import { openLeakWatch } from "./secrets.js"
-import { promptSource, type Setup } from "./setup.js"
+import { needsSandbox, promptSource, type Setup } from "./setup.js"
 
-export type Base = Omit<RunContext, "sandbox" | "snapshots" | "guard" | "keeper" | "runs" | "spending" | "prompts">
+export type Base = Omit<
+  RunContext,
+  "sandbox" | "confinement" | "snapshots" | "guard" | "keeper" | "runs" | "spending" | "prompts"
+>
 
 /** Archives the history under `fresh`, or if it is another goal's, and returns what to tell the user. */
 export function startAnew(setup: Setup, dir: string, { fresh }: StartOptions): string | undefined {
@@ -41,10 +45,16 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
   const { setup, reporter, options, dir: loopDir } = base
   const { plan, workspace } = setup
   const exclude = excludedBy(setup)
-  const [sandbox, snapshots] = await Promise.all([
-    detectSandbox(setup.env),
-    openSnapshots({ workspace, treeDir, loopDir, exclude }),
-  ])
+  const sandbox = detectSandbox(setup.env)
+  const snapshots = await openSnapshots({ workspace, treeDir, loopDir, exclude })
+  const confinement: RunConfinement = await openConfinement({
+    ...base,
+    sandbox,
+    snapshots,
+    treeDir,
+    readOnly: () => ctx.keeper?.readOnly ?? [],
+    warn: reporter.warnOnce,
+  })
   const since = options.checkOnly?.since?.tree
   // A line added to .gitignore must not hide a new file from the comparison.
   if (since) await snapshots.pinAs(since)
@@ -59,11 +69,12 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
       sealed: [...setup.sealed, ...(options.part?.sealed ?? [])],
     },
     runCheck: (check, view, signal) =>
-      runCheckIn({ ...base, sandbox, env: view.env(base.env) }, check, view.cwd, signal),
+      runCheckIn({ ...base, confinement, env: view.env(base.env) }, check, view.cwd, signal),
   })
   const ctx: RunContext = {
     ...base,
     sandbox,
+    confinement,
     snapshots,
     guard,
     leaks: options.checkOnly ? undefined : await openLeakWatch(snapshots.top, loopDir, setup.env),
@@ -80,14 +91,23 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
 
   if (plan.sandbox) verifyLimits(sandbox, plan.sandbox, setup.env)
   for (const warning of [...setup.warnings, ...(await guard.warnings())]) reporter.warnOnce(warning)
-  const spawnsWorker =
-    !checkOnly && setup.worker && plan.worker.agent?.kind !== "function" && plan.worker.permissions !== "bypass"
+  const spawnsWorker = !checkOnly && setup.worker && needsSandbox(plan)
   if (sandbox.kind === "none" && spawnsWorker) {
     reporter.warnOnce(
       `There is no sandbox (${sandbox.why}). Changes to the bar are only detected and undone; hidden files can be read, and files outside the work tree written.`,
     )
   }
+  if (spawnsWorker) await warnOfHistory(ctx)
   return ctx
+}
+
+async function warnOfHistory(ctx: RunContext): Promise<void> {
+  const hidden = await hiddenFromAgents(ctx)
+  const [folder] = (await ctx.confinement.withHistory(hidden)).slice(hidden.length)
+  if (!folder || ctx.sandbox.kind === "none") return
+  ctx.reporter.warnOnce(
+    `A hidden file is in git's history, so ${folder} is hidden too, and the agents cannot use git there. To let them, keep hidden files out of git.`,
+  )
 }
 
 /** Returns a test for whether the files that the plan was read from have changed since. */

@@ -4,6 +4,7 @@ import type { Judged } from "../core/state.js"
 import { LoopError } from "../errors.js"
 import { DURATION_FORMS, parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
+import type { NotifyPlan } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
 import type { LoopEvent } from "../state/events.js"
 import type { Handle } from "./handle.js"
@@ -33,8 +34,8 @@ export interface RunOptions {
 
 /** What the shells around the engine may add. */
 export interface StartOptions extends RunOptions {
-  /** Only verifies the tree as it is. */
-  checkOnly?: { since?: Since }
+  /** Only verifies the tree as it is. `afterWork`: as a step of a run with workers, so its checks are confined. */
+  checkOnly?: { since?: Since; afterWork?: boolean }
   /** Reads the loop again, after its user has edited its file during the run. */
   reload?(): Promise<LoopSpec>
   /** How the user picks this loop on the command line, for the next step in notifications. */
@@ -61,6 +62,8 @@ export interface Part {
   budget?: SharedBudget
   /** Absolute paths that are sealed for this loop beside its own. */
   sealed?: string[]
+  /** Whom the whole notifies. Those addresses are withheld from this loop too. */
+  notify?: NotifyPlan[]
   /** Given to the worker and the judges beside the goal. */
   context?: string
   /** Every file of the tree will be pushed, whatever the loop's git settings and whatever git ignores. */

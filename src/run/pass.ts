@@ -10,11 +10,14 @@ import { createRedactor } from "../process/redact.js"
 import { createSpawn } from "../process/spawn.js"
 import type { AgentEvent, AgentExit, ContentEvent } from "../state/events.js"
 import { stateHome } from "../state/home.js"
-import { detectSandbox } from "../workspace/sandbox.js"
+import { treeTop } from "../workspace/repository.js"
+import { grantsOf } from "../workspace/sandbox/grants.js"
+import { projectRegistryNeeds } from "../workspace/sandbox/registries.js"
+import { detectSandbox, sandboxRefusal } from "../workspace/sandbox.js"
 import { type Handle, startHandle } from "./handle.js"
 import type { RunOptions } from "./options.js"
 import { callPrompt } from "./prompts.js"
-import { openWorkspace, promptSource } from "./setup.js"
+import { needsSandbox, openWorkspace, promptSource } from "./setup.js"
 import { openSpeech } from "./speech.js"
 import { type Cost, type TurnEnd, takeTurn } from "./turn.js"
 
@@ -40,6 +43,8 @@ export function startPass(spec: LoopSpec<LoopPlan>, options: AgentRunOptions = {
   const adapter = adapterFor(plan.worker.agent ?? defaultAgent(env), functions)
   adapter.verify({ workspace, env, model: plan.worker.model, servers: [] })
   for (const ref of [plan.goal, plan.worker.prompt]) if (ref) promptSource(ref, spec)
+  const refusal = needsSandbox(plan) ? sandboxRefusal(env) : undefined
+  if (refusal) throw refusal
 
   return startHandle<AgentEvent, AgentExit>(options.signal, async (feed) => {
     let [seq, usd] = [0, 0]
@@ -93,10 +98,11 @@ async function takePass(
     warned ||= !cost || cost.usd === null
     onSpend()
   }
-  const sandbox = await detectSandbox(env)
-  if (sandbox.kind === "none" && worker.permissions !== "bypass" && worker.agent?.kind !== "function") {
+  const sandbox = detectSandbox(env)
+  if (sandbox.kind === "none" && needsSandbox(spec.plan)) {
     warn(`There is no sandbox (${sandbox.why}), so only the agent's own means hold it to "${worker.permissions}".`)
   }
+  const registries = await projectRegistryNeeds(treeTop(workspace), workspace)
   const end = await takeTurn(
     {
       ...{ env, signal, warn, sandbox, spawn: createSpawn(), timeoutMs: limits.timeoutMs },
@@ -113,7 +119,7 @@ async function takePass(
       confinement: {
         workTree: workspace,
         write: worker.permissions !== "read",
-        writable: [],
+        ...grantsOf(spec.plan, { workspace, env, registries, notify: [] }),
         readOnly: [],
         hidden: [stateHome(env)],
         visible: [],

@@ -15,6 +15,7 @@ import type { JudgedCheck, JudgeRef, LoopPlan, PromptRef } from "../plan/plan.js
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
+import { sandboxRefusal } from "../workspace/sandbox.js"
 import type { StartOptions } from "./options.js"
 import { type Judge, judgeOf, numbered } from "./panel.js"
 
@@ -54,6 +55,9 @@ export function prepare(spec: LoopSpec<LoopPlan>, env: NodeJS.ProcessEnv, { chec
   const worker = workerOf(spec, env, works)
   if (works) worker?.verify({ workspace, env, model: plan.worker.model, servers: plan.context.servers })
 
+  const refusal = works && needsSandbox(plan) ? sandboxRefusal(env) : undefined
+  if (refusal) throw refusal
+
   const seat = (ref: JudgeRef): Judge => judgeOf(ref, spec, worker, { workspace, env })
   const needsJudge = plan.judges.goal || plan.checks.some(isJudgedCheck)
   const byDefault: JudgeRef[] = needsJudge || (worker?.model && (works || isReady(worker, workspace, env))) ? [{}] : []
@@ -85,6 +89,11 @@ export function prepare(spec: LoopSpec<LoopPlan>, env: NodeJS.ProcessEnv, { chec
     ...new Set([...sources, ...named, ...guides, ...knowledge, ...scriptsOfJudges(plan, root, workspace)]),
   ]
   return { ...spec, root, env, workspace, worker, panel, auditor, rubrics, skills, sealed, barPath, warnings }
+}
+
+/** A function runs in the host's process, where no sandbox could hold it. */
+export function needsSandbox({ worker }: LoopPlan): boolean {
+  return worker.permissions !== "bypass" && worker.agent?.kind !== "function"
 }
 
 /** Only the project's own: a program that is installed elsewhere is out of the worker's reach. */

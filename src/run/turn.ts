@@ -129,16 +129,16 @@ async function tryTurn(site: TurnSite, turn: Turn): Promise<TurnEnd | Trouble> {
 function requestFor(site: TurnSite, turn: Turn, own: Pick<TurnRequest, "scratch" | "emit" | "signal">): TurnRequest {
   const { role, round, prompt, cwd, model, permissions, confinement } = turn
   const sandboxed = isSandboxed(site.sandbox, permissions)
-  const start = ({ file, args, env, state, hosts }: AgentProgram): Child => {
+  const start = ({ file, args, env, state, hosts, uses = [] }: AgentProgram): Child => {
     const launch = { file, args, cwd, env: { ...site.env, ...env } }
-    if (!sandboxed) {
-      const { limits, workTree } = confinement
-      return (limits ? limitedSpawn(site.spawn, site.sandbox, limits, workTree, hosts) : site.spawn)(launch)
-    }
+    const { limits, workTree, mayUse = [] } = confinement
+    if (permissions === "bypass") return limitedSpawn(site.spawn, site.sandbox, limits, workTree, hosts)(launch)
     return confinedSpawn(site.spawn, site.sandbox, {
       ...confinement,
       writable: [...confinement.writable, own.scratch, ...(state?.writable ?? [])],
       readOnly: [...confinement.readOnly, ...(state?.readOnly ?? [])],
+      mayUse: mayUse === "all" ? mayUse : [...mayUse, ...uses],
+      reachesModel: true,
       hosts,
       onSetAside: (path, keptAt) => site.warn(`${path} appeared during an agent's turn, and was moved to ${keptAt}.`),
     })(launch)

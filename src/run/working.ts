@@ -1,4 +1,3 @@
-import { homedir } from "node:os"
 import { join, resolve } from "node:path"
 import type { Work } from "../core/events.js"
 import type { Exit } from "../core/results.js"
@@ -75,14 +74,14 @@ async function workerTurn(
   const prompt = await workerPrompt(ctx, task)
   keepPrompt(ctx, task, prompt)
   const confinement = {
+    ...ctx.confinement.grants,
     workTree: workspace,
     write: permissions !== "read",
-    writable: plan.mayWrite.map((path) => resolve(workspace, path.replace(/^~(?=$|[\\/])/, env.HOME ?? homedir()))),
     readOnly: [...(await ctx.guard.readOnly()), ...(ctx.keeper?.readOnly ?? [])],
-    hidden: [stateHome(env), ...(await hiddenFromAgents(ctx))],
+    hidden: [stateHome(env), ...(await ctx.confinement.withHistory(await hiddenFromAgents(ctx)))],
     visible: [notesDir(ctx)],
-    limits: plan.sandbox,
   }
+  ctx.confinement.noteWork()
   const turn = (): Promise<TurnEnd> =>
     takeTurn(turnSite(ctx), {
       ...{ adapter, prompt, model, permissions, confinement, role: "execute", cwd: workspace, tries: 3 },

@@ -5,13 +5,14 @@ import { delimiter, dirname, join } from "node:path"
 import { defaultAgent } from "../agents/adapters.js"
 import { pathKey } from "../checks/environment.js"
 import { LoopError } from "../errors.js"
-import type { AgentRef, LoopPlan, ParallelPlan, Plan } from "../plan/plan.js"
+import { loopPlansOf } from "../plan/loops.js"
+import type { AgentRef, Plan } from "../plan/plan.js"
 import { stateHome } from "../state/home.js"
 import type { Entry } from "./entries.js"
 import { readEnvFile } from "./env-file.js"
 
-/** They say who the user is and where programs and settings are. None is a secret. */
-const RECORDED = ["HOME", "USER", "LANG", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"]
+/** They say who the user is, where programs and settings are, and whether to go without a sandbox. None is a secret. */
+const RECORDED = ["HOME", "USER", "LANG", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "UNTILMET_SANDBOX"]
 
 interface Access {
   /** Variables that decide how the agent reaches its model. */
@@ -58,11 +59,6 @@ export function tickEnvironment({ env, envFile, envFileDigest }: Entry): Record<
 
 export function digestOf(values: Record<string, string>): string {
   return createHash("sha256").update(JSON.stringify(values)).digest("hex")
-}
-
-function loopPlansOf(plan: Plan | ParallelPlan): LoopPlan[] {
-  if (plan.kind === "loop") return [plan]
-  return (plan.kind === "flow" ? plan.steps.flatMap((step) => step.plan ?? []) : plan.stages).flatMap(loopPlansOf)
 }
 
 /** The kinds of agent that a run of `plan` starts, where `env` decides the default. */

@@ -1,66 +1,140 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { homedir, tmpdir } from "node:os"
+import { join } from "node:path"
 import type { SandboxPlan } from "../plan/plan.js"
 import type { Child, Launch, Spawn } from "../process/child.js"
 import { stateHome } from "../state/home.js"
 import { realPath } from "./repository.js"
 import { watchUnmountable } from "./sandbox/aside.js"
 import { bridgeCommand } from "./sandbox/bridge.js"
-import { bubblewrapOptions } from "./sandbox/bubblewrap.js"
+import { bubblewrapOptions, WITH_GRACE } from "./sandbox/bubblewrap.js"
 import { cpuCommand, holdToCaps } from "./sandbox/caps.js"
 import type { Confinement, Layout, Sandbox } from "./sandbox/confinement.js"
+import { type Withheld, withheldFrom } from "./sandbox/credentials.js"
+import { clearGitLocks } from "./sandbox/git-locks.js"
 import type { Reach } from "./sandbox/hosts.js"
-import { agentLayout, checkLayout, serviceSockets } from "./sandbox/layout.js"
+import { confinedLayout, openLayout, serviceSockets } from "./sandbox/layout.js"
 import { readLimits, verifyLimits } from "./sandbox/limits.js"
 import { openProxy } from "./sandbox/proxy.js"
+import { indexLogins } from "./sandbox/registries.js"
+import { type Repository, repositoryOf } from "./sandbox/repository.js"
 import { SANDBOX_EXEC, seatbeltOptions } from "./sandbox/seatbelt.js"
 
-export { detectSandbox } from "./sandbox/detect.js"
+export { detectSandbox, sandboxRefusal } from "./sandbox/detect.js"
 export { type Confinement, type Sandbox, verifyLimits }
 
 const NO_LIMITS: SandboxPlan = { cannotReach: [] }
 /** Through a shell, a missing program exits with 127 as it does outside a sandbox. */
 const EXEC = ["/bin/sh", "-c", 'exec "$@"', "sh"]
 
-/** Starts agents in the sandbox. Where there is none, only the caps hold. */
+/**
+ * Starts programs in the sandbox. Where there is none, only the caps hold, and variables are still withheld.
+ * The layout is worked out at the first start, from its environment, and serves all later ones.
+ */
 export function confinedSpawn(spawn: Spawn, sandbox: Sandbox, confinement: Confinement): Spawn {
-  const { workTree, hosts, limits = NO_LIMITS } = confinement
-  if (sandbox.kind === "none") return limitedSpawn(spawn, sandbox, limits, workTree)
-  return capped(limits, sandbox, (launch) => {
-    const { hidden, reach } = readLimits(limits, { workTree, hosts, env: launch.env })
-    const layout = agentLayout({ ...confinement, hidden: [...confinement.hidden, ...hidden] }, launch.env)
-    if (sandbox.kind === "seatbelt") return enclose(spawn, sandbox, launch, layout, reach)
-    // The watch begins first, so that nothing the program makes is taken for having been there.
-    const endWatch = watchUnmountable(layout, stateHome({ ...process.env, ...launch.env }))
-    let child: Child
-    try {
-      child = enclose(spawn, sandbox, launch, layout, reach)
-    } catch (error) {
-      void endWatch()
-      throw error
-    }
-    const exited = child.exited.then(async (exit) => {
-      for (const { path, keptAt } of await endWatch()) confinement.onSetAside?.(path, keptAt)
-      return exit
-    })
-    return { ...child, exited }
-  })
+  let start: Spawn | undefined
+  return (launch) => {
+    start ??= confine(spawn, sandbox, confinement, launch.env)
+    return start(launch)
+  }
 }
 
 /**
- * Starts programs under a `sandbox:` block alone, with the user's privileges otherwise: checks, and agents with
- * `bypass`, whose model service is in `hosts`.
+ * Starts programs under a `sandbox:` block alone, with the user's privileges otherwise: checks that run unconfined,
+ * and agents with `bypass`, whose model service is in `hosts`.
  */
 export function limitedSpawn(
   spawn: Spawn,
   sandbox: Sandbox,
-  limits: SandboxPlan,
+  limits: SandboxPlan | undefined,
   workTree: string,
   hosts?: string[],
 ): Spawn {
+  if (!limits) return spawn
   return capped(limits, sandbox, (launch) => {
     const { hidden, reach } = readLimits(limits, { workTree, hosts, env: launch.env })
     if (sandbox.kind === "none" || hidden.length === 0) return spawn(launch)
-    return enclose(spawn, sandbox, launch, checkLayout([...hidden, ...serviceSockets()]), reach)
+    return enclose(spawn, sandbox, launch, openLayout([...hidden, ...serviceSockets(launch.env)]), reach)
   })
+}
+
+function confine(spawn: Spawn, sandbox: Sandbox, confinement: Confinement, env: NodeJS.ProcessEnv): Spawn {
+  const { workTree, hosts, limits = NO_LIMITS } = confinement
+  const home = realPath(env.HOME ?? homedir())
+  const repository = repositoryOf(realPath(workTree), home)
+  const withheld = withheldFrom(confinement, env)
+  let start = limitedSpawn(spawn, sandbox, limits, workTree)
+  if (sandbox.kind !== "none") {
+    const { hidden, reach } = readLimits(limits, { workTree, hosts, env })
+    const layout = confinedLayout(
+      { ...confinement, hidden: [...confinement.hidden, ...hidden] },
+      env,
+      repository,
+      withheld,
+    )
+    const inside: Spawn = (launch) => enclose(spawn, sandbox, launch, layout, reach)
+    start = capped(limits, sandbox, sandbox.kind === "seatbelt" ? inside : watching(inside, layout, confinement))
+  }
+  const masksNetrc = withheld.paths.includes(realPath(env.NETRC || join(home, ".netrc")))
+  const netrc = masksNetrc ? indexLogins(home, env, confinement.indexHosts ?? []) : ""
+  return clearingLocks(withholding(start, withheld, netrc), repository)
+}
+
+/** `netrc` stands in for the user's own, which is masked. */
+function withholding(spawn: Spawn, { variables }: Withheld, netrc: string): Spawn {
+  return (launch) => {
+    const env = Object.fromEntries(Object.entries(launch.env).filter(([name]) => !variables.includes(name)))
+    if (!netrc) return spawn({ ...launch, env })
+    const dir = mkdtempSync(join(tmpdir(), "untilmet-netrc-"))
+    return followedBy(
+      () => {
+        writeFileSync(join(dir, "netrc"), netrc, { mode: 0o600 })
+        return spawn({ ...launch, env: { ...env, NETRC: join(dir, "netrc") } })
+      },
+      async () => rmSync(dir, { recursive: true, force: true }),
+    )
+  }
+}
+
+function watching(spawn: Spawn, layout: Layout, { onSetAside }: Confinement): Spawn {
+  return (launch) => {
+    // The watch begins first, so that nothing the program makes is taken for having been there.
+    const endWatch = watchUnmountable(layout, stateHome({ ...process.env, ...launch.env }))
+    return followedBy(
+      () => spawn(launch),
+      async () => {
+        for (const { path, keptAt } of await endWatch()) onSetAside?.(path, keptAt)
+      },
+    )
+  }
+}
+
+function clearingLocks(spawn: Spawn, repository: Repository): Spawn {
+  return (launch) => {
+    const since = Date.now()
+    let stopped = false
+    const child = spawn(launch)
+    const exited = child.exited.then(async (exit) => {
+      await clearGitLocks(repository, since, stopped || exit.code === null).catch(() => {})
+      return exit
+    })
+    const end: Child["end"] = (why) => {
+      stopped ||= child.running()
+      return child.end(why)
+    }
+    return { ...child, exited, end }
+  }
+}
+
+/** Runs `tidy` before the child counts as exited, or at once if it cannot be started. */
+function followedBy(start: () => Child, tidy: () => Promise<void>): Child {
+  try {
+    const child = start()
+    return { ...child, exited: child.exited.finally(() => tidy().catch(() => {})) }
+  } catch (error) {
+    tidy().catch(() => {})
+    throw error
+  }
 }
 
 function capped(limits: SandboxPlan, sandbox: Sandbox, spawn: Spawn): Spawn {
@@ -75,18 +149,16 @@ function capped(limits: SandboxPlan, sandbox: Sandbox, spawn: Spawn): Spawn {
 function enclose(spawn: Spawn, sandbox: Sandbox, launch: Launch, layout: Layout, reach: Reach | undefined): Child {
   const anyone = reach && (reach.allowed?.length !== 0 || reach.service.length > 0)
   const proxy = anyone ? openProxy(reach, launch.env) : undefined
-  try {
-    const bridge = reach && proxy ? bridgeCommand(proxy.socket, reach, sandbox.kind === "bubblewrap") : []
+  const start = (): Child => {
+    const bridge = reach && proxy ? [...bridgeCommand(proxy.socket, reach, sandbox.kind === "bubblewrap"), ...EXEC] : []
     const wrapper =
       sandbox.kind === "bubblewrap"
         ? [sandbox.program, ...bubblewrapOptions(layout, !reach), "--chdir", realPath(launch.cwd), "--"]
         : [SANDBOX_EXEC, ...seatbeltOptions(layout, !reach, proxy?.socket)]
-    const child = spawn(prefixed([...wrapper, ...bridge, ...EXEC], launch))
-    return { ...child, exited: child.exited.finally(() => proxy?.close()) }
-  } catch (error) {
-    proxy?.close()
-    throw error
+    const shell = sandbox.kind === "bubblewrap" ? ["/bin/sh", "-c", WITH_GRACE, "sh"] : EXEC
+    return spawn(prefixed([...wrapper, ...shell, ...bridge], launch))
   }
+  return followedBy(start, async () => proxy?.close())
 }
 
 function prefixed(words: string[], launch: Launch): Launch {

@@ -8,7 +8,7 @@ import { scriptedModel } from "../support/model.js"
 import { project } from "../support/project.js"
 import { lacks } from "../support/toolchains.js"
 
-const sandbox = await detectSandbox(process.env)
+const sandbox = detectSandbox(process.env)
 
 test.skipIf(lacks("sandbox")).each([
   ["claude", "-p --allowedTools Bash --permission-mode dontAsk"],

@@ -4,14 +4,15 @@ import { dirname, join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { runProcess } from "../../src/process/run.js"
 import { createSpawn } from "../../src/process/spawn.js"
-import { agentLayout } from "../../src/workspace/sandbox/layout.js"
+import { confinedLayout } from "../../src/workspace/sandbox/layout.js"
+import { repositoryOf } from "../../src/workspace/sandbox/repository.js"
 import { seatbeltOptions } from "../../src/workspace/sandbox/seatbelt.js"
 import { confinedSpawn, detectSandbox } from "../../src/workspace/sandbox.js"
 import { ownerProgram, scratch, sh, startOwner, tagged } from "../process/programs.js"
 import { project, until } from "../support/project.js"
 import { lacks } from "../support/toolchains.js"
 
-const sandbox = await detectSandbox(process.env)
+const sandbox = detectSandbox(process.env)
 const home = process.env.HOME as string
 const plain = (workTree, more = {}) => ({
   workTree,
@@ -40,15 +41,15 @@ async function succeeding(dir, commands: string[], more = {}) {
 
 describe("detection", () => {
   test("says why there is none", async () => {
-    expect(await detectSandbox({ UNTILMET_SANDBOX: "off" })).toEqual({ kind: "none", why: "UNTILMET_SANDBOX is off" })
+    expect(detectSandbox({ UNTILMET_SANDBOX: "off" })).toEqual({ kind: "none", why: "UNTILMET_SANDBOX is off" })
     await expect(detectSandbox({ UNTILMET_SANDBOX: "of" })).rejects.toThrow('UNTILMET_SANDBOX is "of"')
   })
 
   test.runIf(process.platform === "linux")("really tries bubblewrap", async () => {
     const PATH = scratch()
-    expect(await detectSandbox({ PATH })).toMatchObject({ why: expect.stringContaining("not installed") })
+    expect(detectSandbox({ PATH })).toMatchObject({ why: expect.stringContaining("not installed") })
     fs.writeFileSync(join(PATH, "bwrap"), "#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1", { mode: 0o755 })
-    expect(await detectSandbox({ PATH })).toMatchObject({ why: expect.stringContaining("bwrap: No permissions") })
+    expect(detectSandbox({ PATH })).toMatchObject({ why: expect.stringContaining("bwrap: No permissions") })
   })
 })
 
@@ -197,7 +198,7 @@ describe.skipIf(lacks("sandbox"))("in bubblewrap", () => {
     const p = project()
     const confinement = JSON.stringify(plain(p.dir, { readOnly: [p.path("planted")] }))
     const program = ownerProgram(
-      `await run(confinedSpawn(createSpawn(), await detectSandbox(process.env), ${confinement}), "touch planted; echo up; sleep 600")`,
+      `await run(confinedSpawn(createSpawn(), detectSandbox(process.env), ${confinement}), "touch planted; echo up; sleep 600")`,
     )
     const owner = startOwner(program, { cwd: p.dir, env })
     await until(() => owner.seen.output.includes("up"))
@@ -229,7 +230,7 @@ describe.skipIf(lacks("sandbox"))("in bubblewrap", () => {
       const command =
         "exec 2>/dev/null; id -u; for c in 'touch new' 'touch ../home/x' 'rm a/bar' 'mv a b' 'grep x secret'; do $c && echo $c; done"
       const program = ownerProgram(
-        `await run(confinedSpawn(createSpawn(), await detectSandbox(process.env), ${JSON.stringify(plain(tree, more))}), "${command}")`,
+        `await run(confinedSpawn(createSpawn(), detectSandbox(process.env), ${JSON.stringify(plain(tree, more))}), "${command}")`,
         base,
       )
       execFileSync("chown", ["-R", "65534:65534", base])
@@ -243,7 +244,9 @@ describe.skipIf(lacks("sandbox"))("in bubblewrap", () => {
 
 test("the Seatbelt profile puts deeper rules later, and holds no path as text", () => {
   const p = project({}, { name: 'a") (allow default' })
-  const options = seatbeltOptions(agentLayout(plain(p.dir, { hidden: [p.path("x/unseen")] }), process.env), false)
+  const confinement = plain(p.dir, { hidden: [p.path("x/unseen")] })
+  const withheld = { variables: [], paths: [], given: [] }
+  const options = seatbeltOptions(confinedLayout(confinement, process.env, repositoryOf(p.dir, home), withheld), false)
   const profile = options.at(-1) as string
   const at = (rule, path) => {
     const name = options.find((option) => option.endsWith(`=${path}`))?.split("=")[0]

@@ -9,7 +9,7 @@ import { scratch, sh } from "../process/programs.js"
 import { project } from "../support/project.js"
 import { lacks } from "../support/toolchains.js"
 
-const sandbox = await detectSandbox(process.env)
+const sandbox = detectSandbox(process.env)
 const none = { kind: "none", why: "UNTILMET_SANDBOX is off" } as const
 const limited = (limits, command, { cwd = scratch(), using = sandbox, ...options } = {}) =>
   sh(limitedSpawn(createSpawn(), using, { cannotReach: [], ...limits }, cwd), command, { cwd, ...options })

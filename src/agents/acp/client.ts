@@ -85,7 +85,10 @@ function permission(request: TurnRequest, stream: AcpStream, params: Fields): Re
 function actionOf({ kind, title, rawInput, locations, content }: Fields): Action {
   if (["read", "search", "think", "fetch"].includes(text(kind))) return { kind: "read" }
   if (["edit", "delete", "move"].includes(text(kind))) {
-    return { kind: "edit", paths: [...list(locations), ...list(content)].map((place) => text(fields(place).path)) }
+    return {
+      kind: "edit",
+      paths: [...list(locations), ...list(content)].flatMap((place) => text(fields(place).path) || []),
+    }
   }
   const { command } = fields(rawInput)
   return { kind: "execute", command: text(command) || list(command).map(text).join(" ") || text(title) }

@@ -1,9 +1,10 @@
 import { join } from "node:path"
 import { shell, shellQuote } from "../../process/run.js"
 import type { AgentProgram, TurnRequest } from "../agent.js"
+import { BEDROCK, cloudsIn, VERTEX } from "../clouds.js"
 import { parseFields } from "../fields.js"
 import { confinesItself, mayWrite } from "../permit.js"
-import { homeOf } from "../settings.js"
+import { homeOf, readSettings } from "../settings.js"
 
 type Particulars = Omit<AgentProgram, "file" | "args">
 
@@ -16,7 +17,7 @@ const OPENCODE_STEERING = [
 /** The protocol does not say where an agent keeps its state, or how to make it ask before it acts. */
 export function acpProgram(command: string, request: TurnRequest, folder?: string): AgentProgram {
   if (isOpencode(command)) return { ...shell(command), ...opencode(request) }
-  if (!/\bgemini\b/.test(command)) return shell(command)
+  if (!/\bgemini\b/.test(command)) return { ...shell(command), uses: cloudsIn(request.env) }
   // Gemini CLI takes project settings from the folder it starts in, so a judge starts in its session's.
   const move = folder ? `cd ${process.platform === "win32" ? "/d " : ""}${shellQuote(folder)} && ` : ""
   return { ...shell(move + command), ...gemini(request) }
@@ -42,7 +43,14 @@ function opencode(request: TurnRequest): Particulars {
     `OPENCODE_DISABLE_${part}`,
     "1",
   ])
+  const configs = [
+    ...["opencode.json", "opencode.jsonc"].map((name) => join(settings, name)),
+    env.OPENCODE_CONFIG ?? "",
+  ]
+  const serves = (provider: RegExp): boolean =>
+    provider.test(`${request.model} ${env.OPENCODE_CONFIG_CONTENT}`) || mentions(configs, provider)
   return {
+    uses: [...(serves(/amazon-bedrock/) ? BEDROCK : []), ...(serves(/google-vertex/) ? VERTEX : [])],
     env: { OPENCODE_PERMISSION: JSON.stringify(rules), ...(role === "verify" && Object.fromEntries(isolation)) },
     // It will not start unless it can write to its settings folder.
     state: {
@@ -58,5 +66,11 @@ function gemini({ env }: TurnRequest): Particulars {
   return {
     state: { writable: [folder], readOnly: steering.map((name) => join(folder, name)) },
     hosts: ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
+    uses: [...cloudsIn(env), ...(mentions([join(folder, "settings.json")], /"vertex-ai"/) ? VERTEX : [])],
   }
+}
+
+/** As text, since these files may hold comments. */
+function mentions(files: string[], words: RegExp): boolean {
+  return files.some((file) => readSettings(file, (source) => ({ found: words.test(source) })).found)
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path"
 import type { AgentNeeds, AgentProgram, TurnRequest } from "../agent.js"
+import { cloudsIn } from "../clouds.js"
 import { type Fields, fields, text } from "../fields.js"
 import { confinesItself, mayWrite } from "../permit.js"
 import { homeOf, hostOf, readSettings, upFrom } from "../settings.js"
@@ -13,6 +14,7 @@ const STEERING = [
 export function claudeProgram(request: TurnRequest): AgentProgram {
   const { env, model, schema, usdLeft, role } = request
   const folder = folderOf(env)
+  const settled = { ...env, ...fields(readJson(join(folder, "settings.json")).env) }
   return {
     file: "claude",
     args: [
@@ -37,7 +39,8 @@ export function claudeProgram(request: TurnRequest): AgentProgram {
     },
     // It makes `plugins` for itself, so that must be there before it is made read-only.
     state: { writable: [folder, join(folder, "plugins")], readOnly: STEERING.map((name) => join(folder, name)) },
-    hosts: serviceHosts({ ...env, ...fields(readJson(join(folder, "settings.json")).env) }),
+    hosts: serviceHosts(settled),
+    uses: cloudsIn(settled),
   }
 }
 

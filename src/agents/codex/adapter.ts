@@ -10,7 +10,7 @@ import { orOutdated, troubleOf } from "../trouble.js"
 import { type Attempt, takeTurn } from "../turn.js"
 import { strictSchema } from "./schema.js"
 import { AppServer } from "./server.js"
-import { codexServers, type SandboxMode, sandboxMode, threadSettings } from "./setup.js"
+import { codexKeys, codexServers, type SandboxMode, sandboxMode, threadSettings } from "./setup.js"
 import { CodexStream } from "./stream.js"
 import { CODEX } from "./trouble.js"
 
@@ -25,6 +25,7 @@ export function codexAdapter(): Adapter {
       ownRates(needs.env)
       if (needs.servers.length > 0) requireServers("codex", needs.servers, codexServers(needs))
     },
+    keys: codexKeys,
     turn: (request) => takeTurn(CODEX.name, request, attempt),
   }
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path"
 import { parse } from "smol-toml"
 import type { AgentNeeds, AgentProgram, TurnRequest } from "../agent.js"
+import { BEDROCK } from "../clouds.js"
 import { type Fields, fields, text } from "../fields.js"
 import { confinesItself, mayWrite } from "../permit.js"
 import { homeOf, hostOf, readSettings, upFrom } from "../settings.js"
@@ -21,18 +22,30 @@ export function codexProgram(request: TurnRequest): AgentProgram {
     "features.unbounded_connection_retries=false",
     // With a goal of its own it would start further turns by itself.
     "features.goals=false",
+    // Its connectors act on the user's accounts, from outside any sandbox.
+    ...(request.role === "execute" && request.permissions === "bypass" ? [] : ["features.apps=false"]),
     ...keyProvider(config, request.env),
     ...(request.role === "verify" ? isolation(request.cwd) : []),
   ]
-  const providerUrl = fields(fields(config.model_providers)[text(config.model_provider)]).base_url
-  const named = hostOf(providerUrl ?? config.openai_base_url)
+  const named = hostOf(providerOf(config).base_url ?? config.openai_base_url)
   return {
     file: "codex",
     args: ["app-server", ...overrides.flatMap((override) => ["-c", override])],
     // It makes `skills` for itself, so that must be there before it is made read-only.
     state: { writable: [folder, join(folder, "skills")], readOnly: STEERING.map((name) => join(folder, name)) },
     hosts: named.length > 0 ? named : ["api.openai.com", "chatgpt.com", "auth.openai.com"],
+    uses: [
+      ...codexKeys(request.env),
+      ...(config.model_provider === "amazon-bedrock" ? BEDROCK : []),
+      // The system's keyring is reached through the session's bus.
+      ...(/keyring|auto/.test(text(config.cli_auth_credentials_store)) ? [`/run/user/${process.getuid?.()}/bus`] : []),
+    ],
   }
+}
+
+export function codexKeys(env: NodeJS.ProcessEnv): string[] {
+  const { env_key, env_http_headers } = providerOf(readConfig(folderOf(env)))
+  return [env_key, ...Object.values(fields(env_http_headers))].flatMap((name) => text(name) || [])
 }
 
 /** The MCP servers of the user and of the project. */
@@ -98,6 +111,10 @@ function keyProvider(config: Fields, env: NodeJS.ProcessEnv): string[] {
     'model_provider="openai-key"',
     `model_providers.openai-key={name="OpenAI",base_url=${url},env_key="CODEX_API_KEY",wire_api="responses"}`,
   ]
+}
+
+function providerOf(config: Fields): Fields {
+  return fields(fields(config.model_providers)[text(config.model_provider)])
 }
 
 function folderOf(env: NodeJS.ProcessEnv): string {

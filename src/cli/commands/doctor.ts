@@ -7,26 +7,31 @@ import { printable } from "../../process/output.js"
 import { stateHome } from "../../state/home.js"
 import { VERSION } from "../../version.js"
 import { runGit } from "../../workspace/run-git.js"
-import { detectSandbox } from "../../workspace/sandbox.js"
+import { detectSandbox, sandboxRefusal } from "../../workspace/sandbox.js"
 import { paint, printJson, printLines, table } from "../view/text.js"
 
 const WITHOUT_SANDBOX = [
   "A change to the loop file, a prompt, a skill or a protected path is detected and undone, not prevented.",
   "A judge works in a copy, and the real tree is checked afterwards.",
-  "Hidden files and the state folder can be read, and files outside the work tree written. Neither is detected.",
+  "Agents and checks can read hidden files, the state folder and stores of credentials, and write outside the work tree.",
   "A loop that limits the network, or has `cannot reach`, is refused.",
 ]
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
   const { env } = process
   const gitPath = locate("git", env)
-  const [agents, sandbox, gitVersion] = await Promise.all([
+  const [agents, gitVersion] = await Promise.all([
     installedAgents(env),
-    detectSandbox(env),
     gitPath && runGit(["--version"], { cwd: "." }).then((said) => /\d[\d.]*\d/.exec(`${said}`)?.[0]),
   ])
   const home = stateHome(env)
-  const problems = [...(gitPath ? [] : ["git is not on PATH. Install it."]), ...unwritable(home)]
+  const sandbox = detectSandbox(env)
+  const refusal = sandboxRefusal(env)
+  const problems = [
+    ...(gitPath ? [] : ["git is not on PATH. Install it."]),
+    ...unwritable(home),
+    ...(refusal ? [`With no sandbox, a run with a worker is refused. ${refusal.next}`] : []),
+  ]
   const limits = sandbox.kind === "none" ? WITHOUT_SANDBOX : []
   if (json) {
     const git = { path: gitPath, version: gitVersion }

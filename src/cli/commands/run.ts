@@ -4,6 +4,7 @@ import { isCheckRecord, type Located, locate, locateFileless } from "../../api/f
 import { startRun } from "../../api/run.js"
 import { type GoalFlags, goalSpec, specOf } from "../../api/spec.js"
 import type { LoopSpec } from "../../api/types.js"
+import { askingForSandbox } from "../no-sandbox.js"
 import type { OneLoopOptions } from "../options.js"
 import { type OverrideFlags, overridden, readCount, readOverrides } from "../overrides.js"
 import { terminalAsker } from "../view/ask.js"
@@ -32,7 +33,9 @@ export async function run(
   const reload = async (): Promise<LoopSpec> => adjust(overridden(await read(), overrides))
   const spec = await reload()
   const asker = json ? undefined : terminalAsker()
-  const started = startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, ask: asker?.ask })
+  const start = () =>
+    startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, ask: asker?.ask })
+  const started = json ? start() : await askingForSandbox(start)
   // A loop with no file remembers its flags.
   const { agent, model, usd, timeout } = options
   const flags = located.file ? { agent, model, rounds: options.rounds, usd, timeout } : {}

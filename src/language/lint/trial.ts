@@ -58,7 +58,7 @@ async function siteOf(loop: LoopPlan, root: string, env: NodeJS.ProcessEnv, sign
   const cwd = resolve(root, loop.workspace)
   let spawn = createSpawn()
   if (loop.sandbox) {
-    const sandbox = await detectSandbox(env)
+    const sandbox = detectSandbox(env)
     verifyLimits(sandbox, loop.sandbox, env)
     spawn = limitedSpawn(spawn, sandbox, loop.sandbox, cwd)
   }

@@ -107,7 +107,14 @@ function insideEntry(entry: Entry, plan: Plan, top: string): Entry {
     refuse("it pushes, and the upload has no remote or git login", "Take that setting out, or schedule it locally.")
   for (const path of [plan.workspace, ...plan.sources]) uploaded(path)
   const file = uploaded(entry.file ?? refuse("it has no file", "Write its goal and checks in a .loop file."))
-  return { ...entry, backend: "inside-modal", root: uploaded("."), file, env: {}, envFile: undefined }
+  return {
+    ...entry,
+    backend: "inside-modal",
+    root: uploaded("."),
+    file,
+    env: sandboxSetting(entry),
+    envFile: undefined,
+  }
 }
 
 /** Values reach `modal` in a private file, since any user can read a command line. */
@@ -135,4 +142,9 @@ function ensureSecret(
   insist(modal(["secret", "create", secret, "--from-json", path], env), "modal secret create")
   rmSync(path)
   return { secret, warnings }
+}
+
+/** Of the user's variables, only their word on the sandbox holds on another machine too. */
+function sandboxSetting({ env: { UNTILMET_SANDBOX } }: Entry): Entry["env"] {
+  return UNTILMET_SANDBOX ? { UNTILMET_SANDBOX } : {}
 }

@@ -8,7 +8,22 @@ const ROOT_KEEPS = ["CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN"]
 /** bubblewrap takes 9000 arguments, and its time to start grows with the square of the mounts. */
 const MAX_MOUNTS = 2000
 
-/** bubblewrap's options for `layout`. All of them are in version 0.8. */
+/**
+ * Runs a program, and then gives what it left two seconds to end. Without it they would all be killed the moment
+ * that the program exits, git among them before it has removed its locks. `kill -1` is for every process in reach, so
+ * it is used only as the second process of a namespace. The shell's own remarks on signals are dropped.
+ */
+export const WITH_GRACE = `
+exec 3>&2 2>/dev/null
+trap asked=1 TERM; asked= n=0
+(exec "$@" 2>&3 3>&-); code=$?
+if [ $$ = 2 ]; then
+  [ -n "$asked" ] || kill -TERM -1
+  while [ $n -lt 100 ] && kill -0 -1; do sleep 0.02; n=$((n + 1)); done
+fi
+exit $code`
+
+/** bubblewrap's options for `layout`. All but those for `throwaway` are in version 0.8. */
 export function bubblewrapOptions(layout: Layout, network: boolean): string[] {
   const rules = layout.rules.filter((rule) => existsSync(rule.path))
   const pinned = [...pinnedFolders({ ...layout, rules })]
@@ -38,9 +53,12 @@ export function bubblewrapOptions(layout: Layout, network: boolean): string[] {
   ]
 }
 
-function mount({ path, access }: Rule): string[] {
+function mount({ path, access, blank }: Rule): string[] {
+  if (access === "throwaway") return ["--overlay-src", path, "--tmp-overlay", path]
+  // Under an ordinary mount a device, such as /dev/kvm, cannot be opened.
+  if (access === "write" && path.startsWith("/dev/")) return ["--dev-bind-try", path, path]
   if (access !== "none") return [access === "write" ? "--bind-try" : "--ro-bind-try", path, path]
-  return isFolder(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path]
+  return isFolder(path) ? ["--tmpfs", path] : [blank ? "--dev-bind" : "--ro-bind", "/dev/null", path]
 }
 
 function isFolder(path: string): boolean {

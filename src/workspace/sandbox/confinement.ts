@@ -2,7 +2,7 @@ import type { SandboxPlan } from "../../plan/plan.js"
 
 export type Sandbox = { kind: "bubblewrap"; program: string } | { kind: "seatbelt" } | { kind: "none"; why: string }
 
-/** What an agent may touch. Paths are absolute; where they nest, the deepest decides. */
+/** What an agent, or a command that runs its code, may touch. Paths are absolute; where they nest, the deepest decides. */
 export interface Confinement {
   workTree: string
   /** Whether the work tree, with its repository, may be written. */
@@ -14,6 +14,16 @@ export interface Confinement {
   hidden: string[]
   /** Readable though under `hidden`. */
   visible: string[]
+  /** The credentials that it is given, as `may use` writes them. */
+  mayUse?: string[] | "all"
+  /** Variables to withhold beside the usual ones. */
+  alsoWithheld?: string[]
+  /** The project's package indexes, whose logins it is given. */
+  indexHosts?: string[]
+  /** It is an agent's program, so it keeps the keys and logins of model services. */
+  reachesModel?: boolean
+  /** Folders in which it seems to write, though nothing changes there. Needs bubblewrap 0.11. */
+  throwaway?: string[]
   /** The agent's model service, as hosts or URLs, which stays reachable under `limits`. */
   hosts?: string[]
   limits?: SandboxPlan
@@ -21,12 +31,14 @@ export interface Confinement {
   onSetAside?(path: string, keptAt: string): void
 }
 
-export type Access = "write" | "read" | "none"
+export type Access = "write" | "throwaway" | "read" | "none"
 
 /** The access to a real path and all below it, unless a deeper rule says otherwise. */
 export interface Rule {
   path: string
   access: Access
+  /** For a masked file: it reads as empty. Tools stop at a settings file that they may not read. */
+  blank?: boolean
 }
 
 /** The file system as a sandboxed program finds it. */

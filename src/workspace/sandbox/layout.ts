@@ -7,13 +7,18 @@ import { liesIn } from "../names.js"
 import { realPath } from "../repository.js"
 import { cacheFolders } from "./caches.js"
 import type { Access, Confinement, Layout, Rule } from "./confinement.js"
-import { repositoryOf } from "./repository.js"
+import type { Withheld } from "./credentials.js"
+import type { Repository } from "./repository.js"
 
 /** Everything is read-only, but for what `confinement` and ordinary work call for. Makes missing writable folders. */
-export function agentLayout(confinement: Confinement, env: NodeJS.ProcessEnv): Layout {
+export function confinedLayout(
+  confinement: Confinement,
+  env: NodeJS.ProcessEnv,
+  repository: Repository,
+  withheld: Withheld,
+): Layout {
   const home = realPath(env.HOME ?? homedir())
   const workTree = realPath(confinement.workTree)
-  const repository = repositoryOf(workTree, home)
   const temporary = temporaryFolders(env)
   const hidden = confinement.hidden.map(realPath)
   const unmasked = (paths: string[]): string[] =>
@@ -21,17 +26,28 @@ export function agentLayout(confinement: Confinement, env: NodeJS.ProcessEnv): L
   const caches = unmasked(cacheFolders(home, env))
   for (const path of [...caches, ...confinement.writable.filter((path) => !extname(path))]) makeFolder(path)
 
+  const sockets = serviceSockets(env).filter((path) => !withheld.given.some((given) => liesIn(realPath(path), given)))
+
   // Of two rules for one path, the later stands.
   const granted = arrange([
     ...rules("read", unmasked([home, stateHome(env), ...neighbours(repository.top, temporary)])),
     ...rules("write", [...unmasked(temporary), ...caches]),
-    ...rules("none", serviceSockets()),
+    ...rules("throwaway", unmasked(confinement.throwaway ?? [])),
+    ...rules("none", sockets),
+    ...withheld.paths.map((path): Rule => ({ path, access: "none", blank: true })),
     ...rules(confinement.write ? "write" : "read", [repository.top, ...unmasked(repository.gitDirs)]),
     ...rules("write", confinement.writable),
     ...rules("none", hidden),
   ])
   requireMountable(confinement.writable, granted)
-  const visible = rules("read", confinement.visible).filter(({ path }) => accessAt(granted, path) === "none")
+  const shown = [
+    ...confinement.visible,
+    ...unmasked(withheld.given),
+    ...outerPackages(repository.top).filter((path) => liesIn(path, realPath(stateHome(env)))),
+  ]
+  // A socket does not work through a throwaway folder either.
+  const isCovered = (path: string): boolean => ["none", "throwaway"].includes(accessAt(granted, path))
+  const visible = rules("read", shown).filter(({ path }) => isCovered(path))
   const layout = arrange([...granted.rules, ...visible])
   const fixed = [...repository.controls, ...confinement.readOnly]
   // A read-only rule only ever takes away: under a mask it would show what is hidden.
@@ -42,16 +58,24 @@ export function agentLayout(confinement: Confinement, env: NodeJS.ProcessEnv): L
   return { ...arrange([...reopened, ...layout.rules, ...guards]), fixed }
 }
 
-/** The layout for a check: everything as it is, less `hidden`. */
-export function checkLayout(hidden: string[]): Layout {
+/** Everything as it is, less `hidden`. */
+export function openLayout(hidden: string[]): Layout {
   return { ...arrange(rules("none", hidden)), base: "write" }
 }
 
 /** Sockets whose servers would write files or start processes for a program, outside its sandbox. */
-export function serviceSockets(): string[] {
+export function serviceSockets(env: NodeJS.ProcessEnv): string[] {
   const services = ["docker.sock", "podman/podman.sock", "containerd/containerd.sock", "systemd/private"]
-  const paths = ["/run", `/run/user/${process.getuid?.()}`].flatMap((dir) => services.map((name) => join(dir, name)))
-  return [...paths, "/run/dbus/system_bus_socket"].filter(existsSync)
+  const session = `/run/user/${process.getuid?.()}`
+  const paths = ["/run", session].flatMap((dir) => services.map((name) => join(dir, name)))
+  const named = [env.DOCKER_HOST, env.CONTAINER_HOST].flatMap((url) => /^unix:\/\/(\/.+)/.exec(url ?? "")?.[1] ?? [])
+  // The session's bus also hands out the keyring's secrets. Through /run/WSL, Windows starts any program.
+  return [...paths, ...named, "/run/dbus/system_bus_socket", `${session}/bus`, "/run/WSL"].filter(existsSync)
+}
+
+/** A worktree in the state folder finds the packages above the user's checkout through a link beside it. */
+function outerPackages(top: string): string[] {
+  return existsSync(join(dirname(top), "node_modules")) ? [dirname(top)] : []
 }
 
 export function accessAt(layout: Layout, path: string): Access {

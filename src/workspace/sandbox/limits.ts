@@ -50,7 +50,7 @@ export function readLimits(
   const refused = targets.flatMap((target) => ("host" in target ? [target.host] : []))
   if (!limits.egress && refused.length === 0) return { hidden }
   const service = hosts.flatMap((host) => parseHost(host) ?? [])
-  // The session's message bus can start a program outside the sandbox, and so with a network.
+  // The session's message bus can start a program outside the sandbox, and so with a network, whatever `may use` says.
   hidden.push(`/run/user/${process.getuid?.()}/bus`, "/run/systemd/resolve/io.systemd.Resolve")
   return { hidden, reach: { allowed: limits.egress?.map(allowedHost), refused, service } }
 }

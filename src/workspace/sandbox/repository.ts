@@ -6,6 +6,8 @@ export interface Repository {
   top: string
   /** Git's own folders, where they lie outside `top`. */
   gitDirs: string[]
+  /** Where git keeps its locks: the tree's own git folder, and for a linked worktree the shared one too. */
+  folders: string[]
   /** The files by which a repository makes git run a program, or look elsewhere for such files. */
   controls: string[]
 }
@@ -16,16 +18,17 @@ export function repositoryOf(workTree: string, home: string): Repository {
   while (!existsSync(join(top, ".git"))) {
     top = dirname(top)
     // A repository of dotfiles does not make the whole home folder a work tree.
-    if (top === home || top === dirname(top)) return { top: workTree, gitDirs: [], controls: [] }
+    if (top === home || top === dirname(top)) return { top: workTree, gitDirs: [], folders: [], controls: [] }
   }
   const dotGit = join(top, ".git")
-  if (lstatSync(dotGit).isDirectory()) return { top, gitDirs: [], controls: controlsOf(dotGit) }
-  const shared = sharedGitDir(dotGit)
-  return { top, gitDirs: shared ? [shared] : [], controls: [dotGit, ...(shared ? controlsOf(shared) : [])] }
+  if (lstatSync(dotGit).isDirectory()) return { top, gitDirs: [], folders: [dotGit], controls: controlsOf(dotGit) }
+  const folders = linkedGitDirs(dotGit)
+  const gitDirs = folders.slice(-1)
+  return { top, gitDirs, folders, controls: [dotGit, ...gitDirs.flatMap(controlsOf)] }
 }
 
 /** Where a `.git` file leads. A worker could have written it, so it counts only if that place points back. */
-function sharedGitDir(dotGit: string): string | undefined {
+function linkedGitDirs(dotGit: string): string[] {
   const pointer = (file: string, pattern: RegExp): string | undefined => {
     try {
       const target = pattern.exec(readFileSync(file, "utf8"))?.[1]
@@ -35,11 +38,11 @@ function sharedGitDir(dotGit: string): string | undefined {
     }
   }
   const gitDir = pointer(dotGit, /^gitdir: (.+)/)
-  if (!gitDir) return undefined
-  if (pointer(join(gitDir, "config"), /^\s*worktree = "?(.+?)"?$/m) === dirname(dotGit)) return gitDir
+  if (!gitDir) return []
+  if (pointer(join(gitDir, "config"), /^\s*worktree = "?(.+?)"?$/m) === dirname(dotGit)) return [gitDir]
   const shared = dirname(dirname(gitDir))
   const linked = pointer(join(gitDir, "gitdir"), /(.+)/) === dotGit && dirname(gitDir) === join(shared, "worktrees")
-  return linked && existsSync(join(shared, "HEAD")) ? shared : undefined
+  return linked && existsSync(join(shared, "HEAD")) ? [gitDir, shared] : []
 }
 
 function controlsOf(gitDir: string): string[] {
@@ -48,17 +51,17 @@ function controlsOf(gitDir: string): string[] {
     join(gitDir, "hooks"),
     join(gitDir, "config"),
     ...perTree(gitDir),
-    ...folders(join(gitDir, "worktrees")).flatMap(perTree),
+    ...subfolders(join(gitDir, "worktrees")).flatMap(perTree),
     ...submodules(join(gitDir, "modules")).flatMap(controlsOf),
   ]
 }
 
 /** A submodule's name may have slashes in it. */
 function submodules(dir: string): string[] {
-  return folders(dir).flatMap((path) => (existsSync(join(path, "HEAD")) ? [path] : submodules(path)))
+  return subfolders(dir).flatMap((path) => (existsSync(join(path, "HEAD")) ? [path] : submodules(path)))
 }
 
-function folders(dir: string): string[] {
+function subfolders(dir: string): string[] {
   if (!lstatSync(dir, { throwIfNoEntry: false })?.isDirectory()) return []
   const entries = readdirSync(dir, { withFileTypes: true })
   return entries.filter((entry) => entry.isDirectory()).map((entry) => join(dir, entry.name))

@@ -1,0 +1,123 @@
+// What confines the agents and the checks of one run.
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { Ledger } from "../integrity/ledger.js"
+import type { Spawn } from "../process/child.js"
+import { writeWhole } from "../state/files.js"
+import { treeDir } from "../state/paths.js"
+import { statsOf } from "../workspace/hashes.js"
+import { inTree } from "../workspace/names.js"
+import { treeTop } from "../workspace/repository.js"
+import { namesVariable, writtenPath } from "../workspace/sandbox/credentials.js"
+import { commandConfinement, confinesChecks, type Grants, grantsOf } from "../workspace/sandbox/grants.js"
+import { gitFoldersHolding } from "../workspace/sandbox/history.js"
+import { projectRegistryNeeds, textOf } from "../workspace/sandbox/registries.js"
+import { type Confinement, confinedSpawn, limitedSpawn, type Sandbox } from "../workspace/sandbox.js"
+import type { Snapshots } from "../workspace/snapshots.js"
+import type { StartOptions } from "./options.js"
+import type { Setup } from "./setup.js"
+
+export interface RunConfinement {
+  grants: Grants
+  /** What holds a check in `cwd`. Undefined where checks have the user's privileges. */
+  ofChecks(cwd: string): Confinement | undefined
+  /** Starts checks and hooks in `cwd`: the workspace, or its place in a view. */
+  checkSpawn(cwd: string): Spawn
+  /** `hidden`, and the git folders that would give it away. */
+  withHistory(hidden: string[]): Promise<string[]>
+  /** Whether any worker has ever had these files, or those that they were copied from. */
+  wasWorkedOn(): boolean
+  /** Call before each turn of the worker. */
+  noteWork(): void
+}
+
+interface Site {
+  setup: Setup
+  options: StartOptions
+  env: NodeJS.ProcessEnv
+  spawn: Spawn
+  sandbox: Sandbox
+  snapshots: Snapshots
+  treeDir: string
+  /** Paths in the work tree that no check may write. */
+  readOnly(): string[]
+  warn(message: string): void
+}
+
+const WORKED = "worked-on"
+
+export async function openConfinement(site: Site): Promise<RunConfinement> {
+  const { setup, options, env, spawn, sandbox, snapshots, warn } = site
+  const { plan, workspace } = setup
+  const registries = await projectRegistryNeeds(snapshots.top, workspace, usersText(site))
+  const grants = grantsOf(plan, { workspace, env, registries, notify: options.part?.notify ?? plan.notify })
+  const confined = confinesChecks(plan) && runsWorkersCode(site)
+  for (const entry of confined ? (plan.mayUse ?? []) : []) {
+    const there = namesVariable(entry)
+      ? /[*$]/.test(entry) || entry in env
+      : existsSync(writtenPath(entry, workspace, env))
+    if (!there) warn(`\`may use\` names ${entry}, which is neither a variable that is set nor a path that is there.`)
+  }
+
+  const ofChecks = (cwd: string): Confinement | undefined => {
+    if (!confined) return undefined
+    const isView = cwd !== workspace
+    return {
+      ...commandConfinement(grants, cwd, env),
+      alsoWithheld: [...(grants.alsoWithheld ?? []), ...modelKeys(setup)],
+      readOnly: isView ? [] : site.readOnly(),
+      // A view borrows the store's objects, and its packages are links into the real tree.
+      visible: isView ? [join(snapshots.store.dir, "objects"), snapshots.top] : [],
+      onSetAside: (path, keptAt) => warn(`${path} appeared while a check ran, and was moved to ${keptAt}.`),
+    }
+  }
+  let own: { key: string; spawn: Spawn } | undefined
+  const histories = new Map<string, Promise<string[]>>()
+  const marks = [site.treeDir, treeDir(treeTop(setup.root), env)].map((dir) => join(dir, WORKED))
+  return {
+    grants,
+    ofChecks,
+    checkSpawn(cwd) {
+      const confinement = ofChecks(cwd)
+      if (!confinement) return limitedSpawn(spawn, sandbox, plan.sandbox, cwd)
+      const key = [cwd, ...confinement.readOnly].join("\0")
+      if (own?.key !== key) own = { key, spawn: confinedSpawn(spawn, sandbox, confinement) }
+      return own.spawn
+    },
+    async withHistory(hidden) {
+      const key = hidden.join("\0")
+      if (!histories.has(key)) histories.set(key, gitFoldersHolding(hidden, env))
+      return [...hidden, ...((await histories.get(key)) ?? [])]
+    },
+    wasWorkedOn() {
+      const { seen, original } = new Ledger(snapshots.store, site.treeDir).entries
+      return seen !== original || marks.some(existsSync)
+    },
+    noteWork() {
+      for (const mark of marks) if (!existsSync(mark)) writeWhole(mark, "")
+    },
+  }
+}
+
+/** A plain `loop check`, and a loop of its own with no worker, run the user's own commands on the user's own files. */
+function runsWorkersCode({ setup: { plan }, options: { checkOnly, part } }: Site): boolean {
+  if (checkOnly) return checkOnly.afterWork === true
+  return plan.cycle.act || plan.cycle.plan || part?.parent !== undefined
+}
+
+function modelKeys({ worker, panel, auditor, env }: Setup): string[] {
+  return [worker, auditor?.adapter, ...panel.map(({ adapter }) => adapter)].flatMap(
+    (adapter) => adapter?.keys?.(env) ?? [],
+  )
+}
+
+/** Reads a file as the user left it. Otherwise a worker could get any variable by naming it in an `.npmrc`. */
+function usersText({ snapshots, treeDir }: Site): (path: string) => Promise<string | undefined> {
+  const ledger = new Ledger(snapshots.store, treeDir)
+  const { original, watching } = ledger.entries
+  return async (path) => {
+    if (!watching && !ledger.during(statsOf(path)?.ctimeMs ?? 0))
+      return statsOf(path)?.isFile() ? textOf(path) : undefined
+    return original && (await snapshots.read(original, inTree(snapshots.top, path) ?? ""))?.toString()
+  }
+}

@@ -1,0 +1,134 @@
+// Confining what runs the worker's code outside a loop's own checks: set-up, and git's hooks.
+import { accessSync, constants, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { dirname, join, resolve } from "node:path"
+import type { LoopSpec } from "../../plan/functions.js"
+import { loopPlansOf } from "../../plan/loops.js"
+import type { Child, Launch, Spawn } from "../../process/child.js"
+import { shellQuote } from "../../process/run.js"
+import { stateHome } from "../../state/home.js"
+import { treeTop } from "../repository.js"
+import { runGitSync } from "../run-git.js"
+import { type Confinement, confinedSpawn, detectSandbox } from "../sandbox.js"
+import { entriesOf } from "../scan.js"
+import { commandConfinement, confinesChecks, type Grants, grantsOf } from "./grants.js"
+import { projectRegistryNeeds, type RegistryNeeds, textOf } from "./registries.js"
+
+type Spec = Pick<LoopSpec, "root" | "plan">
+
+/** The git commands of ours that can run a hook. */
+const RUNS_HOOKS = new Set(["commit", "push", "switch", "reset", "read-tree", "update-index", "checkout", "worktree"])
+/** The lines of the hooks that `git lfs install` writes. */
+const LFS_LINE = /^\s*(?:#.*|command -v git-lfs .*|git lfs [\w-]+ "\$@")?\s*$/
+
+/**
+ * Starts set-up commands in `cwd` as the checks of `spec` are started, but for a `sandbox:` block, which would keep
+ * them from their registry. Call it before any worker has had the files, since their settings are believed.
+ */
+export async function setUpSpawn(spawn: Spawn, spec: Spec, cwd: string, env: NodeJS.ProcessEnv): Promise<Spawn> {
+  const top = treeTop(cwd)
+  const grants = jointGrants(spec, env, await projectRegistryNeeds(top, cwd))
+  return grants
+    ? confinedSpawn(spawn, detectSandbox(env), commandConfinement({ ...grants, limits: undefined }, top, env))
+    : spawn
+}
+
+/**
+ * Starts git with the user's credentials, and its hooks confined as the checks of `spec` are. A hook that the worker
+ * cannot edit is confined too, since what it runs (`npm test`, a linter's configuration) is the worker's.
+ */
+export function hookConfiningSpawn(spawn: Spawn, spec: Spec, top: string, env: NodeJS.ProcessEnv): Spawn {
+  const grants = jointGrants(spec, env, { variables: [], hosts: [] })
+  if (!grants || process.platform === "win32") return spawn
+  const folders = new Map<string, string>()
+  return (launch) => {
+    const command = launch.args.find((arg, n) => arg !== "-c" && launch.args[n - 1] !== "-c") ?? ""
+    if (launch.file !== "git" || !RUNS_HOOKS.has(command)) return spawn(launch)
+    if (!folders.has(launch.cwd)) folders.set(launch.cwd, hooksFolder(launch))
+    const hooks = hooksIn(folders.get(launch.cwd) ?? "")
+    // Git looks in an empty place, or it would run a hook that appears in the meantime.
+    if (hooks.length === 0) return spawn({ ...launch, args: ["-c", "core.hooksPath=/dev/null", ...launch.args] })
+    // `git worktree add` runs its hook in the new folder, which must be there to be opened up.
+    mkdirSync(top, { recursive: true })
+    const index = launch.env.GIT_INDEX_FILE
+    const confinement: Confinement = {
+      ...commandConfinement(
+        { ...grants, writable: [...grants.writable, ...(index ? [dirname(index)] : [])] },
+        top,
+        env,
+      ),
+      visible: [launch.cwd],
+    }
+    // The sandbox's own words go into each stand-in, so that what it keeps open lasts as long as git does.
+    const start = confinedSpawn(
+      (confined) => withStandIns(spawn, launch, confined, hooks),
+      detectSandbox(env),
+      confinement,
+    )
+    return start({ ...launch, cwd: command === "worktree" ? top : launch.cwd, file: "/usr/bin/env", args: [] })
+  }
+}
+
+/** All that any loop of `spec` is given. Undefined if none has both a worker and confined checks. */
+function jointGrants({ root, plan }: Spec, env: NodeJS.ProcessEnv, registries: RegistryNeeds): Grants | undefined {
+  const loops = loopPlansOf(plan).filter(confinesChecks)
+  if (!loops.some(({ cycle }) => cycle.act)) return undefined
+  const all = loops.map((loop) =>
+    grantsOf(loop, { workspace: resolve(root, loop.workspace), env, registries, notify: plan.notify }),
+  )
+  return {
+    ...all.at(-1),
+    writable: all.flatMap(({ writable }) => writable),
+    mayUse: all.flatMap(({ mayUse = [] }) => mayUse),
+  }
+}
+
+/** Git's own answer, which the usual runner would overrule with a `core.hooksPath` of its own. */
+function hooksFolder({ cwd, env }: Launch): string {
+  const ask = (...args: string[]): string =>
+    `${runGitSync(args, { cwd, env: { ...env, GIT_INDEX_FILE: undefined }, answers: [1, 128] })}`
+  const settings = ask("config", "-z", "--type=path", "--get-all", "core.hooksPath").split("\0")
+  // The last is the runner's, and after it comes the empty rest.
+  return resolve(cwd, settings.at(-3) || join(ask("rev-parse", "--git-common-dir").trim(), "hooks"))
+}
+
+function hooksIn(folder: string): [name: string, path: string][] {
+  const isRunnable = (path: string): boolean => {
+    try {
+      accessSync(path, constants.X_OK)
+      return true
+    } catch {
+      return false
+    }
+  }
+  const named = entriesOf(folder).filter(([name, entry]) => /^[a-z][a-z\d-]*$/.test(name) && !entry.isDirectory())
+  return named.map(([name]): [string, string] => [name, join(folder, name)]).filter(([, path]) => isRunnable(path))
+}
+
+/** Runs `git` with a folder of scripts in place of its hooks, each of which starts the real one as `confined` would be. */
+function withStandIns(spawn: Spawn, git: Launch, confined: Launch, hooks: [string, string][]): Child {
+  // In the state folder, where one hook cannot rewrite the next.
+  const parent = join(stateHome(git.env), "git-hooks")
+  mkdirSync(parent, { recursive: true })
+  const dir = mkdtempSync(join(parent, "run-"))
+  const remove = (): void => rmSync(dir, { recursive: true, force: true })
+  try {
+    const unset = [...Object.keys(git.env).filter((name) => !(name in confined.env)), "GIT_CONFIG_PARAMETERS"]
+    const netrc = confined.env.NETRC ? [`NETRC=${confined.env.NETRC}`] : []
+    const prefix = ["/usr/bin/env", ...unset.flatMap((name) => ["-u", name]), ...netrc, confined.file, ...confined.args]
+    for (const [name, path] of hooks) {
+      // Large files are uploaded by a hook, with the user's login. It is git's program that runs, never the file.
+      const words = isLargeFileHook(path) ? ["git", "lfs", name] : [...prefix, path]
+      writeFileSync(join(dir, name), `#!/bin/sh\nexec ${words.map(shellQuote).join(" ")} "$@"\n`, { mode: 0o700 })
+    }
+    const child = spawn({ ...git, args: ["-c", `core.hooksPath=${dir}`, ...git.args] })
+    return { ...child, exited: child.exited.finally(remove) }
+  } catch (error) {
+    remove()
+    throw error
+  }
+}
+
+function isLargeFileHook(path: string): boolean {
+  const text = textOf(path) ?? ""
+  return /^git lfs /m.test(text) && text.split("\n").every((line) => LFS_LINE.test(line))
+}
