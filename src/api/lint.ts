@@ -6,7 +6,7 @@ import { isConfigFile } from "../plan/file-names.js"
 import { type Located, shownPath } from "./find.js"
 import { specOf } from "./spec.js"
 
-export type { Finding } from "../language/lint/finding.js"
+export type { LintFinding } from "../language/lint/finding.js"
 export { lint } from "../language/lint/lint.js"
 export { type Trial, trialFindings, tryChecks } from "../language/lint/trial.js"
 export { LanguageError }

@@ -2,7 +2,6 @@
 
 import { existsSync } from "node:fs"
 import { LoopError } from "../errors.js"
-import { loadLoop } from "../load.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
@@ -15,6 +14,7 @@ import { readIdentity } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
 import { realFolder } from "../state/paths.js"
 import { type Located, shownPath } from "./find.js"
+import { loadLoop } from "./load.js"
 
 export interface GoalFlags {
   goal: string

@@ -1,4 +1,4 @@
-import type { Action } from "../plan/plan.js"
+import type { CycleAction } from "../plan/plan.js"
 import type { Effect, Outside } from "./effects.js"
 import type { InterruptCause } from "./results.js"
 import type { Attempt, Running, State } from "./state.js"
@@ -84,7 +84,8 @@ export function reasonToStop(state: Running, outside: Outside): Effect | undefin
 /** `when it fails: stop` and `when blocked: stop`. A note from a person lets the loop go on. */
 function toldToStop({ run, last, notes, round, since }: Running): Effect | undefined {
   if (!last || round === since.round || notes.length > 0) return undefined
-  const stopIn = (actions: Action[]): { warn?: string } | undefined => actions.find((action) => action.do === "stop")
+  const stopIn = (actions: CycleAction[]): { warn?: string } | undefined =>
+    actions.find((action) => action.do === "stop")
   const plea = last.work?.plea
   const whenBlocked = plea?.kind === "blocked" ? stopIn(run.plan.cycle.whenBlocked) : undefined
   if (whenBlocked) return interrupt("stalled", warned(`The worker is blocked: ${plea?.text}`, whenBlocked.warn))

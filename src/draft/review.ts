@@ -4,7 +4,7 @@ import { join } from "node:path"
 import * as z from "zod/mini"
 import { readScorecard } from "../checks/scorecard.js"
 import { LoopError, messageOf } from "../errors.js"
-import type { Finding } from "../language/lint/finding.js"
+import type { LintFinding } from "../language/lint/finding.js"
 import { lint } from "../language/lint/lint.js"
 import { type ParsedPlan, parseLoopText } from "../language/load.js"
 import { userOnlySettings } from "../plan/demands.js"
@@ -15,7 +15,7 @@ import type { Proposal } from "./prompt.js"
 export interface Draft extends Pick<Proposal, "neverMet" | "notes"> {
   /** Absent where the agent found no goal near this one that could be met. */
   loop?: { text: string; plan: LoopPlan; scorecard?: string }
-  warnings: Finding[]
+  warnings: LintFinding[]
 }
 
 export interface ReviewSite {
@@ -90,7 +90,7 @@ function scorecardText(rows: Proposal["scorecard"]): string {
 }
 
 /** Lints against the user's own folder, in which the scorecard does not stand yet. */
-function lintWith(plan: LoopPlan, scorecard: string | undefined, site: ReviewSite): Finding[] {
+function lintWith(plan: LoopPlan, scorecard: string | undefined, site: ReviewSite): LintFinding[] {
   const { root, scorecardFile, scratch, env } = site
   const path = join(scratch, scorecardFile)
   if (scorecard) {

@@ -1,5 +1,5 @@
+import { loadLoop } from "../api/load.js"
 import { isLoopFile } from "../api/text.js"
-import { loadLoop } from "../load.js"
 import type { Message } from "../notify/message.js"
 import { notify } from "../notify/notify.js"
 import type { LoopSpec } from "../plan/functions.js"

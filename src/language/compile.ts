@@ -7,22 +7,23 @@ import { FILE_LIMITS } from "../plan/defaults.js"
 import type { FlowStep, LoopPlan, ParallelPlan, Plan } from "../plan/plan.js"
 import { type SettingName, WHOLE_RUN_SETTINGS } from "../plan/table.js"
 import type { Report } from "./diagnostics.js"
-import type { Definition, Document, LoopDefinition, Use } from "./document.js"
-import type { Config, Files } from "./files.js"
+import type { Definition, Document, LoopBlock, Use } from "./document.js"
+import type { FolderDefaults, LoopFiles } from "./files.js"
 import { emptyLayer, type Layer, overlay } from "./layer.js"
 import type { Line } from "./lines.js"
-import type { Step } from "./steps.js"
+import type { StepLine } from "./steps.js"
 
 const MAX_LEVELS = 16
 // Files that run each other many times, or many stages under long defaults, make a plan far larger than its text.
 const MAX_PLAN_SIZE = 64_000_000
+// What a part, and a mention of a file or a definition, are taken to add to the plan, in characters.
 const PART_SIZE = 1000
 const REFERENCE_SIZE = 20
 
 export interface Compilation {
   report: Report
   /** Absent: no file is opened, so steps have no plans and `use` is left as it is. */
-  files?: Files
+  files?: LoopFiles
   /** Every file read so far. */
   sources: Set<string>
   size: number
@@ -31,7 +32,7 @@ export interface Compilation {
 }
 
 /** What a definition inherits. */
-interface Scope {
+interface Inherited {
   /** From loop.config and .looprc. */
   config: Layer
   /** From the files and blocks around it. */
@@ -44,13 +45,13 @@ interface Scope {
 }
 
 /** A file's definitions with those of the files that it uses, and the defaults of them all. */
-interface Contents {
+interface FileContents {
   definitions: { definition: Definition; chain: string[] }[]
   defaults: Layer
   sources: string[]
 }
 
-export function compile(document: Document, file: string, config: Config, compilation: Compilation): Plan {
+export function compile(document: Document, file: string, config: FolderDefaults, compilation: Compilation): Plan {
   const { report, files } = compilation
   const chain = [files?.identity(file) ?? file]
   const contents = contentsOf(document, file, chain, compilation)
@@ -67,11 +68,11 @@ export function compile(document: Document, file: string, config: Config, compil
   }
 }
 
-function contentsOf(document: Document, file: string, chain: string[], compilation: Compilation): Contents {
-  const contents: Contents = { definitions: [], defaults: emptyLayer(), sources: [file] }
+function contentsOf(document: Document, file: string, chain: string[], compilation: Compilation): FileContents {
+  const contents: FileContents = { definitions: [], defaults: emptyLayer(), sources: [file] }
   for (const entry of document.entries) {
     if (entry.kind !== "use") {
-      charge(REFERENCE_SIZE, entry.line, compilation)
+      countSize(REFERENCE_SIZE, entry.line, compilation)
       contents.definitions.push({ definition: entry, chain })
       continue
     }
@@ -80,17 +81,21 @@ function contentsOf(document: Document, file: string, chain: string[], compilati
     for (const definition of used.definitions) contents.definitions.push(definition)
     for (const source of used.sources) contents.sources.push(source)
     contents.defaults = overlay(contents.defaults, used.defaults)
-    charge(contents.defaults.size, entry.line, compilation)
+    countSize(contents.defaults.size, entry.line, compilation)
   }
   return { ...contents, defaults: overlay(contents.defaults, document.defaults) }
 }
 
-function openUsed({ line, files: candidates }: Use, chain: string[], compilation: Compilation): Contents | undefined {
+function openUsed(
+  { line, files: candidates }: Use,
+  chain: string[],
+  compilation: Compilation,
+): FileContents | undefined {
   const { files, report } = compilation
   if (!files) return undefined
   const file = candidates.find((candidate) => files.has(candidate))
   if (file) return open(file, line, chain, compilation)?.contents
-  charge(PART_SIZE, line, compilation)
+  countSize(PART_SIZE, line, compilation)
   const tried = candidates.map((candidate) => files.shown(candidate)).join(" or ")
   report.error(line, `There is no ${tried}.`, "Put the file there. No methods come with untilmet.")
   return undefined
@@ -102,10 +107,10 @@ function open(
   line: Line,
   outer: string[],
   compilation: Compilation,
-): { contents: Contents; chain: string[] } | undefined {
+): { contents: FileContents; chain: string[] } | undefined {
   const { files, report } = compilation
   if (!files) return undefined
-  charge(PART_SIZE, line, compilation)
+  countSize(PART_SIZE, line, compilation)
   let document: Document
   try {
     document = files.document(file)
@@ -129,12 +134,12 @@ function open(
 }
 
 /** What a file says about itself as a whole. A sole definition speaks for its file. */
-function ownSettings({ definitions, defaults }: Contents): Layer {
+function ownSettings({ definitions, defaults }: FileContents): Layer {
   const [sole, second] = definitions
   return sole && !second ? overlay(defaults, sole.definition.layer) : defaults
 }
 
-function filePlan(contents: Contents, outer: Scope, compilation: Compilation): Plan {
+function filePlan(contents: FileContents, outer: Inherited, compilation: Compilation): Plan {
   const sources = [...new Set([...outer.sources, ...contents.sources])]
   for (const source of sources) compilation.sources.add(source)
   const scope = { ...outer, defaults: overlay(outer.defaults, contents.defaults), sources }
@@ -149,15 +154,15 @@ function filePlan(contents: Contents, outer: Scope, compilation: Compilation): P
 }
 
 /** A cap is never inherited: `usd` is the part's own, within that of whatever holds it. */
-function definitionPlan(definition: Definition, usd: number | null, outer: Scope, compilation: Compilation): Plan {
+function definitionPlan(definition: Definition, usd: number | null, outer: Inherited, compilation: Compilation): Plan {
   if (definition.kind === "loop") return partPlan(definition, usd, outer, compilation)
   const scope = { ...outer, defaults: overlay(outer.defaults, definition.layer) }
-  charge(sizeOf(scope), definition.line, compilation)
+  countSize(sizeOf(scope), definition.line, compilation)
   const head = { ...titleOf(definition), ...base(scope) }
   if (definition.kind === "flow") {
     return { kind: "flow", ...head, steps: definition.steps.map((step) => stepPlan(step, scope, compilation)), usd }
   }
-  const stagePlan = (stage: LoopDefinition): LoopPlan => {
+  const stagePlan = (stage: LoopBlock): LoopPlan => {
     refuseWholeRunSettings(stage.layer, compilation)
     return partPlan(stage, stage.layer.values.usd ?? null, scope, compilation)
   }
@@ -167,9 +172,9 @@ function definitionPlan(definition: Definition, usd: number | null, outer: Scope
   return { kind: "pipeline", ...head, stages, usd }
 }
 
-function partPlan(definition: LoopDefinition, usd: number | null, outer: Scope, compilation: Compilation): LoopPlan {
+function partPlan(definition: LoopBlock, usd: number | null, outer: Inherited, compilation: Compilation): LoopPlan {
   const scope = { ...outer, defaults: overlay(outer.defaults, definition.layer) }
-  charge(sizeOf(scope), definition.line, compilation)
+  countSize(sizeOf(scope), definition.line, compilation)
   const layer = overlay(scope.config, scope.defaults)
   const plan = loopPlan(layer.values, reporting(layer, compilation.report))
   plan.limits.usd = usd
@@ -203,7 +208,7 @@ function reporting({ values, lines }: Layer, report: Report): (contradiction: Co
   }
 }
 
-function stepPlan({ line, step }: Step, outer: Scope, compilation: Compilation): FlowStep {
+function stepPlan({ line, step }: StepLine, outer: Inherited, compilation: Compilation): FlowStep {
   const opened = open(step.file, line, outer.chain, compilation)
   if (!opened || !compilation.files) return step
   const { contents, chain } = opened
@@ -225,7 +230,7 @@ function base({
   defaults,
   folder,
   sources,
-}: Scope): Pick<Plan, "workspace" | "sources" | "notify" | "warnings"> {
+}: Inherited): Pick<Plan, "workspace" | "sources" | "notify" | "warnings"> {
   return { workspace: defaults.values.target ?? config.values.target ?? folder, sources, notify: [], warnings: [] }
 }
 
@@ -269,11 +274,12 @@ export function defaultCap(plan: Plan): number {
   return Number((sum + (uncapped || sum === 0 ? (FILE_LIMITS.usd ?? 0) : 0)).toFixed(6))
 }
 
-function sizeOf({ config, defaults, sources }: Scope): number {
+function sizeOf({ config, defaults, sources }: Inherited): number {
   return PART_SIZE + config.size + defaults.size + sources.length * REFERENCE_SIZE
 }
 
-function charge(size: number, line: Line, compilation: Compilation): void {
+/** Refuses a plan that outgrows the limit while it is being built, before it can use up the memory. */
+function countSize(size: number, line: Line, compilation: Compilation): void {
   compilation.size += size
   if (compilation.size <= MAX_PLAN_SIZE) return
   const problem = `Written out in full, the plan would be larger than ${MAX_PLAN_SIZE / 1_000_000} MB.`

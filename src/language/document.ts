@@ -6,9 +6,9 @@ import { readName } from "../plan/syntax/values.js"
 import { SETTING, type SettingName } from "../plan/table.js"
 import { emptyLayer, type Layer } from "./layer.js"
 import { type Line, readLines } from "./lines.js"
-import { rebase, refuseChildren, type Site } from "./rules.js"
+import { rebase, refuseChildren, type SourceFile } from "./rules.js"
 import { type Block, readStatement } from "./statements.js"
-import { isStep, readSteps, type Step } from "./steps.js"
+import { isStep, readSteps, type StepLine } from "./steps.js"
 
 export interface Document {
   defaults: Layer
@@ -16,7 +16,7 @@ export interface Document {
   entries: (Definition | Use)[]
 }
 
-export type Definition = LoopDefinition | PipelineDefinition | FlowDefinition
+export type Definition = LoopBlock | PipelineBlock | FlowBlock
 
 interface Header {
   line: Line
@@ -24,18 +24,18 @@ interface Header {
   layer: Layer
 }
 
-export interface LoopDefinition extends Header {
+export interface LoopBlock extends Header {
   kind: "loop"
 }
 
-export interface PipelineDefinition extends Header {
+export interface PipelineBlock extends Header {
   kind: "pipeline"
-  stages: (LoopDefinition | { kind: "parallel"; stages: LoopDefinition[] })[]
+  stages: (LoopBlock | { kind: "parallel"; stages: LoopBlock[] })[]
 }
 
-export interface FlowDefinition extends Header {
+export interface FlowBlock extends Header {
   kind: "flow"
-  steps: Step[]
+  steps: StepLine[]
 }
 
 export interface Use {
@@ -53,7 +53,7 @@ const STAGE = words("stages?")
 const USE = words("uses?(?! (?:the )?(?:skills?|tools?)(?:[\\s:]|$))(?:\\s*:)?")
 const METHOD = /(?:the\s+)?(?=\S)(.{1,200}?)\s(?:method|preset)\.?$/iy
 
-export function parseDocument(content: string, file: string, site: Site): Document {
+export function parseDocument(content: string, file: string, origin: SourceFile): Document {
   const forms = ['loop "NAME":', 'pipeline "NAME":', 'flow "NAME":', "use ./FILE.loop"]
   const block: Block = { layer: emptyLayer(), isLoop: false, forms }
   const entries: Document["entries"] = []
@@ -61,51 +61,51 @@ export function parseDocument(content: string, file: string, site: Site): Docume
   for (const line of readLines(content, file)) {
     const phrase = new Phrase(line.text, line.start)
     if (phrase.take(USE)) {
-      const files = site.report.attempt([line], () => readUse(phrase, site))
+      const files = origin.report.attempt([line], () => readUse(phrase, origin))
       if (files) entries.push({ kind: "use", line, files })
-      refuseChildren(line, site.report)
+      refuseChildren(line, origin.report)
       continue
     }
-    const definition = readDefinition(phrase, line, site)
+    const definition = readDefinition(phrase, line, origin)
     if (definition) {
       entries.push(definition)
       firstDefinition ??= line
-    } else readDefault(line, block, site)
+    } else readDefault(line, block, origin)
   }
-  refuseLateDefaults(block.layer, firstDefinition, site)
+  refuseLateDefaults(block.layer, firstDefinition, origin)
   return { defaults: block.layer, entries }
 }
 
 /** Reads loop.config or .looprc into `layer`. */
-export function parseConfig(content: string, file: string, layer: Layer, site: Site): void {
+export function parseConfig(content: string, file: string, layer: Layer, origin: SourceFile): void {
   for (const line of readLines(content, file)) {
     const phrase = new Phrase(line.text, line.start)
     if ([LOOP, PIPELINE, FLOW, USE].some((pattern) => phrase.sees(pattern))) {
-      site.report.error(line, "This file can only hold defaults.", "Move this to a .loop file.")
-    } else readStatement(line, { layer, isLoop: false, forms: [] }, site)
+      origin.report.error(line, "This file can only hold defaults.", "Move this to a .loop file.")
+    } else readStatement(line, { layer, isLoop: false, forms: [] }, origin)
   }
 }
 
-function readDefinition(phrase: Phrase, line: Line, site: Site): Definition | undefined {
-  if (phrase.take(LOOP)) return readLoop(phrase, line, site)
-  if (phrase.take(PIPELINE)) return readPipeline(readHeader(phrase, line, site), site)
-  if (phrase.take(FLOW)) return readFlow(readHeader(phrase, line, site), site)
+function readDefinition(phrase: Phrase, line: Line, origin: SourceFile): Definition | undefined {
+  if (phrase.take(LOOP)) return readLoop(phrase, line, origin)
+  if (phrase.take(PIPELINE)) return readPipeline(readHeader(phrase, line, origin), origin)
+  if (phrase.take(FLOW)) return readFlow(readHeader(phrase, line, origin), origin)
   return undefined
 }
 
 /** Under a misspelt heading there may be a whole loop, whose own mistakes belong in the same report. */
-function readDefault(line: Line, block: Block, site: Site): void {
-  if (readStatement(line, block, site) || !/["”]:$/.test(line.text)) return
+function readDefault(line: Line, block: Block, origin: SourceFile): void {
+  if (readStatement(line, block, origin) || !/["”]:$/.test(line.text)) return
   const body: Block = { layer: emptyLayer(), isLoop: true, forms: [] }
   for (const child of line.children) {
     const phrase = new Phrase(child.text, child.start)
-    if (phrase.take(STAGE)) readLoop(phrase, child, site)
-    else if (!isStep(child)) readStatement(child, body, site)
+    if (phrase.take(STAGE)) readLoop(phrase, child, origin)
+    else if (!isStep(child)) readStatement(child, body, origin)
   }
 }
 
-function readHeader(phrase: Phrase, line: Line, site: Site): Header {
-  const title = site.report.attempt([line], () => {
+function readHeader(phrase: Phrase, line: Line, origin: SourceFile): Header {
+  const title = origin.report.attempt([line], () => {
     if (!phrase.atQuote) return unquote(line.text.slice(phrase.at).replace(/^:|:$/g, "").trim())
     const quoted = phrase.quoted("the name")
     phrase.take(/:/y)
@@ -116,13 +116,13 @@ function readHeader(phrase: Phrase, line: Line, site: Site): Header {
   return { line, layer: emptyLayer(), ...(title ? { title } : {}) }
 }
 
-function readLoop(phrase: Phrase, line: Line, site: Site): LoopDefinition {
-  const header = readHeader(phrase, line, site)
-  for (const child of line.children) readStatement(child, { layer: header.layer, isLoop: true, forms: [] }, site)
+function readLoop(phrase: Phrase, line: Line, origin: SourceFile): LoopBlock {
+  const header = readHeader(phrase, line, origin)
+  for (const child of line.children) readStatement(child, { layer: header.layer, isLoop: true, forms: [] }, origin)
   // A goal line with a slip in it has had its message.
   const attempted = line.children.some((child) => /^\s*g[oal]{2,4}s?\b/i.test(child.text))
   if (header.layer.values.goal === undefined && !attempted) {
-    site.report.error(
+    origin.report.error(
       line,
       "This loop has no goal.",
       "Indent `goal: TEXT` under it, saying what should be true at the end.",
@@ -131,30 +131,30 @@ function readLoop(phrase: Phrase, line: Line, site: Site): LoopDefinition {
   return { kind: "loop", ...header }
 }
 
-function readPipeline(header: Header, site: Site): PipelineDefinition {
+function readPipeline(header: Header, origin: SourceFile): PipelineBlock {
   const block: Block = { layer: header.layer, isLoop: false, forms: ['stage "NAME":', "stages in parallel:"] }
-  const stages: PipelineDefinition["stages"] = []
+  const stages: PipelineBlock["stages"] = []
   let firstStage: Line | undefined
   for (const line of header.line.children) {
     const phrase = new Phrase(line.text, line.start)
-    if (phrase.take(PARALLEL)) stages.push({ kind: "parallel", stages: readParallel(line, site) })
-    else if (phrase.take(STAGE)) stages.push(readLoop(phrase, line, site))
-    else readDefault(line, block, site)
+    if (phrase.take(PARALLEL)) stages.push({ kind: "parallel", stages: readParallel(line, origin) })
+    else if (phrase.take(STAGE)) stages.push(readLoop(phrase, line, origin))
+    else readDefault(line, block, origin)
     if (stages.length > 0) firstStage ??= line
   }
-  if (!firstStage) site.report.error(header.line, "This pipeline has no stages.", 'Indent `stage "NAME":` under it.')
-  refuseLateDefaults(header.layer, firstStage, site)
+  if (!firstStage) origin.report.error(header.line, "This pipeline has no stages.", 'Indent `stage "NAME":` under it.')
+  refuseLateDefaults(header.layer, firstStage, origin)
   return { kind: "pipeline", ...header, stages }
 }
 
-function readParallel(group: Line, site: Site): LoopDefinition[] {
+function readParallel(group: Line, origin: SourceFile): LoopBlock[] {
   if (group.children.length === 0) {
-    site.report.error(group, "No stages stand in this group.", 'Indent each `stage "NAME":` under it.')
+    origin.report.error(group, "No stages stand in this group.", 'Indent each `stage "NAME":` under it.')
   }
   return group.children.flatMap((line) => {
     const phrase = new Phrase(line.text, line.start)
-    if (!phrase.sees(PARALLEL) && phrase.take(STAGE)) return [readLoop(phrase, line, site)]
-    site.report.error(
+    if (!phrase.sees(PARALLEL) && phrase.take(STAGE)) return [readLoop(phrase, line, origin)]
+    origin.report.error(
       line,
       "Only stages can run in parallel.",
       'Write `stage "NAME":`, with its lines indented under it.',
@@ -163,21 +163,21 @@ function readParallel(group: Line, site: Site): LoopDefinition[] {
   })
 }
 
-function readFlow(header: Header, site: Site): FlowDefinition {
+function readFlow(header: Header, origin: SourceFile): FlowBlock {
   const forms = ['run "FILE.loop"', 'then run "FILE.loop"', 'for each item in "FILE":']
   const stepLines: Line[] = []
   for (const line of header.line.children) {
     if (isStep(line)) stepLines.push(line)
-    else readStatement(line, { layer: header.layer, isLoop: false, forms }, site)
+    else readStatement(line, { layer: header.layer, isLoop: false, forms }, origin)
   }
   if (stepLines.length === 0) {
-    site.report.error(header.line, "This flow has no steps.", 'Indent `run "FILE.loop"` under it.')
+    origin.report.error(header.line, "This flow has no steps.", 'Indent `run "FILE.loop"` under it.')
   }
-  refuseLateDefaults(header.layer, stepLines[0], site)
-  return { kind: "flow", ...header, steps: readSteps(stepLines, site) }
+  refuseLateDefaults(header.layer, stepLines[0], origin)
+  return { kind: "flow", ...header, steps: readSteps(stepLines, origin) }
 }
 
-function readUse(phrase: Phrase, { folder }: Site): string[] {
+function readUse(phrase: Phrase, { folder }: SourceFile): string[] {
   const at = phrase.at
   const method = phrase.take(METHOD)?.[1]?.trim()
   const name = method ? unquote(method) : readName(phrase, "the file")
@@ -190,7 +190,7 @@ function readUse(phrase: Phrase, { folder }: Site): string[] {
 }
 
 /** After the first part, a setting is more likely a line that lost its indentation than a default for all parts. */
-function refuseLateDefaults(layer: Layer, first: Line | undefined, { report }: Site): void {
+function refuseLateDefaults(layer: Layer, first: Line | undefined, { report }: SourceFile): void {
   for (const [key, line] of Object.entries(layer.lines) as [SettingName, Line][]) {
     if (!first || line.number < first.number || SETTING[key].wholeRun) continue
     const next = `Indent it into the part that it belongs to, or move it above line ${first.number} to cover them all.`

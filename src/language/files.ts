@@ -37,16 +37,16 @@ export function refuseOversize(bytes: number, shown: string): void {
 }
 
 /** The defaults that reach a folder, and the files they came from. */
-export interface Config {
+export interface FolderDefaults {
   layer: Layer
   sources: string[]
 }
 
 /** The files of one project, each read once. Paths given to it are relative to the project folder. */
-export class Files {
+export class LoopFiles {
   private readonly documents = new Map<string, Document>()
   private readonly identities = new Map<string, string>()
-  private readonly configs = new Map<string, Config>()
+  private readonly configs = new Map<string, FolderDefaults>()
 
   /** @param shownRoot The project folder as the user wrote it, so that messages name files as they would. */
   constructor(
@@ -71,17 +71,17 @@ export class Files {
   document(file: string): Document {
     return remembered(this.documents, file, () => {
       const shown = this.shown(file)
-      const site = { report: this.report, folder: posix.dirname(file) }
-      return parseDocument(readSource(resolve(this.root, file), shown), shown, site)
+      const origin = { report: this.report, folder: posix.dirname(file) }
+      return parseDocument(readSource(resolve(this.root, file), shown), shown, origin)
     })
   }
 
-  config(folder: string): Config {
+  config(folder: string): FolderDefaults {
     const path = resolve(this.root, folder)
     return remembered(this.configs, path, () => this.readConfig(path))
   }
 
-  private readConfig(path: string): Config {
+  private readConfig(path: string): FolderDefaults {
     const above = dirname(path) === path ? { layer: emptyLayer(), sources: [] } : this.config(dirname(path))
     const folder = relative(this.root, path).replaceAll(sep, "/") || "."
     const sources = CONFIG_NAMES.map((name) => posix.join(folder, name)).filter((file) => this.has(file))

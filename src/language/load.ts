@@ -7,7 +7,7 @@ import type { SettingValues } from "../plan/table.js"
 import { compile, DEFINE_SOMETHING } from "./compile.js"
 import { Report } from "./diagnostics.js"
 import { type Document, parseDocument } from "./document.js"
-import { type Config, Files, refuseOversize } from "./files.js"
+import { type FolderDefaults, LoopFiles, refuseOversize } from "./files.js"
 import { emptyLayer, overlay } from "./layer.js"
 
 /** A .loop file with all the files that it runs and uses, ready to run. Throws one error for all their mistakes. */
@@ -44,13 +44,13 @@ export function parseLoopText(text: string, file = "main.loop"): ParsedPlan {
   return parsedPlan(document, basename(file), { layer: emptyLayer(), sources: [] }, report)
 }
 
-function locate(path: string): { root: string; file: string; report: Report; files: Files } {
+function locate(path: string): { root: string; file: string; report: Report; files: LoopFiles } {
   const root = dirname(resolve(path))
   const report = new Report()
-  return { root, file: basename(resolve(path)), report, files: new Files(root, dirname(path), report) }
+  return { root, file: basename(resolve(path)), report, files: new LoopFiles(root, dirname(path), report) }
 }
 
-function parsedPlan(document: Document, file: string, config: Config, report: Report): ParsedPlan {
+function parsedPlan(document: Document, file: string, config: FolderDefaults, report: Report): ParsedPlan {
   const plan = compile(document, file, config, { report, sources: new Set(), size: 0 })
   report.throwIfAny()
   const uses = document.entries.flatMap((entry) => (entry.kind === "use" ? [entry.files] : []))

@@ -1,13 +1,13 @@
 import type { FlowStep, LoopPlan, ParallelPlan, Plan } from "../plan/plan.js"
 
 /** A loop or a flow's step, somewhere in a plan. */
-export type Part = ({ loop: LoopPlan } | { step: FlowStep }) & {
+export type PlanPart = ({ loop: LoopPlan } | { step: FlowStep }) & {
   /** The names that lead to it, as in "build.loop › tests". Empty for a plan that is one loop. */
   where: string
 }
 
 /** In the order that they run. */
-export function* partsOf(plan: Plan | ParallelPlan, path: string[] = []): Generator<Part> {
+export function* partsOf(plan: Plan | ParallelPlan, path: string[] = []): Generator<PlanPart> {
   if (plan.kind === "loop") yield { loop: plan, where: path.join(" › ") }
   else if (plan.kind === "flow") {
     for (const step of plan.steps) {

@@ -50,8 +50,8 @@ function inert(form: string, starts: RegExp, consequence: string): KnownLine {
   }
 }
 
-/** The file whose lines are being read. */
-export interface Site {
+/** The file whose lines are being read, and where its mistakes go. */
+export interface SourceFile {
   report: Report
   /** The file's folder, relative to the project folder, with forward slashes. */
   folder: string
@@ -68,7 +68,7 @@ export class LineReader implements Statement<SettingValues> {
   constructor(
     private readonly line: Line,
     private readonly layer: Layer,
-    private readonly site: Site,
+    private readonly origin: SourceFile,
   ) {}
 
   get start(): number {
@@ -80,7 +80,7 @@ export class LineReader implements Statement<SettingValues> {
   }
 
   /** Reads what follows a rule's opening words. */
-  read(phrase: Phrase, { rule, opening }: Opened): void {
+  read(phrase: Phrase, { rule, opening }: MatchedRule): void {
     const value = rule.read(phrase, this, opening)
     if (rule.name && value !== undefined) this.set(rule.name, value, opening.index)
   }
@@ -104,30 +104,30 @@ export class LineReader implements Statement<SettingValues> {
   }
 
   warn(consequence: string): void {
-    this.site.report.warn(this.line, consequence)
+    this.origin.report.warn(this.line, consequence)
   }
 
   file(path: string): string {
-    return rebase(this.site.folder, path)
+    return rebase(this.origin.folder, path)
   }
 
   skill(name: string): string {
-    if (this.site.folder === "." || !/[\\/]|\.md$/i.test(name)) return name
+    if (this.origin.folder === "." || !/[\\/]|\.md$/i.test(name)) return name
     const path = this.file(name)
     return path.includes("/") ? path : `./${path}`
   }
 
   /** Reads a block such as `git:`, whose clauses stand under it or after the colon. */
   readBlock(phrase: Phrase, rules: KnownLine[]): void {
-    const { line, layer, site } = this
+    const { line, layer, origin } = this
     if (phrase.done && line.children.length === 0) {
       phrase.fail("Nothing stands in this block.", `Indent a line such as \`${rules[0]?.form}\` under it.`, line.start)
     }
     for (const child of line.children) {
       const clauses = new Phrase(child.text, child.start)
       layer.size += child.text.length
-      site.report.attempt([child], () => new LineReader(child, layer, site).readClauses(clauses, rules))
-      refuseChildren(child, site.report)
+      origin.report.attempt([child], () => new LineReader(child, layer, origin).readClauses(clauses, rules))
+      refuseChildren(child, origin.report)
     }
     if (!phrase.done) this.readClauses(phrase, rules)
   }
@@ -141,12 +141,12 @@ export class LineReader implements Statement<SettingValues> {
   }
 }
 
-interface Opened {
+interface MatchedRule {
   rule: KnownLine
   opening: RegExpExecArray
 }
 
-export function takeRule(phrase: Phrase, rules: KnownLine[]): Opened | undefined {
+export function takeRule(phrase: Phrase, rules: KnownLine[]): MatchedRule | undefined {
   for (const rule of rules) {
     const opening = phrase.take(rule.starts)
     if (opening) return { rule, opening }

@@ -1,9 +1,8 @@
-import { RUBRIC } from "../plan/settings/bar.js"
 import { brief, Mistake, nearestForm, Phrase } from "../plan/syntax/phrase.js"
 import { Report } from "./diagnostics.js"
 import { emptyLayer, type Layer } from "./layer.js"
 import { type Line, withDescendants } from "./lines.js"
-import { type KnownLine, LineReader, RULES, reportTooDeep, type Site, takeRule } from "./rules.js"
+import { type KnownLine, LineReader, RULES, reportTooDeep, type SourceFile, takeRule } from "./rules.js"
 
 /** A block whose lines are being read. */
 export interface Block {
@@ -15,32 +14,32 @@ export interface Block {
 }
 
 /** Reads a line that sets something, with those under it, into its block. False if it is no known kind of line. */
-export function readStatement(line: Line, block: Block, site: Site): boolean {
+export function readStatement(line: Line, block: Block, origin: SourceFile): boolean {
   const first = new Phrase(line.text, line.start)
   const found = takeRule(first, RULES)
   if (!found) {
-    reportUnknown(line, block, site.report)
+    reportUnknown(line, block, origin.report)
     return false
   }
   const { rule } = found
   if (rule.loopOnly && !block.isLoop) {
     const next = 'Indent it under `loop "NAME":` or `stage "NAME":`.'
-    site.report.error(line, "This line belongs to one loop, and cannot be a default.", next)
+    origin.report.error(line, "This line belongs to one loop, and cannot be a default.", next)
     return true
   }
   const { text, strays } = sortChildren(line, rule)
   const phrase = new Phrase(text.map((part) => part.text).join("\n"), first.at)
   block.layer.size += phrase.text.length
-  const read = site.report.attempt(text, () => {
-    new LineReader(line, block.layer, site).read(phrase, found)
+  const read = origin.report.attempt(text, () => {
+    new LineReader(line, block.layer, origin).read(phrase, found)
     phrase.end()
     return true
   })
   for (const stray of strays) {
-    const isRubric = isRubricLine(stray)
-    if (!isRubric) reportTooDeep(stray, line, site.report)
+    const belongs = isAttached(stray)
+    if (!belongs) reportTooDeep(stray, line, origin.report)
     // Under a check that could not be read, its rubric would only add a second message about the same slip.
-    if (read || !isRubric) readStatement(stray, block, site)
+    if (read || !belongs) readStatement(stray, block, origin)
   }
   return true
 }
@@ -52,7 +51,7 @@ function sortChildren(line: Line, rule: KnownLine): { text: Line[]; strays: Line
   const text = [line]
   const strays: Line[] = []
   for (const child of line.children) {
-    if (rule.read !== RUBRIC.read && isRubricLine(child)) strays.push(child)
+    if (!rule.attached && isAttached(child)) strays.push(child)
     else {
       for (const part of withDescendants(child)) {
         if (isSetting(part)) strays.push(alone(part))
@@ -69,8 +68,10 @@ function alone(line: Line): Line {
   return rule?.under === "clauses" ? line : { ...line, children: [] }
 }
 
-function isRubricLine(line: Line): boolean {
-  return new Phrase(line.text, line.start).sees(RUBRIC.starts) !== undefined
+const ATTACHED = RULES.filter(({ attached }) => attached)
+
+function isAttached(line: Line): boolean {
+  return takeRule(new Phrase(line.text, line.start), ATTACHED) !== undefined
 }
 
 const STRING_AHEAD = /(?:the (?:test|skill) |a human confirms |every row of )?["“]/iy

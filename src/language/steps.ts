@@ -3,9 +3,9 @@ import type { FlowStep } from "../plan/plan.js"
 import { alternatives, COUNT, Phrase, words } from "../plan/syntax/phrase.js"
 import { readName } from "../plan/syntax/values.js"
 import type { Line } from "./lines.js"
-import { rebase, refuseChildren, type Site } from "./rules.js"
+import { rebase, refuseChildren, type SourceFile } from "./rules.js"
 
-export interface Step {
+export interface StepLine {
   /** The line that names the step's file. */
   line: Line
   step: FlowStep
@@ -26,17 +26,17 @@ export function isStep(line: Line): boolean {
 }
 
 /** The steps of one flow. */
-export function readSteps(lines: Line[], site: Site): Step[] {
-  const steps: Step[] = []
+export function readSteps(lines: Line[], origin: SourceFile): StepLine[] {
+  const steps: StepLine[] = []
   const earlier = new Map<string, number>()
   for (const line of lines) {
-    const draft: Step = { line, step: { name: "", file: "", gate: false } }
-    const whole = readStepLine(line, draft, site)
+    const draft: StepLine = { line, step: { name: "", file: "", gate: false } }
+    const whole = readStepLine(line, draft, origin)
     if (!draft.step.file) {
-      if (whole) site.report.error(line, "This `for each` runs nothing.", 'Indent `run "FILE.loop"` under it.')
+      if (whole) origin.report.error(line, "This `for each` runs nothing.", 'Indent `run "FILE.loop"` under it.')
       continue
     }
-    checkResult(draft, earlier, site)
+    checkResult(draft, earlier, origin)
     earlier.set(draft.step.name, (earlier.get(draft.step.name) ?? 0) + 1)
     steps.push(draft)
   }
@@ -44,26 +44,26 @@ export function readSteps(lines: Line[], site: Site): Step[] {
 }
 
 /** Whether the line and those under it were free of mistakes. */
-function readStepLine(line: Line, draft: Step, site: Site, depth = 0): boolean {
+function readStepLine(line: Line, draft: StepLine, origin: SourceFile, depth = 0): boolean {
   const phrase = new Phrase(line.text, line.start)
-  const opens = site.report.attempt([line], () => {
-    const opensBlock = readClause(phrase, line, draft, site, depth)
+  const opens = origin.report.attempt([line], () => {
+    const opensBlock = readClause(phrase, line, draft, origin, depth)
     if (!draft.step.resultOf && phrase.take(RESULT)) draft.step.resultOf = readResult(phrase)
     phrase.take(COLON)
     phrase.end()
     return opensBlock
   })
-  if (opens === false) refuseChildren(line, site.report)
+  if (opens === false) refuseChildren(line, origin.report)
   if (opens === false || depth > 1) return true
-  return line.children.map((child) => readStepLine(child, draft, site, depth + 1)).every(Boolean) && opens === true
+  return line.children.map((child) => readStepLine(child, draft, origin, depth + 1)).every(Boolean) && opens === true
 }
 
 /** Whether lines may stand under this one. */
-function readClause(phrase: Phrase, line: Line, draft: Step, site: Site, depth: number): boolean {
+function readClause(phrase: Phrase, line: Line, draft: StepLine, origin: SourceFile, depth: number): boolean {
   const { step } = draft
   if (depth === 0 && phrase.take(FOR_EACH)) {
     const variable = phrase.take(VARIABLE)?.[1] ?? phrase.expected(['item in "FILE"'])
-    const file = rebase(site.folder, readName(phrase, "the list's file"))
+    const file = rebase(origin.folder, readName(phrase, "the list's file"))
     const at = phrase.at
     const atOnce = phrase.take(AT_ONCE)
     step.forEach = { variable, file, atOnce: atOnce ? phrase.count(atOnce[1], at, "items at a time") : 1 }
@@ -75,7 +75,7 @@ function readClause(phrase: Phrase, line: Line, draft: Step, site: Site, depth: 
         "Line it up with the other steps. To run several files for each item, put them in a flow of their own."
       phrase.fail("A step runs one file.", next, line.start)
     }
-    step.file = rebase(site.folder, readName(phrase, "the file"))
+    step.file = rebase(origin.folder, readName(phrase, "the file"))
     step.name = nameOf(step.file)
     draft.line = line
     return true
@@ -94,7 +94,7 @@ function nameOf(file: string): string {
   return posix.basename(file).replace(/\.loop$/i, "")
 }
 
-function checkResult({ line, step }: Step, earlier: Map<string, number>, { report }: Site): void {
+function checkResult({ line, step }: StepLine, earlier: Map<string, number>, { report }: SourceFile): void {
   if (step.resultOf === undefined) return
   const count = earlier.get(step.resultOf) ?? 0
   if (count > 1) {

@@ -2,14 +2,15 @@
 import { isAbsolute, posix } from "node:path"
 import type { Functions } from "./callbacks.js"
 import type { LoopSpec } from "./functions.js"
-import type { LoopPlan, ParallelPlan, Plan } from "./plan.js"
+import { mapPlans } from "./map.js"
+import type { LoopPlan, Plan } from "./plan.js"
 import type { Renaming } from "./setting.js"
 import { putAt, SETTINGS, valueAt } from "./table.js"
 
 /** `part`'s plan as a part of another, to whose `functions` it adds. `folder` leads from that project to the part's. */
 export function adopt(part: LoopSpec, folder: string, functions: Functions): Plan {
   const file = (path: string): string => (folder && !isAbsolute(path) ? posix.join(folder, path) : path)
-  return renamed(part.plan, {
+  const to: Renaming = {
     file,
     skill: (name) => (/[/\\]|\.md$/i.test(name) ? file(name) : name),
     callback(kind, name) {
@@ -20,24 +21,16 @@ export function adopt(part: LoopSpec, folder: string, functions: Functions): Pla
       known[free] = wanted
       return free
     },
-  })
+  }
+  return mapPlans(part.plan, (plan) => renamed(plan, to))
 }
 
 function renamed(plan: Plan, to: Renaming): Plan {
   const base = { workspace: to.file(plan.workspace), sources: plan.sources.map(to.file) }
-  if (plan.kind === "loop") return { ...inLoop(plan, to), ...base }
-  if (plan.kind === "pipeline") {
-    const stages = plan.stages.map((stage): Plan | ParallelPlan =>
-      stage.kind === "parallel"
-        ? { ...stage, stages: stage.stages.map((loop) => renamed(loop, to) as LoopPlan) }
-        : renamed(stage, to),
-    )
-    return { ...plan, ...base, stages }
-  }
-  const steps = plan.steps.map((step) => ({
+  if (plan.kind !== "flow") return { ...(plan.kind === "loop" ? inLoop(plan, to) : plan), ...base }
+  const steps = plan.steps.map(({ forEach, ...step }) => ({
     ...step,
-    plan: step.plan && renamed(step.plan, to),
-    forEach: step.forEach && { ...step.forEach, file: to.file(step.forEach.file) },
+    forEach: forEach && { ...forEach, file: to.file(forEach.file) },
   }))
   return { ...plan, ...base, steps }
 }

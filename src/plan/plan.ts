@@ -19,17 +19,15 @@ export type { Permissions } from "./callbacks.js"
 export type {
   Check,
   CommandCheck,
-  FunctionCheck,
   HumanCheck,
   JudgedCheck,
   MachineCheck,
   MetricCheck,
   ShellCheck,
-  SkillCheck,
   TestCheck,
 } from "./checks.js"
-export type { Hook, HookPoint } from "./settings/bar.js"
-export type { Action } from "./settings/cycle.js"
+export type { HookPoint } from "./settings/bar.js"
+export type { CycleAction } from "./settings/cycle.js"
 export type { VoteRule } from "./settings/judges.js"
 export type { NotifyPlan } from "./settings/run.js"
 export type { GitPlan, LimitsPlan, SandboxPlan, WorkerPlan }

@@ -18,7 +18,7 @@ export interface ConfigReading {
 /** Reads one value. Once it has added to `problems`, what it returns means nothing. */
 export type Schema<T> = (given: unknown, reading: ConfigReading) => T
 
-type Fields<T> = { [K in keyof T]: Schema<T[K]> }
+type FieldSchemas<T> = { [K in keyof T]: Schema<T[K]> }
 
 /** Throws one error that names all the mistakes in `config`, which stands at the key `at`. */
 export function readConfig<T>(schema: Schema<T>, config: unknown, at = "", functions = noFunctions()): T {
@@ -55,7 +55,7 @@ export function wholeUpTo(most: number): Schema<number> {
 }
 
 /** An object with no keys but these. Keys that are not given are left out of the result. */
-export function object<R, O = unknown>(required: Fields<R>, optional?: Fields<O>): Schema<R & Partial<O>> {
+export function object<R, O = unknown>(required: FieldSchemas<R>, optional?: FieldSchemas<O>): Schema<R & Partial<O>> {
   const fields: Record<string, Schema<unknown>> = { ...required, ...optional }
   return converted(OBJECT, (given, reading) => {
     const result: Record<string, unknown> = {}

@@ -64,6 +64,8 @@ export interface LineRule<T, S> {
   under?: "text" | "clauses"
   /** It says something about one loop, and so cannot be a default. */
   loopOnly?: true
+  /** It adds to the line above it, so it may be indented under that line without becoming a part of its text. */
+  attached?: true
   /** It could as well be a sentence in the middle of a goal. */
   likeProse?: true
   /** What follows its opening words, for the editor's colours. The default is text if `under` is, else values. */

@@ -6,7 +6,7 @@ import { failedChecks } from "../core/conclude.js"
 import type { Plea } from "../core/events.js"
 import { PUSH_QUESTION } from "../git/push-request.js"
 import { isUnseen } from "../plan/checks.js"
-import type { Action, LoopPlan } from "../plan/plan.js"
+import type { CycleAction, LoopPlan } from "../plan/plan.js"
 import { bound } from "../process/output.js"
 import { attemptOf, notesDir, type RunContext, stateOf } from "./context.js"
 import { promptText } from "./prompts.js"
@@ -157,7 +157,7 @@ function thisRound(ctx: RunContext, task: "act" | "plan"): string {
   return section(title, given && `Follow this plan:\n${fenced(given)}`, ...failed.map(stepFor), plansFirst, HOW_TO_END)
 }
 
-function stepFor(action: Action): string | undefined {
+function stepFor(action: CycleAction): string | undefined {
   if (action.do === "reflect")
     return `First reflect on ${action.on ?? "why the last round failed"}, and say what you conclude.`
   if (action.do === "plan") return "Plan again, in the light of that failure."

@@ -44,6 +44,12 @@ test.each([
   ],
   ["  then run “a.loop”", ["keyword then run", "string “a.loop”"]],
   ["  limits: 8 rounds, $2.50", ["keyword limits:", "constant 8", "constant $2.50"]],
+  [
+    '  done when the skill "s" scores 8 or more',
+    ["keyword done when", "keyword the skill", 'string "s"', "keyword scores", "constant 8", "keyword or more"],
+  ],
+  ['    allow egress to "a.org"', ["keyword allow egress to", 'string "a.org"']],
+  ["  use skills: a", ["keyword use skills:"]],
   ["  when blocked: ask a human", ["keyword when blocked:", "support ask a human"]],
 ])("%s", (line, expected) => {
   expect(coloured(line)).toEqual(expected)

@@ -1,6 +1,8 @@
 // Each export is a `loop fleet` command. It takes the arguments and the flags, and returns the exit code.
 
+import { refuseFlag } from "../../api/basics.js"
 import { locate } from "../../api/find.js"
+import { readCount, readOverrides } from "../../api/overrides.js"
 import { dollars, plural } from "../../core/limits.js"
 import { LoopError } from "../../errors.js"
 import { type Fleet, jobEnded, withFleet } from "../../fleet/client.js"
@@ -10,7 +12,6 @@ import { type ServerOptions, serverOf } from "../../fleet/server.js"
 import { DURATION_FORMS, parseDuration } from "../../plan/duration.js"
 import { createRedactor } from "../../process/redact.js"
 import { EXIT_CODES } from "../../run/endings.js"
-import { readCount, readOverrides, refuseFlag } from "../overrides.js"
 import { onInterrupt } from "../signals.js"
 import { itemLines, jobLines } from "../view/fleet.js"
 import { oneLine, printJson, printLines, table } from "../view/text.js"

@@ -1,5 +1,5 @@
 import { locate } from "../../api/find.js"
-import type { Finding } from "../../api/lint.js"
+import type { LintFinding } from "../../api/lint.js"
 import { findingsOf, lint, type Trial, trialFindings, tryChecks } from "../../api/lint.js"
 import { specOf } from "../../api/spec.js"
 import { printable } from "../../api/text.js"
@@ -48,6 +48,6 @@ function formatTrial({ where, check, status, summary, runs, ms }: Trial): string
   return `${outcome}: ${where ? `${where}: ` : ""}${check} (${summary}; ${plural(runs, "run")}, ${formatDuration(ms)} each)`
 }
 
-function formatFinding({ level, where, problem, suggestion, rule }: Finding): string {
+function formatFinding({ level, where, problem, suggestion, rule }: LintFinding): string {
   return `${level}: ${where ? `${where}: ` : ""}${problem} [${rule}]${suggestion ? `\n  ${suggestion}` : ""}`
 }

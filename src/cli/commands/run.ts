@@ -1,12 +1,12 @@
 import { Console } from "node:console"
 import { LoopError } from "../../api/basics.js"
 import { isCheckRecord, type Located, locate, locateFileless } from "../../api/find.js"
+import { type OverrideFlags, overridden, readCount, readOverrides } from "../../api/overrides.js"
 import { startRun } from "../../api/run.js"
 import { type GoalFlags, goalSpec, specOf } from "../../api/spec.js"
 import type { LoopSpec } from "../../api/types.js"
 import { askingForSandbox } from "../no-sandbox.js"
 import type { OneLoopOptions } from "../options.js"
-import { type OverrideFlags, overridden, readCount, readOverrides } from "../overrides.js"
 import { terminalAsker } from "../view/ask.js"
 import { showRun } from "../view/show.js"
 

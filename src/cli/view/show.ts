@@ -1,5 +1,6 @@
 import type { Located } from "../../api/find.js"
 import { readHistory } from "../../api/log.js"
+import type { OverrideFlags } from "../../api/overrides.js"
 import { leavesOf, tryReadSummary } from "../../api/status.js"
 import { createRedactor, printable, shellQuote } from "../../api/text.js"
 import type { Exit, LoopSummary, Plan, Question, Run } from "../../api/types.js"
@@ -16,7 +17,6 @@ import {
   STATE_WORDS,
   spendText,
 } from "../../api/words.js"
-import type { OverrideFlags } from "../overrides.js"
 import { onInterrupt } from "../signals.js"
 import type { Asker } from "./ask.js"
 import { openFooter } from "./footer.js"

@@ -4,9 +4,9 @@ import { preflightCheck } from "../../checks/preflight.js"
 import { LoopError } from "../../errors.js"
 import type { CommandCheck, ShellCheck } from "../../plan/plan.js"
 import { outerCommands, type SimpleCommand } from "../../process/shell-syntax.js"
-import type { Finding } from "./finding.js"
+import type { LintFinding } from "./finding.js"
 
-export function lintCommand(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): Finding[] {
+export function lintCommand(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): LintFinding[] {
   const found = preflight(check, site)
   if (check.kind === "test") return found
   const missing = found.some(({ rule }) => rule === "program-not-found")
@@ -33,7 +33,7 @@ export function lintCommand(check: ShellCheck, site: { cwd: string; env: NodeJS.
   return [...found, ...(check.expect === "passes" ? lintPasses(check, commands) : lintFindsNothing(check, commands))]
 }
 
-function preflight(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): Finding[] {
+function preflight(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): LintFinding[] {
   try {
     return preflightCheck(check, site).map((problem) => ({ rule: "not-runnable-yet", level: "warning", problem }))
   } catch (error) {
@@ -70,8 +70,8 @@ const SCANNERS: { runs: RegExp; unless?: RegExp; flag?: string }[] = [
 /** What people search for in order to be rid of it. */
 const UNWANTED = /\b(TODO|FIXME|XXX|HACK|debugger|console\\?\.log|ts-ignore|eslint-disable)\b/
 
-function lintPasses({ command }: CommandCheck, commands: SimpleCommand[]): Finding[] {
-  const findings = commands.flatMap((simple): Finding[] => {
+function lintPasses({ command }: CommandCheck, commands: SimpleCommand[]): LintFinding[] {
+  const findings = commands.flatMap((simple): LintFinding[] => {
     const line = invocation(simple)
     const scanner =
       (simple === commands.at(-1) || !["|", ";"].includes(simple.next)) &&
@@ -109,7 +109,7 @@ function lintPasses({ command }: CommandCheck, commands: SimpleCommand[]): Findi
   return findings
 }
 
-function lintFindsNothing({ command }: CommandCheck, commands: SimpleCommand[]): Finding[] {
+function lintFindsNothing({ command }: CommandCheck, commands: SimpleCommand[]): LintFinding[] {
   const last = commands.at(-1)
   if (last?.within !== "line" || isNegated(commands) || !isSearch(last)) return []
   const problem = `"${command}" fails when nothing matches, and \`finds nothing\` needs exit 0.`

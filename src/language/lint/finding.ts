@@ -1,4 +1,4 @@
-export interface Finding {
+export interface LintFinding {
   /** Stable and in kebab case, for programs. */
   rule: string
   /** With an error the loop cannot start or cannot be met. */

@@ -10,11 +10,11 @@ import type { LoopPlan, Plan } from "../../plan/plan.js"
 import { readItems } from "../items.js"
 import { partsOf } from "../parts.js"
 import { lintCommand } from "./commands.js"
-import type { Finding } from "./finding.js"
+import type { LintFinding } from "./finding.js"
 
 /** The usual mistakes in a plan. It looks at files and at PATH, and runs nothing. */
-export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJS.ProcessEnv): Finding[] {
-  const findings: Finding[] = plan.warnings.map((problem) => ({ rule: "no-effect", level: "warning", problem }))
+export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJS.ProcessEnv): LintFinding[] {
+  const findings: LintFinding[] = plan.warnings.map((problem) => ({ rule: "no-effect", level: "warning", problem }))
   const earlier: string[] = []
   for (const part of partsOf(plan)) {
     const files = { root, earlier }
@@ -28,26 +28,26 @@ export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJ
   return findings
 }
 
-function lintChecks(loop: LoopPlan, root: string, env: NodeJS.ProcessEnv): Finding[] {
+function lintChecks(loop: LoopPlan, root: string, env: NodeJS.ProcessEnv): LintFinding[] {
   const site = { cwd: resolve(root, loop.workspace), env }
   const checks = [...loop.checks.filter(isShellCheck), ...loop.hooks.map(({ check }) => check)]
   return checks.flatMap((check) => lintCommand(check, site))
 }
 
-interface FileSite {
+interface FilesSoFar {
   root: string
   /** What is asked of each part that runs before this one. With none, a file that it needs must be there now. */
   earlier: string[]
 }
 
-function lintFiles(loop: LoopPlan, site: FileSite, env: NodeJS.ProcessEnv): Finding[] {
+function lintFiles(loop: LoopPlan, site: FilesSoFar, env: NodeJS.ProcessEnv): LintFinding[] {
   const places = { root: site.root, workspace: resolve(site.root, loop.workspace), home: env.HOME ?? homedir() }
   const rubrics = loop.checks.flatMap((check) => (check.kind === "skill" && !check.bar ? [check.skill] : []))
   const skills = [...new Set([...rubrics, ...loop.context.skills])].filter((name) => !findSkill(name, places))
   const prompts = [loop.goal, loop.worker.prompt, loop.judges.prompt]
   return [
     ...skills.map(
-      (name): Finding => ({
+      (name): LintFinding => ({
         rule: "missing-skill",
         level: "error",
         problem: `There is no skill "${name}" in .claude/skills or .agents/skills, here or in the home folder.`,
@@ -62,7 +62,11 @@ function lintFiles(loop: LoopPlan, site: FileSite, env: NodeJS.ProcessEnv): Find
   ]
 }
 
-function lintFile(file: string | undefined, { root, earlier }: FileSite, read?: (path: string) => unknown): Finding[] {
+function lintFile(
+  file: string | undefined,
+  { root, earlier }: FilesSoFar,
+  read?: (path: string) => unknown,
+): LintFinding[] {
   if (file === undefined) return []
   const isFirst = earlier.length === 0
   if (!existsSync(resolve(root, file))) {
@@ -81,9 +85,9 @@ function lintFile(file: string | undefined, { root, earlier }: FileSite, read?: 
   }
 }
 
-function lintBar(loop: LoopPlan, whole: Plan): Finding[] {
+function lintBar(loop: LoopPlan, whole: Plan): LintFinding[] {
   const { checks, judges, hooks, limits } = loop
-  const findings: Finding[] = []
+  const findings: LintFinding[] = []
   const warn = (rule: string, problem: string, suggestion: string): void => {
     findings.push({ rule, level: "warning", problem, suggestion })
   }

@@ -8,7 +8,7 @@ import { createRedactor } from "../../process/redact.js"
 import { createSpawn } from "../../process/spawn.js"
 import { detectSandbox, limitedSpawn, verifyLimits } from "../../workspace/sandbox.js"
 import { partsOf } from "../parts.js"
-import type { Finding } from "./finding.js"
+import type { LintFinding } from "./finding.js"
 
 const RUNS = 3
 
@@ -43,7 +43,7 @@ export async function* tryChecks(
   }
 }
 
-export function trialFindings({ where, check, status, runs }: Trial): Finding[] {
+export function trialFindings({ where, check, status, runs }: Trial): LintFinding[] {
   const about = { level: "warning" as const, ...(where && { where }) }
   if (status === "passed") {
     const suggestion = "Keep it as a guard, but make sure that another check fails until the work is done."

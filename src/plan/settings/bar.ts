@@ -68,11 +68,12 @@ const HOOK = converted(object({ at: oneOf(...POINTS), check: CHECK }), (hook, re
 
 const NAMES_A_TEST = /\{(?:file|name)\}/
 
-export const RUBRIC: LineRule<Check[], BarSettings> = {
+const RUBRIC: LineRule<Check[], BarSettings> = {
   form: "the bar: TEXT",
   starts: label("(?:the )?(?:bar|rubric)"),
   under: "text",
   loopOnly: true,
+  attached: true,
   read(phrase, { values, start }) {
     const check = values.checks?.at(-1)
     if (check?.kind !== "skill" || check.bar !== undefined) {

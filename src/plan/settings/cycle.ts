@@ -10,12 +10,12 @@ export interface CyclePlan {
   plan: boolean
   /** Without it the worker is read-only; with neither there is no worker. */
   act: boolean
-  whenFails: Action[]
-  whenPasses: Action[]
-  whenBlocked: Action[]
+  whenFails: CycleAction[]
+  whenPasses: CycleAction[]
+  whenBlocked: CycleAction[]
 }
 
-export type Action =
+export type CycleAction =
   | { do: "reflect"; on?: string }
   | { do: "plan" }
   | { do: "act" }
@@ -56,7 +56,7 @@ const STEPS: Choices<"plan" | "act" | "observe"> = {
   observe: [words("observes?"), "observe"],
 }
 
-const ACTIONS: Choices<Action["do"]> = {
+const ACTIONS: Choices<CycleAction["do"]> = {
   reflect: [words("reflects?"), "reflect"],
   "plan again": [words(`(?:re-?)?plans?${AGAIN}`), "plan"],
   "act again": [words(`acts?${AGAIN}|try again|retry`), "act"],
@@ -120,7 +120,12 @@ export const CYCLE = section<CycleSettings>(
   },
 )
 
-function outcome(form: string, source: string, event: string, read = readActions): Setting<Action[], CycleSettings> {
+function outcome(
+  form: string,
+  source: string,
+  event: string,
+  read = readActions,
+): Setting<CycleAction[], CycleSettings> {
   return {
     schema: asInLine(read),
     lines: [{ form, starts: words(`(?:when|if) (?:${source})\\s*[:,]`), under: "text", holds: "actions", read }],
@@ -130,7 +135,7 @@ function outcome(form: string, source: string, event: string, read = readActions
   }
 }
 
-function explainAction(action: Action): string {
+function explainAction(action: CycleAction): string {
   if (action.do === "reflect") return action.on ? `reflects on ${action.on}` : "reflects"
   if (action.do === "stop") return action.warn ? `stops with the warning "${action.warn}"` : "stops"
   return { plan: "plans again", act: "acts again", observe: "runs the checks", ask: "asks a person" }[action.do]
@@ -149,13 +154,13 @@ function readCycle(phrase: Phrase): CycleSettings["cycle"] {
   return { plan: steps.includes("plan"), act: steps.includes("act") }
 }
 
-function readAfterPass(phrase: Phrase): Action[] {
+function readAfterPass(phrase: Phrase): CycleAction[] {
   const next = "Write `stop` or `ask a human` here, and further work after `also:`."
   return readLastActions(phrase, "No round follows the one that passes.", next)
 }
 
 /** Actions after which no round is left, so that only stopping and asking can be done. */
-export function readLastActions(phrase: Phrase, problem: string, next: string): Action[] {
+export function readLastActions(phrase: Phrase, problem: string, next: string): CycleAction[] {
   const at = phrase.at
   const actions = readActions(phrase)
   return actions.every((action) => action.do === "stop" || action.do === "ask")
@@ -167,8 +172,8 @@ const ON = words("on|about|upon")
 const WARN = words("(?:,\\s*)?(?:and |then )?warns?(?: me)?(?:\\s*:)?")
 const AND_ASK = words(`and ${ASK}`)
 
-function readActions(phrase: Phrase): Action[] {
-  const actions: Action[] = []
+function readActions(phrase: Phrase): CycleAction[] {
+  const actions: CycleAction[] = []
   do {
     const action = phrase.choose(ACTIONS)
     if (action === "stop") return [...actions, ...readStop(phrase)]
@@ -177,7 +182,7 @@ function readActions(phrase: Phrase): Action[] {
   return actions
 }
 
-function readStop(phrase: Phrase): Action[] {
+function readStop(phrase: Phrase): CycleAction[] {
   if (phrase.take(AND_ASK)) return [{ do: "ask" }, { do: "stop" }]
   if (!phrase.take(WARN)) {
     if (phrase.sees(THEN)) phrase.fail("Nothing can follow `stop` but a warning.", 'End with `stop and warn "TEXT"`.')

@@ -1,12 +1,12 @@
 import { readFileSync, statSync } from "node:fs"
 import { basename, dirname, join, relative, resolve } from "node:path"
-import { LoopError, messageOf } from "./errors.js"
-import { loadLoopFile } from "./language/load.js"
-import { isConfigFile, loopNameOf } from "./plan/file-names.js"
-import type { LoopSpec } from "./plan/functions.js"
-import { importedBy } from "./plan/imports.js"
-import { stateHome } from "./state/home.js"
-import { realFolder } from "./state/paths.js"
+import { LoopError, messageOf } from "../errors.js"
+import { loadLoopFile } from "../language/load.js"
+import { isConfigFile, loopNameOf } from "../plan/file-names.js"
+import type { LoopSpec } from "../plan/functions.js"
+import { importedBy } from "../plan/imports.js"
+import { stateHome } from "../state/home.js"
+import { realFolder } from "../state/paths.js"
 
 /** What each JavaScript or JSON file held when a config first imported it. Node loads one only once in a process. */
 const loaded = new Map<string, string>()
@@ -20,7 +20,7 @@ export async function loadLoop(path: string): Promise<LoopSpec> {
   try {
     const imports = importedBy(file)
     refuseStale(imports)
-    return placed(await specIn(await execute(file), dirname(file)), file, imports)
+    return namedAfterFile(await specIn(await execute(file), dirname(file)), file, imports)
   } catch (error) {
     // The config may have thrown the LoopError of another copy of this package.
     const { code, problem, next } = Object(error) as Partial<LoopError>
@@ -29,6 +29,7 @@ export async function loadLoop(path: string): Promise<LoopSpec> {
   }
 }
 
+/** Without this, a config that is read again would run with the old code of its imports while the new code is sealed. */
 function refuseStale(imports: string[]): void {
   for (const path of imports.filter((each) => !/\.[cm]?ts$/.test(each))) {
     const text = readFileSync(path, "latin1")
@@ -43,8 +44,8 @@ function refuseStale(imports: string[]): void {
 async function execute(file: string): Promise<unknown> {
   const [{ createJiti }, library, testing] = await Promise.all([
     import("jiti"),
-    import("./index.js"),
-    import("./testing.js"),
+    import("../index.js"),
+    import("../testing.js"),
   ])
   const jiti = createJiti(file, {
     virtualModules: { untilmet: library, "untilmet/testing": testing, "@loop.js/core": library },
@@ -64,10 +65,7 @@ async function execute(file: string): Promise<unknown> {
 }
 
 async function specIn(exported: unknown, root: string): Promise<LoopSpec> {
-  const [{ SPEC }, { specFromConfig }] = await Promise.all([
-    import("./api/library.js"),
-    import("./plan/from-config.js"),
-  ])
+  const [{ SPEC }, { specFromConfig }] = await Promise.all([import("./library.js"), import("../plan/from-config.js")])
   const value = Object(await exported)
   if (typeof value[SPEC] === "function") return value[SPEC]()
   if ("goal" in value) return specFromConfig(value, root)
@@ -80,7 +78,8 @@ async function specIn(exported: unknown, root: string): Promise<LoopSpec> {
   )
 }
 
-function placed(spec: LoopSpec, file: string, imports: string[]): LoopSpec {
+/** Gives the loop its file's folder and name, whatever the config says, so that `loop status` finds it without executing it. */
+function namedAfterFile(spec: LoopSpec, file: string, imports: string[]): LoopSpec {
   const [root, name] = [dirname(file), loopNameOf(file)]
   const { sources, warnings } = spec.plan
   // A config that sets no `root` has the current folder there.

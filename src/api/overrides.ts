@@ -1,12 +1,14 @@
 // The flags of `loop run` that change the plan.
-import { LoopError } from "../errors.js"
-import { readAgent } from "../plan/agents.js"
+
+import { AGENT_NAMES, readAgent } from "../plan/agents.js"
 import { DURATION_FORMS, parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
+import { mapPlans } from "../plan/map.js"
 import type { AgentRef, LimitsPlan, LoopPlan, Plan } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
 import { Mistake, Phrase } from "../plan/syntax/phrase.js"
 import { shellQuote } from "../process/run.js"
+import { refuseFlag } from "./basics.js"
 
 export interface OverrideFlags {
   agent?: string
@@ -40,15 +42,14 @@ export function readOverrides({ agent, model, rounds, usd, timeout }: OverrideFl
 
 /** Each part gets every override. `--usd` is also the budget that the parts share. */
 export function overridden(spec: LoopSpec, overrides: Overrides): LoopSpec {
-  return { ...spec, plan: inPlan(spec.plan, overrides) }
+  const { usd } = overrides.limits
+  const change = (plan: Plan): Plan =>
+    plan.kind === "loop" ? inLoop(plan, overrides) : usd === undefined ? plan : { ...plan, usd }
+  return { ...spec, plan: mapPlans(spec.plan, change) }
 }
 
 export function readCount(flag: string, typed: string): number {
   return /^0*[1-9]\d{0,14}$/.test(typed) ? Number(typed) : refuseFlag(flag, typed, "Give a whole number, 1 or more.")
-}
-
-export function refuseFlag(flag: string, typed: string, next: string): never {
-  throw new LoopError("bad-flag", `${flag} cannot be "${typed}".`, next)
 }
 
 function readDollars(typed: string): number {
@@ -67,27 +68,10 @@ function readWorker(typed: string): Pick<Overrides, "agent" | "model"> {
     return worker
   } catch (error) {
     if (!(error instanceof Mistake)) throw error
-    const meant = /^\.{0,2}\//.test(typed) ? shellQuote(`command:${typed}`) : closest(typed, ["claude", "codex"])
-    const forms = 'Give claude, codex, "acp:COMMAND" for an ACP agent, or "command:COMMAND" for any program.'
+    const meant = /^\.{0,2}\//.test(typed) ? shellQuote(`command:${typed}`) : closest(typed, AGENT_NAMES)
+    const forms = `Give ${AGENT_NAMES.join(", ")}, "acp:COMMAND" for an ACP agent, or "command:COMMAND" for any program.`
     return refuseFlag("--agent", typed, meant ? `Did you mean ${meant}?` : forms)
   }
-}
-
-function inPlan(plan: Plan, overrides: Overrides): Plan {
-  if (plan.kind === "loop") return inLoop(plan, overrides)
-  const { usd = plan.usd } = overrides.limits
-  if (plan.kind === "flow")
-    return {
-      ...plan,
-      usd,
-      steps: plan.steps.map((step) => ({ ...step, plan: step.plan && inPlan(step.plan, overrides) })),
-    }
-  const stages = plan.stages.map((stage) =>
-    stage.kind === "parallel"
-      ? { ...stage, stages: stage.stages.map((loop) => inLoop(loop, overrides)) }
-      : inPlan(stage, overrides),
-  )
-  return { ...plan, usd, stages }
 }
 
 function inLoop(plan: LoopPlan, { agent, model, limits }: Overrides): LoopPlan {
