@@ -4,11 +4,12 @@ import { build } from "esbuild"
 
 const contents = `
   export { RULES, SETTING_LINES } from "./src/language/rules.ts"
+  export { COUNT } from "./src/plan/syntax/phrase.ts"
   export { AGENT_NAMES } from "./src/plan/agents.ts"
   export { PREDICATES } from "./src/plan/predicate.ts"`
 const options = { stdin: { contents, resolveDir: "." }, bundle: true, write: false, format: "esm", platform: "node" }
 const [bundle] = (await build(options)).outputFiles
-const { RULES, SETTING_LINES, AGENT_NAMES, PREDICATES } = await import(
+const { RULES, SETTING_LINES, AGENT_NAMES, COUNT, PREDICATES } = await import(
   `data:text/javascript;base64,${Buffer.from(bundle.contents).toString("base64")}`
 )
 
@@ -39,7 +40,8 @@ const rules = [...new Set([...RULES, ...SETTING_LINES])].filter(({ form }) => /^
 const holding = (what) =>
   rules
     .filter(({ holds, under }) => (holds ?? (under === "text" ? "text" : "values")) === what)
-    .map(({ starts }) => starts.source)
+    // A line keeps its colour while the number in its opening words is still being typed.
+    .map(({ starts }) => starts.source.replace(COUNT, "\\w+"))
 
 const predicates = Object.values(PREDICATES)
 const predicateWords = [
