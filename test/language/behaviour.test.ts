@@ -3,8 +3,9 @@ import { existsSync, mkdtempSync, writeFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join } from "node:path"
 import { Loop } from "untilmet"
+import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, test } from "vitest"
-import { finish } from "../support/library.js"
+import { finish, fix, loopOn } from "../support/library.js"
 import { OK, scriptedLoop } from "../support/scripts.js"
 import { lacks } from "../support/toolchains.js"
 
@@ -347,4 +348,22 @@ describe("gates last across runs", () => {
     expect([(await again()).ending, p.calls()]).toEqual(["cancel", []])
     expect((await again()).ending).toBe("met")
   })
+})
+
+test("a config's `hooks` hold back the step that they stand before", async () => {
+  const endingWith = async (more) =>
+    (await finish(loopOn({ agent: scriptedAgent([fix]), doneWhen: FIXED, limits: { rounds: 1 }, ...more }).loop)).ending
+  expect([await endingWith({}), await endingWith({ hooks: { at: "stop", check: '"false" passes' } })]).toEqual([
+    "met",
+    "rounds",
+  ])
+})
+
+test.skipIf(lacks("sandbox"))("a config's `sandbox` binds the checks", async () => {
+  const secret = join(mkdtempSync(join(homedir(), "outside-")), "secret.txt")
+  writeFileSync(secret, "42")
+  const doneWhen = [FIXED, `"grep -q 42 ${secret}" passes`]
+  const endingWith = async (more) =>
+    (await finish(loopOn({ agent: { command: FIX }, doneWhen, limits: { rounds: 1 }, ...more }).loop)).ending
+  expect([await endingWith({}), await endingWith({ sandbox: { cannotReach: secret } })]).toEqual(["met", "rounds"])
 })
