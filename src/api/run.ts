@@ -1,2 +1,2 @@
 // Starting a run. Importing this loads the whole engine.
-export { startRun } from "../compose/start.js"
+export { startRun } from "../run/start.js"

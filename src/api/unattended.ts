@@ -1,8 +1,9 @@
 // Running a loop in the background, while its user may be at work in the same checkout.
-import { verifySpec } from "../compose/preflight.js"
+
 import { LoopError } from "../errors.js"
 import { askGit } from "../git/command.js"
 import type { LoopSpec } from "../plan/functions.js"
+import { verifySpec } from "../run/preflight.js"
 import { loopDir } from "../state/paths.js"
 import { readSummary } from "../state/status.js"
 

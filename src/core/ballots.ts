@@ -70,3 +70,8 @@ export function requiredBallots(state: Running, attempt: Attempt): Ballot[] {
 export function unheardSeats(ballot: Ballot, attempt: Attempt): number[] {
   return Array.from({ length: ballot.seats }, (_, seat) => seat).filter((seat) => !attempt.votes[ballot.id]?.[seat])
 }
+
+/** False for a ruling, which is about a change to the bar or a claim of the worker's. */
+export function isAboutWork(ballot: string): boolean {
+  return !ballot.startsWith("the ruling on ") && ballot !== DISPUTE
+}

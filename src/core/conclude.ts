@@ -2,7 +2,7 @@ import { AUDIT, goalBallot, hasJudge, requiredBallots, tally } from "./ballots.j
 import { barOf } from "./bar.js"
 import type { CheckResult, Question } from "./events.js"
 import { confirmQuestion, rulingQuestion } from "./questions.js"
-import type { Finding } from "./results.js"
+import type { Finding, Verdict } from "./results.js"
 import type { Attempt, Running } from "./state.js"
 
 /** Something that stands between a tree and "met". */
@@ -23,11 +23,31 @@ export type Conclusion =
 /** Verification starts over this many times when the tree changes under it. */
 export const MAX_MOVES = 2
 
-/**
- * The only function that can conclude "met". It does so when every part of the bar has passed on the tree as it is
- * now; anything missing leaves the question open.
- */
-export function conclude(state: Running, attempt: Attempt): Conclusion {
+/** How the evidence on a loop's tree, or on all the parts of a pipeline or flow, adds up. */
+export interface Assessment {
+  /** What stands against it. */
+  gaps: Gap[]
+  /** Judges have ruled that no work could meet the goal. */
+  impossible: boolean
+  /** Everything that the bar asks for has passed, on the tree as it is now. */
+  complete: boolean
+  /** What only a person can add. */
+  question?: Question
+}
+
+/** The only function that can conclude "met". Anything that is missing leaves the question open. */
+export function conclude({ gaps, impossible, complete, question }: Assessment): Conclusion {
+  if (impossible) return { is: "impossible", gaps }
+  if (gaps.length > 0) return { is: "not yet", gaps }
+  return complete && !question ? { is: "met" } : { is: "open", question }
+}
+
+/** The only function that makes a verdict. */
+export function verdictOf({ is }: Exclude<Conclusion, { is: "open" }>, reason: string): Verdict {
+  return is === "met" ? { ok: true, reason } : { ok: false, impossible: is === "impossible", reason }
+}
+
+export function assessAttempt(state: Running, attempt: Attempt): Assessment {
   const { plan } = state.run
   const bar = barOf(plan)
   const required = requiredBallots(state, attempt)
@@ -49,21 +69,22 @@ export function conclude(state: Running, attempt: Attempt): Conclusion {
     ...(pleaBarsMet(state, attempt) ? [{ kind: "plea" } as const] : []),
     ...(attempt.moves > MAX_MOVES ? [{ kind: "moving" } as const] : []),
   ]
-  if (heard.some(({ id }) => tallies.get(id) === "impossible")) return { is: "impossible", gaps }
-  if (gaps.length > 0) return { is: "not yet", gaps }
+  const against = { gaps, impossible: heard.some(({ id }) => tallies.get(id) === "impossible") }
 
-  const standing = state.current && attempt.tree === state.tree && attempt.bar === state.bar
+  const current = state.current && attempt.tree === state.tree && attempt.bar === state.bar
   const checked = bar.machine.every(({ id }) => attempt.results?.some((result) => result.id === id))
-  if (!standing || !checked || !attempt.findings) return { is: "open" }
+  if (!current || !checked || !attempt.findings) return { ...against, complete: false }
 
   const unruled = unruledFindings(state, attempt)
-  if (unruled.length > 0)
-    return { is: "open", question: hasJudge(state) ? undefined : rulingQuestion(unruled, attempt.tree) }
-  if (required.some(({ id }) => tallies.get(id) !== "ok")) return { is: "open" }
-  if (plan.judges.auditor && tallies.get(AUDIT.id) !== "ok") return { is: "open" }
+  if (unruled.length > 0) {
+    const question = hasJudge(state) ? undefined : rulingQuestion(unruled, attempt.tree)
+    return { ...against, complete: false, question }
+  }
+  const needed = [...required, ...(plan.judges.auditor ? [AUDIT] : [])]
+  if (needed.some(({ id }) => tallies.get(id) !== "ok")) return { ...against, complete: false }
 
   const unconfirmed = confirmations.find(({ question }) => !state.answers[question.id]?.approved)
-  return unconfirmed ? { is: "open", question: unconfirmed.question } : { is: "met" }
+  return { ...against, complete: true, question: unconfirmed?.question }
 }
 
 export function failedChecks(attempt: Attempt): CheckResult[] {

@@ -19,7 +19,9 @@ export type Effect =
   | { do: "give-verdict"; conclusion: Exclude<Conclusion, { is: "open" }> }
   | { do: "end-pass"; kept: boolean }
   | { do: "roll-back"; tree: string; why: string }
-  | { do: "exit"; exit: Exit }
+  | ExitEffect
+
+export type ExitEffect = { do: "exit"; exit: Exit }
 
 /** What the core cannot know from the journal. */
 export interface Outside {

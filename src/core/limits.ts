@@ -1,5 +1,5 @@
 import type { CycleAction } from "../plan/plan.js"
-import type { Effect, Outside } from "./effects.js"
+import type { Effect, ExitEffect, Outside } from "./effects.js"
 import type { InterruptCause } from "./results.js"
 import type { Attempt, Running, State } from "./state.js"
 
@@ -8,7 +8,7 @@ const FIRST_VOTE_USD = 0.2
 /** Less than a day, so that a daily schedule is clear of it however late its last tick ran. */
 const RENEWAL_MS = 12 * 3_600_000
 
-export function interrupt(cause: InterruptCause, reason: string): Effect {
+export function interrupt(cause: InterruptCause, reason: string): ExitEffect {
   return { do: "exit", exit: { settled: false, cause, reason } }
 }
 
@@ -76,9 +76,12 @@ export function reasonToStop(state: Running, outside: Outside): Effect | undefin
   const { flat } = state.progress
   if (flat >= (state.run.plan.limits.stall ?? Infinity))
     return interrupt("stalled", `No progress in ${plural(flat, "round")}.`)
-  if (state.round >= (state.run.yieldAt ?? Infinity))
-    return interrupt("yield", "The rounds asked for in this run are done.")
-  return outside.pastDeadline ? interrupt("yield", "The deadline has passed.") : undefined
+  return reasonToYield(state.round >= (state.run.yieldAt ?? Infinity), outside.pastDeadline)
+}
+
+export function reasonToYield(roundsDone: boolean, pastDeadline: boolean): ExitEffect | undefined {
+  if (roundsDone) return interrupt("yield", "The rounds asked for in this run are done.")
+  return pastDeadline ? interrupt("yield", "The deadline has passed.") : undefined
 }
 
 /** `when it fails: stop` and `when blocked: stop`. A note from a person lets the loop go on. */

@@ -12,7 +12,7 @@ import {
   unheardSeats,
   votesIn,
 } from "./ballots.js"
-import { conclude, failedChecks, MAX_MOVES, refusedFindings, unruledFindings } from "./conclude.js"
+import { assessAttempt, conclude, failedChecks, MAX_MOVES, refusedFindings, unruledFindings } from "./conclude.js"
 import type { Effect, Outside } from "./effects.js"
 import type { Ruling } from "./events.js"
 import { budgetExit, interrupt, outOfMoney } from "./limits.js"
@@ -26,7 +26,7 @@ export function verify(state: Running, attempt: Attempt, outside: Outside): Effe
   const evidence = attempt.moves > MAX_MOVES ? undefined : nextEvidence(state, attempt, broke)
   if (evidence) return evidence
 
-  const conclusion = conclude(state, attempt)
+  const conclusion = conclude(assessAttempt(state, attempt))
   if (attempt.kind === "finish") {
     // People are asked once, after the last pass.
     const awaitsPerson = conclusion.is === "open" && conclusion.question?.kind === "confirm"

@@ -1,7 +1,7 @@
 import { join } from "node:path"
 import { loadLoop } from "../api/load.js"
 import { isLoopFile } from "../api/text.js"
-import { startRun } from "../compose/start.js"
+import { endingOf, reasonOf } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
 import { Ledger } from "../integrity/ledger.js"
@@ -9,9 +9,9 @@ import { verifyNotify } from "../notify/notify.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { bound } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
-import { endingOf, reasonOf } from "../run/endings.js"
 import { linkSignals } from "../run/handle.js"
-import type { Part } from "../run/options.js"
+import type { PartOptions } from "../run/options.js"
+import { startRun } from "../run/start.js"
 import { refuseNewer } from "../state/identity.js"
 import { post } from "../state/inbox.js"
 import { readSummary } from "../state/status.js"
@@ -142,7 +142,7 @@ async function run(slice: Slice, spec: LoopSpec): Promise<Exit | undefined> {
     spent = exact(spent + (usd ?? 0))
     slice.budget.report(spent)
   }
-  const part: Part = {
+  const part: PartOptions = {
     sealed: sources,
     publishesTree: true,
     context: forEach && `This run is for one ${forEach.variable} of ${forEach.file}:\n\n${item.text}`,

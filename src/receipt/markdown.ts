@@ -1,8 +1,9 @@
 // Every word that a user or an agent wrote stands in a code span on one line, where Markdown makes no structure, no
 // HTML, no link and no mention of it.
+
+import { isFinalTree } from "../core/composition/state.js"
 import { dollars, plural } from "../core/limits.js"
 import { printable } from "../process/output.js"
-import { isFinalTree } from "../state/composition.js"
 import type { Approval, LoopReceipt, ReceiptCheck, ReceiptVote } from "./evidence.js"
 import type { Receipt } from "./receipt.js"
 

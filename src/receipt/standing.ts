@@ -1,9 +1,9 @@
 // Whether the files are still those that a verdict was about.
 import { existsSync } from "node:fs"
 import { posix, relative, sep } from "node:path"
+import type { Verified } from "../core/composition/state.js"
 import type { Subject } from "../core/events.js"
 import { ownOutputFiles } from "../run/opening.js"
-import type { Verified } from "../state/composition.js"
 import { treeDir } from "../state/paths.js"
 import { changedFiles } from "../state/subject.js"
 import { inTree } from "../workspace/names.js"

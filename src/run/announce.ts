@@ -1,38 +1,31 @@
+import { join } from "node:path"
+import { endingOf, nextStep, reasonOf } from "../core/endings.js"
+import type { Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
-import type { State } from "../core/state.js"
+import { messageOf } from "../errors.js"
 import { notify } from "../notify/notify.js"
-import type { LoopSpec } from "../plan/functions.js"
-import type { Spawn } from "../process/child.js"
 import { shellQuote } from "../process/run.js"
-import type { RunContext } from "./context.js"
-import { endingOf, nextStep, reasonOf } from "./endings.js"
+import { createSpawn } from "../process/spawn.js"
+import { readSummary } from "../state/status.js"
+import type { Driver, Session } from "./session.js"
 
-export type Announcer = Pick<RunContext, "setup" | "options" | "journal" | "reporter" | "spawn">
+type News = { type: "exit"; exit: Exit } | { type: "question"; question: Question }
 
-/** A loop, pipeline or flow, as it stands. */
-interface Sender extends Pick<LoopSpec, "plan" | "name" | "root">, Pick<State, "round" | "usd" | "question"> {
-  env: NodeJS.ProcessEnv
-  spawn: Spawn
-  target?: string
-}
-
-/** Sends the loop's notifications. A failure to notify changes nothing but adds a warning. */
-export async function announce(
-  { setup, options, journal, reporter, spawn }: Announcer,
-  event: "exit" | "question",
-  exit: Exit,
-): Promise<void> {
-  if (setup.plan.notify.length === 0 || options.part?.parent || options.checkOnly) return
-  const { round, usd, question } = journal.state
-  const sender = { ...setup, round, usd, question, spawn, target: options.target }
-  for (const warning of await sendNotices(sender, event, exit)) reporter.warn(warning)
-}
-
-/** Returns a warning for each that failed. */
-export function sendNotices(sender: Sender, event: "exit" | "question", exit: Exit): Promise<string[]> {
-  const { plan, name, root, env, spawn, round, usd, question, target = `--loop ${shellQuote(name)}` } = sender
-  const outcome = endingOf(exit)
-  const next = nextStep(outcome, target, question)
-  const message = { loop: plan.title ?? name, root, event, outcome, reason: reasonOf(exit), next, rounds: round, usd }
-  return notify(plan.notify, message, { env, cwd: root, spawn })
+/** Sends the plan's notifications. A failure to notify changes nothing but adds a warning. */
+export async function announce({ spec, options, env, dir }: Session, driver: Driver, news: News): Promise<void> {
+  const { plan, name, root } = spec
+  if (plan.notify.length === 0 || options.checkOnly) return
+  try {
+    const { round: rounds, usd, question } = readSummary(dir)
+    const [outcome, reason, asked] =
+      news.type === "exit"
+        ? [endingOf(news.exit), reasonOf(news.exit), question]
+        : (["waiting", news.question.text, news.question] as const)
+    const next = nextStep(outcome, options.target ?? `--loop ${shellQuote(name)}`, asked)
+    const message = { loop: plan.title ?? name, root, event: news.type, outcome, reason, next, rounds, usd }
+    const spawn = createSpawn(join(dir, "processes"))
+    for (const warning of await notify(plan.notify, message, { env, cwd: root, spawn })) driver.warn(warning)
+  } catch (error) {
+    driver.warn(messageOf(error))
+  }
 }

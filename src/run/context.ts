@@ -1,8 +1,9 @@
 import { join } from "node:path"
 import type { JournalEvent } from "../core/events.js"
 import { usdLeft } from "../core/limits.js"
-import type { Attempt, Running, State } from "../core/state.js"
+import type { Attempt, Judged, Running, State } from "../core/state.js"
 import type { LeakWatch } from "../git/leaks.js"
+import type { GitWork } from "../git/work.js"
 import type { CheckRun, Guard } from "../integrity/guard.js"
 import type { Redactor } from "../process/redact.js"
 import type { Journal } from "../state/journal.js"
@@ -19,6 +20,11 @@ import type { Cost, TurnSite } from "./turn.js"
 export interface RunContext extends Pick<TurnSite, "spawn" | "sandbox" | "signal"> {
   setup: Setup
   options: StartOptions
+  /** Absolute paths of the bar's files: the loop's own, and those of the other parts that it runs among. */
+  sealed: string[]
+  git?: GitWork
+  /** Called after each round that is not met, and any rollback, with the work tree at rest. */
+  afterRound?(round: Judged): Promise<void>
   /** The loop's state folder. */
   dir: string
   journal: Journal<State, JournalEvent>

@@ -3,13 +3,12 @@ import type { Effect } from "../core/effects.js"
 import type { Exit } from "../core/results.js"
 import { inspect, runChecks, runHooks } from "./checking.js"
 import { type RunContext, stateOf } from "./context.js"
+import { CANCELLED } from "./exits.js"
 import { holdBallot } from "./judging.js"
 import { askPerson, takeMessages } from "./people.js"
 import { begin, endPass, look, open, rollBack } from "./trees.js"
 import { giveVerdict } from "./verdict.js"
 import { plan, work } from "./working.js"
-
-export const CANCELLED: Exit = { settled: false, cause: "cancel", reason: "The run was stopped." }
 
 /**
  * Does what the core decides until the run has an exit. Returns undefined instead when `outdated` says that the plan

@@ -1,11 +1,11 @@
 import { appendFileSync, mkdirSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import { bullets } from "../agents/markdown.js"
+import { endingOf } from "../core/endings.js"
 import { plural } from "../core/limits.js"
 import type { Exit } from "../core/results.js"
 import type { State } from "../core/state.js"
 import { bound } from "../process/output.js"
-import { endingOf } from "./endings.js"
 import type { Setup } from "./setup.js"
 
 /** The `remember in` file. It is written after the verdict, so it is kept out of the tree. */

@@ -1,13 +1,11 @@
 // How a run gets from holding its locks to being ready for its first effect.
 import { spawnSync } from "node:child_process"
-import { existsSync, fstatSync, mkdirSync, readFileSync, readlinkSync } from "node:fs"
-import { resolve } from "node:path"
+import { existsSync, fstatSync, mkdirSync, readlinkSync } from "node:fs"
 import { barOf } from "../core/bar.js"
 import type { Started } from "../core/events.js"
 import { settles } from "../core/state.js"
 import { openGuard } from "../integrity/open.js"
 import { isUnseen } from "../plan/checks.js"
-import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { archiveHistory } from "../state/identity.js"
@@ -66,7 +64,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
       treeDir,
       loopDir,
       since,
-      sealed: [...setup.sealed, ...(options.part?.sealed ?? [])],
+      sealed: base.sealed,
     },
     runCheck: (check, view, signal) =>
       runCheckIn({ ...base, confinement, env: view.env(base.env) }, check, view.cwd, signal),
@@ -108,16 +106,6 @@ async function warnOfHistory(ctx: RunContext): Promise<void> {
   ctx.reporter.warnOnce(
     `A hidden file is in git's history, so ${folder} is hidden too, and the agents cannot use git there. To let them, keep hidden files out of git.`,
   )
-}
-
-/** Returns a test for whether the files that the plan was read from have changed since. */
-export function sourcesWatch({ root, plan }: Pick<LoopSpec, "root" | "plan">): () => boolean {
-  const read = (): string =>
-    hashOf(
-      plan.sources.map((file) => resolve(root, file)).map((path) => existsSync(path) && readFileSync(path, "latin1")),
-    )
-  const first = read()
-  return () => plan.sources.length > 0 && read() !== first
 }
 
 /** A goal in a file or a function may be steered while the loop is open. Once it has settled, a change is a new goal. */

@@ -1,11 +1,10 @@
 import type { Answer, Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
 import type { Judged } from "../core/state.js"
-import { LoopError } from "../errors.js"
-import { DURATION_FORMS, parseDuration } from "../plan/duration.js"
+import type { GitWork } from "../git/work.js"
+import { parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { NotifyPlan } from "../plan/plan.js"
-import { closest } from "../plan/suggest.js"
 import type { LoopEvent } from "../state/events.js"
 import type { Handle } from "./handle.js"
 
@@ -40,7 +39,7 @@ export interface StartOptions extends RunOptions {
   reload?(): Promise<LoopSpec>
   /** How the user picks this loop on the command line, for the next step in notifications. */
   target?: string
-  part?: Part
+  part?: PartOptions
 }
 
 /** An earlier tree to take as the baseline. */
@@ -53,12 +52,15 @@ export interface Since {
   copy: string
 }
 
-/** How a loop runs under something larger: a pipeline, a flow, or its git settings. */
-export interface Part {
-  /** The id of the pipeline or flow, which sends the notifications. */
+/** How a loop runs as a part of something larger: a pipeline, a flow or a fleet's job. */
+export interface PartOptions {
+  /** The id of the pipeline or flow, which delivers and notifies for all its parts, and this part's path in it. */
   parent?: string
+  path?: string
   /** The caller holds the work tree's lock. */
   holdsTree?: boolean
+  /** The git settings of the whole, unless this part works in a worktree of its own. */
+  git?: GitWork
   budget?: SharedBudget
   /** Absolute paths that are sealed for this loop beside its own. */
   sealed?: string[]
@@ -69,7 +71,7 @@ export interface Part {
   /** Every file of the tree will be pushed, whatever the loop's git settings and whatever git ignores. */
   publishesTree?: boolean
   /** Called after each round that is not met, and any rollback, with the work tree at rest. */
-  afterRound?(round: Judged, rolledBack: boolean): Promise<void>
+  afterRound?(round: Judged): Promise<void>
 }
 
 export interface SharedBudget {
@@ -79,34 +81,6 @@ export interface SharedBudget {
   spend(usd: number | null): void
   /** Calls back whenever anybody spends, until the returned function is called. */
   onSpend(listener: () => void): () => void
-}
-
-const SWITCHES = ["fresh", "force", "debug", "wait"] as const
-const KEYS = [...SWITCHES, "signal", "rounds", "deadline", "ask", "env"]
-
-/** Throws for options that a caller without types got wrong. */
-export function verifyRunOptions(options: RunOptions, keys = KEYS): void {
-  const unknown = Object.keys(options).find((key) => !keys.includes(key))
-  if (unknown) {
-    const meant = closest(unknown, keys)
-    throw new LoopError(
-      "bad-option",
-      `run() has no option "${unknown}".`,
-      meant ? `Did you mean "${meant}"?` : `It takes ${keys.join(", ")}.`,
-    )
-  }
-  const refuse = (key: keyof RunOptions, next: string): never => {
-    throw new LoopError("bad-option", `run() cannot use ${key}: ${String(options[key])}.`, next)
-  }
-  const { rounds, signal, deadline } = options
-  for (const key of SWITCHES)
-    if (options[key] !== undefined && typeof options[key] !== "boolean") refuse(key, "Give true or false.")
-  if (rounds !== undefined && rounds !== Infinity && !(Number.isInteger(rounds) && rounds >= 0))
-    refuse("rounds", "Give a whole number.")
-  if (signal !== undefined && typeof signal?.addEventListener !== "function") refuse("signal", "Give an AbortSignal.")
-  if (options.ask !== undefined && typeof options.ask !== "function") refuse("ask", "Give a function.")
-  if (Number.isNaN(deadlineOf(deadline)))
-    refuse("deadline", `Give epoch milliseconds, a Date or a duration. ${DURATION_FORMS}`)
 }
 
 /** Epoch milliseconds. */

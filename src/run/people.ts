@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises"
 import type { Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
 import { discard, postAnswer, readInbox } from "../state/inbox.js"
-import { announce } from "./announce.js"
 import { type RunContext, stateOf } from "./context.js"
 import { linkSignals } from "./handle.js"
 
@@ -26,38 +25,52 @@ export function takeMessages(ctx: Pick<RunContext, "dir" | "journal">): void {
   }
 }
 
-/** Returns once a message has come, or with the exit for a run that does not stay for one. */
-export async function askPerson(ctx: RunContext, question: Question): Promise<Exit | undefined> {
-  const { ask, wait } = ctx.options
-  const waiting: Exit = { settled: false, cause: "waiting", reason: question.text }
+export function askPerson(ctx: RunContext, question: Question): Promise<Exit | undefined> {
   if (stateOf(ctx).question?.id !== question.id) ctx.journal.record({ type: "asked", question })
   ctx.reporter.emit({ type: "question", question })
-  if (!ask && !wait) return waiting
+  return stayForAnswer(ctx, question, () => {
+    takeMessages(ctx)
+    return stateOf(ctx).question?.id !== question.id
+  })
+}
 
-  const { controller, dispose } = linkSignals(ctx.signal)
-  const announced = announce(ctx, "question", waiting)
-  let staying = true
+/** Returns once the question is answered or the run is cancelled, or with the exit for a run that does not stay. */
+export async function stayForAnswer(
+  {
+    options: { ask, wait },
+    dir,
+    signal,
+    deadline,
+    git,
+  }: Pick<RunContext, "options" | "dir" | "signal" | "deadline" | "git">,
+  question: Question,
+  isAnswered: () => boolean,
+): Promise<Exit | undefined> {
+  const waiting: Exit = { settled: false, cause: "waiting", reason: question.text }
+  if (!ask && !wait) return waiting
+  const { controller, dispose } = linkSignals(signal)
+  let asking = ask !== undefined
   // Called from within a promise, so that one that answers or throws at once is like any other.
-  const reply = ask && (async () => ask(question, controller.signal))()
-  const asked = reply?.then((answer) => {
-    if (controller.signal.aborted) return
-    if (answer) postAnswer(ctx.dir, question.id, answer)
-    else staying = wait === true
-  })
-  asked?.catch(() => {
-    staying = wait === true
-  })
+  const askNow = async (): Promise<void> => {
+    const answer = await ask?.(question, controller.signal)
+    if (answer && !controller.signal.aborted) postAnswer(dir, question.id, answer)
+  }
+  // What changes in the tree meanwhile is the person's, and is kept out of the loop's commits.
+  git?.authors.waits(true)
+  askNow()
+    .catch(() => {})
+    .finally(() => {
+      asking = false
+    })
   try {
-    while (!ctx.signal.aborted) {
-      takeMessages(ctx)
-      if (stateOf(ctx).question?.id !== question.id) break
-      if (!staying || Date.now() >= ctx.deadline) return waiting
+    while (!signal.aborted && !isAnswered()) {
+      if (!(asking || wait) || Date.now() >= deadline) return waiting
       await sleep(POLL_MS)
     }
     return undefined
   } finally {
+    git?.authors.waits(false)
     controller.abort()
     dispose()
-    await announced
   }
 }

@@ -1,6 +1,7 @@
 // A verdict in words. The reason goes whole to the next round, so it says nothing of an unseen check but that it failed.
 import { bullets, fenced, joined } from "../agents/markdown.js"
-import { votesIn } from "../core/ballots.js"
+import { isAboutWork, votesIn } from "../core/ballots.js"
+import { barOf } from "../core/bar.js"
 import type { Gap } from "../core/conclude.js"
 import type { Cast, CheckResult } from "../core/events.js"
 import { plural } from "../core/limits.js"
@@ -46,7 +47,7 @@ export function reasonAgainst(dir: string, state: Running, attempt: Attempt, gap
   ])
 }
 
-export function reasonFor(attempt: Attempt): string {
+export function reasonFor(state: Running, attempt: Attempt): string {
   const checks = attempt.results?.length ?? 0
   const approvals = Object.entries(attempt.votes).flatMap(([id, casts]) =>
     isAboutWork(id) ? casts.flatMap((cast) => (cast && "vote" in cast && cast.vote.ok ? [cast] : [])) : [],
@@ -55,7 +56,8 @@ export function reasonFor(attempt: Attempt): string {
   if (only && approvals.length === 1 && checks === 0) return only.vote.reason
   const passed = checks > 0 && (checks === 1 ? "The check passes." : `All ${checks} checks pass.`)
   const said = new Set(approvals.map(({ judge, vote }) => `${judge}: ${vote.reason}`))
-  return [passed, ...said].filter(Boolean).join("\n") || "A person confirmed it."
+  const otherwise = barOf(state.run.plan).human.length > 0 ? "A person confirmed it." : "There is no check to run."
+  return [passed, ...said].filter(Boolean).join("\n") || otherwise
 }
 
 /** One line that says what is missing. */
@@ -105,8 +107,4 @@ export function objections(casts: (Cast | null)[], ballot: string, titled: boole
       `Scores for ${ballot}, lowest first:\n${bullets(rows.map(([row, score]) => `${row}: ${score}`))}`,
     ...said,
   ])
-}
-
-function isAboutWork(ballot: string): boolean {
-  return !ballot.startsWith("the ruling on ") && !ballot.startsWith("the worker's claim")
 }

@@ -16,7 +16,7 @@ export interface Reporter {
 
 export function openReporter(
   transcript: Transcript,
-  feed: Feed<LoopEvent>,
+  feed: Pick<Feed<LoopEvent>, "push">,
   redactor: Redactor,
   currentRound: () => number,
 ): Reporter {

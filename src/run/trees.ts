@@ -96,14 +96,14 @@ export async function rollBack(ctx: RunContext, tree: string, why: string): Prom
   for (const warning of remaining) ctx.reporter.warn(warning)
   if (result.blocked.length > 0)
     ctx.reporter.warn(`Not put back, because an ignored file is in the way: ${result.blocked.slice(0, 10).join(", ")}.`)
-  if (last && !last.verdict.ok) await afterRound(ctx, last, true)
+  if (last && !last.verdict.ok) await afterRound(ctx, last)
 }
 
 /** A commit runs the user's hooks over the worker's files, so what they rewrite is the worker's too. */
-export async function afterRound(ctx: RunContext, round: Judged, rolledBack: boolean): Promise<void> {
-  const follow = ctx.options.part?.afterRound
+export async function afterRound(ctx: RunContext, round: Judged): Promise<void> {
+  const follow = ctx.afterRound
   if (!follow) return
-  const { tree, notices } = await watched(ctx, () => follow(round, rolledBack), { by: "commit" })
+  const { tree, notices } = await watched(ctx, () => follow(round), { by: "commit" })
   if (tree !== stateOf(ctx).tree) ctx.journal.record({ type: "looked", tree, bar: stateOf(ctx).bar, notices })
 }
 

@@ -1,6 +1,5 @@
-import type { Conclusion } from "../core/conclude.js"
+import { type Conclusion, verdictOf } from "../core/conclude.js"
 import { readingsOf } from "../core/progress.js"
-import type { Verdict } from "../core/results.js"
 import { wireOf } from "../state/status.js"
 import { subjectOf } from "../state/subject.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
@@ -13,14 +12,11 @@ export async function giveVerdict(ctx: RunContext, conclusion: Exclude<Conclusio
   const state = stateOf(ctx)
   const attempt = attemptOf(ctx)
   const gaps = conclusion.is === "met" ? [] : conclusion.gaps
-  const verdict: Verdict =
-    conclusion.is === "met"
-      ? { ok: true, reason: reasonFor(attempt) }
-      : { ok: false, impossible: conclusion.is === "impossible", reason: reasonAgainst(ctx.dir, state, attempt, gaps) }
+  const reason = conclusion.is === "met" ? reasonFor(state, attempt) : reasonAgainst(ctx.dir, state, attempt, gaps)
+  const verdict = verdictOf(conclusion, reason)
   const ignoredChanges = verdict.ok ? ctx.redactor.json(await ctx.guard.ignoredChanges()) : undefined
   const missing = gaps.map((gap) => gapLine(gap, attempt))
-  const { setup, options } = ctx
-  const sealed = [...setup.sealed, ...(options.part?.sealed ?? [])]
+  const { setup, sealed } = ctx
   const subject = verdict.ok ? subjectOf(setup.workspace, excludedBy(setup), sealed) : undefined
   ctx.journal.record({ type: "verdict", round: attempt.round, verdict, missing, ignoredChanges, subject })
   if (verdict.ok) {
@@ -41,5 +37,5 @@ export async function giveVerdict(ctx: RunContext, conclusion: Exclude<Conclusio
     )
   }
   const { last, rollback } = stateOf(ctx)
-  if (last?.kind === "round" && !verdict.ok && !rollback) await afterRound(ctx, last, false)
+  if (last?.kind === "round" && !verdict.ok && !rollback) await afterRound(ctx, last)
 }

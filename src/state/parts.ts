@@ -1,9 +1,11 @@
 // The summary of a pipeline or flow, put together from its own journal and those of its loops.
 
 import { basename, dirname, join } from "node:path"
+import { type Composition, isFinalTree, type Outline, own } from "../core/composition/state.js"
 import { takesWords } from "../core/events.js"
+import { exact } from "../core/limits.js"
 import type { InterruptCause } from "../core/results.js"
-import { COMPOSITION_FOLD, type Composition, compositionDir, isFinalTree, type Outline, own } from "./composition.js"
+import { COMPOSITION_FOLD, compositionDir } from "./composition.js"
 import { readInbox } from "./inbox.js"
 import { readJournal } from "./journal.js"
 import type { LoopSummary } from "./status.js"
@@ -109,5 +111,5 @@ function firstQuestion(dir: string, whole: Composition, loops: ReturnType<typeof
 }
 
 function sum(parts: PartSummary[], key: "round" | "usd"): number {
-  return Math.round(parts.reduce((total, part) => total + part[key], 0) * 1e9) / 1e9
+  return exact(parts.reduce((total, part) => total + part[key], 0))
 }

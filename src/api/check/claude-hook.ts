@@ -1,6 +1,5 @@
 // The gate on a Claude Code conversation: what to answer to each of its hooks.
 
-import { startRun } from "../../compose/start.js"
 import { baselineAt, withSnapshots } from "../../run/check/baseline.js"
 import {
   type Conversation,
@@ -10,6 +9,7 @@ import {
   withUsersEdits,
   writeConversation,
 } from "../../run/check/conversation.js"
+import { startRun } from "../../run/start.js"
 import { readSummary } from "../../state/status.js"
 import { changedFiles, subjectOf } from "../../state/subject.js"
 import { LoopBusy, LoopError } from "../basics.js"

@@ -1,11 +1,11 @@
 // `loop.check()`: a definition's bar, run to its end with no worker.
 import { basename, dirname, join, resolve } from "node:path"
-import { startRun } from "../../compose/start.js"
 import { type Ending, endingOf, reasonOf } from "../../core/endings.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import { baselineAt } from "../../run/check/baseline.js"
 import { asCheck, type PreparedCheck, withBarAt } from "../../run/check/prepare.js"
 import type { RunOptions } from "../../run/options.js"
+import { startRun } from "../../run/start.js"
 import type { LoopEvent } from "../../state/events.js"
 import { loopDir } from "../../state/paths.js"
 import { type LoopSummary, readSummary } from "../../state/status.js"

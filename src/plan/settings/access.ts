@@ -38,6 +38,7 @@ export const ACCESS = section<AccessPlan>(
     mayWrite: {
       ...names("may write: PATHS", "may write(?: to)?"),
       default: [],
+      joint: "all",
       userOnly: "`may write`",
       explain: about((list) => `It may also write to ${list}.`),
     },
@@ -51,6 +52,7 @@ export const ACCESS = section<AccessPlan>(
     },
     mayUse: {
       ...names("may use: PATHS, VARIABLES", "may use", "the paths or variables"),
+      joint: "all",
       userOnly: "`may use`",
       explain: about((list) => `It may use ${list}, and so may the checks and the judges.`),
     },

@@ -1,8 +1,9 @@
 // People write to the composition, and this takes each message to the part that it is for.
-import { discard, type Message, post, readInbox } from "../state/inbox.js"
-import { loopsOf, questionId } from "../state/parts.js"
-import { readSummary } from "../state/status.js"
-import type { Walk } from "./scope.js"
+import { takesWords } from "../../core/events.js"
+import { discard, type Message, post, readInbox } from "../../state/inbox.js"
+import { loopsOf, questionId } from "../../state/parts.js"
+import { readSummary } from "../../state/status.js"
+import type { CompositionJournal } from "./context.js"
 
 export interface Mail {
   /** `next` is the state folder of a loop about to work. It gets the notes that no other part is there for. */
@@ -14,7 +15,7 @@ type Loops = ReturnType<typeof loopsOf>
 
 const POLL_MS = 150
 
-export function openMail(dir: string, journal: Walk["journal"]): Mail {
+export function openMail(dir: string, journal: CompositionJournal): Mail {
   let held = ""
   const sort = (next?: string): void => {
     const messages = readInbox(dir)
@@ -43,7 +44,7 @@ export function openMail(dir: string, journal: Walk["journal"]): Mail {
 }
 
 /** An answer to a question that is no longer asked is dropped, as it is by a loop. */
-function answer(message: Message & { type: "answer" }, loops: Loops, journal: Walk["journal"]): void {
+function answer(message: Message & { type: "answer" }, loops: Loops, journal: CompositionJournal): void {
   const { question: asked, approved, text } = message
   const [path] = Object.entries(journal.state.questions).find(([, { id }]) => id === asked) ?? []
   if (path !== undefined) journal.record({ type: "answered", path, answer: { approved, text } })
@@ -55,9 +56,7 @@ function answer(message: Message & { type: "answer" }, loops: Loops, journal: Wa
 
 /** A note answers a worker's question. With none open it is for every part that has begun and is not met. */
 function readersOf(loops: Loops, next?: string): string[] {
-  const asking = loops.find(
-    ({ loop: { question } }) => question && !question.answered && ["worker", "failure"].includes(question.kind),
-  )
+  const asking = loops.find(({ loop: { question } }) => question && !question.answered && takesWords(question))
   const open = asking ? [asking] : loops.filter(({ state }) => state !== "met")
   return open.length > 0 || !next ? open.map(({ stateDir }) => stateDir) : [next]
 }

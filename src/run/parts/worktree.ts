@@ -2,23 +2,27 @@
 // the user's history, so nothing about it is ever written into the user's repository.
 import { mkdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
-import { LoopError } from "../errors.js"
-import { listed } from "../integrity/finding.js"
-import { Ledger } from "../integrity/ledger.js"
-import { endLeftovers } from "../process/spawn.js"
-import { ownOutputFiles } from "../run/opening.js"
-import { treeDir } from "../state/paths.js"
-import { statsOf } from "../workspace/hashes.js"
-import { mirrorIgnored } from "../workspace/mirror.js"
-import { onDisk } from "../workspace/names.js"
-import { readRecord, writeRecord } from "../workspace/records.js"
-import { isRepository, realPath, standingRules } from "../workspace/repository.js"
-import { restoreTree } from "../workspace/restore.js"
-import { runGit } from "../workspace/run-git.js"
-import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
-import { differences, edited, entryAt, fileAt, sameEntry } from "../workspace/trees.js"
-import { linkOuterPackages } from "../workspace/view.js"
-import { type Conflict, type Edit, mergeTrees } from "./merge.js"
+import { LoopError } from "../../errors.js"
+import { listed } from "../../integrity/finding.js"
+import { Ledger } from "../../integrity/ledger.js"
+import { endLeftovers } from "../../process/spawn.js"
+import { treeDir } from "../../state/paths.js"
+import { statsOf } from "../../workspace/hashes.js"
+import { type Conflict, type Edit, mergeTrees } from "../../workspace/merge.js"
+import { mirrorIgnored } from "../../workspace/mirror.js"
+import { onDisk } from "../../workspace/names.js"
+import { readRecord, writeRecord } from "../../workspace/records.js"
+import { isRepository, realPath, standingRules } from "../../workspace/repository.js"
+import { restoreTree } from "../../workspace/restore.js"
+import { runGit } from "../../workspace/run-git.js"
+import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
+import { differences, edited, entryAt, fileAt, sameEntry } from "../../workspace/trees.js"
+import { linkOuterPackages } from "../../workspace/view.js"
+import { ownOutputFiles } from "../opening.js"
+
+/** What the stored records call the part's side of a merge. */
+const COPY = "lane"
+type SideName = "main" | typeof COPY
 
 /** A tree, and the same without the workers' changes that nobody has accepted. */
 interface Version {
@@ -29,14 +33,14 @@ interface Version {
 /** What was allowed, and what the changes that are not yet accepted were made to get past. */
 type Rulings = Pick<Ledger["entries"], "allowed" | "under">
 
-interface Stored {
-  /** The main tree as the lane last took it in. */
+interface WorktreeRecord {
+  /** The main tree as the worktree last took it in. */
   base: Version
-  /** Paths that the two trees' ignore rules disagree about. The lane has no say on them. */
+  /** Paths that the two trees' ignore rules disagree about. The worktree has no say on them. */
   unseen: string[]
   conflicts: Conflict[]
   /** Files being written over the tree `over`. A crash leaves it here, and they are written again. */
-  writing?: { into: "main" | "lane"; over: string; files: Edit[]; originals: Edit[]; rulings: Rulings }
+  writing?: { into: SideName; over: string; files: Edit[]; originals: Edit[]; rulings: Rulings }
 }
 
 interface Side extends Version {
@@ -44,10 +48,10 @@ interface Side extends Version {
   ledger: Ledger
 }
 
-export class Lane {
+export class PartWorktree {
   readonly top: string
   private readonly file: string
-  private stored?: Stored
+  private stored?: WorktreeRecord
 
   /** `main` is the top of the tree that it is a copy of. `dir` holds nothing else. */
   constructor(
@@ -57,7 +61,7 @@ export class Lane {
   ) {
     this.top = realPath(join(dir, "tree", basename(main) || "tree"))
     this.file = join(dir, "lane.json")
-    this.stored = readRecord<Stored>(this.file)
+    this.stored = readRecord<WorktreeRecord>(this.file)
   }
 
   /** It holds work that has not been merged. */
@@ -105,15 +109,15 @@ export class Lane {
     const main = await this.side("main", { pin: true })
     const { store } = main.snapshots
     await this.borrowHistory()
-    // With one set of objects, the part's rounds can still be shown once the lane is gone.
+    // With one set of objects, the part's rounds can still be shown once the worktree is gone.
     mkdirSync(join(state, "snapshots.git"), { recursive: true, mode: 0o700 })
     symlinkSync(realpathSync(join(store.dir, "objects")), join(state, "snapshots.git/objects"), "junction")
     await restoreTree({ store, top, workspace: top }, store.putFolder([]), main.tree)
     await mirrorIgnored({ from: this.main, to: top, omit: [] }, (await main.snapshots.outsiders()).ignored)
     linkOuterPackages(this.main, dirname(top))
-    const lane = await this.side("lane", { pin: true })
-    lane.ledger.save({ seen: main.tree, original: main.original, ...rulingsOf([main]) })
-    const unseen = differences(store, main.tree, lane.tree).map(({ path }) => path)
+    const copy = await this.side(COPY, { pin: true })
+    copy.ledger.save({ seen: main.tree, original: main.original, ...rulingsOf([main]) })
+    const unseen = differences(store, main.tree, copy.tree).map(({ path }) => path)
     this.save({ base: { tree: main.tree, original: main.original }, unseen, conflicts: [] })
   }
 
@@ -122,30 +126,30 @@ export class Lane {
     if (this.conflicts.length === 0) await this.combine("refresh")
   }
 
-  /** Puts the lane's work into the main tree and removes the lane; or else puts the conflicts into the lane. */
+  /** Puts the worktree's work into the main tree and removes the worktree; or else puts the conflicts into the worktree. */
   async merge(): Promise<void> {
     await this.combine("merge")
   }
 
   private async combine(purpose: "refresh" | "merge"): Promise<void> {
-    const stored = this.stored as Stored
+    const stored = this.stored as WorktreeRecord
     const { base, unseen } = stored
-    const [main, lane] = [await this.side("main"), await this.side("lane")]
-    if (purpose === "refresh" && (main.tree === base.tree || lane.ledger.entries.watching)) return
+    const [main, copy] = [await this.side("main"), await this.side(COPY)]
+    if (purpose === "refresh" && (main.tree === base.tree || copy.ledger.entries.watching)) return
     const { store } = main.snapshots
     const own = (key: keyof Version): string =>
       edited(
         store,
-        lane[key],
+        copy[key],
         unseen.map((path): Edit => [path, fileAt(store, base[key], path)]),
       )
     const { clean, marked, conflicts } = await mergeTrees(store, base.tree, main.tree, own("tree"))
     if (purpose === "refresh" && conflicts.length > 0) return
-    // The originals are merged too, so that a change which nobody accepted in the lane is not taken for the user's.
+    // The originals are merged too, so that a change which nobody accepted in the worktree is not taken for the user's.
     const accepted = await mergeTrees(store, base.original, main.original, own("original"))
     const tree = edited(store, main.tree, [...clean, ...marked])
     const original = edited(store, main.original, accepted.clean)
-    const into = purpose === "merge" && conflicts.length === 0 ? "main" : "lane"
+    const into = purpose === "merge" && conflicts.length === 0 ? "main" : COPY
     const from = into === "main" ? main : { tree: own("tree"), original: own("original") }
     const files = differences(store, from.tree, tree).map(({ path, after }): Edit => [path, after])
     const paths = new Set([
@@ -154,16 +158,16 @@ export class Lane {
     ])
     const originals = [...paths].map((path): Edit => [path, fileAt(store, original, path)])
     if (into === "main") refuseObstacles(main, files, this.top)
-    const writing = { into, over: from.tree, files, originals, rulings: rulingsOf([lane, main]) } as const
+    const writing = { into, over: from.tree, files, originals, rulings: rulingsOf([copy, main]) } as const
     const next = into === "main" ? base : { tree: main.tree, original: main.original }
     await this.write(this.save({ unseen, conflicts, base: next, writing }))
   }
 
   /**
    * The ledger goes first: should the files not follow, it errs towards calling them the worker's. The `spared` paths
-   * are left as they are, and the lane then stays, to be merged with them.
+   * are left as they are, and the worktree then stays, to be merged with them.
    */
-  private async write({ writing, ...stored }: Stored, spared = new Set<string>()): Promise<void> {
+  private async write({ writing, ...stored }: WorktreeRecord, spared = new Set<string>()): Promise<void> {
     if (!writing) return
     const { snapshots, ledger, tree, original } = await this.side(writing.into)
     const { store } = snapshots
@@ -175,7 +179,7 @@ export class Lane {
     else this.save(stored)
   }
 
-  private async side(which: "main" | "lane", { pin = false } = {}): Promise<Side> {
+  private async side(which: SideName, { pin = false } = {}): Promise<Side> {
     const workspace = which === "main" ? this.main : this.top
     const state = treeDir(workspace, this.env)
     const snapshots = await openSnapshots({
@@ -203,7 +207,7 @@ export class Lane {
     writeFileSync(join(top, ".git/info/exclude"), await standingRules(main))
   }
 
-  private save(stored: Stored): Stored {
+  private save(stored: WorktreeRecord): WorktreeRecord {
     writeRecord(this.file, stored)
     this.stored = stored
     return stored
@@ -224,7 +228,7 @@ function rulingsOf(sides: Side[]): Rulings {
 }
 
 /** An ignored file of the user's is never overwritten, and the part's file of that name is not dropped either. */
-function refuseObstacles({ snapshots: { store, top }, tree }: Side, files: Edit[], lane: string): void {
+function refuseObstacles({ snapshots: { store, top }, tree }: Side, files: Edit[], worktree: string): void {
   const paths = files.flatMap(([path, entry]) =>
     entry && !entryAt(store, tree, path) && statsOf(onDisk(top, path))?.isDirectory() === false ? [path] : [],
   )
@@ -232,6 +236,6 @@ function refuseObstacles({ snapshots: { store, top }, tree }: Side, files: Edit[
   throw new LoopError(
     "merge-blocked",
     `A part wrote ${listed(paths)}, and the work tree has an ignored or generated file of that name.`,
-    `Move that file away, then run again. The part's work is kept in ${lane}.`,
+    `Move that file away, then run again. The part's work is kept in ${worktree}.`,
   )
 }

@@ -1,40 +1,47 @@
 // From a verdict to a commit, a push and a pull request.
+import { endingOf, isMet, reasonOf, reworded } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
 import type { GitWork, Step } from "../git/work.js"
-import { sourcesWatch } from "../run/opening.js"
 import { readSummary } from "../state/status.js"
-import { type Conductor, commitMessage, isMet, type Session, subjectOf, titleOf } from "./session.js"
+import { commitMessage, subjectLine, titleOf } from "./commits.js"
+import { driveThroughEdits, sourcesWatch } from "./edits.js"
+import type { Driver, Session } from "./session.js"
 
 /** How often hooks may change the verified files before they are taken never to settle. */
 const MAX_REWRITES = 2
 
-export async function deliver(session: Session, conductor: Conductor): Promise<Exit> {
-  const { git } = session
-  if (!git) return conductor.run()
-  const outdated = sourcesWatch(session.whole)
+/** With no `git`, there is nothing to deliver, or that is the job of the pipeline or flow that this run is a part of. */
+export async function driveAndDeliver(session: Session, driver: Driver, git?: GitWork): Promise<Exit> {
+  if (!git) return driveThroughEdits(session, driver)
+  const outdated = sourcesWatch(session.spec)
   await git.open()
   if (outdated()) {
     const reason = `The loop's file is different on ${git.setup.branch}. Run it again to use that one.`
     return { settled: false, cause: "yield", reason }
   }
   for (let rewrites = 0; rewrites <= MAX_REWRITES; rewrites++) {
-    const exit = await conductor.run()
-    if (!exit.settled || !isMet(exit)) return exit
+    const exit = await driveThroughEdits(session, driver)
+    if (rewrites > 0 && endingOf(exit) === "rounds") {
+      // More rounds are not the remedy: the worker met the goal, and the hook would undo that again.
+      const cause = "The goal was met, but a git hook then changed the files so that they fail the bar. Mend the hook."
+      return { settled: false, cause: "error", reason: `${cause}\n${reasonOf(exit)}` }
+    }
+    if (!isMet(exit)) return exit
     const { moved, refusal } = await commitAndPush(session, git)
     if (moved) {
-      session.warn("A git hook changed files after they were verified, so they are verified again.")
+      driver.warn("A git hook changed files after they were verified, so they are verified again.")
       continue
     }
     if (refusal && git.setup.plan.push)
       return { settled: false, cause: "error", reason: `The goal is met, but nothing was pushed. ${refusal}` }
-    if (refusal) session.warn(refusal)
-    await git.pullRequest(subjectOf(session, titleOf(session)), async () => {
-      conductor.record(exit)
+    if (refusal) driver.warn(refusal)
+    await git.pullRequest(subjectLine(session, titleOf(session)), async () => {
+      // A receipt is read from the journal, and holds only for a run that has ended.
+      driver.record(exit)
       return receiptOf(session)
     })
-    const reason = [exit.verdict.reason, ...(refusal ? [refusal] : git.report())].join("\n")
-    return { settled: true, verdict: { ok: true, reason } }
+    return reworded(exit, (reason) => [reason, ...(refusal ? [refusal] : git.report())].join("\n"))
   }
   throw new LoopError(
     "git-hook-unsteady",

@@ -1,12 +1,14 @@
 // A loop's plan as it runs under something larger, perhaps in a copy of the tree that it was written for.
 import { existsSync, mkdirSync } from "node:fs"
 import { join, relative, resolve, sep } from "node:path"
+import { worktreePath } from "../git/setup.js"
 import { wholePath } from "../integrity/globs.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { inTree } from "../workspace/names.js"
-import { realPath } from "../workspace/repository.js"
+import { realPath, treeTop } from "../workspace/repository.js"
 import { redirected } from "../workspace/view.js"
-import { type Checked, productsOf } from "./preflight.js"
+import type { StartOptions } from "./options.js"
+import { type PreparedPlan, productsOf } from "./preflight.js"
 
 /** The tree at `from` is worked on at `to`. Each move starts where the one before it ended. */
 export interface Move {
@@ -14,13 +16,13 @@ export interface Move {
   to: string
 }
 
-export interface Placed {
+interface PlacedPlan {
   plan: LoopPlan
   sealed: string[]
 }
 
 /** `lists` are absolute paths to seal as well. */
-export function place(whole: Checked, plan: LoopPlan, moves: Move[], lists: string[] = []): Placed {
+export function place(whole: PreparedPlan, plan: LoopPlan, moves: Move[], lists: string[] = []): PlacedPlan {
   const { root } = whole
   const home = realPath(resolve(root, plan.workspace))
   const workspace = moved(home, moves)
@@ -37,7 +39,7 @@ export function place(whole: Checked, plan: LoopPlan, moves: Move[], lists: stri
   return {
     plan: {
       ...plan,
-      ...{ sources: whole.plan.sources, git: whole.plan.git, runsAs: whole.plan.runsAs, notify: [] },
+      ...{ sources: whole.plan.sources, git: whole.plan.git, runsAs: whole.plan.runsAs },
       workspace: workspace === home ? plan.workspace : workspace,
       hide: [...plan.hide, ...masks],
       context: {
@@ -47,6 +49,19 @@ export function place(whole: Checked, plan: LoopPlan, moves: Move[], lists: stri
     },
     sealed: [...new Set(existing([...whole.sealed, ...lists, ...productsOf(plan, root)]))],
   }
+}
+
+/** Into the loop's git worktree. A check makes none, but looks at the one that the loop's work is in. */
+export function worktreeMoves(spec: PreparedPlan, { checkOnly }: StartOptions, env: NodeJS.ProcessEnv): Move[] {
+  if (spec.plan.git?.where !== "worktree") return []
+  const from = treeTop(spec.workspaces[0] ?? spec.root)
+  const to = worktreePath(spec, from, env)
+  return !checkOnly || (!checkOnly.since && existsSync(join(to, ".git"))) ? [{ from, to }] : []
+}
+
+/** The top of each tree that the plan works in. */
+export function topsOf({ workspaces }: PreparedPlan, moves: Move[]): string[] {
+  return [...new Set(workspaces.map((path) => moved(treeTop(path), moves)))]
 }
 
 export function moved(path: string, moves: Move[]): string {

@@ -1,11 +1,11 @@
 // A three-way merge of stored trees.
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { parentOf } from "../workspace/names.js"
-import { runGit } from "../workspace/run-git.js"
-import { openScratch } from "../workspace/scratch.js"
-import { type Entry, FOLDER, LINK, type Store } from "../workspace/store.js"
-import { type Difference, differences, edited, entryAt, fileAt, sameEntry } from "../workspace/trees.js"
+import { parentOf } from "./names.js"
+import { runGit } from "./run-git.js"
+import { openScratch } from "./scratch.js"
+import { type Entry, FOLDER, LINK, type Store } from "./store.js"
+import { type Difference, differences, edited, entryAt, fileAt, sameEntry } from "./trees.js"
 
 export type Edit = [path: string, entry: Entry | undefined]
 

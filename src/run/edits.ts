@@ -1,0 +1,39 @@
+// A user may edit a loop's file while it runs.
+import { existsSync, readFileSync } from "node:fs"
+import { resolve } from "node:path"
+import type { Exit } from "../core/results.js"
+import type { LoopSpec } from "../plan/functions.js"
+import { hashOf } from "../plan/hash.js"
+import { OUTDATED } from "./exits.js"
+import { type PreparedPlan, verifySpec } from "./preflight.js"
+import type { Driver, Session } from "./session.js"
+
+/** Drives to an exit, under a new plan each time that the file changes. */
+export async function driveThroughEdits(session: Session, driver: Driver): Promise<Exit> {
+  const { options, env } = session
+  for (;;) {
+    const exit = await driver.drive(sourcesWatch(session.spec))
+    if (exit) return exit
+    // A crash may have left the worker's version of the file, which the first look put right.
+    const edited = await options.reload?.()
+    const next = edited && verifySpec(edited, env, options)
+    if (!next || fixedForRun(next) !== fixedForRun(session.spec)) return OUTDATED
+    driver.warn("The loop's file changed, and the run goes on under the new one.")
+    session.spec = next
+  }
+}
+
+/** Returns a test for whether the files that the plan was read from have changed since. */
+export function sourcesWatch({ root, plan }: Pick<LoopSpec, "root" | "plan">): () => boolean {
+  const read = (): string =>
+    hashOf(
+      plan.sources.map((file) => resolve(root, file)).map((path) => existsSync(path) && readFileSync(path, "latin1")),
+    )
+  const first = read()
+  return () => plan.sources.length > 0 && read() !== first
+}
+
+/** A change to any of these would take other locks, another branch or another history. */
+function fixedForRun({ workspaces, plan }: PreparedPlan): string {
+  return JSON.stringify([workspaces, plan.git, plan.kind === "loop" && plan.goal])
+}
