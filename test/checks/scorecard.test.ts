@@ -28,6 +28,8 @@ test.each([
   ["a.md", `<div>\n    | Contrast | ${A} |\n    | Größe | ${B} |\n</div>`],
   ["a.md", `| Was | Wie |\n\n|--|\n\n| Contrast | ${A} |\n\n| Größe | ${B} |\nThat is all.`],
   ["a.md", `Rows:\n• Contrast: ${A}\n• Größe: ${B}\nThat is all.`],
+  ["a.md", `**Colour**\n1. Contrast: ${A}\n\n**Layout**\n2. Größe\n  ${B}\n\n* * *\n`],
+  ["a.md", `- Contrast: ${A}\nLayout\n  - Größe: ${B}`],
   ["a.tsv", `Criterion\tDescription\nContrast\t${A}\nGröße\t${B}\n`],
 ])("reads %s: %j", (name, content) => expect(read(name, content)).toEqual(ROWS))
 
@@ -35,6 +37,14 @@ test("keeps quoted line breaks, and labels further columns", () => {
   expect(read("a.csv", 'Area,Criterion,How\r\nForms,Labels,"Each field\r\nhas ""one"""')).toEqual([
     { name: "Labels", how: 'Area: Forms; How: Each field\nhas "one"' },
   ])
+})
+
+test("weights in the first column are no numbering", () => {
+  expect(read("a.csv", "Weight,Was,How\n2,Contrast,AA")).toEqual([{ name: "Contrast", how: "Weight: 2; How: AA" }])
+})
+
+test("commas in prose do not outvote the semicolons between the cells", () => {
+  expect(read("a.csv", "Size;44, 48, 52")).toEqual([{ name: "Size", how: "44, 48, 52" }])
 })
 
 test("a fence inside a quoted cell is that cell's text", () => {

@@ -3,6 +3,7 @@ import { leafBlocks, parseMarkdown, sourceOf } from "../markdown-blocks.js"
 import { isHeading, type ScorecardRow, tableRows } from "./table.js"
 
 const RULE = /^:?-+:?$/
+const MARKER = /^([ \t]*)((?:[-*+•]|\d+[.)])[ \t]+)(?![-*_ \t]*$)/gm
 const COMMENT = /<!--[\s\S]*?(?:-->|$)/g
 
 /** The rows of a document's tables or, if it has none, of its lists. */
@@ -11,8 +12,11 @@ export function markdownRows(document: string, path: string): ScorecardRow[] {
     .replace(/^---\n[\s\S]*?\n---\n/, "")
     .replace(COMMENT, "")
     .replaceAll("\u00a0", " ")
-    .replace(/^([ \t]*)• /gm, "$1- ")
-  const root = parseMarkdown(text, ["table"])
+    // Without a blank line, text under a list would join its last item, and so would any indented list after that.
+    .replace(/\n(?=\S)/g, "\n\n")
+  // To Markdown, "3." cannot start a list under a line of text, and "•" never can, so those rows would be lost.
+  const dashed = text.replace(MARKER, (_, indent, marker) => indent + "- ".padEnd(marker.length, "_"))
+  const root = parseMarkdown(dashed, ["table"])
   const rows = tablesOf(leafBlocks(root), text)
     .filter((table) => !isLegend(table))
     .flatMap(([header = [], ...body]) => tableRows(header, body, path))
@@ -69,7 +73,7 @@ function listRow(item: ListItem, text: string): ScorecardRow[] {
   const [first = "", ...rest] = sourceOf(item, text).split("\n")
   const title = first.replace(/^\s*\S+\s*(\[[ xX]\] +)?/, "").trim()
   const { name, how } = splitItem(title)
-  const more = rest.filter((line) => /^(\t| {2})\s*\S/.test(line)).map((line) => line.trim())
+  const more = rest.map((line) => line.trim())
   return title ? [{ name, how: [how, ...more].filter(Boolean).join("\n") }] : []
 }
 

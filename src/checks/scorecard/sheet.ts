@@ -1,8 +1,6 @@
 import Papa from "papaparse"
 import { badScorecard, isHeading, isNumbering, type ScorecardRow, tableRows } from "./table.js"
 
-/** Prose is full of commas and seldom has tabs, and a tie goes to the earlier. */
-const GUESS = { delimitersToGuess: ["\t", ";", "|", ","], newline: "\n" as const }
 const MAX_TITLE_ROWS = 10
 
 /** The rows of a sheet saved as CSV or TSV. */
@@ -35,12 +33,17 @@ function cellsOf(text: string, path: string): string[][] {
   return data.map((cells) => cells.map((cell) => cell.replaceAll("\u00a0", " ").trim())).filter(width)
 }
 
-/** From the header, if there is one: a title above it, or the commas of the prose below, would mislead the guess. */
+/** From the header, if there is one, since a title above it would mislead the guess. */
 function guessDelimiter(text: string): string {
   const lines = text.split("\n").filter((line) => /[\t;|,]/.test(line))
-  const guesses = lines.slice(0, MAX_TITLE_ROWS).map((line) => Papa.parse<string[]>(line, GUESS))
-  const header = guesses.find(({ data: [cells = []] }) => cells.filter((cell) => isHeading(cell.trim())).length > 1)
-  return (header ?? Papa.parse(lines.join("\n"), GUESS)).meta.delimiter
+  const header = lines
+    .slice(0, MAX_TITLE_ROWS)
+    .map((line) => Papa.parse<string[]>(line))
+    .find(({ data: [cells = []] }) => cells.filter((cell) => isHeading(cell.trim())).length > 1)
+  // Papa picks what gives the most cells, and prose is full of commas. They count only if they are on the most lines.
+  const linesWith = (pattern: RegExp) => lines.filter((line) => pattern.test(line.replace(/"[^"]*"/g, ""))).length
+  const delimitersToGuess = ["\t", ";", "|", ...(linesWith(/,/) > linesWith(/[\t;|]/) ? [","] : [])]
+  return (header ?? Papa.parse(lines.join("\n"), { delimitersToGuess })).meta.delimiter
 }
 
 /** Whatever stands above the header is a title. -1 for a sheet with no header. */

@@ -16,6 +16,8 @@ const NUMBER_HEADING = /^(#|no\.?|nr\.?|number|id|index)$/i
 const SCORE_HEADING = /^((current|last|previous|baseline) )?(score|rating)s?\b.{0,12}$/i
 const OTHER_HEADING =
   /^(how( to .*| it is .*| measured)?|what .*|description|details?|definition|measure(ment)?|notes?|comments?|guidance|weight|target|category|area|section|group)$/i
+/** Over a column of numbers that is no numbering. */
+const FIGURE_HEADING = /^(weight|target)$/i
 const NUMBERING = /^#?\d+(\.\d+)*[.)]?$/
 
 export function badScorecard(path: string, problem: string, next: string): LoopError {
@@ -36,11 +38,12 @@ export function tableRows(header: string[], body: string[][], path: string): Sco
   const filled = [...used].sort((a, b) => a - b).filter((column) => !SCORE_HEADING.test(header[column] ?? ""))
   const first = filled[0] ?? 0
   const numbered =
-    NUMBER_HEADING.test(header[first] ?? "") || body.every((cells) => !cells[first] || isNumbering(cells[first]))
+    NUMBER_HEADING.test(header[first] ?? "") ||
+    (!FIGURE_HEADING.test(header[first] ?? "") && body.every((cells) => !cells[first] || isNumbering(cells[first])))
   const columns = numbered && filled.length > 1 ? filled.slice(1) : filled
   const nameColumn =
     NAME_HEADINGS.flatMap((heading) => columns.filter((column) => heading.test(header[column] ?? "")))[0] ??
-    columns[0] ??
+    columns.find((column) => !FIGURE_HEADING.test(header[column] ?? "")) ??
     0
   const howColumns = new Set(columns.filter((column) => column !== nameColumn))
   return body.flatMap((cells) => {
