@@ -38,7 +38,7 @@ async function turn(command: string, request: TurnRequest): Promise<TurnResult> 
   const stop = (): void => void child.end()
   signal.addEventListener("abort", stop)
 
-  const output = new Output()
+  const output = new CommandOutput()
   const stderr = new BoundedText(2000, SEARCHED_CHARS)
   const show = liveText(request)
   for (const stream of [child.stdout, child.stderr]) {
@@ -77,7 +77,7 @@ function loneObject(output: string): string | undefined {
 }
 
 /** Standard output, with its last line that is not blank kept apart. */
-class Output {
+class CommandOutput {
   last = ""
   private readonly earlier = new BoundedText(MAX_NOTE_CHARS, SEARCHED_CHARS)
   /** The line ends that have followed `last`. */
@@ -120,7 +120,7 @@ function liveText({ role, emit }: TurnRequest): (lines: string) => void {
     if (room <= 0) return
     const shown = lines.slice(0, room).replace(/\r\n/g, "\n").replace(/\n$/, "")
     room -= lines.length
-    const text = room > 0 ? shown : `${shown}\n[Output past ${MAX_LIVE_CHARS} characters is not shown.]`
+    const text = room > 0 ? shown : `${shown}\n[CommandOutput past ${MAX_LIVE_CHARS} characters is not shown.]`
     if (text.trim()) emit({ type: "text", text })
   }
 }

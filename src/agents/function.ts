@@ -31,7 +31,7 @@ function turn(agent: AgentFunction, request: TurnRequest): Promise<TurnResult> {
       signal.removeEventListener("abort", stop)
       resolve(signal.aborted && result.outcome === "trouble" ? { outcome: "stopped", text: lastSaid } : result)
     }
-    // One turn of the event loop lets a function that heeds the signal, or has just answered, have its last word.
+    // Without one turn of the event loop, an answer that the function gives as the signal aborts would be lost.
     const stop = (): void => void setImmediate(() => settle({ outcome: "stopped", text: lastSaid }))
     signal.addEventListener("abort", stop)
     call(agent, { ...request, emit }).then(settle, (error) =>

@@ -26,15 +26,10 @@ export function installedAgents(env: NodeJS.ProcessEnv): Promise<InstalledAgent[
 
 async function versionOf(file: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   let output = ""
-  const { code } = await runProcess(
-    createSpawn(),
-    { file, args: ["--version"], cwd: process.cwd(), env },
-    {
-      timeoutMs: 30_000,
-      onOutput(text, stream) {
-        if (stream === "stdout") output = (output + text).slice(0, 1000)
-      },
-    },
-  )
+  const onOutput = (text: string, stream: string): void => {
+    if (stream === "stdout") output = (output + text).slice(0, 1000)
+  }
+  const launch = { file, args: ["--version"], cwd: process.cwd(), env }
+  const { code } = await runProcess(createSpawn(), launch, { timeoutMs: 30_000, onOutput })
   return code === 0 ? /\d+\.\d+\.\d+[\w.-]*/.exec(output)?.[0] : undefined
 }

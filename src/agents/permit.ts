@@ -5,13 +5,13 @@ import { liesIn } from "../workspace/names.js"
 import { realPath } from "../workspace/repository.js"
 import type { TurnRequest } from "./agent.js"
 
-export type Action =
+export type ToolAction =
   { kind: "read" } | { kind: "edit"; paths: string[] } | { kind: "execute"; command: string } | { kind: "other" }
 
 const GIT_OPTIONS_WITH_VALUE = new Set(["-C", "-c", "--git-dir", "--work-tree", "--namespace"])
 
 /** Why the agent may not do this, if it may not. */
-export function refusal(request: TurnRequest, action: Action): string | undefined {
+export function refusal(request: TurnRequest, action: ToolAction): string | undefined {
   if (action.kind === "execute" && request.denyPush && pushes(action.command)) return "This loop does not allow a push."
   if (action.kind === "read" || !confinesItself(request)) return undefined
   if (!mayWrite(request)) return "This turn is read-only."

@@ -10,6 +10,8 @@ export interface Tokens {
   output: number
 }
 
+export const NO_TOKENS: Tokens = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 }
+
 /** `estimated`: the model has no known price. */
 export type Pricer = (model: string, tokens: Tokens) => { usd: number; estimated?: boolean }
 

@@ -5,11 +5,11 @@ import { type Fields, parseFields } from "./fields.js"
 import { readLines, SEARCHED_CHARS } from "./lines.js"
 import { crashOf } from "./trouble.js"
 
-/** How long a program may take to leave, once it has answered or been asked to stop. */
+/** How long a program may take to exit, once it has answered or been asked to stop. */
 const GRACE_MS = 3000
 
 /** An agent program that reads and writes one JSON object a line. */
-export interface Session {
+export interface AgentSession {
   send(message: object): void
   /** Asks the program to stop its turn, and ends it if it does not. */
   interrupt(): void
@@ -19,13 +19,18 @@ export interface Session {
   ended: Promise<Trouble>
 }
 
-export interface Listener {
+export interface SessionListener {
   message(message: Fields): void
   /** Sends the program's own request to stop, after which it still reports its spend. */
   interrupt(): void
 }
 
-export function openSession(name: string, request: TurnRequest, program: AgentProgram, listener: Listener): Session {
+export function openSession(
+  name: string,
+  request: TurnRequest,
+  program: AgentProgram,
+  listener: SessionListener,
+): AgentSession {
   const child = request.start(program)
   const stderr = new BoundedText(2000, SEARCHED_CHARS)
   let cancelGrace: (() => void) | undefined

@@ -2,52 +2,41 @@ import type { ChildExit } from "../process/child.js"
 import { bound, printable } from "../process/output.js"
 import type { Trouble } from "./agent.js"
 
-export type Fault = "login" | "billing" | "model" | "refused" | "overload" | "usage-limit" | "crash"
+export type TroubleCause = "login" | "billing" | "model" | "refused" | "overload" | "usage-limit" | "crash"
 
-/** How to speak of one agent program. */
+/** What messages about one agent program call it, and tell the user to do. */
 export interface Vendor {
   name: string
   /** How to log in, as a sentence. */
   login: string
 }
 
-/** `said` is the program's own account of the fault. */
-export function troubleOf({ name, login }: Vendor, fault: Fault, said: string): Trouble {
+/** `said` is the program's own error message. */
+export function troubleOf({ name, login }: Vendor, cause: TroubleCause, said: string): Trouble {
   const words = quotable(said).replace(/\.$/, "")
   const because = words ? ` (${words}).` : "."
-  switch (fault) {
-    case "login":
-      return { kind: "fatal", message: `${name} is not logged in, or its key was refused${because} ${login}` }
-    case "billing":
-      return {
-        kind: "fatal",
-        message: `${name} has a billing problem${because} Check the account's credit and limits.`,
-      }
-    case "model":
-      return {
-        kind: "fatal",
-        message: `${name} cannot use the model${because} Name another with --model or in the loop.`,
-      }
-    case "refused":
-      return { kind: "fatal", message: `${name} was refused by its model service${because} Mend that and run again.` }
-    case "overload":
-      return { kind: "overload", message: `${name} got no answer from its model service${because}` }
-    case "usage-limit":
-      return { kind: "usage-limit", message: `${name} has reached its usage limit${because}` }
-    case "crash":
-      return { kind: "crash", message: `${name} failed${because}` }
+  const messages: Record<TroubleCause, string> = {
+    login: `is not logged in, or its key was refused${because} ${login}`,
+    billing: `has a billing problem${because} Check the account's credit and limits.`,
+    model: `cannot use the model${because} Name another with --model or in the loop.`,
+    refused: `was refused by its model service${because} Mend that and run again.`,
+    overload: `got no answer from its model service${because}`,
+    "usage-limit": `has reached its usage limit${because}`,
+    crash: `failed${because}`,
   }
+  const kind = cause === "overload" || cause === "usage-limit" || cause === "crash" ? cause : "fatal"
+  return { kind, message: `${name} ${messages[cause]}` }
 }
 
-export function faultOfStatus(status: number | undefined): Fault | undefined {
+export function causeOfStatus(status: number | undefined): TroubleCause | undefined {
   if (status === undefined) return undefined
   if (status === 408 || status === 429 || status >= 500) return "overload"
   return ({ 401: "login", 402: "billing", 403: "refused", 404: "model" } as const)[status]
 }
 
 /** Whether asking again cannot help. */
-export function isLasting(fault: Fault | undefined): fault is Fault {
-  return fault === "login" || fault === "billing" || fault === "model"
+export function isLasting(cause: TroubleCause | undefined): cause is TroubleCause {
+  return cause === "login" || cause === "billing" || cause === "model"
 }
 
 export function serverDown(name: string, server: string): Trouble {

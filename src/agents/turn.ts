@@ -1,8 +1,8 @@
 import { messageOf } from "../errors.js"
 import type { Trouble, TurnRequest, TurnResult } from "./agent.js"
 
-/** What one start of an agent program came to. With none of `answer`, `trouble` and `lost`, it was interrupted. */
-export interface Attempt {
+/** How one start of an agent program ended. With none of `answer`, `trouble` and `lost`, it was interrupted. */
+export interface ProgramOutcome {
   answer?: string
   trouble?: Trouble
   /** The conversation that it was to continue is gone. */
@@ -15,7 +15,7 @@ export interface Attempt {
 export async function takeTurn(
   name: string,
   request: TurnRequest,
-  attempt: (request: TurnRequest) => Promise<Attempt>,
+  attempt: (request: TurnRequest) => Promise<ProgramOutcome>,
 ): Promise<TurnResult> {
   try {
     const { answer, trouble, lost, lastSaid, conversation } = await attempt(request)

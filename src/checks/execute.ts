@@ -3,7 +3,7 @@ import { BoundedText } from "../process/output.js"
 import { runProcess, shell } from "../process/run.js"
 import { checkEnvironment } from "./environment.js"
 import { wholeLines } from "./lines.js"
-import type { CheckSite, TestReport } from "./outcome.js"
+import type { CheckRunContext, TestReport } from "./outcome.js"
 import { watchTests } from "./reports/watch.js"
 
 export const MAX_OUTPUT_CHARS = 20_000
@@ -21,22 +21,22 @@ export interface Execution {
 }
 
 /** @param tests Whether to learn which tests it runs. */
-export async function execute(command: string, site: CheckSite, { tests = false } = {}): Promise<Execution> {
-  const env = checkEnvironment(site.cwd, site.env)
-  const watch = tests ? await watchTests(command, site.cwd, env) : undefined
+export async function execute(command: string, context: CheckRunContext, { tests = false } = {}): Promise<Execution> {
+  const env = checkEnvironment(context.cwd, context.env)
+  const watch = tests ? await watchTests(command, context.cwd, env) : undefined
   const output = new BoundedText(MAX_OUTPUT_CHARS)
   const last = { stdout: "", stderr: "" }
   const reader = (stream: keyof typeof last) =>
     wholeLines((block) => {
       last[stream] = lastLineOf(block) || last[stream]
       // Redacted before it is cut, so that a cut cannot leave half a secret.
-      output.add(site.redact(watch ? watch.read(block) : block))
+      output.add(context.redact(watch ? watch.read(block) : block))
     })
   const streams = { stdout: reader("stdout"), stderr: reader("stderr") }
-  const launch = { ...shell(command), cwd: site.cwd, env: watch?.env ?? env }
-  const exit = await runProcess(site.spawn, launch, {
-    signal: site.signal,
-    timeoutMs: site.timeoutMs,
+  const launch = { ...shell(command), cwd: context.cwd, env: watch?.env ?? env }
+  const exit = await runProcess(context.spawn, launch, {
+    signal: context.signal,
+    timeoutMs: context.timeoutMs,
     onOutput: (text, stream) => streams[stream].add(text),
   }).catch(async (error) => {
     await watch?.finish()
@@ -48,11 +48,11 @@ export async function execute(command: string, site: CheckSite, { tests = false 
   const natural = exit.code === null ? `killed by ${exit.signal}` : `exit ${exit.code}`
   return {
     code: exit.timedOut || exit.aborted ? null : exit.code,
-    ending: exit.timedOut ? `timed out after ${formatDuration(site.timeoutMs ?? 0)}` : natural,
+    ending: exit.timedOut ? `timed out after ${formatDuration(context.timeoutMs ?? 0)}` : natural,
     // Once more, for a secret of several lines that came in two blocks.
-    output: site.redact(output.toString()),
-    lastLine: site.redact(last.stdout || last.stderr),
-    ...(report && { tests: redacted(report, site) }),
+    output: context.redact(output.toString()),
+    lastLine: context.redact(last.stdout || last.stderr),
+    ...(report && { tests: redacted(report, context) }),
   }
 }
 
@@ -61,7 +61,7 @@ function lastLineOf(block: string): string {
   return text.slice(text.lastIndexOf("\n") + 1).trim()
 }
 
-function redacted(report: TestReport, site: CheckSite): TestReport {
-  for (const test of report.tests) test.name = site.redact(test.name)
+function redacted(report: TestReport, context: CheckRunContext): TestReport {
+  for (const test of report.tests) test.name = context.redact(test.name)
   return report
 }

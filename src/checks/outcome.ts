@@ -2,7 +2,7 @@ import type { CheckStatus, Measurement, TestCounts } from "../core/results.js"
 import type { Spawn } from "../process/child.js"
 
 /** Where and how a command, test or metric check runs. */
-export interface CheckSite {
+export interface CheckRunContext {
   /** The work tree, or a view of it. */
   cwd: string
   env: NodeJS.ProcessEnv

@@ -27,19 +27,19 @@ interface CommandContext {
  * Looks at a check before anything is spent. Throws for what no worker could mend, and returns warnings for what it
  * could, such as a script that is yet to be written.
  */
-export function preflightCheck(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): string[] {
-  const context = { top: site.cwd, cwd: site.cwd, env: checkEnvironment(site.cwd, site.env) }
+export function preflightCheck(check: ShellCheck, start: { cwd: string; env: NodeJS.ProcessEnv }): string[] {
+  const context = { top: start.cwd, cwd: start.cwd, env: checkEnvironment(start.cwd, start.env) }
   if (check.kind !== "test") return inspectLine(check.command, context)
-  const target = findTarget(check.test, site.cwd)
+  const target = findTarget(check.test, start.cwd)
   const missing = target.file && target.paths.length === 0
   const warnings = missing
     ? [`The test file ${target.file} does not exist yet. The check fails until the worker writes it.`]
     : []
-  const paths = missing ? [resolve(site.cwd, target.file ?? "")] : target.paths
-  const { command, cwd } = invocationFor(check, target.name, paths[0], site)
+  const paths = missing ? [resolve(start.cwd, target.file ?? "")] : target.paths
+  const { command, cwd } = invocationFor(check, target.name, paths[0], start)
   return [
     ...warnings,
-    ...inspectLine(command, { ...context, cwd, env: checkEnvironment(cwd, site.env) }).filter(() => !missing),
+    ...inspectLine(command, { ...context, cwd, env: checkEnvironment(cwd, start.env) }).filter(() => !missing),
   ]
 }
 

@@ -4,37 +4,44 @@ import type { CommandCheck, MetricCheck, ShellCheck } from "../plan/plan.js"
 import { execute } from "./execute.js"
 import { measure, readNumber } from "./metric.js"
 import { runNamedTest } from "./named/run.js"
-import type { CheckOutcome, CheckSite, TestReport } from "./outcome.js"
+import type { CheckOutcome, CheckRunContext, TestReport } from "./outcome.js"
 import { goFlag } from "./reports/requests.js"
 
 type UntimedOutcome = Omit<CheckOutcome, "ms">
 
 /** Runs a command, test or metric check. Never rejects: what goes wrong here is could-not-tell. */
-export async function runShellCheck(check: ShellCheck, site: CheckSite): Promise<CheckOutcome> {
+export async function runShellCheck(check: ShellCheck, context: CheckRunContext): Promise<CheckOutcome> {
   const started = performance.now()
-  const result = await run(check, site).catch(
+  const result = await run(check, context).catch(
     (error): UntimedOutcome => ({ status: "unknown", summary: `could not be run: ${messageOf(error)}`, output: "" }),
   )
-  const cancelled = site.signal.aborted && ({ status: "unknown", summary: "cancelled" } as const)
-  return { ...result, summary: site.redact(result.summary), ...cancelled, ms: Math.round(performance.now() - started) }
+  const cancelled = context.signal.aborted && ({ status: "unknown", summary: "cancelled" } as const)
+  return {
+    ...result,
+    summary: context.redact(result.summary),
+    ...cancelled,
+    ms: Math.round(performance.now() - started),
+  }
 }
 
-async function run(check: ShellCheck, site: CheckSite): Promise<UntimedOutcome> {
+async function run(check: ShellCheck, context: CheckRunContext): Promise<UntimedOutcome> {
   switch (check.kind) {
     case "command":
       return repeat(check.times, () =>
-        (check.expect === "passes" ? passes : findsNothing)(check.command, uncached(check, site)),
+        (check.expect === "passes" ? passes : findsNothing)(check.command, uncached(check, context)),
       )
     case "test":
-      return repeat(check.times, () => runNamedTest(check, site))
+      return repeat(check.times, () => runNamedTest(check, context))
     case "metric":
-      return runMetric(check, site)
+      return runMetric(check, context)
   }
 }
 
 /** Go would answer every run after the first from its cache. */
-function uncached({ command, times }: CommandCheck, site: CheckSite): CheckSite {
-  return times > 1 ? { ...site, env: { ...site.env, ...goFlag("-test.count=1", command, site.cwd, site.env) } } : site
+function uncached({ command, times }: CommandCheck, context: CheckRunContext): CheckRunContext {
+  return times > 1
+    ? { ...context, env: { ...context.env, ...goFlag("-test.count=1", command, context.cwd, context.env) } }
+    : context
 }
 
 async function repeat(times: number, once: () => Promise<UntimedOutcome>): Promise<UntimedOutcome> {
@@ -46,8 +53,8 @@ async function repeat(times: number, once: () => Promise<UntimedOutcome>): Promi
   }
 }
 
-async function passes(command: string, site: CheckSite): Promise<UntimedOutcome> {
-  const { code, ending, output, tests } = await execute(command, site, { tests: true })
+async function passes(command: string, context: CheckRunContext): Promise<UntimedOutcome> {
+  const { code, ending, output, tests } = await execute(command, context, { tests: true })
   const status = code === 0 ? "passed" : "failed"
   return tests
     ? { status, summary: `${ending}, ${describeTests(tests)}`, output, tests }
@@ -62,8 +69,8 @@ function describeTests({ counts, complete }: TestReport): string {
   return `${result}${counts.skipped > 0 ? `, ${counts.skipped} skipped` : ""}${complete ? "" : ", the report ends early"}`
 }
 
-async function findsNothing(command: string, site: CheckSite): Promise<UntimedOutcome> {
-  const { code, ending, output, lastLine } = await execute(command, site)
+async function findsNothing(command: string, context: CheckRunContext): Promise<UntimedOutcome> {
+  const { code, ending, output, lastLine } = await execute(command, context)
   const silent = output.trim() === ""
   if (code === 0 && silent) return { status: "passed", summary: "found nothing", output }
   let summary = code === 0 ? "exit 0, but it printed something" : ending
@@ -74,11 +81,11 @@ async function findsNothing(command: string, site: CheckSite): Promise<UntimedOu
   return { status: "failed", summary, output }
 }
 
-async function runMetric(check: MetricCheck, site: CheckSite): Promise<UntimedOutcome> {
+async function runMetric(check: MetricCheck, context: CheckRunContext): Promise<UntimedOutcome> {
   const samples: number[] = []
   let output = ""
   while (samples.length < check.runs) {
-    const execution = await execute(check.command, site)
+    const execution = await execute(check.command, context)
     const run = check.runs > 1 ? `run ${samples.length + 1} of ${check.runs}: ` : ""
     output = execution.output
     if (execution.code !== 0) return { status: "failed", summary: run + execution.ending, output }

@@ -1,7 +1,7 @@
 import { join } from "node:path"
 import { adapterFor } from "../agents/adapters.js"
 import { detectTestCommand } from "../checks/detect.js"
-import { dollars } from "../core/limits.js"
+import { dollars, exact } from "../core/limits.js"
 import { formatDuration } from "../plan/duration.js"
 import { noFunctions } from "../plan/functions.js"
 import type { AgentRef } from "../plan/plan.js"
@@ -15,7 +15,7 @@ import { stateHome } from "../state/home.js"
 import { detectSandbox } from "../workspace/sandbox.js"
 import { openSnapshots } from "../workspace/snapshots.js"
 import { openView, type View } from "../workspace/view.js"
-import { type Commission, draftPrompt, PROPOSAL_SCHEMA } from "./prompt.js"
+import { type DraftTask, draftPrompt, PROPOSAL_SCHEMA } from "./prompt.js"
 import { type Draft, review } from "./review.js"
 
 export interface DraftRequest {
@@ -34,9 +34,9 @@ export interface DraftRequest {
   emit(event: ContentEvent): void
 }
 
-export type Drafted = { draft: Draft } | { cause: "budget" | "cancel" | "error"; reason: string }
+export type DraftOutcome = { draft: Draft } | { cause: "budget" | "cancel" | "error"; reason: string }
 
-export interface Spend {
+export interface DraftSpend {
   usd: number
   usdUnknown: boolean
 }
@@ -44,7 +44,7 @@ export interface Spend {
 const MAX_TRIES = 3
 
 /** Has an agent study a disposable copy of the project and propose a loop. It writes nothing and runs no check. */
-export async function draftLoop(request: DraftRequest): Promise<Drafted & Spend> {
+export async function draftLoop(request: DraftRequest): Promise<DraftOutcome & DraftSpend> {
   const { root, env, model } = request
   adapterFor(request.agent, noFunctions()).verify({ workspace: root, env, model, servers: [] })
   return withScratch(async (scratch) => {
@@ -70,18 +70,23 @@ export async function draftLoop(request: DraftRequest): Promise<Drafted & Spend>
   })
 }
 
-async function converse(request: DraftRequest, view: View, top: string, scratch: string): Promise<Drafted & Spend> {
+async function converse(
+  request: DraftRequest,
+  view: View,
+  top: string,
+  scratch: string,
+): Promise<DraftOutcome & DraftSpend> {
   const { env, model, root, scorecardFile, emit } = request
   const redactor = createRedactor(env)
-  const { site, spend, spent } = await openSite(request, view)
-  const commission: Commission = { goal: request.goal, scorecardFile, testCommand: detectTestCommand(root) }
+  const { context, spend, spent } = await openTurnContext(request, view)
+  const task: DraftTask = { goal: request.goal, scorecardFile, testCommand: detectTestCommand(root) }
   let conversation: string | undefined
   for (let round = 1; ; round++) {
-    const end = await takeTurn(site, {
+    const end = await takeTurn(context, {
       // In a judge's role it loads no hooks or instructions from the tree, and answers in JSON.
       ...{ role: "verify", permissions: "read", round, model, spend, cwd: view.cwd, tries: 2 },
       adapter: adapterFor(request.agent, noFunctions()),
-      prompt: redactor.text(draftPrompt(commission)),
+      prompt: redactor.text(draftPrompt(task)),
       confinement: {
         workTree: view.top,
         write: true,
@@ -108,21 +113,21 @@ async function converse(request: DraftRequest, view: View, top: string, scratch:
         ...spent,
       }
     emit({ type: "warning", message: `The draft goes back to the agent:\n${mistakes}` })
-    commission.rejected = { answer: bound(end.text, 20_000), mistakes: reviewed.mistakes.slice(0, 50) }
+    task.rejected = { answer: bound(end.text, 20_000), mistakes: reviewed.mistakes.slice(0, 50) }
     conversation = end.conversation ?? conversation
   }
 }
 
-async function openSite(
+async function openTurnContext(
   request: DraftRequest,
   view: View,
-): Promise<{ site: TurnSite; spent: Spend; spend(cost?: Cost): void }> {
+): Promise<{ context: TurnSite; spent: DraftSpend; spend(cost?: Cost): void }> {
   const { env, usd, signal, timeoutMs } = request
   const warn = (message: string): void => request.emit({ type: "warning", message: createRedactor(env).text(message) })
   const sandbox = detectSandbox(env)
   if (sandbox.kind === "none")
     warn(`There is no sandbox (${sandbox.why}), so a change to your own files could only be noticed afterwards.`)
-  const spent: Spend = { usd: 0, usdUnknown: false }
+  const spent: DraftSpend = { usd: 0, usdUnknown: false }
   let onSpend = (): void => {}
   return {
     spent,
@@ -131,10 +136,10 @@ async function openSite(
       if (step === null && !spent.usdUnknown && usd !== null)
         warn("The agent's spend is unknown, so the cost cap cannot be held.")
       spent.usdUnknown ||= step === null
-      spent.usd = Math.round((spent.usd + (step ?? 0)) * 1e9) / 1e9
+      spent.usd = exact(spent.usd + (step ?? 0))
       onSpend()
     },
-    site: {
+    context: {
       ...{ env: view.env(env), signal, warn, sandbox, timeoutMs, spawn: createSpawn() },
       usdLeft: () => (usd === null ? null : usd - spent.usd),
       onSpend(listener) {
@@ -145,7 +150,11 @@ async function openSite(
   }
 }
 
-function cutShort({ by }: TurnEnd & { outcome: "cut" }, { usd, timeoutMs }: DraftRequest, spent: Spend): Drafted {
+function cutShort(
+  { by }: TurnEnd & { outcome: "cut" },
+  { usd, timeoutMs }: DraftRequest,
+  spent: DraftSpend,
+): DraftOutcome {
   return by === "budget"
     ? {
         cause: "budget",

@@ -1,38 +1,23 @@
+import * as z from "zod/mini"
 import { bullets, fenced, joined, section } from "../agents/markdown.js"
 import { shell } from "../process/run.js"
 
 /** What the agent answers. */
-export interface Proposal {
-  loop: string
-  scorecard: { row: string; how: string }[]
-  neverMet: string
-  notes: string
-}
-
-const TEXT = { type: "string" }
+export const PROPOSAL = z.object({
+  loop: z.string(),
+  scorecard: z._default(z.array(z.object({ row: z.string(), how: z.string() })), []),
+  neverMet: z._default(z.string(), ""),
+  notes: z._default(z.string(), ""),
+})
+export type Proposal = z.output<typeof PROPOSAL>
 
 /** Every key is required and no other allowed, as Codex's strict mode demands. */
-export const PROPOSAL_SCHEMA = {
-  type: "object",
-  additionalProperties: false,
-  required: ["loop", "scorecard", "neverMet", "notes"],
-  properties: {
-    loop: TEXT,
-    scorecard: {
-      type: "array",
-      items: {
-        type: "object",
-        additionalProperties: false,
-        required: ["row", "how"],
-        properties: { row: TEXT, how: TEXT },
-      },
-    },
-    neverMet: TEXT,
-    notes: TEXT,
-  },
-}
+export const PROPOSAL_SCHEMA = z.toJSONSchema(PROPOSAL, {
+  target: "draft-7",
+  override: ({ jsonSchema }) => delete jsonSchema.default,
+})
 
-export interface Commission {
+export interface DraftTask {
   goal: string
   /** The name that the scorecard will have beside the loop file. */
   scorecardFile: string
@@ -41,7 +26,7 @@ export interface Commission {
   rejected?: { answer: string; mistakes: string[] }
 }
 
-export function draftPrompt({ goal, scorecardFile, testCommand, rejected }: Commission): string {
+export function draftPrompt({ goal, scorecardFile, testCommand, rejected }: DraftTask): string {
   return joined([
     "You are drafting a definition of done. Another agent will later work on this project, round after round, until every check that you write passes. You are in a throwaway copy: study it and run what you like, but do not do the work.",
     section("What the user wants", fenced(goal)),

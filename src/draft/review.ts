@@ -1,7 +1,6 @@
 // An agent's answer is held to the parser, to the linter and to what a draft may ask for, before the user sees it.
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
-import * as z from "zod/mini"
 import { readScorecard } from "../checks/scorecard.js"
 import { LoopError, messageOf } from "../errors.js"
 import type { LintFinding } from "../language/lint/finding.js"
@@ -10,7 +9,7 @@ import { type ParsedPlan, parseLoopText } from "../language/load.js"
 import { userOnlySettings } from "../plan/demands.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { endlessWords } from "./endless.js"
-import type { Proposal } from "./prompt.js"
+import { PROPOSAL, type Proposal } from "./prompt.js"
 
 export interface Draft extends Pick<Proposal, "neverMet" | "notes"> {
   /** Absent where the agent found no goal near this one that could be met. */
@@ -18,7 +17,7 @@ export interface Draft extends Pick<Proposal, "neverMet" | "notes"> {
   warnings: LintFinding[]
 }
 
-export interface ReviewSite {
+export interface ReviewContext {
   root: string
   file: string
   scorecardFile: string
@@ -32,29 +31,22 @@ const MIN_HOW_WORDS = 5
 /** With these, what a terminal shows need not be what runs. */
 const INVISIBLE = /[^\P{Cc}\n\t]|[\u200b\u202a-\u202e\u2066-\u2069]/u
 
-const PROPOSAL = z.object({
-  loop: z.string(),
-  scorecard: z._default(z.array(z.object({ row: z.string(), how: z.string() })), []),
-  neverMet: z._default(z.string(), ""),
-  notes: z._default(z.string(), ""),
-})
-
-export function review(answer: string, site: ReviewSite): Draft | { mistakes: string[] } {
+export function review(answer: string, context: ReviewContext): Draft | { mistakes: string[] } {
   const proposal = proposalIn(answer)
   if (typeof proposal === "string") return { mistakes: [proposal] }
-  const [neverMet, notes] = [site.redact(proposal.neverMet.trim()), site.redact(proposal.notes.trim())]
-  const text = site.redact(`${proposal.loop.replaceAll("\r\n", "\n").trim()}\n`)
+  const [neverMet, notes] = [context.redact(proposal.neverMet.trim()), context.redact(proposal.notes.trim())]
+  const text = context.redact(`${proposal.loop.replaceAll("\r\n", "\n").trim()}\n`)
   if (neverMet && !text.trim()) return { neverMet, notes, warnings: [] }
   if (INVISIBLE.test(text)) return { mistakes: ["The loop holds control characters. Write plain text."] }
   try {
-    const plan = parseLoopText(text, site.file)
+    const plan = parseLoopText(text, context.file)
     if (plan.kind !== "loop" || plan.uses)
       return { mistakes: ["Write exactly one `loop`, with no pipeline, flow or `use` line."] }
-    const scorecard = proposal.scorecard.length > 0 ? site.redact(scorecardText(proposal.scorecard)) : undefined
-    const findings = lintWith(plan, scorecard, site)
+    const scorecard = proposal.scorecard.length > 0 ? context.redact(scorecardText(proposal.scorecard)) : undefined
+    const findings = lintWith(plan, scorecard, context)
     const mistakes = [
-      ...overreach(plan),
-      ...weaknesses(plan, proposal, site.scorecardFile),
+      ...forbiddenSettings(plan),
+      ...weaknesses(plan, proposal, context.scorecardFile),
       ...findings.flatMap(({ level, problem, suggestion }) =>
         level === "error" ? [`${problem} ${suggestion ?? ""}`] : [],
       ),
@@ -90,8 +82,8 @@ function scorecardText(rows: Proposal["scorecard"]): string {
 }
 
 /** Lints against the user's own folder, in which the scorecard does not stand yet. */
-function lintWith(plan: LoopPlan, scorecard: string | undefined, site: ReviewSite): LintFinding[] {
-  const { root, scorecardFile, scratch, env } = site
+function lintWith(plan: LoopPlan, scorecard: string | undefined, context: ReviewContext): LintFinding[] {
+  const { root, scorecardFile, scratch, env } = context
   const path = join(scratch, scorecardFile)
   if (scorecard) {
     writeFileSync(path, scorecard)
@@ -104,7 +96,7 @@ function lintWith(plan: LoopPlan, scorecard: string | undefined, site: ReviewSit
 }
 
 /** A draft says what done means. What may run besides its checks, and with what powers, is for the user to write. */
-function overreach(plan: ParsedPlan & LoopPlan): string[] {
+function forbiddenSettings(plan: ParsedPlan & LoopPlan): string[] {
   const { worker, judges, limits } = plan
   const agents = [worker.agent, judges.auditor?.agent, ...judges.panel.map(({ agent }) => agent)]
   const used = {

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { joined } from "../agents/markdown.js"
 import { gatherAttachments } from "../checks/judge/attachments.js"
-import type { Brief } from "../checks/judge/prompt.js"
+import type { JudgeBrief } from "../checks/judge/prompt.js"
 import { readScorecard } from "../checks/scorecard.js"
 import type { Ballot } from "../core/ballots.js"
 import { barOf } from "../core/bar.js"
@@ -22,7 +22,12 @@ const OUTPUT_CHARS = 40_000
 const TOOL_CALL_CHARS = 40_000
 
 /** Gathers what the judges of a ballot are told. `scratch` is a folder that they can read. */
-export async function briefFor(ctx: RunContext, ballot: Ballot, hidden: string[], scratch: string): Promise<Brief> {
+export async function briefFor(
+  ctx: RunContext,
+  ballot: Ballot,
+  hidden: string[],
+  scratch: string,
+): Promise<JudgeBrief> {
   const state = stateOf(ctx)
   const attempt = attemptOf(ctx)
   const { plan, workspace, rubrics } = ctx.setup
@@ -105,7 +110,7 @@ function toolCalls(ctx: RunContext): string {
 }
 
 /** The next round may overwrite the images, and people want to see what the judges saw. */
-function keepShown(ctx: RunContext, images: Brief["attachments"]["images"]): void {
+function keepShown(ctx: RunContext, images: JudgeBrief["attachments"]["images"]): void {
   const dir = join(ctx.dir, FILES.shown(stateOf(ctx).latest))
   if (images.length > 0) mkdirSync(dir, { recursive: true })
   for (const { path, name } of images)

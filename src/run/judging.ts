@@ -1,6 +1,6 @@
 import { isAbsolute, relative, resolve, sep } from "node:path"
 import { type Citable, verifyCitations } from "../checks/judge/citations.js"
-import { type Brief, judgePrompt } from "../checks/judge/prompt.js"
+import { type JudgeBrief, judgePrompt } from "../checks/judge/prompt.js"
 import { formFor, InvalidVote, parseVote, voteSchema } from "../checks/judge/vote.js"
 import type { Ballot } from "../core/ballots.js"
 import type { Cast } from "../core/events.js"
@@ -22,7 +22,7 @@ import { isSandboxed, type TurnEnd, takeTurn, withScratch } from "./turn.js"
 import { exitFor } from "./working.js"
 
 interface Hearing {
-  brief: Brief
+  brief: JudgeBrief
   /** Absolute paths that no judge may read. */
   hidden: string[]
   /** Holds the copy of the transcript. */
@@ -170,7 +170,7 @@ function outOfReach({ setup: { plan, workspace }, env }: RunContext): string[] {
   return plan.sandbox ? readLimits(plan.sandbox, { workTree: workspace, env }).hidden : []
 }
 
-function citableOf(ctx: RunContext, { attachments }: Brief, shown: string[], viewTop: string): Citable {
+function citableOf(ctx: RunContext, { attachments }: JudgeBrief, shown: string[], viewTop: string): Citable {
   const { top } = ctx.snapshots
   const { tree } = attemptOf(ctx)
   const inTree = (path: string): string[] =>

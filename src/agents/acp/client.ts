@@ -3,19 +3,19 @@ import { messageOf } from "../../errors.js"
 import type { Trouble, TurnRequest } from "../agent.js"
 import { amount, type Fields, fields, list, text } from "../fields.js"
 import { promptParts } from "../images.js"
-import { type Action, confinesItself, mayWrite, refusal } from "../permit.js"
+import { confinesItself, mayWrite, refusal, type ToolAction } from "../permit.js"
 import { openSession } from "../session.js"
-import { type Fault, faultOfStatus, troubleOf } from "../trouble.js"
-import type { Attempt } from "../turn.js"
-import { type Bookmark, withBookmark } from "./bookmark.js"
-import { converse, type Progress } from "./conversation.js"
+import { causeOfStatus, type TroubleCause, troubleOf } from "../trouble.js"
+import type { ProgramOutcome } from "../turn.js"
+import { type ConversationHandle, converse } from "./conversation.js"
+import { type SavedConversation, withSavedConversation } from "./saved-conversation.js"
 import { acpProgram, isOpencode } from "./setup.js"
 import { AcpStream } from "./stream.js"
 
 const AUTH_REQUIRED = -32000
 
 /** The protocol has a code only for a missing login, so the rest is told from the words of the error. */
-const WORDED: [RegExp, Fault][] = [
+const CAUSE_PATTERNS: [RegExp, TroubleCause][] = [
   [/\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|not logged in/i, "login"],
   [/billing|credit balance|insufficient[ _](?:quota|credit|funds)/i, "billing"],
   [/model.{0,80}not.?found|unknown model/i, "model"],
@@ -23,27 +23,32 @@ const WORDED: [RegExp, Fault][] = [
   [/\b(?:429|5\d\d)\b|overloaded|rate.?limit|ECONN|timed out|connect|socket/i, "overload"],
 ]
 
-export function acpAttempt(name: string, command: string, request: TurnRequest): Promise<Attempt> {
+export function acpAttempt(name: string, command: string, request: TurnRequest): Promise<ProgramOutcome> {
   if (!isOpencode(command) && (request.denyPush || (confinesItself(request) && !mayWrite(request)))) {
     request.emit({ type: "warning", message: `${name} can be refused only what it asks permission for.` })
   }
-  return withBookmark(request, (bookmark) => connect(name, command, request, bookmark))
+  return withSavedConversation(request, (saved) => connect(name, command, request, saved))
 }
 
-async function connect(name: string, command: string, request: TurnRequest, bookmark: Bookmark): Promise<Attempt> {
+async function connect(
+  name: string,
+  command: string,
+  request: TurnRequest,
+  saved: SavedConversation,
+): Promise<ProgramOutcome> {
   const parts = await promptParts(request)
   request.signal.throwIfAborted()
-  const stream = new AcpStream(request.emit, bookmark.usd)
-  const progress: Progress = {}
+  const stream = new AcpStream(request.emit, saved.usd)
+  const handle: ConversationHandle = {}
   const incoming = new TransformStream<AnyMessage, AnyMessage>()
   const inbox = incoming.writable.getWriter()
-  const session = openSession(name, request, acpProgram(command, request, bookmark.folder), {
+  const session = openSession(name, request, acpProgram(command, request, saved.folder), {
     // Updates are read here, since the SDK prints to the terminal each one that it does not know.
     message(message) {
       if (message.method === methods.client.session.update) stream.read(fields(fields(message.params).update))
       else if (isCallOrReply(message)) inbox.write(message as AnyMessage).catch(() => {})
     },
-    interrupt: () => (progress.cancel ? progress.cancel() : session.close()),
+    interrupt: () => (handle.cancel ? handle.cancel() : session.close()),
   })
   const writable = new WritableStream<AnyMessage>({ write: (message) => session.send(message) })
   const gone = session.ended.then(() => inbox.close()).catch(() => {})
@@ -51,7 +56,7 @@ async function connect(name: string, command: string, request: TurnRequest, book
   const ending = await client({ name: "untilmet" })
     .onRequest(methods.client.session.requestPermission, ({ params }) => permission(request, stream, fields(params)))
     .connectWith({ readable: incoming.readable, writable }, (agent) =>
-      converse({ name, agent, request, bookmark, parts, stream, progress }),
+      converse({ name, agent, request, saved, parts, stream, handle }),
     )
     .catch((error: unknown) => ({ error }))
   session.close()
@@ -60,8 +65,8 @@ async function connect(name: string, command: string, request: TurnRequest, book
   stream.finish(!("error" in ending) && ending.answered === true)
 
   const { lastSaid, totalUsd } = stream
-  const { sessionId } = progress
-  const known = { lastSaid, conversation: sessionId && JSON.stringify({ ...bookmark, sessionId, usd: totalUsd }) }
+  const { sessionId } = handle
+  const known = { lastSaid, conversation: sessionId && JSON.stringify({ ...saved, sessionId, usd: totalUsd }) }
   if ("error" in ending) return { ...known, trouble: troubleIn(name, ending.error) ?? crash }
   return ending.answered ? { ...known, answer: lastSaid } : { ...known, lost: ending.lost, trouble: ending.trouble }
 }
@@ -82,7 +87,7 @@ function permission(request: TurnRequest, stream: AcpStream, params: Fields): Re
   return { outcome: { outcome: "selected", optionId: text(option.optionId) } }
 }
 
-function actionOf({ kind, title, rawInput, locations, content }: Fields): Action {
+function actionOf({ kind, title, rawInput, locations, content }: Fields): ToolAction {
   if (["read", "search", "think", "fetch"].includes(text(kind))) return { kind: "read" }
   if (["edit", "delete", "move"].includes(text(kind))) {
     return {
@@ -100,7 +105,7 @@ function troubleIn(name: string, error: unknown): Trouble | undefined {
   if (typeof code !== "number") return undefined
   const said = data ? `${messageOf(error)} ${JSON.stringify(data)}` : messageOf(error)
   const status = amount(fields(data).statusCode ?? fields(data).status) ?? amount(code)
-  const worded = WORDED.find(([words]) => words.test(said.slice(0, 2000)))?.[1]
-  const fault = code === AUTH_REQUIRED ? "login" : (faultOfStatus(status) ?? worded ?? "crash")
-  return troubleOf({ name, login: "Start it by hand and log in." }, fault, said)
+  const worded = CAUSE_PATTERNS.find(([words]) => words.test(said.slice(0, 2000)))?.[1]
+  const cause = code === AUTH_REQUIRED ? "login" : (causeOfStatus(status) ?? worded ?? "crash")
+  return troubleOf({ name, login: "Start it by hand and log in." }, cause, said)
 }

@@ -4,26 +4,26 @@ import { VERSION } from "../../version.js"
 import type { Trouble, TurnRequest } from "../agent.js"
 import { type Fields, fields, list, text } from "../fields.js"
 import type { PromptPart } from "../images.js"
-import type { Bookmark } from "./bookmark.js"
+import type { SavedConversation } from "./saved-conversation.js"
 import type { AcpStream } from "./stream.js"
 
-/** How far the conversation got, for whoever has to stop it or name it. */
-export interface Progress {
+/** Filled in once the prompt is sent. Before that there is no session to cancel or to save. */
+export interface ConversationHandle {
   sessionId?: string
   cancel?(): void
 }
 
-interface Talk {
+interface ConversationContext {
   name: string
   agent: ClientContext
   request: TurnRequest
-  bookmark: Bookmark
+  saved: SavedConversation
   parts: PromptPart[]
   stream: AcpStream
-  progress: Progress
+  handle: ConversationHandle
 }
 
-interface Ending {
+interface PromptOutcome {
   answered?: boolean
   lost?: boolean
   trouble?: Trouble
@@ -37,31 +37,34 @@ interface Opened {
 const { session } = methods.agent
 
 /** From the greeting to the end of one prompt. */
-export async function converse(talk: Talk): Promise<Ending> {
-  const { name, agent, request, stream, progress } = talk
+export async function converse(context: ConversationContext): Promise<PromptOutcome> {
+  const { name, agent, request, stream, handle } = context
   const greeting = { protocolVersion: PROTOCOL_VERSION, clientInfo: { name: "untilmet", version: VERSION } }
   const can = fields(fields(await agent.request(methods.agent.initialize, greeting)).agentCapabilities)
-  if (talk.parts.some((part) => part.type === "image") && !fields(can.promptCapabilities).image) {
+  if (context.parts.some((part) => part.type === "image") && !fields(can.promptCapabilities).image) {
     return fatal(`${name} takes no images. Choose another judge, or show the judges no images.`)
   }
-  const opened = await openConversation(talk, can)
+  const opened = await openConversation(context, can)
   if (!opened) return { lost: true }
-  const refused = await chooseModel(talk, opened)
+  const refused = await chooseModel(context, opened)
   if (refused) return refused
 
   const { sessionId } = opened
   if (request.signal.aborted) return {}
-  progress.sessionId = sessionId
-  progress.cancel = () => void agent.notify(session.cancel, { sessionId }).catch(() => {})
+  handle.sessionId = sessionId
+  handle.cancel = () => void agent.notify(session.cancel, { sessionId }).catch(() => {})
   stream.live = true
-  const prompt = [preface(request), ...talk.parts]
+  const prompt = [preface(request), ...context.parts]
   const { stopReason } = fields(await agent.request(session.prompt, { sessionId, prompt }))
   if (stopReason === "end_turn") return { answered: true }
   return { trouble: { kind: "crash", message: `${name} ended its turn with "${text(stopReason)}".` } }
 }
 
-async function openConversation({ agent, request, bookmark }: Talk, can: Fields): Promise<Opened | undefined> {
-  const { sessionId, folder = request.cwd } = bookmark
+async function openConversation(
+  { agent, request, saved }: ConversationContext,
+  can: Fields,
+): Promise<Opened | undefined> {
+  const { sessionId, folder = request.cwd } = saved
   const place = { cwd: folder, mcpServers: [] }
   if (!request.conversation?.id) return agent.request(session.new, place)
   if (!sessionId || !(can.loadSession || fields(can.sessionCapabilities).resume)) return undefined
@@ -72,7 +75,10 @@ async function openConversation({ agent, request, bookmark }: Talk, can: Fields)
   )
 }
 
-async function chooseModel({ name, agent, request: { model } }: Talk, opened: Opened): Promise<Ending | undefined> {
+async function chooseModel(
+  { name, agent, request: { model } }: ConversationContext,
+  opened: Opened,
+): Promise<PromptOutcome | undefined> {
   if (!model) return undefined
   const option = list(opened.configOptions)
     .map(fields)
@@ -96,6 +102,6 @@ function preface({ role, cwd, schema }: TurnRequest): PromptPart {
   return { type: "text", text: `${lines.filter(Boolean).join("\n")}\n\n` }
 }
 
-function fatal(message: string): Ending {
+function fatal(message: string): PromptOutcome {
   return { trouble: { kind: "fatal", message } }
 }

@@ -6,10 +6,10 @@ import { parseFields } from "../fields.js"
 import { confinesItself, mayWrite } from "../permit.js"
 import { homeOf, readSettings } from "../settings.js"
 
-type Particulars = Omit<AgentProgram, "file" | "args">
+type ProgramSetup = Omit<AgentProgram, "file" | "args">
 
 /** What in opencode's settings folder instructs it or runs code. */
-const OPENCODE_STEERING = [
+const OPENCODE_INSTRUCTION_FILES = [
   ...["AGENTS.md", "config.json", "opencode.json", "opencode.jsonc"],
   ...["agent", "command", "mode", "plugin", "skill", "tool"].flatMap((name) => [name, `${name}s`]),
 ]
@@ -27,7 +27,7 @@ export function isOpencode(command: string): boolean {
   return /\bopencode\b/.test(command)
 }
 
-function opencode(request: TurnRequest): Particulars {
+function opencode(request: TurnRequest): ProgramSetup {
   const { env, role, denyPush } = request
   const folder = (variable: string, ...usual: string[]): string =>
     join(env[variable] || join(homeOf(env), ...usual), "opencode")
@@ -55,16 +55,25 @@ function opencode(request: TurnRequest): Particulars {
     // It will not start unless it can write to its settings folder.
     state: {
       writable: [...data, folder("XDG_CACHE_HOME", ".cache"), settings],
-      readOnly: OPENCODE_STEERING.map((name) => join(settings, name)),
+      readOnly: OPENCODE_INSTRUCTION_FILES.map((name) => join(settings, name)),
     },
   }
 }
 
-function gemini({ env }: TurnRequest): Particulars {
+function gemini({ env }: TurnRequest): ProgramSetup {
   const folder = join(env.GEMINI_CLI_HOME || homeOf(env), ".gemini")
-  const steering = ["GEMINI.md", "settings.json", ".env", "agents", "commands", "extensions", "policies", "skills"]
+  const instructionFiles = [
+    "GEMINI.md",
+    "settings.json",
+    ".env",
+    "agents",
+    "commands",
+    "extensions",
+    "policies",
+    "skills",
+  ]
   return {
-    state: { writable: [folder], readOnly: steering.map((name) => join(folder, name)) },
+    state: { writable: [folder], readOnly: instructionFiles.map((name) => join(folder, name)) },
     hosts: ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
     uses: [...cloudsIn(env), ...(mentions([join(folder, "settings.json")], /"vertex-ai"/) ? VERTEX : [])],
   }

@@ -1,13 +1,12 @@
 import type { TurnRequest } from "../agent.js"
 import { amount, type Fields, fields, list, text } from "../fields.js"
-import { costEvent } from "../prices.js"
+import { costEvent, NO_TOKENS } from "../prices.js"
 
 const MAX_MESSAGE_CHARS = 1_000_000
-const NO_TOKENS = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 }
 
 /** Reads the `session/update` notifications of an ACP agent. */
 export class AcpStream {
-  /** Until the prompt is sent, updates replay an earlier conversation. */
+  /** False until the prompt is sent. Updates before that replay an earlier conversation, and would be shown twice. */
   live = false
   lastSaid = ""
   /** The conversation's running total, as the agent last gave it. */
@@ -34,7 +33,7 @@ export class AcpStream {
     else if (kind === "tool_call" || kind === "tool_call_update") this.toolCall(update)
   }
 
-  /** A request for permission need only name its call. */
+  /** Fills a tool call in from its earlier updates, since a request for permission may give only its id. */
   known(call: Fields): Fields {
     const given = Object.entries(call).filter(([, value]) => value !== null)
     return { ...this.calls.get(text(call.toolCallId))?.call, ...Object.fromEntries(given) }

@@ -2,12 +2,12 @@ import type { Adapter, TurnRequest } from "../agent.js"
 import { type Fields, fields, text } from "../fields.js"
 import { type PromptPart, promptParts } from "../images.js"
 import { requireProgram } from "../locate.js"
-import { type Action, refusal } from "../permit.js"
+import { refusal, type ToolAction } from "../permit.js"
 import { loadPricer, ownRates } from "../prices.js"
 import { openSession } from "../session.js"
 import { requireServers } from "../settings.js"
 import { orOutdated } from "../trouble.js"
-import { type Attempt, takeTurn } from "../turn.js"
+import { type ProgramOutcome, takeTurn } from "../turn.js"
 import { claudeProgram, claudeServers } from "./setup.js"
 import { ClaudeSpend } from "./spend.js"
 import { CLAUDE, ClaudeStream } from "./stream.js"
@@ -27,7 +27,7 @@ export function claudeAdapter(): Adapter {
   }
 }
 
-async function attempt(request: TurnRequest): Promise<Attempt> {
+async function attempt(request: TurnRequest): Promise<ProgramOutcome> {
   const resumed = request.conversation?.id
   // It would take anything but an id as the name of one of the user's own sessions.
   if (resumed && !SESSION_ID.test(resumed)) return { lost: true, lastSaid: "" }
@@ -41,7 +41,7 @@ async function attempt(request: TurnRequest): Promise<Attempt> {
       if (message.type === "control_request") session.send(reply(request, message))
       stream.read(message)
       if (stream.result) session.close()
-      else if (stream.hopeless) session.interrupt()
+      else if (stream.lastingTrouble) session.interrupt()
     },
     interrupt: () => session.send({ type: "control_request", request_id: "stop", request: { subtype: "interrupt" } }),
   })
@@ -72,7 +72,7 @@ function reply(request: TurnRequest, { request_id, request: question }: Fields):
   return { type: "control_response", response: { subtype: "success", request_id, response } }
 }
 
-function actionOf(tool: string, input: Fields): Action {
+function actionOf(tool: string, input: Fields): ToolAction {
   if (["Read", "Grep", "Glob", "WebFetch", "WebSearch"].includes(tool)) return { kind: "read" }
   const path = text(input.file_path) || text(input.notebook_path)
   if (path) return { kind: "edit", paths: [path] }

@@ -5,8 +5,8 @@ import { type Fields, fields, text } from "../fields.js"
 import { confinesItself, mayWrite } from "../permit.js"
 import { homeOf, hostOf, readSettings, upFrom } from "../settings.js"
 
-/** What in Claude Code's folder instructs it or runs code. */
-const STEERING = [
+/** What in Claude Code's folder instructs it or runs code. A worker that could write these could steer a judge. */
+const INSTRUCTION_FILES = [
   ...["CLAUDE.md", "settings.json", "settings.local.json", ".claude.json", ".config.json"],
   ...["agents", "commands", "hooks", "local", "output-styles", "plugins", "rules", "skills", "workflows"],
 ]
@@ -38,7 +38,10 @@ export function claudeProgram(request: TurnRequest): AgentProgram {
       ...(role === "verify" && { CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" }),
     },
     // It makes `plugins` for itself, so that must be there before it is made read-only.
-    state: { writable: [folder, join(folder, "plugins")], readOnly: STEERING.map((name) => join(folder, name)) },
+    state: {
+      writable: [folder, join(folder, "plugins")],
+      readOnly: INSTRUCTION_FILES.map((name) => join(folder, name)),
+    },
     hosts: serviceHosts(settled),
     uses: cloudsIn(settled),
   }
@@ -69,7 +72,7 @@ function settingsFor(request: TurnRequest): object {
     // Asking, whatever the user's rules allow, lets us see the other spellings of a push.
     permissions: { allow, deny, ask: request.denyPush ? ["Bash(git *)"] : [] },
     ...(request.servers.length > 0 && { enabledMcpjsonServers: request.servers }),
-    // Inside our sandbox its own fails every command, and says nothing.
+    // Inside our sandbox, Claude Code's own would fail every command without saying why.
     ...(!confinesItself(request) && { sandbox: { enabled: false } }),
   }
 }

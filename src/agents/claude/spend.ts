@@ -1,8 +1,7 @@
 import type { TurnRequest } from "../agent.js"
 import { amount, type Fields, fields, isFields, text } from "../fields.js"
-import { costEvent, type Pricer, type Tokens } from "../prices.js"
+import { costEvent, NO_TOKENS, type Pricer, type Tokens } from "../prices.js"
 
-const NO_TOKENS: Tokens = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 }
 /** Less than this is rounding. */
 const LEAST_USD = 1e-9
 

@@ -1,12 +1,12 @@
 import type { Trouble, TurnRequest } from "../agent.js"
 import { amount, type Fields, fields, list, text } from "../fields.js"
-import { type Fault, faultOfStatus, isLasting, serverDown, troubleOf, type Vendor } from "../trouble.js"
-import type { Attempt } from "../turn.js"
+import { causeOfStatus, isLasting, serverDown, type TroubleCause, troubleOf, type Vendor } from "../trouble.js"
+import type { ProgramOutcome } from "../turn.js"
 import type { ClaudeSpend } from "./spend.js"
 
 export const CLAUDE: Vendor = { name: "Claude Code", login: "Run `claude auth login`, or set ANTHROPIC_API_KEY." }
 
-const FAULTS = new Map<unknown, Fault>([
+const CAUSES = new Map<unknown, TroubleCause>([
   ["authentication_failed", "login"],
   ["oauth_org_not_allowed", "login"],
   ["billing_error", "billing"],
@@ -20,11 +20,11 @@ const FAULTS = new Map<unknown, Fault>([
 export class ClaudeStream {
   /** Its last message of the turn. */
   result?: Fields
-  /** Trouble that it would go on in spite of. */
-  hopeless?: Trouble
+  /** Trouble that the program would retry or ignore, at a cost and to no end. The adapter interrupts it. */
+  lastingTrouble?: Trouble
   private lastSaid = ""
   private conversation?: string
-  private fault?: Fault
+  private cause?: TroubleCause
   private limit?: Fields
 
   constructor(
@@ -43,16 +43,16 @@ export class ClaudeStream {
   }
 
   /** `crash` describes the program's exit. Its code says little: an interrupted turn exits 0. */
-  attempt(crash: Trouble): Attempt {
+  attempt(crash: Trouble): ProgramOutcome {
     const { result, lastSaid, conversation } = this
     const known = { lastSaid, conversation }
-    if (this.hopeless || !result) return { ...known, trouble: this.hopeless ?? crash }
+    if (this.lastingTrouble || !result) return { ...known, trouble: this.lastingTrouble ?? crash }
     if (result.subtype === "success" && !result.is_error && !text(result.terminal_reason).startsWith("aborted")) {
       return { ...known, answer: JSON.stringify(result.structured_output ?? undefined) ?? text(result.result) }
     }
     // A vote of the wrong shape is for the engine to turn down.
     if (result.subtype === "error_max_structured_output_retries") return { ...known, answer: lastSaid }
-    // A conversation that has outgrown the model is as good as gone.
+    // A conversation that is too long for the model would fail on every turn, so it counts as lost and starts afresh.
     const lost =
       result.startup_failure_reason === "resume_target_not_found" || result.terminal_reason === "prompt_too_long"
     return { ...known, lost, trouble: this.troubleIn(result) }
@@ -64,8 +64,8 @@ export class ClaudeStream {
       return { kind: "fatal", message }
     }
     const said = text(result.result) || list(result.errors).map(text).join(" ") || text(result.subtype)
-    const fault = this.fault ?? faultOfStatus(amount(result.api_error_status)) ?? "crash"
-    if (isLasting(fault) || this.limit?.status !== "rejected") return troubleOf(CLAUDE, fault, said)
+    const cause = this.cause ?? causeOfStatus(amount(result.api_error_status)) ?? "crash"
+    if (isLasting(cause) || this.limit?.status !== "rejected") return troubleOf(CLAUDE, cause, said)
     const resetsAt = amount(this.limit.resetsAt)
     return { ...troubleOf(CLAUDE, "usage-limit", said), ...(resetsAt && { resetsAt: resetsAt * 1000 }) }
   }
@@ -75,16 +75,16 @@ export class ClaudeStream {
     const down = list(init.mcp_servers)
       .map(fields)
       .find(({ name, status }) => this.request.servers.includes(text(name)) && !/connected|pending/.test(text(status)))
-    if (down) this.hopeless = serverDown(CLAUDE.name, text(down.name))
+    if (down) this.lastingTrouble = serverDown(CLAUDE.name, text(down.name))
   }
 
   /** Its retries keep the turn's context, so they are left to run unless they cannot help. */
   private retrying(retry: Fields): void {
-    const fault = FAULTS.get(retry.error)
+    const cause = CAUSES.get(retry.error)
     const said = `${text(retry.error)}, status ${amount(retry.error_status) ?? "unknown"}`
     const isFirst = retry.attempt === 1
     // The first retry is how it renews a login that has expired.
-    if (isLasting(fault) && !isFirst) this.hopeless = troubleOf(CLAUDE, fault, said)
+    if (isLasting(cause) && !isFirst) this.lastingTrouble = troubleOf(CLAUDE, cause, said)
     else if (isFirst) this.request.emit({ type: "warning", message: `Claude Code is trying again (${said}).` })
   }
 
@@ -97,8 +97,8 @@ export class ClaudeStream {
   }
 
   private assistant(event: Fields): void {
-    // An API error comes dressed as a message from the model.
-    this.fault = FAULTS.get(event.error)
+    // An API error arrives as a message from the model, and would be taken for the worker's note.
+    this.cause = CAUSES.get(event.error)
     if (event.error) return
     const { emit } = this.request
     const message = fields(event.message)

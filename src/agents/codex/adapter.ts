@@ -7,14 +7,14 @@ import { requireProgram } from "../locate.js"
 import { loadPricer, ownRates } from "../prices.js"
 import { requireServers } from "../settings.js"
 import { orOutdated, troubleOf } from "../trouble.js"
-import { type Attempt, takeTurn } from "../turn.js"
+import { type ProgramOutcome, takeTurn } from "../turn.js"
 import { strictSchema } from "./schema.js"
 import { AppServer } from "./server.js"
 import { codexKeys, codexServers, type SandboxMode, sandboxMode, threadSettings } from "./setup.js"
 import { CodexStream } from "./stream.js"
 import { CODEX } from "./trouble.js"
 
-type Setback = Pick<Attempt, "trouble" | "lost">
+type StartFailure = Pick<ProgramOutcome, "trouble" | "lost">
 
 export function codexAdapter(): Adapter {
   return {
@@ -30,15 +30,15 @@ export function codexAdapter(): Adapter {
   }
 }
 
-async function attempt(request: TurnRequest): Promise<Attempt> {
+async function attempt(request: TurnRequest): Promise<ProgramOutcome> {
   const [parts, price] = await Promise.all([promptParts(request), loadPricer(request)])
   request.signal.throwIfAborted()
   const stream = new CodexStream(request, price)
   const server = new AppServer(request, stream)
   const starting = startTurn(server, stream, request, parts).catch(cannotStart)
-  const setback = await Promise.race([starting, server.ended.then(() => undefined)])
-  if (setback) server.close()
-  return { ...stream.attempt(orOutdated(await server.ended)), ...setback }
+  const failure = await Promise.race([starting, server.ended.then(() => undefined)])
+  if (failure) server.close()
+  return { ...stream.attempt(orOutdated(await server.ended)), ...failure }
 }
 
 async function startTurn(
@@ -46,7 +46,7 @@ async function startTurn(
   stream: CodexStream,
   request: TurnRequest,
   parts: PromptPart[],
-): Promise<Setback | undefined> {
+): Promise<StartFailure | undefined> {
   const clientInfo = { name: "untilmet", version: VERSION }
   const capabilities = { experimentalApi: true, optOutNotificationMethods: ["rawResponseItem/completed"] }
   await server.call("initialize", { clientInfo, capabilities })
@@ -57,8 +57,8 @@ async function startTurn(
   if (requiresOpenaiAuth && !account) return { trouble: troubleOf(CODEX, "login", "") }
 
   const settings = threadSettings(request, await workingSandbox(server, request), fields(config))
-  const setback = await openThread(server, stream, request, settings)
-  if (setback) return setback
+  const failure = await openThread(server, stream, request, settings)
+  if (failure) return failure
   const { threadId } = stream
   // As the turn's input, `$name` in the prompt would pull in the skill of that name. As history it stays text.
   const items = [{ type: "message", role: "user", content: parts.map(contentItem) }]
@@ -72,7 +72,7 @@ async function openThread(
   stream: CodexStream,
   request: TurnRequest,
   settings: Fields,
-): Promise<Setback | undefined> {
+): Promise<StartFailure | undefined> {
   const threadId = request.conversation?.id
   try {
     // Told the folder of a new thread, Codex would mark it as trusted in the user's own settings.
@@ -87,7 +87,7 @@ async function openThread(
   }
 }
 
-function cannotStart(error: unknown): Setback {
+function cannotStart(error: unknown): StartFailure {
   const message = `Codex could not start (${messageOf(error)}). Mend its settings, or update it, and run again.`
   return { trouble: { kind: "fatal", message } }
 }

@@ -1,7 +1,7 @@
 import type { Trouble, TurnRequest } from "../agent.js"
 import { type Fields, fields, text } from "../fields.js"
 import { refusal } from "../permit.js"
-import { openSession, type Session } from "../session.js"
+import { type AgentSession, openSession } from "../session.js"
 import { codexProgram } from "./setup.js"
 import type { CodexStream } from "./stream.js"
 import { CODEX } from "./trouble.js"
@@ -9,7 +9,7 @@ import { CODEX } from "./trouble.js"
 /** A running `codex app-server`, which speaks JSON-RPC. */
 export class AppServer {
   readonly ended: Promise<Trouble>
-  private readonly session: Session
+  private readonly session: AgentSession
   private readonly waiting = new Map<unknown, (reply: Fields) => void>()
   private calls = 0
 
@@ -55,7 +55,7 @@ export class AppServer {
     else if (id !== undefined) this.session.send({ id, ...this.reply(method, fields(message.params)) })
     else this.stream.read(method, fields(message.params))
     if (this.stream.completed) this.close()
-    else if (this.stream.hopeless) this.session.interrupt()
+    else if (this.stream.lastingTrouble) this.session.interrupt()
   }
 
   /** It is set to ask only when it has no sandbox of its own, and only so that a push can be refused. */

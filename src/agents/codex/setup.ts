@@ -8,8 +8,8 @@ import { homeOf, hostOf, readSettings, upFrom } from "../settings.js"
 
 export type SandboxMode = "read-only" | "workspace-write" | "danger-full-access"
 
-/** What in Codex's folder instructs it or runs code. */
-const STEERING = [
+/** What in Codex's folder instructs it or runs code. A worker that could write these could steer a judge. */
+const INSTRUCTION_FILES = [
   ...["AGENTS.md", "AGENTS.override.md", "config.toml", "hooks.json", ".env"],
   ...["agents", "hooks", "memories", "packages", "plugins", "prompts", "rules", "skills"],
 ]
@@ -32,7 +32,10 @@ export function codexProgram(request: TurnRequest): AgentProgram {
     file: "codex",
     args: ["app-server", ...overrides.flatMap((override) => ["-c", override])],
     // It makes `skills` for itself, so that must be there before it is made read-only.
-    state: { writable: [folder, join(folder, "skills")], readOnly: STEERING.map((name) => join(folder, name)) },
+    state: {
+      writable: [folder, join(folder, "skills")],
+      readOnly: INSTRUCTION_FILES.map((name) => join(folder, name)),
+    },
     hosts: named.length > 0 ? named : ["api.openai.com", "chatgpt.com", "auth.openai.com"],
     uses: [
       ...codexKeys(request.env),

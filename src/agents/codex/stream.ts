@@ -2,9 +2,9 @@ import type { Trouble, TurnRequest } from "../agent.js"
 import { amount, type Fields, fields, list, text } from "../fields.js"
 import { costEvent, type Pricer } from "../prices.js"
 import { isLasting } from "../trouble.js"
-import type { Attempt } from "../turn.js"
+import type { ProgramOutcome } from "../turn.js"
 import { withoutNulls } from "./schema.js"
-import { codexFault, codexTrouble } from "./trouble.js"
+import { codexCause, codexTrouble } from "./trouble.js"
 
 /** The items that are tool calls, each with the fields that hold its input and its output. */
 const TOOLS = new Map<unknown, (item: Fields) => { name: string; input: unknown; output: unknown }>([
@@ -43,8 +43,8 @@ export class CodexStream {
   model = ""
   /** The turn, once it is over. */
   completed?: Fields
-  /** Trouble that it would go on in spite of. */
-  hopeless?: Trouble
+  /** Trouble that the program would retry or ignore, at a cost and to no end. The adapter interrupts it. */
+  lastingTrouble?: Trouble
   private lastSaid = ""
   private limits: Fields = {}
   private retries = 0
@@ -72,14 +72,14 @@ export class CodexStream {
   }
 
   /** `crash` describes the program's exit. */
-  attempt(crash: Trouble): Attempt {
+  attempt(crash: Trouble): ProgramOutcome {
     const { completed } = this
     const lastSaid = this.request.schema ? withoutNulls(this.lastSaid) : this.lastSaid
     const known = { lastSaid, conversation: this.turnId && this.threadId }
-    if (this.hopeless || !completed) return { ...known, trouble: this.hopeless ?? crash }
+    if (this.lastingTrouble || !completed) return { ...known, trouble: this.lastingTrouble ?? crash }
     if (completed.status === "completed") return { ...known, answer: lastSaid }
     const error = fields(completed.error)
-    // A conversation that has outgrown the model is as good as gone.
+    // A conversation that is too long for the model would fail on every turn, so it counts as lost and starts afresh.
     const lost = error.codexErrorInfo === "contextWindowExceeded"
     return { ...known, lost, trouble: codexTrouble(error, this.limits) }
   }
@@ -133,7 +133,7 @@ export class CodexStream {
   /** Its retries keep the turn's context, so they are left to run unless they cannot help. */
   private retrying(error: Fields): void {
     this.request.emit({ type: "text-cut" })
-    if (isLasting(codexFault(error))) this.hopeless = codexTrouble(error, this.limits)
+    if (isLasting(codexCause(error))) this.lastingTrouble = codexTrouble(error, this.limits)
     else if (this.retries++ === 0) {
       const said = text(error.additionalDetails) || text(error.message)
       this.request.emit({ type: "warning", message: `Codex is trying again (${said.slice(0, 300)}).` })

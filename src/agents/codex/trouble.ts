@@ -1,10 +1,10 @@
 import type { Trouble } from "../agent.js"
 import { amount, type Fields, fields, text } from "../fields.js"
-import { type Fault, faultOfStatus, troubleOf, type Vendor } from "../trouble.js"
+import { causeOfStatus, type TroubleCause, troubleOf, type Vendor } from "../trouble.js"
 
 export const CODEX: Vendor = { name: "Codex", login: "Run `codex login`, or set CODEX_API_KEY." }
 
-const FAULTS = new Map<string, Fault>([
+const CAUSES = new Map<string, TroubleCause>([
   ["unauthorized", "login"],
   ["apiKeySpendLimitExceeded", "billing"],
   ["projectSpendLimitExceeded", "billing"],
@@ -22,7 +22,7 @@ const FAULTS = new Map<string, Fault>([
 ])
 
 /** Faults that have no kind of their own, told by how Codex's message begins. */
-const WORDED: [RegExp, Fault][] = [
+const CAUSE_PATTERNS: [RegExp, TroubleCause][] = [
   [/^Quota exceeded|^To use Codex with your ChatGPT plan/, "billing"],
   [/^Missing environment variable/, "login"],
   [/^stream disconnected|^Connection failed|^request timed out/, "overload"],
@@ -30,17 +30,17 @@ const WORDED: [RegExp, Fault][] = [
 
 /** `limits` is its latest report of the account's usage windows. */
 export function codexTrouble(error: Fields, limits: Fields): Trouble {
-  const fault = codexFault(error)
+  const cause = codexCause(error)
   const said = [error.message, error.additionalDetails].map(text).filter(Boolean).join(": ")
-  const resetsAt = fault === "usage-limit" ? (fullWindowEnd(limits) ?? statedReset(said)) : undefined
-  return { ...troubleOf(CODEX, fault, said), ...(resetsAt && { resetsAt }) }
+  const resetsAt = cause === "usage-limit" ? (fullWindowEnd(limits) ?? statedReset(said)) : undefined
+  return { ...troubleOf(CODEX, cause, said), ...(resetsAt && { resetsAt }) }
 }
 
-export function codexFault({ message, codexErrorInfo }: Fields): Fault {
+export function codexCause({ message, codexErrorInfo }: Fields): TroubleCause {
   const [kind, detail] = Object.entries(fields(codexErrorInfo))[0] ?? [text(codexErrorInfo)]
   const status = amount(fields(detail).httpStatusCode)
-  const worded = WORDED.find(([opening]) => opening.test(text(message)))?.[1]
-  return faultOfStatus(status) ?? worded ?? FAULTS.get(kind) ?? "crash"
+  const worded = CAUSE_PATTERNS.find(([opening]) => opening.test(text(message)))?.[1]
+  return causeOfStatus(status) ?? worded ?? CAUSES.get(kind) ?? "crash"
 }
 
 function fullWindowEnd(limits: Fields): number | undefined {

@@ -7,7 +7,7 @@ import type { Attachment, Attachments } from "./attachments.js"
 import type { VoteForm } from "./vote.js"
 
 /** All that the judges of one ballot are told. Each part is already bounded, or is bounded here. */
-export interface Brief {
+export interface JudgeBrief {
   ballot: Ballot
   /** Nothing has been done yet: this is the score to improve on. */
   baseline: boolean
@@ -38,7 +38,11 @@ export interface Brief {
 const LISTED_FILES = 40
 
 /** The prompt, and the parts of it that a judge may cite. The worker's words come last, and are never citable. */
-export function judgePrompt(brief: Brief, form: VoteForm, complaint?: string): { prompt: string; citable: string[] } {
+export function judgePrompt(
+  brief: JudgeBrief,
+  form: VoteForm,
+  complaint?: string,
+): { prompt: string; citable: string[] } {
   const auditing = brief.ballot.about.kind === "audit"
   const evidence = [
     section("Goal", brief.goal),
@@ -79,7 +83,7 @@ function taskOf({
   askBefore,
   said,
   transcript,
-}: Brief): (string | false | undefined)[] {
+}: JudgeBrief): (string | false | undefined)[] {
   const question = {
     goal: "Decide whether the goal is met.",
     audit:
@@ -123,14 +127,14 @@ function answerOf({ strict, minScore, rows }: VoteForm, complaint: string | unde
   return joined([`Answer with one JSON object, on one line, and nothing else:\n${bullets(fields)}`, again])
 }
 
-function rowsOf({ rows }: Brief): string | undefined {
+function rowsOf({ rows }: JudgeBrief): string | undefined {
   return (
     rows &&
     `The rows to score:\n${bullets(rows.map(({ name, how }) => (how ? `${JSON.stringify(name)}: ${how}` : JSON.stringify(name))))}`
   )
 }
 
-function findingOf({ message, detail, ruling }: Brief["findings"][number]): string {
+function findingOf({ message, detail, ruling }: JudgeBrief["findings"][number]): string {
   const status = ruling === undefined ? "Not yet ruled on" : "Already allowed"
   return joined([bullets([`${status}: ${message}`]), ruling === undefined && detail && fenced(bound(detail, 8000))])
 }
@@ -152,7 +156,7 @@ function attachedOf({ images, texts, rest, unmatched }: Attachments): string {
   )
 }
 
-function earlierOf({ earlier, unchanged }: Brief): string {
+function earlierOf({ earlier, unchanged }: JudgeBrief): string {
   return section(
     "Earlier verdicts",
     ...earlier.map(({ round, reason }) => `Round ${round}:\n${fenced(reason)}`),
@@ -160,7 +164,7 @@ function earlierOf({ earlier, unchanged }: Brief): string {
   )
 }
 
-function claimOf({ claim, plea }: Brief): string {
+function claimOf({ claim, plea }: JudgeBrief): string {
   const words = joined([claim, plea && !claim?.includes(plea.text) && plea.text])
   return section(
     "The worker's report: an unverified claim",

@@ -16,14 +16,14 @@ export function invocationFor(
   check: TestCheck,
   name: string,
   path: string | undefined,
-  site: { cwd: string; env: NodeJS.ProcessEnv },
+  context: { cwd: string; env: NodeJS.ProcessEnv },
 ): TestInvocation {
-  const request = { name, path, cwd: site.cwd, env: site.env }
+  const request = { name, path, cwd: context.cwd, env: context.env }
   const invocation = check.runWith ? fromTemplate(check.runWith, request) : fromProject(request)
   if (invocation) return invocation
   throw new LoopError(
     "no-test-runner",
-    `No runner was found for the test "${check.test}": ${site.cwd} shows no sign of node:test, Vitest, Jest, Mocha, pytest, go test or cargo test for it.`,
+    `No runner was found for the test "${check.test}": ${context.cwd} shows no sign of node:test, Vitest, Jest, Mocha, pytest, go test or cargo test for it.`,
     'Say how to run it, with `run tests with "CMD {file} {name}"`, or check a whole command instead.',
   )
 }

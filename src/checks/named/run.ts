@@ -5,7 +5,7 @@ import type { TestCheck } from "../../plan/plan.js"
 import { closest } from "../../plan/suggest.js"
 import { bound } from "../../process/output.js"
 import { type Execution, execute, MAX_OUTPUT_CHARS } from "../execute.js"
-import type { CheckOutcome, CheckSite, TestResult } from "../outcome.js"
+import type { CheckOutcome, CheckRunContext, TestResult } from "../outcome.js"
 import { invocationFor } from "./invocation.js"
 import type { TestInvocation } from "./request.js"
 import { findTarget, type TestTarget } from "./target.js"
@@ -18,8 +18,8 @@ interface TestRun extends Execution {
 }
 
 /** Passes if at least one matching test ran, and all that match passed. The runner's report decides, not its exit code. */
-export async function runNamedTest(check: TestCheck, site: CheckSite): Promise<Omit<CheckOutcome, "ms">> {
-  const target = findTarget(check.test, site.cwd)
+export async function runNamedTest(check: TestCheck, context: CheckRunContext): Promise<Omit<CheckOutcome, "ms">> {
+  const target = findTarget(check.test, context.cwd)
   if (target.file && target.paths.length === 0) {
     return { status: "failed", summary: `there is no file ${target.file}`, output: "" }
   }
@@ -30,10 +30,10 @@ export async function runNamedTest(check: TestCheck, site: CheckSite): Promise<O
   const runs: TestRun[] = []
   const outputs: string[] = []
   for (const path of target.file ? target.paths : [undefined]) {
-    const invocation = invocationFor(check, target.name, path, site)
-    const run = await runOne(invocation, target.name, path, site)
+    const invocation = invocationFor(check, target.name, path, context)
+    const run = await runOne(invocation, target.name, path, context)
     runs.push(run)
-    outputs.push(site.redact(`$ ${invocation.command}\n`) + run.output)
+    outputs.push(context.redact(`$ ${invocation.command}\n`) + run.output)
   }
   const output = bound(outputs.join("\n"), MAX_OUTPUT_CHARS)
   const unnamed = runs.every((run) => run.isUsersCommand && !run.tests?.tests.length)
@@ -54,10 +54,10 @@ async function runOne(
   invocation: TestInvocation,
   name: string,
   path: string | undefined,
-  site: CheckSite,
+  context: CheckRunContext,
 ): Promise<TestRun> {
   const { command, cwd, env, isUsersCommand = false } = invocation
-  const execution = await execute(command, { ...site, cwd, env: { ...site.env, ...env } }, { tests: true })
+  const execution = await execute(command, { ...context, cwd, env: { ...context.env, ...env } }, { tests: true })
   const wanted = spaced(invocation.name ?? name)
   const isInFile = (test: TestResult) => {
     if (!path || !test.file) return invocation.inFile?.(test) ?? true
@@ -66,7 +66,7 @@ async function runOne(
   }
   const matching = (execution.tests?.tests ?? [])
     .filter((test) => spaced(test.name).includes(wanted) && isInFile(test))
-    .map((test) => (path ? { ...test, file: relative(site.cwd, path).replaceAll(sep, "/") } : test))
+    .map((test) => (path ? { ...test, file: relative(context.cwd, path).replaceAll(sep, "/") } : test))
   return { ...execution, isUsersCommand, matching }
 }
 

@@ -3,7 +3,7 @@ import { join, resolve, sep } from "node:path"
 import { isFile } from "../../plan/imports.js"
 
 const SOURCE_FILE = /\.([cm]?[jt]sx?|py|go|rs|rb|php|java|kt|cs|exs|swift|dart|c|cc|cpp|sh|bats|feature)$/
-const NOT_THE_PROJECT = /^(\..*|node_modules|target|vendor|venv|site-packages|__pycache__)$/
+const NOT_THE_PROJECT = /^(\..*|node_modules|target|vendor|venv|context-packages|__pycache__)$/
 const BUILT = /[\\/](dist|build|out)[\\/]/
 const MAX_FOLDERS = 50_000
 

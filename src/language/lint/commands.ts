@@ -6,8 +6,8 @@ import type { CommandCheck, ShellCheck } from "../../plan/plan.js"
 import { outerCommands, type SimpleCommand } from "../../process/shell-syntax.js"
 import type { LintFinding } from "./finding.js"
 
-export function lintCommand(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): LintFinding[] {
-  const found = preflight(check, site)
+export function lintCommand(check: ShellCheck, context: { cwd: string; env: NodeJS.ProcessEnv }): LintFinding[] {
+  const found = preflight(check, context)
   if (check.kind === "test") return found
   const missing = found.some(({ rule }) => rule === "program-not-found")
   if (readsLikeProse(check.command, missing)) {
@@ -33,9 +33,9 @@ export function lintCommand(check: ShellCheck, site: { cwd: string; env: NodeJS.
   return [...found, ...(check.expect === "passes" ? lintPasses(check, commands) : lintFindsNothing(check, commands))]
 }
 
-function preflight(check: ShellCheck, site: { cwd: string; env: NodeJS.ProcessEnv }): LintFinding[] {
+function preflight(check: ShellCheck, context: { cwd: string; env: NodeJS.ProcessEnv }): LintFinding[] {
   try {
-    return preflightCheck(check, site).map((problem) => ({ rule: "not-runnable-yet", level: "warning", problem }))
+    return preflightCheck(check, context).map((problem) => ({ rule: "not-runnable-yet", level: "warning", problem }))
   } catch (error) {
     if (!(error instanceof LoopError)) throw error
     return [{ rule: error.code, level: "error", problem: error.problem, suggestion: error.next }]

@@ -1,5 +1,5 @@
 import { resolve } from "node:path"
-import type { CheckOutcome, CheckSite } from "../../checks/outcome.js"
+import type { CheckOutcome, CheckRunContext } from "../../checks/outcome.js"
 import { runShellCheck } from "../../checks/shell.js"
 import { describeCheck, isShellCheck } from "../../plan/checks.js"
 import type { LoopSpec } from "../../plan/functions.js"
@@ -54,7 +54,12 @@ export function trialFindings({ where, check, status, runs }: Trial): LintFindin
   return [{ rule: "flaky", ...about, problem, suggestion: "Mend it, or ask for a streak, as in `passes 5 times`." }]
 }
 
-async function siteOf(loop: LoopPlan, root: string, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<CheckSite> {
+async function siteOf(
+  loop: LoopPlan,
+  root: string,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<CheckRunContext> {
   const cwd = resolve(root, loop.workspace)
   let spawn = createSpawn()
   if (loop.sandbox) {
@@ -65,7 +70,7 @@ async function siteOf(loop: LoopPlan, root: string, env: NodeJS.ProcessEnv, sign
   return { cwd, env, spawn, signal, timeoutMs: loop.limits.checkTimeoutMs, redact: createRedactor(env).text }
 }
 
-async function tryCheck(check: ShellCheck, site: CheckSite): Promise<Trial> {
+async function tryCheck(check: ShellCheck, site: CheckRunContext): Promise<Trial> {
   const once = check.kind === "metric" ? check : { ...check, times: 1 }
   const first = await runShellCheck(once, site)
   const streak = check.kind !== "metric" && first.status === "passed" ? check.times : 1
