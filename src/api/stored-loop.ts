@@ -1,10 +1,12 @@
 // The library's methods that need only a loop's state folder, and so execute no config.
+
 import type { Receipt } from "../receipt/receipt.js"
 import { type LoopStatus, readStatus } from "../state/status.js"
 import type { Located } from "./find.js"
 import { type LogOptions, type LoopLog, readLog } from "./log.js"
 import { type OptionName, verifyOptions } from "./options.js"
 import { receiptOf } from "./receipt.js"
+import { type Restored, restore } from "./restore.js"
 import { type AnswerOptions, type AnswerResult, answer, type SayResult, type StopResult, say, stop } from "./steer.js"
 
 export interface EnvOptions {
@@ -28,6 +30,8 @@ export interface StoredLoop {
   say(text: string, options?: EnvOptions): Promise<SayResult>
   /** Ends the run as `cancel`, whichever process has it, and waits up to 30 seconds for that. */
   stop(options?: EnvOptions): Promise<StopResult>
+  /** Brings back the files of a round (0 is the baseline) or of a saved tree's hash, after saving the present ones. */
+  restore(which: number | string, options?: EnvOptions): Promise<Restored>
 }
 
 export function storedLoop(find: (env: NodeJS.ProcessEnv) => Located, defaultEnv = process.env): StoredLoop {
@@ -61,5 +65,9 @@ export function storedLoop(find: (env: NodeJS.ProcessEnv) => Located, defaultEnv
       return say(loop, text, env)
     },
     stop: async (options = {}) => stop(begin("stop", options)[0]),
+    async restore(which, options = {}) {
+      const [loop, env] = begin("restore", options)
+      return restore(loop, which, env)
+    },
   }
 }

@@ -1,9 +1,9 @@
 // One loop as a single HTML file: the dashboard's page, with the answers of its routes packed inside.
 
 import { basename, dirname, join } from "node:path"
+import { readReceipt } from "../api/receipt.js"
 import type { LoopEvent } from "../api/types.js"
 import { readImage, readTranscript } from "../api/watch.js"
-import { readReceipt } from "../receipt/receipt.js"
 import { documentOf, readAssets } from "./document.js"
 import { plainJson } from "./json.js"
 import { type LoopReader, openLoop } from "./read/loop.js"

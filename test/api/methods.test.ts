@@ -76,6 +76,19 @@ describe.each(Object.entries(SHAPES))("a %s", (kind, make) => {
     expect(agent.calls).toEqual([])
   })
 
+  test("has a round restored, and then the user's edit again", async () => {
+    const { p, loop } = make({ agent: scriptedAgent([fix]), doneWhen: FIXED })
+    expect(await codeOf(loop.restore(0))).toBe("never-ran")
+    await finish(loop)
+    p.write("state.txt", "my edit\n")
+    const stage = (await loop.status()).parts?.find(({ name }) => name === part)
+    const { saved, changes } = await (stage ? Loop.open(stage) : loop).restore(0)
+    expect([changes, p.read("state.txt")]).toEqual([[{ path: "state.txt", status: "changed" }], "broken\n"])
+    await loop.restore(saved)
+    expect(p.read("state.txt")).toBe("my edit\n")
+    expect(await codeOf(loop.restore(-1))).toBe("bad-flag")
+  })
+
   test("is stopped, and is busy until then", async () => {
     const agent = scriptedAgent([{ delayMs: 170_000 }])
     const { loop } = make({ agent, doneWhen: FIXED })

@@ -1,7 +1,6 @@
 import { locate, shownPath } from "../../api/find.js"
-import { parse } from "../../api/lint.js"
+import { LanguageError, parse } from "../../api/lint.js"
 import { createRedactor, printable } from "../../api/text.js"
-import { LanguageError } from "../../language/diagnostics.js"
 import type { OneLoopOptions } from "../options.js"
 import { printJson } from "../view/text.js"
 

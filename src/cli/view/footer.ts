@@ -1,9 +1,9 @@
 // The live lines at the bottom of a terminal: the round, spend against the cap, and what is happening now.
 
+import { barOf } from "../../api/bar.js"
 import { tryReadSummary } from "../../api/status.js"
 import type { LoopEvent, LoopSummary, Plan } from "../../api/types.js"
 import { formatDuration, spendText } from "../../api/words.js"
-import { barOf } from "../../core/bar.js"
 import { describeCall } from "./narrator.js"
 import { columns, oneLine, paint } from "./text.js"
 

@@ -1,7 +1,7 @@
 // A history as numbers by attempt, for the charts and the heat map.
 
+import { barOf } from "../../api/bar.js"
 import type { AttemptRecord, LoopPlan } from "../../api/types.js"
-import { barOf } from "../../core/bar.js"
 import type { Series } from "../views.js"
 
 export function seriesOf(attempts: AttemptRecord[], plan: LoopPlan, usdUnknown: boolean): Series[] {
