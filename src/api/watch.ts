@@ -10,6 +10,7 @@ import { FILES, loopsDir } from "../state/paths.js"
 import { isLoopId } from "./find.js"
 
 export { type History, readCheckOutput } from "../state/history.js"
+export { redactorOfRuns } from "../state/secrets.js"
 export { readTranscript, transcriptRounds } from "../state/transcript.js"
 
 const IMAGE_TYPES: Record<string, string> = {

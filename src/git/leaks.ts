@@ -11,7 +11,7 @@ import { fieldsOf, runGit } from "../workspace/run-git.js"
 import type { Store } from "../workspace/store.js"
 import { fileAt } from "../workspace/trees.js"
 import { askGit, gitEnv } from "./command.js"
-import { type Repository, secretObjects } from "./objects.js"
+import { type Repository, revList, secretObjects } from "./objects.js"
 
 /** Safe to show: it holds no secret. */
 export interface Leak {
@@ -25,6 +25,12 @@ interface Suspect {
   place: string
   commit?: string
   secrets: Secrets
+}
+
+/** The commits that were there before the work: the one checked out, which is empty if there is none, and each branch's. */
+interface Before {
+  head: string
+  tips: string[]
 }
 
 export function describeLeaks(leaks: Leak[]): string {
@@ -111,10 +117,9 @@ export class LeakFinder {
 export class LeakWatch {
   private readonly finder: LeakFinder
   private readonly repository: Repository
-  /** `since` is empty before a repository's first commit. */
-  private start?: { branch: string; since: string }
+  private start?: { branch: string; before: Before }
 
-  /** `file` records, by branch, the commit after which nothing has been found clean yet. */
+  /** `file` records, by branch, what was there before commits that have not been found clean yet. */
   constructor(
     private readonly top: string,
     private readonly env: NodeJS.ProcessEnv,
@@ -127,17 +132,17 @@ export class LeakWatch {
 
   async open(): Promise<void> {
     if (!isRepository(this.top)) return
-    const { branch, head } = await this.position()
+    const { branch, ...now } = await this.position()
     const earlier = this.records().get(branch)
-    const usable = earlier === "" || (earlier !== undefined && (await this.ask("cat-file", "-t", earlier)))
-    this.start = { branch, since: usable ? earlier : head }
-    this.save(this.records().set(branch, this.start.since))
+    const usable = earlier && (earlier.head === "" || (await this.exists(earlier.head)))
+    this.start = { branch, before: usable ? earlier : now }
+    this.save(this.records().set(branch, this.start.before))
   }
 
   async close(): Promise<void> {
     if (!this.start) return
     const records = this.records()
-    if ((await this.inCommits()).length > 0) records.set((await this.position()).branch, this.start.since)
+    if ((await this.inCommits()).length > 0) records.set((await this.position()).branch, this.start.before)
     else records.delete(this.start.branch)
     this.save(records)
   }
@@ -163,36 +168,43 @@ export class LeakWatch {
   private async range(): Promise<string[] | undefined> {
     if (!this.start || !isRepository(this.top)) return undefined
     const { head } = await this.position()
-    if (!head || head === this.start.since) return undefined
-    return ["--ignore-missing", head, "--not", "--remotes", ...[this.start.since].filter(Boolean)]
+    const { before } = this.start
+    if (!head || head === before.head) return undefined
+    return [head, ...[before.head, ...before.tips].flatMap((id) => (id ? `^${id}` : [])), "--not", "--remotes"]
   }
 
-  /** Where the run began, and whatever has been merged in from a remote since. */
+  /** Where the run began, and whatever has been merged in since, from a remote or another branch. */
   private async bases(): Promise<string[]> {
     if (!this.start) return []
     const range = await this.range()
-    const rows = range ? (await this.ask("rev-list", "--boundary", ...range, "--")).split("\n").filter(Boolean) : []
+    const rows = range ? `${await revList(this.repository, ["--boundary", ...range])}`.split("\n").filter(Boolean) : []
     const edges = rows.flatMap((row) => (row.startsWith("-") ? row.slice(1) : []))
     const pulled = range && rows.length === 0 ? [(await this.position()).head] : []
-    const since = this.start.since && (await this.ask("cat-file", "-t", this.start.since)) ? [this.start.since] : []
+    const { head } = this.start.before
+    const since = head && (await this.exists(head)) ? [head] : []
     return [...new Set([...since, ...edges, ...pulled])]
   }
 
-  private async position(): Promise<{ head: string; branch: string }> {
-    const [head = "", branch = ""] = (await this.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")).split("\n")
-    if (/^[\da-f]+$/.test(head)) return { head, branch }
-    return { head: "", branch: await this.ask("symbolic-ref", "--quiet", "HEAD") }
+  private async position(): Promise<Before & { branch: string }> {
+    const answer = await this.ask("rev-parse", "HEAD", "--branches", "--symbolic-full-name", "HEAD")
+    const [head = "", ...rest] = answer.split("\n")
+    if (/^[\da-f]+$/.test(head)) return { head, tips: rest.slice(0, -1), branch: rest.at(-1) ?? "" }
+    return { head: "", tips: [], branch: await this.ask("symbolic-ref", "--quiet", "HEAD") }
+  }
+
+  private async exists(commit: string): Promise<boolean> {
+    return (await this.ask("cat-file", "-t", commit)) === "commit"
   }
 
   private ask(...args: string[]): Promise<string> {
     return askGit({ top: this.top, env: this.env }, ...args)
   }
 
-  private records(): Map<string, string> {
-    return new Map(readRecord<[string, string][]>(this.file))
+  private records(): Map<string, Before> {
+    return new Map(readRecord<[string, Before][]>(this.file))
   }
 
-  private save(records: Map<string, string>): void {
+  private save(records: Map<string, Before>): void {
     if (records.size > 0) writeRecord(this.file, [...records])
     else rmSync(this.file, { force: true })
   }

@@ -22,7 +22,7 @@ export async function secretObjects(
 ): Promise<SecretObject[]> {
   // A push sends the true objects, whatever `git replace` shows in their place.
   const site = { ...repository, env: { ...repository.env, GIT_NO_REPLACE_OBJECTS: "1" } }
-  const input = await runGit(["rev-list", "--objects", "--in-commit-order", "--reverse", ...revisions, "--"], site)
+  const input = await revList(site, ["--objects", "--in-commit-order", "--reverse", ...revisions])
   const found: SecretObject[] = []
   if (input.length === 0) return found
   let commit: string | undefined
@@ -39,6 +39,14 @@ export async function secretObjects(
   })
   await runGit(["cat-file", "--batch=%(objectname) %(objecttype) %(objectsize) %(rest)"], { ...site, input, onOutput })
   return found
+}
+
+/** Commits to leave out, written `^ID`, may be too many for a command line. */
+export function revList(repository: Repository, args: string[]): Promise<Buffer> {
+  const isLeftOut = (arg: string): boolean => arg.startsWith("^")
+  const input = args.flatMap((arg) => (isLeftOut(arg) ? `${arg}\n` : [])).join("")
+  const rest = args.filter((arg) => !isLeftOut(arg))
+  return runGit(["rev-list", "--ignore-missing", "--stdin", ...rest, "--"], { ...repository, input })
 }
 
 interface ObjectReader {

@@ -57,6 +57,8 @@ function fairShare(patches: string[], room: number): number {
 
 function shortened(patch: string, share: number): string {
   if (patch.length <= share) return patch
-  const keep = share - 60
+  // The cut goes between words where it can, since half a secret is not recognised, and so not redacted.
+  const end = Math.max(0, share - 60)
+  const keep = end - (/\S*$/.exec(patch.slice(Math.max(0, end - 300), end))?.[0].length ?? 0)
   return keep > 0 ? `${patch.slice(0, keep)}\n[${patch.length - keep} more characters of this file cut]\n` : ""
 }

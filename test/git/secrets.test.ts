@@ -92,6 +92,17 @@ describe("not held against the work", () => {
     expect([(await p.run({ env })).ending, p.calls().length]).toEqual(["met", 1])
   })
 
+  it("is a key on another branch of the user's, which the worker merges", async () => {
+    const work = "touch a; git add a; git commit -qm A; git merge -q --no-edit side"
+    const p = repository({ "main.loop": PUSH + loop("a", work) })
+    p.git("switch", "-qc", "side")
+    p.write("fixture", KEY)
+    p.git("add", "fixture")
+    p.git("commit", "-qm", "Fixture")
+    p.git("switch", "-q", "main")
+    expect([(await p.run({ env })).ending, p.calls().length]).toEqual(["met", 1])
+  })
+
   it.each([
     ["a loop that commits nothing", "", ""],
     ["a file that git now ignores", PUSH, "; echo .env > .gitignore"],
@@ -115,4 +126,12 @@ it("exports from a shell that lacks the variable are redacted as the run was, an
   const stored = execFileSync("sh", ["-c", "cat state/loops/*/fingerprints.json"], { cwd: p.box, encoding: "utf8" })
   expect(stored).toContain("digest")
   expect(stored).not.toContain(VALUE)
+})
+
+it("a diff that is cut shows no part of a secret", async () => {
+  const p = repository({ "main.loop": loop("a", "yes $SHOP_API_KEY | head -n 20000 > a") })
+  await p.cli(["run", "main.loop"], env)
+  const { stdout } = await p.cli(["log", "--diff", "main.loop"])
+  expect(stdout).toContain("characters of this file cut")
+  expect(stdout.match(/^ *\+(?![+[]).*/gm)).toBeNull()
 })

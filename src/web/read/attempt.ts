@@ -1,5 +1,5 @@
 import type { AttemptRecord } from "../../api/types.js"
-import { imageNames, readCheckOutput } from "../../api/watch.js"
+import { imageNames, readCheckOutput, redactorOfRuns } from "../../api/watch.js"
 import type { AttemptLine, AttemptView } from "../views.js"
 
 /** How many rounds back an image's predecessor is looked for. */
@@ -14,7 +14,9 @@ export function attemptView(dir: string, attempt: AttemptRecord): AttemptView {
   const { startedAt, endedAt, tree, usd, verdict, missing, findings, rulings, said, notices, plan } = attempt
   return {
     ...attemptLine(attempt),
-    ...{ startedAt, endedAt, tree, usd, verdict, missing, findings, rulings, said, notices, plan },
+    ...{ startedAt, endedAt, tree, usd, verdict, missing, rulings, said, notices, plan },
+    // Their paths are stored as they are.
+    findings: findings.length > 0 ? redactorOfRuns([dir], process.env).json(findings) : [],
     claim: attempt.work,
     checks: attempt.checks.map((result) => {
       const { log: _log, failing: _failing, ...shown } = result
