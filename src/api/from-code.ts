@@ -11,13 +11,14 @@ import {
   FLAG,
   has,
   is,
-  isCount,
   isText,
+  MAX_AT_ONCE,
   OBJECT,
   object,
   readConfig,
   type Schema,
   TEXT,
+  wholeUpTo,
 } from "../plan/schema.js"
 import { USD_LIMIT } from "../plan/settings/limits.js"
 import { WHOLE_RUN_SETTINGS } from "../plan/table.js"
@@ -43,7 +44,7 @@ const PARTS = is<unknown[]>("a list that is not empty", (given) => Array.isArray
 const OPTIONS = { ...UNCHECKED, defaults: OBJECT, limits: object({}, { usd: USD_LIMIT }) }
 const FOR_EACH = object(
   { file: is<string>("the path of a YAML or Markdown list", isText) },
-  { as: TEXT, atOnce: is<number>("a whole number of 1 or more", isCount) },
+  { as: TEXT, atOnce: wholeUpTo(MAX_AT_ONCE) },
 )
 const STEP = object({ run: OBJECT }, { name: TEXT, resultOf: TEXT, approve: FLAG, forEach: FOR_EACH })
 

@@ -1,5 +1,6 @@
 import { posix } from "node:path"
 import type { FlowStep } from "../plan/plan.js"
+import { MAX_AT_ONCE } from "../plan/schema.js"
 import { alternatives, COUNT, Phrase, words } from "../plan/syntax/phrase.js"
 import { readName } from "../plan/syntax/values.js"
 import type { Line } from "./lines.js"
@@ -66,7 +67,7 @@ function readClause(phrase: Phrase, line: Line, draft: StepLine, origin: SourceF
     const file = rebase(origin.folder, readName(phrase, "the list's file"))
     const at = phrase.at
     const atOnce = phrase.take(AT_ONCE)
-    step.forEach = { variable, file, atOnce: atOnce ? phrase.count(atOnce[1], at, "items at a time") : 1 }
+    step.forEach = { variable, file, atOnce: atOnce ? phrase.count(atOnce[1], at, "items at a time", MAX_AT_ONCE) : 1 }
     return true
   }
   if (phrase.take(RUN)) {

@@ -41,6 +41,8 @@ const COMMAND = { starts: words(`(?:(?:the )?(?:command|script))?${BEFORE_QUOTE}
 const PASSES = "pass(?:es)?|succeeds?|is green|exits (?:with )?(?:0|zero)"
 const BOUND = words("at (most|least)")
 const TARGET = words("[-+]?(?:\\d+(?:,\\d{3})*(?:\\.\\d+)?|\\.\\d+)")
+const MAX_RUNS = 1000
+const MAX_VOTES = 25
 const RUNS = words(`(?:,\\s*)?over (${COUNT}) runs?`)
 const TIMES = words(`(?:(${COUNT})(?: times?|x)|(once)|twice)(?: in a row)?`)
 const UNSEEN = words("(?:,\\s*)?unseen")
@@ -50,7 +52,7 @@ const SCORE = words(
 const SUBJECT = words("(?:,\\s*)?on (?:the )?(output|trajectory)")
 const VOTES = words(`(?:,\\s*)?by (${COUNT}) judges?`)
 
-const REPEATS = { times: wholeUpTo(1000), unseen: FLAG }
+const REPEATS = { times: wholeUpTo(MAX_RUNS), unseen: FLAG }
 const ONCE = { times: 1, unseen: false }
 const MIN_SCORE = is<number>("a number from 0 to 10", (given) => typeof given === "number" && given >= 0 && given <= 10)
 
@@ -98,7 +100,7 @@ export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: 
           bound: oneOf("at most", "at least"),
           target: is<number>("a number", Number.isFinite),
         },
-        { runs: wholeUpTo(1000) },
+        { runs: wholeUpTo(MAX_RUNS) },
       ),
       (check) => ({ runs: 1, ...check }),
     ),
@@ -123,7 +125,7 @@ export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: 
     schema: converted(
       object(
         { kind: oneOf("skill"), skill: TEXT },
-        { minScore: MIN_SCORE, on: oneOf("output", "trajectory"), bar: TEXT, votes: wholeUpTo(25) },
+        { minScore: MIN_SCORE, on: oneOf("output", "trajectory"), bar: TEXT, votes: wholeUpTo(MAX_VOTES) },
       ),
       (check) => ({ on: "output", ...check }),
     ),
@@ -135,7 +137,7 @@ export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: 
     verbs: ["scores X or more"],
     endings: ["by N judges"],
     read: (phrase, file) => ({ kind: "scorecard", file, minScore: readScore(phrase), ...readVotes(phrase) }),
-    schema: object({ kind: oneOf("scorecard"), file: TEXT, minScore: MIN_SCORE }, { votes: wholeUpTo(25) }),
+    schema: object({ kind: oneOf("scorecard"), file: TEXT, minScore: MIN_SCORE }, { votes: wholeUpTo(MAX_VOTES) }),
     rebased: (check, paths) => ({ ...check, file: paths.file(check.file) }),
   },
 }
@@ -214,7 +216,7 @@ export const CHECK: Schema<Check> = (given, reading) => {
 function readRepeats(phrase: Phrase): { times: number; unseen: boolean } {
   const at = phrase.at
   const repeat = phrase.take(TIMES)
-  const times = repeat ? phrase.count(repeat[1] ?? (repeat[2] ? "1" : "2"), at, "times") : 1
+  const times = repeat ? phrase.count(repeat[1] ?? (repeat[2] ? "1" : "2"), at, "times", MAX_RUNS) : 1
   return { times, unseen: phrase.take(UNSEEN) !== undefined }
 }
 
@@ -227,7 +229,7 @@ function readMetric(phrase: Phrase, command: string): MetricCheck {
   const at = phrase.at
   const over = phrase.take(RUNS)
   const bound = side.toLowerCase() === "most" ? "at most" : "at least"
-  return { kind: "metric", command, bound, target, runs: over ? phrase.count(over[1], at, "runs") : 1 }
+  return { kind: "metric", command, bound, target, runs: over ? phrase.count(over[1], at, "runs", MAX_RUNS) : 1 }
 }
 
 function readSkill(phrase: Phrase, skill: string, [, scores]: RegExpExecArray): SkillCheck {
@@ -248,5 +250,5 @@ function readScore(phrase: Phrase): number {
 function readVotes(phrase: Phrase): { votes: number } | undefined {
   const at = phrase.at
   const by = phrase.take(VOTES)
-  return by && { votes: phrase.count(by[1], at, "judges") }
+  return by && { votes: phrase.count(by[1], at, "judges", MAX_VOTES) }
 }

@@ -129,6 +129,9 @@ export function isText(given: unknown): boolean {
   return typeof given === "string" && given.trim() !== "" && !given.includes("\0")
 }
 
+/** Each item that runs beside others has a copy of the tree. */
+export const MAX_AT_ONCE = 500
+
 export function isCount(given: unknown): given is number {
   return Number.isInteger(given) && Number(given) >= 1
 }

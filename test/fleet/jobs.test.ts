@@ -234,6 +234,12 @@ test("a round that adds a key is not saved, and the worker mends it even where i
   expect(job.inRemote("cat-file", "--batch-all-objects", "--batch")).not.toContain(key)
 })
 
+test("an ignored file that the set-up makes stays out of the remote", async () => {
+  const job = fleetProject(queue, { "one.loop": loopOf(TWO_LINES), "agent.sh": "echo x >> out", ".gitignore": ".env" })
+  expect((await job.run("one.loop", "--setup", "echo door code $((6000 + 174)) > .env")).code).toBe(0)
+  expect(job.inRemote("cat-file", "--batch-all-objects", "--batch")).not.toContain("door code 6174")
+})
+
 test("a hidden file outside the repository stays out of the remote", async () => {
   const job = fleetProject(queue, {
     "one.loop": loopOf(`${TWO_LINES}\nhide: $NOTES/answers`),

@@ -93,9 +93,10 @@ export class Phrase {
     return quoted.value
   }
 
-  /** A whole number from 1 up, read from `text`, which stood at `at`. */
-  count(text: string | undefined, at: number, what: string): number {
+  /** A whole number from 1 to `most`, read from `text`, which stood at `at`. */
+  count(text: string | undefined, at: number, what: string, most = Infinity): number {
     const count = numberOf(text ?? "")
+    if (count > most) this.fail(`The number of ${what} cannot be ${brief(text ?? "")}.`, `The limit is ${most}.`, at)
     if (Number.isSafeInteger(count) && count >= 1) return count
     return this.fail(`The number of ${what} cannot be ${brief(text ?? "")}.`, "Give a whole number, 1 or more.", at)
   }
