@@ -26,6 +26,7 @@ const STAYS = new Set([
   "processes",
   "snapshots.git",
   "set-aside",
+  "saved",
   "ledger.jsonl",
   FILES.identity,
   FINGERPRINTS_FILE,

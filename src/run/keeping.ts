@@ -17,8 +17,9 @@ export function keeperFor(
   }: Pick<RunContext, "setup" | "options" | "dir" | "signal" | "sandbox" | "snapshots">,
   treeDir: string,
 ): Keeper | undefined {
-  const { parent, holdsTree } = options.part ?? {}
-  if (parent ? !holdsTree : options.checkOnly) return undefined
+  const { parent, holdsTree, publishesTree } = options.part ?? {}
+  // The fleet's checkouts hold nothing of the user's, and their state folders are pushed, ignored files and all.
+  if (publishesTree || (parent ? !holdsTree : options.checkOnly)) return undefined
   const { plan, workspace, env } = setup
   const expanded = (path: string): string => path.replace(/^~(?=$|[\\/])/, env.HOME ?? homedir())
   return new Keeper({
