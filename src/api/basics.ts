@@ -1,4 +1,4 @@
-// What every shell needs. `loop --help` loads this module, so it must import nothing else.
+// What every shell needs. `loop --help` loads this module, so it must import nothing heavy.
 import { LoopError } from "../errors.js"
 
 export { LoopBusy, LoopError, messageOf } from "../errors.js"
@@ -7,3 +7,4 @@ export { VERSION } from "../version.js"
 export function refuseFlag(flag: string, typed: string, next: string): never {
   throw new LoopError("bad-flag", `${flag} cannot be "${typed}".`, next)
 }
+export { shortageOf } from "../state/shortage.js"

@@ -130,7 +130,10 @@ function loopAbove(folder: string): string | undefined {
 /** An id wins; then a name in this folder; then a name that only one loop on this machine has. */
 function byName(wanted: string): Located {
   const target = `--loop ${shellQuote(wanted)}`
-  const [here, known] = [realFolder("."), knownLoops()]
+  const here = realFolder(".")
+  // Brings along the loops of a folder that was renamed.
+  loopDir(here, wanted, process.env)
+  const known = knownLoops()
   const exact =
     known.find(({ id }) => id === wanted) ?? known.find(({ root, name }) => root === here && name === wanted)
   if (exact) return ofKnown(exact, target)
@@ -154,6 +157,8 @@ function ofKnown({ root, name, id, parent }: StoredIdentity, target: string): Lo
 
 /** What `loop check` keeps under a name of its own counts only where there is nothing else. */
 function loopsIn(folder: string): StoredIdentity[] {
+  // Brings along the loops of a folder that was renamed.
+  loopDir(folder, "", process.env)
   const all = knownLoops().filter(({ root, parent }) => root === folder && !parent)
   const worked = all.filter(({ name }) => !isCheckRecord(name))
   return worked.length > 0 ? worked : all

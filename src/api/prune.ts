@@ -159,11 +159,12 @@ function oldArchives(group: LoopAndParts, { before }: PruneOptions): string[] {
   })
 }
 
-/** A resumed run reads the last two. */
+/** A resumed run reads the last two, and a restore the baseline's. */
 function earlierRounds(group: LoopAndParts): string[] {
   return group.flatMap(({ stateDir }) =>
     transcriptRounds(stateDir)
       .slice(0, -2)
+      .filter((round) => round > 0)
       .map((round) => join(stateDir, FILES.round(round))),
   )
 }

@@ -1,3 +1,4 @@
+import { shortageOf } from "../api/basics.js"
 import { createProgram } from "./program.js"
 import { requireWrittenOutput } from "./stdout.js"
 
@@ -11,7 +12,10 @@ export async function execute(): Promise<void> {
       .hook("preAction", () => void process.on("exit", refuseEarlySuccess))
       .parseAsync()
   } catch (error) {
-    process.exitCode = (await import("./failure.js")).reportFailure(error)
+    // With no descriptors left, the code that reports a failure could not be loaded either.
+    const shortage = shortageOf(error)
+    if (shortage) console.error(`error: ${shortage.problem}\n${shortage.next}`)
+    process.exitCode = shortage ? 1 : (await import("./failure.js")).reportFailure(error)
   }
   process.off("exit", refuseEarlySuccess)
   // A timer or a connection that a config left open would keep the process for ever.

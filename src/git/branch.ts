@@ -8,6 +8,7 @@ import { isRepository } from "../workspace/repository.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { linkOuterPackages } from "../workspace/view.js"
 import { askGit, type GitSite, runAsUser } from "./command.js"
+import { reconnectWorktree } from "./reconnect.js"
 import type { GitSetup } from "./setup.js"
 
 export function currentBranch(site: Pick<GitSite, "top" | "env">): Promise<string> {
@@ -27,7 +28,10 @@ export async function switchBranch(site: GitSite, { branch = "", remote }: GitSe
 export async function openWorktree(site: GitSite, setup: GitSetup, checkout: () => Promise<Snapshots>): Promise<void> {
   const { top, branch = "", remote } = setup
   const ready = join(dirname(top), "ready")
-  if (existsSync(ready) && isRepository(top)) return switchBranch(site, setup)
+  if (existsSync(ready) && isRepository(top)) {
+    await reconnectWorktree({ ...site, top: setup.checkout }, top)
+    return switchBranch(site, setup)
+  }
   if (existsSync(ready) && listFolder(top).length > 0) {
     const next = "Take what you need from it and delete it. The next run makes it anew."
     throw new LoopError("git-worktree-broken", `${top} is no longer a git worktree.`, next)

@@ -3,7 +3,7 @@ import { LoopError } from "../errors.js"
 import type { Spawn } from "../process/child.js"
 import { bound } from "../process/output.js"
 import { runProcess } from "../process/run.js"
-import { runGit } from "../workspace/run-git.js"
+import { BOUNDED_MEMORY, runGit } from "../workspace/run-git.js"
 
 export interface GitSite {
   top: string
@@ -38,7 +38,8 @@ export async function askGit({ top, env }: Pick<GitSite, "top" | "env">, ...args
 /** Returns the program's standard output, or throws a LoopError with all that it said. */
 export async function runAsUser(site: GitSite, [file = "", ...args]: string[], how: Invocation): Promise<string> {
   // Whatever outlives the program is ended, which must not befall a repack half-way.
-  const settings = file === "git" ? ["-c", "gc.auto=0", "-c", "maintenance.auto=false"] : []
+  const settings =
+    file === "git" ? ["gc.auto=0", "maintenance.auto=false", ...BOUNDED_MEMORY].flatMap((one) => ["-c", one]) : []
   const launch = { file, args: [...settings, ...args], cwd: site.top, env: { ...gitEnv(site.env), ...how.env } }
   let [stdout, said] = ["", ""]
   const { code, timedOut } = await runProcess(site.spawn, launch, {

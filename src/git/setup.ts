@@ -6,8 +6,12 @@ import { pathKey } from "../checks/environment.js"
 import { LoopError } from "../errors.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { GitPlan } from "../plan/plan.js"
+import { readJson } from "../state/files.js"
 import { stateHome } from "../state/home.js"
-import { loopId } from "../state/paths.js"
+import { MOVED_AWAY } from "../state/moves.js"
+import { loopDir, loopId } from "../state/paths.js"
+import { DELIVERY_FILE, type Delivery } from "../state/status.js"
+import { liesIn } from "../workspace/names.js"
 import { isRepository, realPath, treeTop } from "../workspace/repository.js"
 import { runGitSync } from "../workspace/run-git.js"
 import { gitEnv } from "./command.js"
@@ -66,7 +70,12 @@ export function prepareGit(spec: LoopSpec, workspaces: string[], env: NodeJS.Pro
 
 /** Tools take a project's name from its folder, so the worktree has the checkout's. */
 export function worktreePath({ root, name }: LoopSpec, checkout: string, env: NodeJS.ProcessEnv): string {
-  return realPath(join(stateHome(env), "worktrees", loopId(root, name), basename(checkout)))
+  // It stays where it is when the project is moved, since what was installed in it knows its path.
+  const { worktree } = readJson<Delivery>(join(loopDir(root, name, env), DELIVERY_FILE)) ?? {}
+  if (worktree && existsSync(worktree) && liesIn(worktree, realPath(stateHome(env)))) return worktree
+  let folder = join(stateHome(env), "worktrees", loopId(root, name))
+  while (existsSync(join(folder, MOVED_AWAY))) folder += "+"
+  return realPath(join(folder, basename(checkout)))
 }
 
 export function protectedBranch(branch: string): LoopError {

@@ -175,7 +175,8 @@ export class GitWork {
 
   /** Opened anew each time, since the loops learn in between which files are their checks' output. */
   private snapshots(top = this.site.top, loopDir = this.folder): Promise<Snapshots> {
-    return openSnapshots({ workspace: top, treeDir: treeDir(top, this.run.env), loopDir, exclude: this.run.exclude })
+    const { env, exclude, signal } = this.run
+    return openSnapshots({ workspace: top, treeDir: treeDir(top, env), loopDir, exclude, signal })
   }
 
   private note(news: Delivery): void {

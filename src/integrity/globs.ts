@@ -1,6 +1,7 @@
 import { homedir } from "node:os"
 import { resolve } from "node:path"
 import picomatch from "picomatch"
+import { globMatcher } from "../workspace/glob.js"
 import { inTree } from "../workspace/names.js"
 
 interface Place {
@@ -30,12 +31,10 @@ export function fromTop(place: Place, globs: string[]): string[] {
 
 /** A glob that matches a folder matches all that is in it. */
 export function matcher(globs: string[]): (path: string) => boolean {
-  if (globs.length === 0) return () => false
-  const matches = picomatch(
-    globs.flatMap((glob) => [glob, `${glob.replace(/\/$/, "")}/**`]),
-    { dot: true, nocase: process.platform !== "linux" },
-  )
-  return (path) => matches(path)
+  const tests = globs
+    .flatMap((glob) => [glob, `${glob.replace(/\/$/, "")}/**`])
+    .map((glob) => globMatcher(glob, { nocase: process.platform !== "linux" }))
+  return (path) => tests.some((matches) => matches(path))
 }
 
 /** The path that a glob stands for whole, as `docs`, `docs/` and `docs/**` do; undefined if it picks among files. */

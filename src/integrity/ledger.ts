@@ -1,4 +1,8 @@
+import { statSync } from "node:fs"
 import { join } from "node:path"
+import type { State } from "../core/state.js"
+import { LoopError } from "../errors.js"
+import { writing } from "../state/files.js"
 import { appendRecord, lastRecord, readRecord, writeRecord } from "../workspace/records.js"
 import type { Entry, Store } from "../workspace/store.js"
 import { differences, edited } from "../workspace/trees.js"
@@ -45,6 +49,26 @@ export class Ledger {
   ) {
     this.file = join(treeDir, "ledger.jsonl")
     this.entries = lastRecord<Entries>(this.file) ?? { edits: 0, windows: [], allowed: [] }
+  }
+
+  /**
+   * Rebuilds a ledger that has been deleted from the `state` of a loop on this tree, whose worker's changes would
+   * otherwise pass for the user's own. Throws if the snapshots that tell them apart are gone too.
+   */
+  recover({ opening, attempt, last, tree }: State): void {
+    const isAccepted = last?.verdict.ok && !attempt?.turns
+    if (!opening || isAccepted || (opening.tree === tree && !attempt?.turns)) return
+    if (!this.store.has(opening.tree) || !this.store.has(tree)) {
+      throw new LoopError(
+        "snapshots-lost",
+        `The snapshots in ${this.store.dir} were deleted, so a worker's unverified changes to the work tree cannot be told from yours.`,
+        "Look over those changes, the tests above all, then run with --fresh, which takes every file as yours.",
+      )
+    }
+    if (this.entries.seen) return
+    // A turn that was cut short went on changing the tree after it was last seen.
+    const watching = attempt?.turns && !attempt.work ? { paths: [], files: [], protect: [] } : undefined
+    this.save({ original: opening.tree, seen: tree, watching })
   }
 
   /** The original of `tree`. Whatever differs from the tree as last seen is the user's doing, and so original too. */
@@ -129,7 +153,11 @@ export class Ledger {
 
   save(changes: Partial<Entries> = {}, { fsync = true } = {}): void {
     this.entries = { ...this.entries, ...changes }
-    appendRecord(this.file, this.entries, { fsync })
+    writing(this.file, () => {
+      // Throws if the state folder has been deleted: a ledger that names lost snapshots would stop every later run.
+      statSync(this.store.objects)
+      appendRecord(this.file, this.entries, { fsync })
+    })
   }
 
   private taking(tree: string, files: [string, Entry | undefined][]): string {

@@ -1,6 +1,12 @@
-import { relative } from "node:path"
+import { rmSync } from "node:fs"
+import { relative, resolve } from "node:path"
 import { isShellCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
+import { LOOP_FOLD } from "../state/fold.js"
+import { readJournal } from "../state/journal.js"
+import { noteTree } from "../state/moves.js"
+import { realFolder } from "../state/paths.js"
+import { draftsIn } from "../workspace/drafts.js"
 import { statsOf } from "../workspace/hashes.js"
 import { inTree } from "../workspace/names.js"
 import type { Entry } from "../workspace/store.js"
@@ -23,6 +29,12 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
   const { snapshots } = site
   const { store, top } = snapshots
   const ledger = new Ledger(store, site.treeDir)
+  noteTree(site.treeDir, top)
+  for (const draft of draftsIn(store.objects)) rmSync(draft, { force: true })
+  const { state } = readJournal(site.loopDir, LOOP_FOLD)
+  // The history of a loop that worked elsewhere, or on work done elsewhere, says nothing of this ledger.
+  if (!site.since && state.run && realFolder(resolve(site.spec.root, state.run.plan.workspace)) === site.workspace)
+    ledger.recover(state)
   const seals = new Seals(site)
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 

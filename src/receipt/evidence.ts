@@ -6,6 +6,7 @@ import type { CheckStatus, Finding, Measurement, TestCounts, Vote } from "../cor
 import type { Attempt, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { type Entry, replay } from "../state/journal.js"
+import { relocated } from "../state/moves.js"
 import { type Loss, readSaveNotes } from "../workspace/saved/notes.js"
 
 export interface LoopReceipt {
@@ -25,6 +26,8 @@ export interface LoopReceipt {
   /** Who worked since the loop last opened, and in what sandbox. Empty for work done elsewhere. */
   workers: { agent: string; sandbox: string; unconfinedChecks?: boolean }[]
   checks: ReceiptCheck[]
+  /** Present if the checks all passed before those workers began, so that they show nothing of the work. */
+  greenBeforeWork?: true
   /** Metrics and scores, from the baseline to this tree. */
   numbers: { label: string; first: number; value: number; max?: number }[]
   votes: ReceiptVote[]
@@ -99,6 +102,7 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
     runsAs: run.plan.runsAs,
     workers: gathered.workers,
     checks: checksOf(run, attempt?.results ?? (attempt ? [] : (state.opening?.results ?? []))),
+    ...(gathered.workers.length > 0 && isGreen(state.opening?.results) && { greenBeforeWork: true }),
     numbers: attempt ? numbersOf(state as Running, attempt) : [],
     votes: attempt ? votesOf(attempt) : [],
     findings: findings.map(({ id, kind, message, paths }) => ({ id, kind, message, paths })),
@@ -110,11 +114,16 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
     ),
     missing: state.question ? [state.question.text] : state.attempt ? [] : (last?.missing ?? []),
   }
-  return { dir, receipt, subject: gathered.subject }
+  const { subject, verifiedAt = "" } = gathered
+  return { dir, receipt, subject: subject && relocated(dir, subject, Date.parse(verifiedAt)) }
 }
 
 export function approvalOf({ kind, text, tree }: Question, { answer, time }: Entry<{ answer: Answer }>): Approval {
   return { kind, question: text, text: answer.text, at: new Date(time).toISOString(), tree }
+}
+
+function isGreen(results: CheckResult[] = []): boolean {
+  return results.length > 0 && results.every(({ status }) => status === "passed")
 }
 
 function nothingGathered(): Gathered {

@@ -76,6 +76,7 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       loop.missing.map((line) => span(line)),
     ),
     section("Checks", loop.checks.map(checkLine)),
+    loop.greenBeforeWork ? "⚠️ These checks already passed before any work, so they show nothing of what it did." : "",
     section(
       "Numbers",
       loop.numbers.map(

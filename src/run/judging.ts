@@ -10,6 +10,7 @@ import { formatDuration } from "../plan/duration.js"
 import { stateHome } from "../state/home.js"
 import { inTree } from "../workspace/names.js"
 import { readLimits } from "../workspace/sandbox/limits.js"
+import { fileAt } from "../workspace/trees.js"
 import { openView } from "../workspace/view.js"
 import { briefFor } from "./brief.js"
 import { attemptOf, type RunContext, spend, stateOf, turnSite } from "./context.js"
@@ -171,7 +172,7 @@ function outOfReach({ setup: { plan, workspace }, env }: RunContext): string[] {
 }
 
 function citableOf(ctx: RunContext, { attachments }: JudgeBrief, shown: string[], viewTop: string): Citable {
-  const { top } = ctx.snapshots
+  const { top, store } = ctx.snapshots
   const { tree } = attemptOf(ctx)
   const inTree = (path: string): string[] =>
     isAbsolute(path)
@@ -180,12 +181,10 @@ function citableOf(ctx: RunContext, { attachments }: JudgeBrief, shown: string[]
   return {
     shown: shown.map(ctx.redactor.text),
     images: [...attachments.images, ...attachments.rest].map(({ path }) => path),
-    async read(path) {
-      for (const candidate of inTree(path).filter((each) => each && !each.startsWith("..") && !each.includes("\0"))) {
-        const content = await ctx.snapshots.read(tree, candidate.replaceAll(sep, "/"))
-        if (content) return content.toString()
-      }
-      return undefined
+    read(path) {
+      const candidates = inTree(path).filter((each) => each && !each.startsWith("..") && !each.includes("\0"))
+      const entry = candidates.map((each) => fileAt(store, tree, each.replaceAll(sep, "/"))).find(Boolean)
+      return entry && store.read(entry.id)
     },
   }
 }

@@ -44,7 +44,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
   const { plan, workspace } = setup
   const exclude = excludedBy(setup)
   const sandbox = detectSandbox(setup.env)
-  const snapshots = await openSnapshots({ workspace, treeDir, loopDir, exclude })
+  const snapshots = await openSnapshots({ workspace, treeDir, loopDir, exclude, signal: base.signal })
   const confinement: RunConfinement = await openConfinement({
     ...base,
     sandbox,

@@ -9,6 +9,7 @@ import { hashOf } from "../plan/hash.js"
 import { takeInterruptionNotices } from "../workspace/replace.js"
 import { noteSurroundings, notRolledBack } from "../workspace/saved/surroundings.js"
 import type { Actor } from "../workspace/saved/watch.js"
+import { largeChangeWarnings } from "../workspace/shrink.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { promptSource } from "./setup.js"
 
@@ -42,6 +43,7 @@ export async function watched<T>(
   await watch(ctx, before)
   const result = await action()
   const after = checks ? await ctx.snapshots.takeAfterChecks(before) : await ctx.snapshots.take()
+  for (const warning of largeChangeWarnings(ctx.snapshots.store, before, after)) ctx.reporter.warnOnce(warning)
   const { tree, notices } = await release(ctx, after, confined)
   return { result, tree, notices: [...notices, ...told(ctx, await ctx.keeper?.release(tree, by))] }
 }

@@ -111,7 +111,7 @@ export function writing<T>(path: string, write: () => T): T {
   }
 }
 
-export function unwritable(path: string, error: unknown): LoopError {
+function unwritable(path: string, error: unknown): LoopError {
   const shortage = shortageOf(error, path)
   if (shortage?.code === "too-many-open-files") return shortage
   if ((error as NodeJS.ErrnoException).code === "ENOENT") {

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { LoopError } from "../errors.js"
 import { pastReaders, readJson, writeWhole, writing } from "./files.js"
-import { FILES } from "./paths.js"
+import { marksOf } from "./moves.js"
+import { FILES } from "./names.js"
 
 /** The version of everything in a state folder. A release reads its own format and all earlier ones. */
 export const FORMAT = 1
@@ -24,7 +25,7 @@ export function readIdentity(dir: string): Identity | undefined {
 }
 
 export function writeIdentity(dir: string, identity: Omit<Identity, "format">): void {
-  const whole = JSON.stringify({ format: FORMAT, ...identity })
+  const whole = JSON.stringify({ format: FORMAT, ...identity, marks: marksOf(identity.root) })
   if (JSON.stringify(readIdentity(dir)) !== whole) writeWhole(join(dir, FILES.identity), whole, { fsync: true })
 }
 

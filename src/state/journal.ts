@@ -176,19 +176,24 @@ function readCheckpoint<S>(dir: string): Folded<S> | undefined {
   const checkpoint = readJson<Checkpoint>(join(dir, FILES.checkpoint))
   const folded = typeof checkpoint?.folded === "string" ? parseObject<Folded<S>>(checkpoint.folded) : undefined
   if (!checkpoint || !folded || !Number.isSafeInteger(folded.end) || folded.end < 0) return undefined
-  return checkpoint.sum === sumOf(dir, checkpoint.folded, folded.end) ? folded : undefined
+  const sum = sumOf(dir, checkpoint.folded, folded.end)
+  return sum !== undefined && checkpoint.sum === sum ? folded : undefined
 }
 
 function writeCheckpoint<S>(dir: string, state: Folded<S>): void {
   const folded = JSON.stringify(state)
   try {
-    writeWhole(join(dir, FILES.checkpoint), JSON.stringify({ sum: sumOf(dir, folded, state.end), folded }))
+    const sum = sumOf(dir, folded, state.end)
+    if (sum !== undefined) writeWhole(join(dir, FILES.checkpoint), JSON.stringify({ sum, folded }))
   } catch {
     // Without it the journal is only slower to read.
   }
 }
 
-/** Ties a checkpoint to its own text, to the release that folded it, and to the journal's bytes where it ends. */
+/**
+ * Ties a checkpoint to its own text, to the release that folded it, and to the journal's bytes where it ends.
+ * Undefined if the journal has been deleted, and no checkpoint may then stand in for it.
+ */
 function sumOf(dir: string, folded: string, end: number): string | undefined {
   const path = join(dir, FILES.journal)
   if (!existsSync(path)) return undefined

@@ -1,44 +1,20 @@
-import { existsSync, realpathSync } from "node:fs"
-import { join, resolve } from "node:path"
-import { hashOf } from "../plan/hash.js"
+import { join } from "node:path"
 import { stateHome } from "./home.js"
+import { followLoops, followTree } from "./moves.js"
+import { realFolder } from "./names.js"
+
+export { FILES, loopId, realFolder } from "./names.js"
 
 export function loopsDir(env: NodeJS.ProcessEnv): string {
   return join(stateHome(env), "loops")
 }
 
-/** A loop is its project folder's real path and its name. */
-export function loopId(root: string, name: string): string {
-  return hashOf([realFolder(root), name]).slice(0, 12)
-}
-
+/** A loop's state folder. If its project has been moved, the state of all its loops is brought along first. */
 export function loopDir(root: string, name: string, env: NodeJS.ProcessEnv): string {
-  return join(loopsDir(env), loopId(root, name))
+  return followLoops(loopsDir(env), realFolder(root), name)
 }
 
-/** State shared by all loops that work on the tree whose top is `top`. */
+/** State shared by all loops that work on the tree whose top is `top`. It follows a tree that has been moved. */
 export function treeDir(top: string, env: NodeJS.ProcessEnv): string {
-  return join(stateHome(env), "trees", hashOf(realFolder(top)).slice(0, 12))
+  return followTree(join(stateHome(env), "trees"), realFolder(top))
 }
-
-export function realFolder(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : resolve(path)
-}
-
-/** The files in a loop's state folder, relative to it. */
-export const FILES = {
-  identity: "loop.json",
-  journal: "journal.jsonl",
-  checkpoint: "checkpoint.json",
-  inbox: "inbox",
-  notes: "notes",
-  rounds: "rounds",
-  archive: "archive",
-  note: (round: number): string => `notes/round-${round}.md`,
-  round: (round: number): string => `rounds/${round}`,
-  events: (round: number): string => `rounds/${round}/events.jsonl`,
-  /** The message that an agent is still writing. */
-  partial: (round: number): string => `rounds/${round}/partial.txt`,
-  /** Copies of the images that the judges were shown. */
-  shown: (round: number): string => `rounds/${round}/shown`,
-} as const

@@ -25,7 +25,9 @@ export function shortageOf(error: unknown, ...places: string[]): LoopError | und
   const { dest, path } = error as { dest?: string; path?: string }
   const place = dest ?? path ?? (places.length === 1 ? places[0] : places.find(isFull))
   const isTemporary = place === tmpdir() || place?.includes(`${sep}untilmet-views-`)
-  const disk = isTemporary ? `the temporary folder ${tmpdir()}` : (place ?? `one of ${places.join(", ")}`)
+  const disk = isTemporary
+    ? `the temporary folder ${tmpdir()}`
+    : (place ?? "the work tree, the state folder or the temporary folder")
   return new LoopError(
     "disk-full",
     `The disk that holds ${disk} is full: ${message}.`,

@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { parentOf } from "./names.js"
 import { runGit } from "./run-git.js"
 import { openScratch } from "./scratch.js"
-import { type Entry, FOLDER, LINK, type Store } from "./store.js"
+import { type Entry, FOLDER, LINK, type Store, WHOLE_BYTES } from "./store.js"
 import { type Difference, differences, edited, entryAt, fileAt, sameEntry } from "./trees.js"
 
 export type Edit = [path: string, entry: Entry | undefined]
@@ -82,6 +82,8 @@ async function mergeFile(
   const mode = ours.mode === before?.mode ? theirs.mode : ours.mode
   if (ours.id === theirs.id || theirs.id === before?.id) return { entry: { mode, id: ours.id }, clean: true }
   if (ours.id === before?.id) return { entry: { mode, id: theirs.id }, clean: true }
+  // Git would need many times their size in memory.
+  if (sides.some((side) => side && store.sizeOf(side.id) > WHOLE_BYTES)) return undefined
   const texts = sides.map((side) => (side ? store.get(side.id) : Buffer.alloc(0)))
   if (texts.some((text) => text.includes(0))) return undefined
   const scratch = await openScratch()

@@ -2,6 +2,8 @@ import { closeSync, fdatasyncSync, mkdirSync, openSync, readFileSync, statSync, 
 import { dirname } from "node:path"
 import writeFileAtomic from "write-file-atomic"
 import { LoopError, messageOf } from "../errors.js"
+import { writing } from "../state/files.js"
+import { shortageOf } from "../state/shortage.js"
 
 const MAX_LOG_BYTES = 64 << 10
 
@@ -11,8 +13,10 @@ export function readRecord<T>(path: string): T | undefined {
 }
 
 export function writeRecord(path: string, value: unknown): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-  writeFileAtomic.sync(path, JSON.stringify(value))
+  writing(path, () => {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+    writeFileAtomic.sync(path, JSON.stringify(value))
+  })
 }
 
 /** For a record that changes several times a round: adding a line costs far less than replacing a file. */
@@ -52,10 +56,13 @@ function read<T>(path: string, parse: (text: string) => T): T | undefined {
     return parse(readFileSync(path, "utf8"))
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined
-    throw new LoopError(
-      "state-unreadable",
-      `${path} cannot be read: ${messageOf(error)}.`,
-      "Look over the changes in the work tree, then delete that file to go on from the tree as it is.",
+    throw (
+      shortageOf(error) ??
+      new LoopError(
+        "state-unreadable",
+        `${path} cannot be read: ${messageOf(error)}.`,
+        "Look over the changes in the work tree, then delete that file to go on from the tree as it is.",
+      )
     )
   }
 }

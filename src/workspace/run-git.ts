@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from "node:child_process"
 import { LoopError } from "../errors.js"
+import { shortageOf } from "../state/shortage.js"
 
 export interface GitOptions {
   cwd: string
@@ -17,9 +18,14 @@ export interface GitOptions {
 
 const ISOLATED = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_ATTR_NOSYSTEM: "1" }
 
+/** Left alone, git maps a whole file or pack into memory. With these it streams a large one. */
+export const BOUNDED_MEMORY = ["core.bigFileThreshold=32m", "core.packedGitWindowSize=16m", "core.packedGitLimit=64m"]
+
 /** Runs git and returns what it printed. */
 export function runGit(args: string[], options: GitOptions): Promise<Buffer> {
   const child = spawn("git", ...invocation(args, options))
+  // With no descriptors left it has no pipes either.
+  if (!child.stdout) return new Promise((_, reject) => child.on("error", (error) => reject(missing(error))))
   const chunks: Buffer[] = []
   let room = options.maxBytes ?? Number.POSITIVE_INFINITY
   let complaint = ""
@@ -59,19 +65,25 @@ function invocation(
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG_(GLOBAL|NOSYSTEM)$)/.test(name))
   const env = { ...Object.fromEntries(inherited), ...(options.isolated && ISOLATED), ...options.env }
   const settings = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "core.longpaths=true"]
+  settings.push(...BOUNDED_MEMORY)
   if (options.isolated) settings.push("core.attributesFile=/dev/null")
   return [[...settings.flatMap((setting) => ["-c", setting]), ...args], { cwd: options.cwd, env, windowsHide: true }]
 }
 
 function missing(error: Error): LoopError {
-  return new LoopError("git-missing", `git could not be started: ${error.message}.`, "Put git on PATH.")
+  return (
+    shortageOf(error) ?? new LoopError("git-missing", `git could not be started: ${error.message}.`, "Put git on PATH.")
+  )
 }
 
 function failed(args: string[], { cwd }: GitOptions, complaint: string): LoopError {
-  return new LoopError(
-    "git-failed",
-    `\`git ${args[0]}\` failed in ${cwd}: ${complaint.trim()}`,
-    "Mend that, then run again.",
+  return (
+    shortageOf(`git ${args[0]}: ${complaint.trim()}`, cwd) ??
+    new LoopError(
+      "git-failed",
+      `\`git ${args[0]}\` failed in ${cwd}: ${complaint.trim()}`,
+      "Mend that, then run again.",
+    )
   )
 }
 

@@ -18,8 +18,12 @@ export interface ShrinkOptions {
 }
 
 const OBJECT_ID = /(?<![\da-f])[\da-f]{40}(?![\da-f])/g
-/** These hold copies of the user's files, or agents' text, and no record of ours. */
-const NO_RECORDS = ["snapshots.git", "set-aside", "worktrees", FILES.rounds, FILES.notes, FILES.archive]
+const PASSED_OVER = [
+  // Copies of the user's files, and agents' text.
+  ...["snapshots.git", "copies", "set-aside", "worktrees", FILES.rounds, FILES.notes],
+  // These name the tree of every round.
+  ...[FILES.journal, FILES.checkpoint, FILES.archive, "surroundings.json"],
+]
 
 /**
  * Deletes the versions of large files that a round made and nothing needs any more, and what kills left half written.
@@ -62,21 +66,23 @@ export function largeChangeWarnings(store: Store, before: string, after: string)
     )
 }
 
-/** Each with the time at which the last round that made it ended. */
+/** Each with the time at which the last round that made or replaced it ended. */
 function supersededVersions(store: Store, { loopDirs, treeDirs, before }: ShrinkOptions): Map<string, number> {
   const made = new Map<string, number>()
   const needed: string[] = []
   for (const dir of loopDirs) {
     const { attempts, exits, state } = readHistory(dir)
-    // The trees of earlier verdicts are only compared by their hashes.
-    needed.push(...idsIn(JSON.stringify({ ...state, earlier: [] })))
+    // Nothing goes back to the trees of earlier verdicts, or to the one that a finished round began with.
+    const last = state.last?.kind === "round" ? { ...state.last, before: "" } : state.last
+    needed.push(...idsIn(JSON.stringify({ ...state, last, earlier: [] })))
     for (const [n, { before: from, tree, work, endedAt = 0 }] of attempts.entries()) {
       const next = attempts[n + 1]?.startedAt ?? Number.POSITIVE_INFINITY
       if (!work || exits.some(({ time }) => time >= Math.max(before, endedAt) && time <= next)) needed.push(tree)
       // The user edited the tree between two rounds.
       if (from !== attempts[n - 1]?.tree) needed.push(from)
       if (!work || !store.has(from) || !store.has(tree)) continue
-      for (const { after } of differences(store, from, tree)) {
+      for (const { before: older, after } of differences(store, from, tree)) {
+        if (older && made.has(older.id)) made.set(older.id, Math.max(endedAt + 1, made.get(older.id) ?? 0))
         if (after && store.has(after.id) && store.sizeOf(after.id) > WHOLE_BYTES)
           made.set(after.id, Math.max(endedAt + 1, made.get(after.id) ?? 0))
       }
@@ -100,11 +106,11 @@ function supersededVersions(store: Store, { loopDirs, treeDirs, before }: Shrink
 function idsInRecords(dir: string): string[] {
   return readdirSync(dir, { withFileTypes: true }).flatMap((entry) => {
     const path = join(dir, entry.name)
-    if (entry.isDirectory()) return NO_RECORDS.includes(entry.name) ? [] : idsInRecords(path)
-    // Earlier lines of the ledger are past, and a loop's journal was read above.
-    if (entry.name === "ledger.jsonl") return idsIn(JSON.stringify(lastRecord(path) ?? {}))
-    const isRecord = /\.jsonl?$/.test(entry.name) && entry.name !== FILES.journal && entry.name !== FILES.checkpoint
-    return isRecord ? idsIn(readFileSync(path, "latin1")) : []
+    if (PASSED_OVER.includes(entry.name)) return []
+    if (entry.isDirectory()) return idsInRecords(path)
+    // Only the last line of such a record is in force.
+    if (entry.name.endsWith(".jsonl")) return idsIn(JSON.stringify(lastRecord(path) ?? {}))
+    return entry.name.endsWith(".json") ? idsIn(readFileSync(path, "latin1")) : []
   })
 }
 

@@ -1,6 +1,7 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs"
 import { extname, join, relative, resolve, sep } from "node:path"
 import picomatch from "picomatch"
+import { globMatcher } from "../../workspace/glob.js"
 import { liesIn } from "../../workspace/names.js"
 
 export interface Attachment {
@@ -95,7 +96,7 @@ function filesMatching(pattern: string, workspace: string): string[] {
   const start = resolve(workspace, glob ? base : pattern)
   if (!existsSync(start) || (liesIn(start, workspace) && !liesIn(realpathSync(start), workspace))) return []
   if (statSync(start).isFile()) return glob ? [] : [start]
-  const matches = picomatch(glob || "**", { dot: true })
+  const matches = globMatcher(glob || "**")
   const depth = !glob || glob.includes("**") ? Infinity : glob.split("/").length
   const walk = (dir: string, level: number): string[] =>
     readdirSync(dir, { withFileTypes: true }).flatMap((entry) => {

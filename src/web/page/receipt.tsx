@@ -83,6 +83,7 @@ function Proof({ part, tree }: { part: LoopReceipt; tree?: string }): VNode {
       text: `Approved: ${question}`,
       note: text,
     })),
+    ...(part.greenBeforeWork ? [{ mark: "unknown" as const, text: "The checks already passed before any work." }] : []),
     ...part.ignoredChanges.map((path) => ({ mark: "unknown" as const, text: `An ignored file changed: ${path}` })),
   ]
   return (

@@ -1,0 +1,30 @@
+// A worktree names its repository by an absolute path, and so do its links to the checkout's installed packages.
+import { existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs"
+import { isAbsolute, join, resolve } from "node:path"
+import { inTree } from "../workspace/names.js"
+import { entriesOf } from "../workspace/scan.js"
+import { type GitSite, runAsUser } from "./command.js"
+
+/** Mends both, if the user's checkout has been moved since `worktree` was made. */
+export async function reconnectWorktree(checkout: GitSite, worktree: string): Promise<void> {
+  const pointer = join(worktree, ".git")
+  const named = statSync(pointer).isFile() && /^gitdir: (.*)/.exec(readFileSync(pointer, "utf8"))?.[1]
+  if (!named || existsSync(resolve(worktree, named))) return
+  // It named CHECKOUT/.git/worktrees/NAME. The links go first, since afterwards nothing says where that was.
+  relink(worktree, resolve(worktree, named, "../../.."), checkout.top)
+  await runAsUser(checkout, ["git", "worktree", "repair", worktree], {
+    next: `${worktree} belongs to a repository that is gone. Take what you need from it and delete it. The next run makes it anew.`,
+  })
+}
+
+function relink(folder: string, from: string, to: string): void {
+  for (const [name, entry] of entriesOf(folder)) {
+    const path = join(folder, name)
+    if (entry.isDirectory()) relink(path, from, to)
+    const target = entry.isSymbolicLink() ? readlinkSync(path) : ""
+    const inside = isAbsolute(target) ? inTree(from, target) : undefined
+    if (inside === undefined) continue
+    rmSync(path)
+    symlinkSync(join(to, inside), path, "junction")
+  }
+}
