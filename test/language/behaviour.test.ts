@@ -163,6 +163,7 @@ const CASES = [
   [
     ["hide: key.txt"],
     {
+      confined: true,
       files: { "key.txt": "42" },
       worker: `${FIX}; cat key.txt > $S/saw; true`,
       see: (r) => r.readSide("saw"),
@@ -274,12 +275,13 @@ const CASES = [
   ],
 ]
 
-test.each(CASES)("%j", async (lines, { see, is, ...site }) => {
+test.for(CASES)("%j", async ([lines, { see, is, confined, ...site }], { skip }) => {
+  skip(confined === true && lacks("sandbox"), "needs the sandbox")
   const [without, withIt] = await Promise.all([run(site, []), run(site, lines)])
   expect([see(without), see(withIt)]).toEqual(is)
 })
 
-test("`may write` and `permissions: bypass` open a folder outside the work tree", async () => {
+test.skipIf(lacks("sandbox"))("`may write` and `permissions: bypass` open a folder outside the work tree", async () => {
   const outside = mkdtempSync(join(homedir(), "outside-"))
   const wrote = async (name, lines) => {
     await run({ worker: `${FIX}; touch ${outside}/${name}; true` }, lines)
