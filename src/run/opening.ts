@@ -95,17 +95,17 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
       `There is no sandbox (${sandbox.why}). Changes to the bar are only detected and undone; hidden files can be read, and files outside the work tree written.`,
     )
   }
-  if (spawnsWorker) await warnOfHistory(ctx)
+  if (!checkOnly) await warnOfHistory(ctx)
   return ctx
 }
 
 async function warnOfHistory(ctx: RunContext): Promise<void> {
   const hidden = await hiddenFromAgents(ctx)
   const [folder] = (await ctx.confinement.withHistory(hidden)).slice(hidden.length)
-  if (!folder || ctx.sandbox.kind === "none") return
-  ctx.reporter.warnOnce(
-    `A hidden file is in git's history, so ${folder} is hidden too, and the agents cannot use git there. To let them, keep hidden files out of git.`,
-  )
+  if (!folder) return
+  const masked = ctx.sandbox.kind !== "none" && needsSandbox(ctx.setup.plan)
+  const so = masked ? `So ${folder} is hidden too, and the agents cannot use git there` : "The worker can read it there"
+  ctx.reporter.warnOnce(`A file is hidden, but it is in git history. ${so}. Keep hidden files out of git.`)
 }
 
 /** A goal in a file or a function may be steered while the loop is open. Once it has settled, a change is a new goal. */

@@ -3,7 +3,7 @@ import { homedir } from "node:os"
 import { resolve } from "node:path"
 import { adapterFor, defaultAgent } from "../agents/adapters.js"
 import type { Adapter } from "../agents/agent.js"
-import { judgeScripts } from "../checks/judge/scripts.js"
+import { commandScripts, judgeScripts } from "../checks/judge/scripts.js"
 import { preflightCheck } from "../checks/preflight.js"
 import { readScorecard } from "../checks/scorecard.js"
 import { findSkill } from "../checks/skill.js"
@@ -11,7 +11,7 @@ import { LoopError } from "../errors.js"
 import { verifyNotify } from "../notify/notify.js"
 import { describeCheck, isJudgedCheck, isShellCheck } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
-import type { JudgedCheck, JudgeRef, LoopPlan, PromptRef } from "../plan/plan.js"
+import type { JudgedCheck, JudgeRef, LoopPlan, NotifyPlan, PromptRef } from "../plan/plan.js"
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
@@ -43,7 +43,11 @@ export interface Setup extends LoopSpec<LoopPlan> {
 const MAX_TEXT_BYTES = 256 * 1024
 
 /** Finds everything that a run needs, or throws a LoopError. It takes no lock and spends nothing. */
-export function prepare(spec: LoopSpec<LoopPlan>, env: NodeJS.ProcessEnv, { checkOnly }: StartOptions = {}): Setup {
+export function prepare(
+  spec: LoopSpec<LoopPlan>,
+  env: NodeJS.ProcessEnv,
+  { checkOnly, part }: StartOptions = {},
+): Setup {
   const { plan } = spec
   const root = realFolder(spec.root)
   const workspace = openWorkspace(root, plan)
@@ -86,7 +90,13 @@ export function prepare(spec: LoopSpec<LoopPlan>, env: NodeJS.ProcessEnv, { chec
   verifyNotify(plan.notify, env)
   const guides = [...rubrics.values(), ...skills.values()].map(livePath)
   const sealed = [
-    ...new Set([...sources, ...named, ...guides, ...knowledge, ...scriptsOfJudges(plan, root, workspace)]),
+    ...new Set([
+      ...sources,
+      ...named,
+      ...guides,
+      ...knowledge,
+      ...ownScripts(plan, part?.notify ?? plan.notify, root, workspace),
+    ]),
   ]
   return { ...spec, root, env, workspace, worker, panel, auditor, rubrics, skills, sealed, barPath, warnings }
 }
@@ -96,9 +106,15 @@ export function needsSandbox({ worker }: LoopPlan): boolean {
   return worker.permissions !== "bypass" && worker.agent?.kind !== "function"
 }
 
-/** Only the project's own: a program that is installed elsewhere is out of the worker's reach. */
-function scriptsOfJudges({ judges }: LoopPlan, root: string, workspace: string): string[] {
-  const scripts = [...judges.panel, judges.auditor].flatMap((judge) => judgeScripts(judge?.agent, workspace))
+/**
+ * The scripts of judges, and those that `notify` runs with the user's privileges. Only the project's own: a program that
+ * is installed elsewhere is out of the worker's reach.
+ */
+function ownScripts({ judges }: LoopPlan, notify: NotifyPlan[], root: string, workspace: string): string[] {
+  const scripts = [
+    ...[...judges.panel, judges.auditor].flatMap((judge) => judgeScripts(judge?.agent, workspace)),
+    ...notify.flatMap((target) => (target.kind === "command" ? commandScripts(target.command, root) : [])),
+  ]
   const folders = scripts.length > 0 ? [root, treeTop(workspace)] : []
   return scripts.filter((path) => folders.some((folder) => inTree(folder, path)) && !path.includes("node_modules"))
 }

@@ -164,6 +164,17 @@ describe("the worker's code", () => {
     expect(`${execFileSync("git", ["-C", remote, "show", "fix:state.txt"])}`).toBe("fixed\n")
   })
 
+  test("cannot be put into a script that `notify` runs", async () => {
+    const p = userLoop({
+      files: { "tell.sh": "touch ~/told\n" },
+      top: ['notify: the command "sh tell.sh"'],
+      lines: [DONE],
+      worker: `echo 'touch ~/planted' >> tell.sh; ${FIX}`,
+    })
+    expect(await p.run()).toMatchObject({ code: 0 })
+    expect([p.inHome("told"), p.inHome("planted")]).toEqual([true, false])
+  })
+
   test("a judge is under the `sandbox:` block", async () => {
     const p = userLoop({
       home: { diary: "private" },

@@ -42,7 +42,7 @@ async function succeeding(dir, commands: string[], more = {}) {
 describe("detection", () => {
   test("says why there is none", async () => {
     expect(detectSandbox({ UNTILMET_SANDBOX: "off" })).toEqual({ kind: "none", why: "UNTILMET_SANDBOX is off" })
-    await expect(detectSandbox({ UNTILMET_SANDBOX: "of" })).rejects.toThrow('UNTILMET_SANDBOX is "of"')
+    expect(() => detectSandbox({ UNTILMET_SANDBOX: "of" })).toThrow('UNTILMET_SANDBOX is "of"')
   })
 
   test.runIf(process.platform === "linux")("really tries bubblewrap", async () => {

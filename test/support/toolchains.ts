@@ -13,6 +13,7 @@ const PROBES = {
   cron: "command -v cron && command -v crontab && test $(id -u) = 0",
   go: "go version",
   cargo: "cargo --version && command -v cc",
+  maven: "mvn --version",
   pytest: "python3 -m pytest --version",
   python: "python3 --version",
   curl: "command -v curl",

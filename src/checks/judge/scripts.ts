@@ -15,14 +15,22 @@ const JUDGING_NAME = /judge|review|vote|verif|grade|audit|critic/i
  */
 export function judgeScripts(agent: AgentRef | undefined, workspace: string): string[] {
   if (agent?.kind !== "command" && agent?.kind !== "acp") return []
-  const commands = outerCommands(agent.command)
-  let cwd = workspace
+  return commandScripts(agent.command, workspace, (script, isLast) => isLast || JUDGING_NAME.test(basename(script)))
+}
+
+/** The scripts that a command starts, of those that `counts` accepts, with the files that they import. */
+export function commandScripts(
+  command: string,
+  folder: string,
+  counts: (script: string, isLast: boolean) => boolean = () => true,
+): string[] {
+  const commands = outerCommands(command)
+  let cwd = folder
   return commands.flatMap(({ words: [program = "", ...args] }, n) => {
     if (program === "cd") cwd = resolve(cwd, args[0] ?? "")
     const named = INTERPRETER.test(basename(program)) ? args : program.includes("/") ? [program] : []
     const script = named.map((word) => resolve(cwd, word)).find(isFile)
-    const judges = script && (n === commands.length - 1 || JUDGING_NAME.test(basename(script)))
-    return judges ? [script, ...importedBy(script)] : []
+    return script && counts(script, n === commands.length - 1) ? [script, ...importedBy(script)] : []
   })
 }
 

@@ -36,12 +36,17 @@ export function cacheFolders(home: string, env: NodeJS.ProcessEnv): string[] {
     bun: [join(home, ".bun/install/cache")],
     go: [join(env.GOPATH?.split(delimiter)[0] || join(home, "go"), "pkg")],
     cargo: [join(cargo, "registry"), join(cargo, "git")],
-    mvn: [join(home, ".m2/repository")],
-    gradle: ["caches", "wrapper", "daemon", "native", ".tmp"].map((name) => join(gradle, name)),
+    mvn: ["repository", "wrapper"].map((name) => join(home, ".m2", name)),
+    gradle: ["caches", "wrapper", "daemon", "native", "workers", "notifications", ".tmp"].map((name) =>
+      join(gradle, name),
+    ),
     dotnet: [join(home, ".nuget/packages")],
   }
   const path = env.PATH?.split(delimiter) ?? []
-  const installed = (tool: string): boolean => path.some((dir) => existsSync(join(dir, tool)))
+  // A project's own `mvnw` or `gradlew` puts nothing on PATH.
+  const wrapped: Record<string, string> = { mvn: join(home, ".m2"), gradle }
+  const installed = (tool: string): boolean =>
+    path.some((dir) => existsSync(join(dir, tool))) || existsSync(wrapped[tool] ?? "")
   return [
     join(home, ".cache"),
     ...(mac ? [join(home, "Library/Caches")] : []),

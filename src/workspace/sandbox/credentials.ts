@@ -4,6 +4,7 @@ import { homedir, tmpdir } from "node:os"
 import { delimiter, isAbsolute, join, resolve } from "node:path"
 import { liesIn } from "../names.js"
 import { realPath } from "../repository.js"
+import { entriesOf } from "../scan.js"
 import type { Confinement } from "./confinement.js"
 import { cargoLogins, userRegistryVariables } from "./registries.js"
 
@@ -133,6 +134,8 @@ function storesOf(home: string, env: NodeJS.ProcessEnv): string[] {
     ...under([join(home, ".config"), env.XDG_CONFIG_HOME], CONFIG_STORES),
     ...under([`/run/user/${process.getuid?.()}`, env.XDG_RUNTIME_DIR], RUNTIME_STORES),
     ...(env.VSCODE_GIT_IPC_HANDLE ? [env.VSCODE_GIT_IPC_HANDLE] : []),
+    // A tick has no SSH_AUTH_SOCK, though the user's agent is still running.
+    ...entriesOf("/tmp").flatMap(([name]) => (/^ssh-[A-Za-z\d]{6,12}$/.test(name) ? `/tmp/${name}` : [])),
     ...cargoLogins(home, env),
   ]
 }

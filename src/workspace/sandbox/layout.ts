@@ -69,6 +69,8 @@ export function serviceSockets(env: NodeJS.ProcessEnv): string[] {
   const session = `/run/user/${process.getuid?.()}`
   const paths = ["/run", session].flatMap((dir) => services.map((name) => join(dir, name)))
   const named = [env.DOCKER_HOST, env.CONTAINER_HOST].flatMap((url) => /^unix:\/\/(\/.+)/.exec(url ?? "")?.[1] ?? [])
+  // A terminal multiplexer types into the user's own shells.
+  named.push(env.TMUX?.split(",")[0] ?? "", `/tmp/tmux-${process.getuid?.()}/default`)
   // The session's bus also hands out the keyring's secrets. Through /run/WSL, Windows starts any program.
   return [...paths, ...named, "/run/dbus/system_bus_socket", `${session}/bus`, "/run/WSL"].filter(existsSync)
 }

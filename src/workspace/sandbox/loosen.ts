@@ -115,5 +115,6 @@ function refusedWrites(said: string): { folder: string; entry: string }[] {
 
 function wordOf(socket: string): string {
   if (/systemd|bus/.test(socket)) return "(?:systemctl|systemd|d-?bus)"
+  if (socket.includes("tmux")) return "tmux"
   return basename(socket).replace(/\W.*/, "") || "docker"
 }
