@@ -147,7 +147,7 @@ test("fuzz: lines are the same however the bytes are split, and bounded", async 
       async (sent, ending, size) => {
         const stream = new PassThrough()
         const got = []
-        readLines(stream, (line) => got.push(line), 8)
+        readLines(stream, (lines) => got.push(...lines.split(/\r?\n/).slice(0, -1)), 8)
         const bytes = Buffer.from(sent.map((line) => line + ending).join(""))
         for (let at = 0; at < bytes.length; at += size) stream.write(bytes.subarray(at, at + size))
         await finished(stream.end())
