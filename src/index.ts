@@ -44,5 +44,5 @@ export type {
   LoopEvent,
   Phase,
 } from "./state/events.js"
-export type { PartState, PartSummary } from "./state/parts.js"
-export type { Delivery, LoopState, LoopStatus, VerdictWire } from "./state/status.js"
+export type { LoopStatus, VerdictWire } from "./state/status.js"
+export type { Delivery, LoopState, PartState, PartSummary } from "./state/summary.js"

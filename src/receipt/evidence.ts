@@ -75,15 +75,15 @@ export interface Evidence {
   subject?: Subject
 }
 
-type Gathered = Pick<LoopReceipt, "workers" | "rulings" | "approvals" | "ignoredChanges" | "verifiedAt"> & {
+type JournalFacts = Pick<LoopReceipt, "workers" | "rulings" | "approvals" | "ignoredChanges" | "verifiedAt"> & {
   subject?: Subject
 }
 
 /** Undefined for a loop that never ran. */
 export function readEvidence(dir: string, name: string): Evidence | undefined {
-  let gathered = nothingGathered()
+  let gathered = noFacts()
   const { state } = replay(dir, LOOP_FOLD, undefined, (entry, before) => {
-    if (entry.type === "opened") gathered = nothingGathered()
+    if (entry.type === "opened") gathered = noFacts()
     else gather(gathered, entry, before)
   })
   if (!state.run) return undefined
@@ -92,7 +92,7 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
   const tree = attempt?.tree ?? state.tree
   const findings = attempt?.findings ?? []
   // Checks of different pull requests share one history, and have nothing to do with each other.
-  const bears = (ruling: Ruling): boolean =>
+  const isRelevant = (ruling: Ruling): boolean =>
     !run.checkOnly?.since || findings.some(({ id }) => ruling.findings.includes(id))
   const receipt: LoopReceipt = {
     ...{ name, goal: run.goal, met: !state.attempt && last?.verdict.ok === true, tree, bar: attempt?.bar ?? state.bar },
@@ -106,7 +106,7 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
     numbers: attempt ? numbersOf(state as Running, attempt) : [],
     votes: attempt ? votesOf(attempt) : [],
     findings: findings.map(({ id, kind, message, paths }) => ({ id, kind, message, paths })),
-    rulings: gathered.rulings.filter(bears),
+    rulings: gathered.rulings.filter(isRelevant),
     approvals: gathered.approvals.filter(({ kind, tree: asked }) => kind !== "confirm" || asked === tree),
     ignoredChanges: gathered.ignoredChanges,
     lost: readSaveNotes(dir).flatMap(({ id, lost, restored = false }) =>
@@ -126,11 +126,11 @@ function isGreen(results: CheckResult[] = []): boolean {
   return results.length > 0 && results.every(({ status }) => status === "passed")
 }
 
-function nothingGathered(): Gathered {
+function noFacts(): JournalFacts {
   return { workers: [], rulings: [], approvals: [], ignoredChanges: [] }
 }
 
-function gather(into: Gathered, entry: Entry<JournalEvent>, { run, question }: State): void {
+function gather(into: JournalFacts, entry: Entry<JournalEvent>, { run, question }: State): void {
   if (entry.type === "ruled") into.rulings.push(entry.ruling)
   if (entry.type === "working" && run) {
     const { permissions, agent } = run.plan.worker

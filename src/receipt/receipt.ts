@@ -6,11 +6,12 @@ import { FORMAT } from "../state/identity.js"
 import { replay } from "../state/journal.js"
 import { loopsOf } from "../state/parts.js"
 import { redactorOfRuns } from "../state/secrets.js"
-import { type LoopSummary, readSummary } from "../state/status.js"
+import { readSummary } from "../state/status.js"
+import type { LoopSummary } from "../state/summary.js"
 import { VERSION } from "../version.js"
 import type { Change } from "../workspace/snapshots.js"
+import { compareWithVerdict } from "./compare.js"
 import { type Approval, approvalOf, type LoopReceipt, readEvidence } from "./evidence.js"
-import { standingOf } from "./standing.js"
 
 /** What was verified, as plain JSON. */
 export interface Receipt {
@@ -61,11 +62,12 @@ export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.
   const whole = summary.parts && readWhole(dir)
   const { tree, bar } = (whole ? whole.verified : loops[0]) ?? {}
   const unmet = whyNotMet(summary) ?? (tree && (whole || loops[0]?.met) ? undefined : NOT_MET)
-  const standing = !unmet && tree ? await standingOf({ tree, trees: whole?.verified?.trees }, ran, env) : undefined
-  const differences = standing?.differences ?? []
+  const comparison =
+    !unmet && tree ? await compareWithVerdict({ tree, trees: whole?.verified?.trees }, ran, env) : undefined
+  const differences = comparison?.differences ?? []
   const changed =
     differences.length > 0 ? `${plural(differences.length, "file")} changed after the verdict.` : undefined
-  const problem = unmet ?? (standing ? changed : "The work tree that was verified is no longer there.")
+  const problem = unmet ?? (comparison ? changed : "The work tree that was verified is no longer there.")
   const receipt: Receipt = {
     ...{ format: FORMAT, version: VERSION, id: summary.id, name: summary.name, title: summary.title },
     ...{
@@ -73,8 +75,8 @@ export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.
       problem,
       differences,
       tree: tree || undefined,
-      commit: standing?.commit,
-      otherTrees: standing?.otherTrees,
+      commit: comparison?.commit,
+      otherTrees: comparison?.otherTrees,
       bar: bar || undefined,
     },
     runsAs: summary.runsAs,

@@ -1,12 +1,11 @@
-// How a run gets from holding its locks to being ready for its first effect.
-import { spawnSync } from "node:child_process"
-import { existsSync, fstatSync, mkdirSync, readlinkSync } from "node:fs"
+import { existsSync, mkdirSync } from "node:fs"
 import { barOf } from "../core/bar.js"
 import type { Started } from "../core/events.js"
 import { settles } from "../core/state.js"
 import { openGuard } from "../integrity/open.js"
 import { isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
+import { ownOutputFiles } from "../process/own-output.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { archiveHistory } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
@@ -148,15 +147,4 @@ export function excludedBy(setup: Setup): string[] {
 export async function hiddenFromAgents({ guard, setup: { plan } }: RunContext): Promise<string[]> {
   const unseen = barOf(plan).machine.some(({ check }) => isUnseen(check))
   return [...(await guard.hidden()), ...(unseen ? new Set(ownOutputFiles().filter(existsSync)) : [])]
-}
-
-/** The files that our own output is redirected to, which would otherwise change the tree with every line printed. */
-export function ownOutputFiles(): string[] {
-  if (process.platform === "win32") return []
-  const files = [1, 2].filter((fd) => fstatSync(fd).isFile())
-  if (process.platform === "linux") return files.map((fd) => readlinkSync(`/proc/self/fd/${fd}`))
-  return files.flatMap((fd) => {
-    const { stdout } = spawnSync("/usr/sbin/lsof", ["-a", "-p", String(process.pid), "-d", String(fd), "-Fn"])
-    return /^n(\/.*)$/m.exec(String(stdout))?.[1] ?? []
-  })
 }

@@ -4,30 +4,10 @@ import { basename, dirname, join } from "node:path"
 import { type Composition, isFinalTree, type Outline, own } from "../core/composition/state.js"
 import { takesWords } from "../core/events.js"
 import { exact } from "../core/limits.js"
-import type { InterruptCause } from "../core/results.js"
 import { COMPOSITION_FOLD, compositionDir } from "./composition.js"
 import { readInbox } from "./inbox.js"
 import { readJournal } from "./journal.js"
-import type { LoopSummary } from "./status.js"
-
-export type PartState = "pending" | "running" | "met" | "impossible" | InterruptCause
-
-export interface PartSummary extends Pick<Outline, "kind" | "name" | "path"> {
-  /** A loop's own. A part that holds others has those of the whole. */
-  id: string
-  stateDir: string
-  /** How its latest run ended. `pending`: it has not run, or has more to do and no ending to show. */
-  state: PartState
-  /** With those of its parts. */
-  round: number
-  usd: number
-  /** Empty for a loop, and for a list that has not been read yet. */
-  parts: PartSummary[]
-  /** Present once a loop has run. */
-  loop?: LoopSummary
-  /** Its verdict, and so its votes, were given on a tree other than the one the whole was verified on. */
-  earlierTree?: boolean
-}
+import type { LoopSummary, PartState, PartSummary } from "./summary.js"
 
 type ReadLoop = (dir: string) => LoopSummary
 type Particular = Omit<LoopSummary, "id" | "state" | "root" | "name" | "parent" | "stateDir" | "running" | "pid">

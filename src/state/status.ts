@@ -1,13 +1,12 @@
 // What a loop's state folder says, read without a lock and without running any of the user's code.
 import { statSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
-import { type Ending, endingOf } from "../core/endings.js"
-import { type CheckResult, type Question, takesWords } from "../core/events.js"
+import { endingOf } from "../core/endings.js"
+import { takesWords } from "../core/events.js"
 import { usdSpent } from "../core/limits.js"
-import type { Exit, Verdict } from "../core/results.js"
-import type { Reading, State } from "../core/state.js"
+import type { Verdict } from "../core/results.js"
+import type { State } from "../core/state.js"
 import { messageOf } from "../errors.js"
-import type { LimitsPlan, Plan } from "../plan/plan.js"
 import { isComposition } from "./composition.js"
 import { listFolder, readJson, scanLines } from "./files.js"
 import { LOOP_FOLD } from "./fold.js"
@@ -15,74 +14,9 @@ import { type Identity, readIdentity } from "./identity.js"
 import { readInbox } from "./inbox.js"
 import { entryIn, readJournal } from "./journal.js"
 import { ownerOf } from "./owner.js"
-import { loopsOf, type PartSummary, questionId, summarizeComposition } from "./parts.js"
+import { loopsOf, questionId, summarizeComposition } from "./parts.js"
 import { FILES, loopsDir } from "./paths.js"
-
-/**
- * Where a loop, pipeline or flow stands: how its latest run ended, unless it is `running`, has never run (`new`), was
- * killed (`interrupted`), or has an answer that waits for the next run (`answered`).
- */
-export type LoopState = Exclude<Ending, "busy"> | "running" | "answered" | "interrupted" | "new"
-
-/** A loop now. Reading it takes the same time however long the history is. */
-export interface LoopSummary {
-  id: string
-  root: string
-  name: string
-  parent?: string
-  stateDir: string
-  state: LoopState
-  running: boolean
-  pid?: number
-  title?: string
-  goal: string
-  /** The file that it was read from, relative to `root`. */
-  file?: string
-  /** Finished rounds. */
-  round: number
-  usd: number
-  /** Some spend could not be priced, so `usd` is a lower bound. */
-  usdUnknown: boolean
-  /** Some of `usd` is an estimate, for a model with no known price. */
-  usdEstimated?: boolean
-  limits?: LimitsPlan
-  /** What counts against `limits`: rounds and dollars since the latest opening. */
-  used: { rounds: number; usd: number }
-  lastExit: Exit | null
-  /** The latest run began and left no exit: it is running, or it was killed. */
-  unfinished: boolean
-  /** The latest verdict, with what it was about and one line for each thing that stood in its way. */
-  verdict?: Verdict & { round: number; tree: string; bar: string; missing: string[] }
-  checks: CheckResult[]
-  /** Each number that the loop tries to move. */
-  numbers: { first: Reading; best: Reading; last: Reading }[]
-  /** `answered`: the answer waits in the inbox for the next run. */
-  question?: Question & { answered: boolean; part?: string }
-  /** Epoch milliseconds; 0 for a loop that never ran. */
-  updatedAt: number
-  /** Absent for a loop that never ran. */
-  kind?: Plan["kind"]
-  /** The work tree of the latest run, absolute. */
-  workspace?: string
-  runsAs?: string
-  /** In a pipeline or flow. Its `round` and `usd` are the totals, and its `question` is the first of any part's. */
-  parts?: PartSummary[]
-  git?: Delivery
-}
-
-/** Where a loop's git settings have put its work. */
-export interface Delivery {
-  branch?: string
-  /** The branch that it was made from. */
-  base?: string
-  /** Absolute. */
-  worktree?: string
-  /** The latest commit made, and the latest pushed. */
-  commit?: string
-  pushed?: string
-  /** The pull request's address. */
-  pullRequest?: string
-}
+import type { Delivery, LoopState, LoopSummary } from "./summary.js"
 
 export const DELIVERY_FILE = "delivery.json"
 

@@ -8,7 +8,8 @@ import type { RunOptions } from "../../run/options.js"
 import { startRun } from "../../run/start.js"
 import type { LoopEvent } from "../../state/events.js"
 import { loopDir } from "../../state/paths.js"
-import { type LoopSummary, readSummary } from "../../state/status.js"
+import { readSummary } from "../../state/status.js"
+import type { LoopSummary } from "../../state/summary.js"
 import { isRepository, realPath, treeTop } from "../../workspace/repository.js"
 
 export interface LoopCheckOptions extends Pick<RunOptions, "signal" | "ask" | "env"> {

@@ -7,12 +7,12 @@ import { partsOf } from "../../language/parts.js"
 import { CONFIG_FILES } from "../../plan/file-names.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import type { ParallelPlan, Plan } from "../../plan/plan.js"
+import { ownOutputFiles } from "../../process/own-output.js"
 import { treeDir } from "../../state/paths.js"
 import { inTree } from "../../workspace/names.js"
 import { realPath, treeTop } from "../../workspace/repository.js"
 import { runGit } from "../../workspace/run-git.js"
 import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
-import { ownOutputFiles } from "../opening.js"
 import { withScratch } from "../turn.js"
 
 export interface Baseline {
