@@ -1,6 +1,6 @@
 // Brings back a round's files, or what a run destroyed. It executes no config.
 import { existsSync, mkdirSync } from "node:fs"
-import { dirname, join } from "node:path"
+import { join } from "node:path"
 import { ancestors } from "../checks/project.js"
 import { LoopError } from "../errors.js"
 import { openGuard } from "../integrity/open.js"
@@ -18,7 +18,7 @@ import { realPath, treeTop } from "../workspace/repository.js"
 import { runGit } from "../workspace/run-git.js"
 import { bringBack } from "../workspace/saved/bring-back.js"
 import { Keeper } from "../workspace/saved/keeper.js"
-import { noteSave, readSaveNotes } from "../workspace/saved/notes.js"
+import { historyOf, noteSave, readLosses, readSaveNotes } from "../workspace/saved/notes.js"
 import { type Save, Saves } from "../workspace/saved/saves.js"
 import { type Change, openSnapshots, type Snapshots } from "../workspace/snapshots.js"
 import type { Located } from "./find.js"
@@ -38,6 +38,12 @@ export interface Restored {
   notices: string[]
 }
 
+interface Site {
+  workspace: string
+  top: string
+  treeDir: string
+}
+
 /** What to restore: a tree, what saves hold beside a tree, or both. */
 interface Target {
   tree?: string
@@ -55,13 +61,15 @@ export async function restore(located: Located, which: number | string, env: Nod
   const loop = summaryOfRun(located)
   const { dir } = wholeOf(located)
   const whole = readSummary(dir, located)
-  const loopDirs = leavesOf(loop).map((leaf) => leaf.loop.stateDir)
-  const site = siteOf(whole, loopDirs, env)
+  const site = siteOf(whole, hash, env)
   const held: Lock[] = [own(dir)]
   try {
     held.push(own(site.treeDir, "Another loop is running in this work tree"))
     await endLeftovers(join(site.treeDir, "processes"))
-    const loopDir = loopDirs.at(-1) ?? located.dir
+    const loopDir =
+      leavesOf(loop).findLast((leaf) => leaf.loop.workspace === site.workspace)?.loop.stateDir ??
+      leavesOf(loop).at(-1)?.loop.stateDir ??
+      located.dir
     const snapshots = await openSnapshots({ ...site, loopDir })
     const saves = new Saves(site.treeDir)
     const guard = await openGuard({
@@ -79,7 +87,8 @@ export async function restore(located: Located, which: number | string, env: Nod
     const restored = await apply(snapshots, saves, present, target).finally(async () =>
       guard.release(await snapshots.take()),
     )
-    for (const save of target.from) noteSave(join(dirname(dir), save.loop), save.id, { restored: true })
+    for (const history of [whole, ...leavesOf(whole).map((leaf) => leaf.loop)].map(historyOf))
+      for (const { id } of target.from) noteSave(history, id, { restored: true })
     return { ...restored, notices: [...takeInterruptionNotices(site.treeDir), ...notices] }
   } finally {
     for (const lock of held.reverse()) lock.release()
@@ -100,23 +109,29 @@ async function apply(
   return { tree, saved, changes, beside, blocked }
 }
 
-/** Once `.git` is gone, only the saves tell which folder above the workspace was the top of its tree. */
-function siteOf(
-  { root, workspace }: LoopSummary,
-  loopDirs: string[],
-  env: NodeJS.ProcessEnv,
-): { workspace: string; top: string; treeDir: string } {
-  const notes = loopDirs.flatMap(readSaveNotes)
-  if (workspace && notes.some(({ lost, restored }) => lost.length > 0 && !restored))
-    mkdirSync(workspace, { recursive: true })
-  if (!workspace || !existsSync(workspace)) {
-    const problem = `This loop's work tree, ${workspace ?? root}, is gone.`
+/**
+ * The work tree that holds the save `hash`, or else the loop's first. Once `.git` is gone, only the saves tell which
+ * folder above the workspace was the top of its tree.
+ */
+function siteOf(whole: LoopSummary, hash: string | undefined, env: NodeJS.ProcessEnv): Site {
+  const workspaces = [whole, ...leavesOf(whole).map(({ loop }) => loop)].flatMap(({ workspace }) => workspace ?? [])
+  const holding = (id: string | undefined, workspace: string): Site[] => {
+    const top = id && ancestors(realPath(workspace)).find((folder) => new Saves(treeDir(folder, env)).has(id))
+    return top ? [{ workspace, top, treeDir: treeDir(top, env) }] : []
+  }
+  const { workspace = "" } = whole
+  const [found] = [
+    ...workspaces.flatMap((folder) => holding(hash, folder)),
+    ...holding(readSaveNotes(historyOf(whole))[0]?.id, workspace),
+  ]
+  // A folder that the user moved or deleted is not made again, but one that a run deleted is.
+  if (found && readLosses(historyOf(whole)).some(({ restored }) => !restored))
+    mkdirSync(found.workspace, { recursive: true })
+  if (!existsSync(found?.workspace ?? workspace)) {
+    const problem = `This loop's work tree, ${workspace || whole.root}, is gone.`
     throw new LoopError("missing-workspace", problem, "Put the folder back first.")
   }
-  const [first] = notes
-  const holdsSave = (folder: string): boolean => !!first && new Saves(treeDir(folder, env)).has(first.id)
-  const top = ancestors(realPath(workspace)).find(holdsSave) ?? treeTop(workspace)
-  return { workspace, top, treeDir: treeDir(top, env) }
+  return found ?? { workspace, top: treeTop(workspace), treeDir: treeDir(treeTop(workspace), env) }
 }
 
 /** Round 0 of a pipeline or flow is the baseline of its first part. */
@@ -130,8 +145,12 @@ function targetOfRound(loop: LoopSummary, saves: Saves, round: number): Target {
   const dirs = leaves.map(({ loop }) => loop.stateDir)
   const attempts = dirs.flatMap((dir) => readHistory(dir).attempts)
   const baseline = round === 0 ? attempts.find(({ kind }) => kind === "baseline") : undefined
-  if (baseline)
-    return { tree: baseline.before, from: dirs.flatMap(readSaveNotes).flatMap(({ id }) => saves.find(id) ?? []) }
+  if (baseline) {
+    const from = readSaveNotes(historyOf(loop)).flatMap(({ id }) => saves.find(id) ?? [])
+    // A part that is run for each item has only the latest item's history, and so not the first baseline.
+    const first = loop.parts && from[0]?.loop === leaves[0]?.loop.id ? from[0] : undefined
+    return { tree: first?.tree ?? baseline.before, from }
+  }
   const found = attempts.findLast((attempt) => attempt.kind === "round" && attempt.round === round && attempt.work)
   if (found) return { tree: found.tree, from: [] }
   const next = loop.round > 0 ? `Its rounds are 0 (the baseline) to ${loop.round}.` : "It has finished none."

@@ -7,7 +7,6 @@ import type { Attempt, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { type Entry, replay } from "../state/journal.js"
 import { relocated } from "../state/moves.js"
-import { type Loss, readSaveNotes } from "../workspace/saved/notes.js"
 
 export interface LoopReceipt {
   name: string
@@ -35,8 +34,6 @@ export interface LoopReceipt {
   rulings: Ruling[]
   approvals: Approval[]
   ignoredChanges: string[]
-  /** What was there before a run and was destroyed by it. `loop restore SAVE` brings it back. */
-  lost: (Loss & { save: string; restored: boolean })[]
   /** One line for each thing in the way of "met". */
   missing: string[]
 }
@@ -109,9 +106,6 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
     rulings: gathered.rulings.filter(isRelevant),
     approvals: gathered.approvals.filter(({ kind, tree: asked }) => kind !== "confirm" || asked === tree),
     ignoredChanges: gathered.ignoredChanges,
-    lost: readSaveNotes(dir).flatMap(({ id, lost, restored = false }) =>
-      lost.map((loss) => ({ ...loss, save: id.slice(0, 12), restored })),
-    ),
     missing: state.question ? [state.question.text] : state.attempt ? [] : (last?.missing ?? []),
   }
   const { subject, verifiedAt = "" } = gathered

@@ -20,6 +20,7 @@ export function receiptMarkdown(receipt: Receipt): string {
     problem,
     list(differences.map(({ path, status }) => `${status}: ${span(path)}`)),
     factsOf(receipt),
+    receipt.lost.length > 0 && `### Destroyed by a run\n\n${list(receipt.lost.map((loss) => lossLine(loss, receipt)))}`,
     receipt.approvals.length > 0 &&
       `### Approved by a person\n\n${list(receipt.approvals.map((approval) => approvalLine(approval, receipt)))}`,
     ...loops.flatMap((loop) => blocksOf(loop, receipt)),
@@ -104,17 +105,15 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       loop.approvals.map((approval) => approvalLine(approval, receipt)),
     ),
     section(
-      "Destroyed by a run",
-      loop.lost.map(
-        ({ what, how, save, restored }) =>
-          `${span(what)} (${how}): ${restored ? "since restored" : `${span(`loop restore ${save} --loop ${receipt.id}`)} brings it back`}`,
-      ),
-    ),
-    section(
       "Ignored files that changed",
       loop.ignoredChanges.map((path) => span(path)),
     ),
   ]
+}
+
+function lossLine({ what, how, save, restored }: Receipt["lost"][number], { id }: Receipt): string {
+  const remedy = restored ? "since restored" : `${span(`loop restore ${save} --loop ${id}`)} brings it back`
+  return `${span(what)} (${how}): ${remedy}`
 }
 
 function checkLine({ check, status, summary, tests, metric }: ReceiptCheck): string {

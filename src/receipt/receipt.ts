@@ -9,6 +9,7 @@ import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
 import { VERSION } from "../version.js"
+import { historyOf, type ListedLoss, readLosses } from "../workspace/saved/notes.js"
 import type { Change } from "../workspace/snapshots.js"
 import { compareWithVerdict } from "./compare.js"
 import { type Approval, approvalOf, type LoopReceipt, readEvidence } from "./evidence.js"
@@ -42,6 +43,8 @@ export interface Receipt {
   usdEstimated?: boolean
   /** Given between the parts of a pipeline or flow. */
   approvals: Approval[]
+  /** What was there before a run, and was destroyed by it. */
+  lost: ListedLoss[]
   /** One for a loop; for a pipeline or flow, each that has run. */
   loops: LoopReceipt[]
 }
@@ -84,6 +87,7 @@ export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.
     usdUnknown: summary.usdUnknown,
     usdEstimated: summary.usdEstimated,
     approvals: whole?.approvals ?? [],
+    lost: readLosses(historyOf(summary)),
     loops,
   }
   // The journal is redacted already; the names of files that changed are not.

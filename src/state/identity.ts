@@ -48,7 +48,7 @@ export function archiveHistory(dir: string): string | undefined {
     mkdirSync(archive, { recursive: true })
     rmSync(join(dir, FILES.checkpoint), { force: true })
     // The journal goes last: until it does, a crash leaves the old history in force.
-    for (const name of [FILES.rounds, FILES.notes, FILES.journal]) {
+    for (const name of [FILES.rounds, FILES.notes, FILES.saves, FILES.journal]) {
       if (existsSync(join(dir, name))) pastReaders(() => renameSync(join(dir, name), join(archive, name)))
     }
   })

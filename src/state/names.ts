@@ -22,6 +22,7 @@ export const FILES = {
   checkpoint: "checkpoint.json",
   inbox: "inbox",
   notes: "notes",
+  saves: "saves.json",
   rounds: "rounds",
   archive: "archive",
   note: (round: number): string => `notes/round-${round}.md`,

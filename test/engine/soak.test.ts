@@ -11,6 +11,7 @@ test.skipIf(lacks("sandbox")).each([
   ["races", "0.05", "10 races"],
   ["disk", "0.08", "8 full disks"],
   ["clock", "0.05", "1 loops under a jumping clock"],
+  ["destructive", "0.04", "12 runs of a destructive worker"],
 ])("a slice of the soak: %s", async (only, scale, done) => {
   expect(await slice(only, scale)).toContain(`No fault in ${done}`)
 })

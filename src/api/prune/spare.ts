@@ -10,6 +10,7 @@ import { treeDir } from "../../state/paths.js"
 import type { LoopSummary } from "../../state/summary.js"
 import { treeTop } from "../../workspace/repository.js"
 import { runGit } from "../../workspace/run-git.js"
+import { historyOf, readLosses } from "../../workspace/saved/notes.js"
 import { Store } from "../../workspace/store.js"
 import { differences } from "../../workspace/trees.js"
 
@@ -31,6 +32,8 @@ export function isGone([{ root }]: LoopAndParts): boolean {
 
 /** What would be lost with it. */
 export async function unsavedWork(loops: LoopAndParts, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  if (readLosses(historyOf(loops[0])).some(({ restored }) => !restored))
+    return "it holds the only copy of what a run destroyed, which `loop receipt` lists"
   const folder = join(loops[0].stateDir, "worktrees")
   if (listFolder(folder).some((part) => existsSync(join(folder, part, "lane.json"))))
     return "a parallel part's work is not merged yet"

@@ -38,7 +38,7 @@ export async function bringBack(snapshots: Snapshots, saves: Saves, job: Bringin
   const held = from.map((save): [Save, Contents] => [save, saves.contentsOf(save)])
   const gitDirs = [...new Set(held.flatMap(([, contents]) => contents.gitDirs))]
   const refs = await readRefs(top, gitDirs)
-  const wanted = wantedFrom({ top, saves }, held, refs, job.tree !== undefined)
+  const wanted = wantedFrom({ top, saves, refs, everything: job.tree !== undefined }, held)
   const lostEdits = from.flatMap(({ lost, usersTree }) =>
     Object.keys(lost).flatMap((path) => (lost[path]?.edit ? [[path, fileAt(store, usersTree, path)] as const] : [])),
   )
@@ -51,8 +51,12 @@ export async function bringBack(snapshots: Snapshots, saves: Saves, job: Bringin
   const changes = differences(store, present, tree).filter(({ path, after }) => after || !stays(path))
   const { remove, write, blocked } = treeChanges(snapshots, changes)
 
-  const plan = new Plan(top, remove, write)
+  const plan = new Plan(top, gitDirs, remove, write)
   for (const [path, entry] of blocked) plan.put(path, writerOf(snapshots, path, entry))
+  for (const [path, mode] of held.flatMap(([, { privateModes = {} }]) => Object.entries(privateModes))) {
+    const writer = write.get(absolute(top, path))
+    if (writer) write.set(absolute(top, path), (to) => writer(to).then(() => chmodSync(to, mode)))
+  }
   for (const [path, copy] of wanted.objects) plan.put(path, objectWriter(saves.copies, copy))
   const beside: string[] = []
   for (const file of wanted.files.values()) {
@@ -61,6 +65,7 @@ export async function bringBack(snapshots: Snapshots, saves: Saves, job: Bringin
     else plan.folder(file.path, file.mode & 0o7777)
     if (file.copy) beside.push(file.path)
   }
+  for (const path of wanted.absent) if (statsOf(located(top, path))) plan.clear(path)
   // Git does not know a folder without these two for a repository.
   for (const dir of gitDirs.filter(
     (dir) => plan.touches(dir) || Object.keys(wanted.refs).some((ref) => isWithin(dir, ref)),
@@ -105,6 +110,7 @@ class Plan {
 
   constructor(
     private readonly top: string,
+    private readonly gitDirs: string[],
     private readonly remove: string[],
     private readonly write: Replacement["write"],
   ) {}
@@ -131,18 +137,25 @@ class Plan {
     return this.touched.has(path)
   }
 
+  /** Outside the tree, only the inside of a git folder is ours to clear. */
+  private obstacleTo(path: string): string | undefined {
+    if (absolute(this.top, path) !== path) return obstacleTo(this.top, path)
+    const dir = this.gitDirs.find((dir) => path.startsWith(`${dir}/`))
+    const found = dir && obstacleTo(dir, path.slice(dir.length + 1))
+    return found && `${dir}/${found}`
+  }
+
   /** Nothing is written through a link that a worker has put in the place of a folder. True if there was an obstacle. */
   private makeWayTo(path: string): boolean {
     const isKnown = this.touched.has(parentOf(path))
     for (let folder = path; folder && !this.touched.has(folder); folder = parentOf(folder)) this.touched.add(folder)
-    const isOutside = absolute(this.top, path) === path
-    const obstacle = isKnown || isOutside ? undefined : obstacleTo(this.top, path)
+    const obstacle = isKnown ? undefined : this.obstacleTo(path)
     if (obstacle !== undefined && obstacle !== path) this.clear(obstacle)
     for (let folder = parentOf(path); folder; folder = parentOf(folder)) if (this.cleared.has(folder)) return true
     return false
   }
 
-  private clear(path: string): void {
+  clear(path: string): void {
     if (this.cleared.has(path)) return
     this.cleared.add(path)
     this.remove.push(absolute(this.top, path))

@@ -31,6 +31,8 @@ export interface Contents {
   /** Of the repository at the top, if there is one. `head` is the text of its HEAD. */
   git?: GitDirs & { head: string }
   tooLarge: string[]
+  /** Of the tree's uncommitted files, those that not everybody may read. A tree records no such thing. */
+  privateModes?: Record<string, number>
 }
 
 export interface Gathering {

@@ -40,6 +40,7 @@ export class Copies {
   /** Of a link, its target is kept. */
   async putFile(path: Path, stats: fs.Stats): Promise<string> {
     await this.share()
+    this.signal?.throwIfAborted()
     if (stats.isSymbolicLink()) return this.put(fs.readlinkSync(path, "buffer"))
     if (stats.size <= CHUNK_BYTES) return this.put(fs.readFileSync(path))
     fs.accessSync(path, fs.constants.R_OK)
@@ -138,7 +139,6 @@ export class Copies {
   private async share(): Promise<void> {
     if (performance.now() < this.breathAt) return
     await breathe()
-    this.signal?.throwIfAborted()
     this.breathAt = performance.now() + 25
   }
 

@@ -1,11 +1,12 @@
-import { basename, dirname, join } from "node:path"
+import { basename, dirname } from "node:path"
+import { statsOf } from "../hashes.js"
 import { isWithin } from "../names.js"
-import { absolute, proveCopies } from "../restore.js"
+import { absolute, located, proveCopies } from "../restore.js"
 import type { Snapshots } from "../snapshots.js"
 import { differences, edited, entryAt, fileAt, filesOf } from "../trees.js"
 import { gatherContents } from "./contents.js"
 import { readUncommitted, type Uncommitted } from "./edits.js"
-import { type Loss, noteSave, readSaveNotes } from "./notes.js"
+import { historiesOf, type Loss, noteSave, readSaveNotes } from "./notes.js"
 import { type Save, Saves } from "./saves.js"
 import { SAVE_LIMITS } from "./survey.js"
 import { type Actor, Watch } from "./watch.js"
@@ -108,7 +109,8 @@ export class Keeper {
     if (losses.length === 0) return []
     this.saves.keepNamed(save.id)
     const lost = Object.values(save.lost).map(({ what, how }): Loss => ({ what, how }))
-    noteSave(join(dirname(this.site.loopDir), save.loop), save.id, { lost: lost.slice(0, MAX_NOTED), restored: false })
+    for (const history of historiesOf(dirname(this.site.loopDir), save))
+      noteSave(history, save.id, { lost: lost.slice(0, MAX_NOTED), restored: false })
     const named = listed(losses.map(({ what, how }) => `${what} (${how})`))
     return [
       `${SUBJECT[actor]} destroyed what was there before the run: ${named}. It is saved: \`${restoreCommand(save)}\` brings it back, and leaves the rest of the work as it is.`,
@@ -123,20 +125,24 @@ export class Keeper {
     const since = earlier && { contents: earlier.contents, at: earlier.save.at }
     const contents = await gatherContents(snapshots, this.saves.copies, { earlier: since })
     const uncommitted = await status
-    await proveCopies(snapshots, uncommittedFiles(snapshots, tree, uncommitted))
+    const files = uncommittedFiles(snapshots, tree, uncommitted)
+    await proveCopies(snapshots, files)
+    const modes = files.map(({ path }) => [path, (statsOf(located(top, path))?.mode ?? 0o644) & 0o7777] as const)
+    contents.privateModes = Object.fromEntries(modes.filter(([, mode]) => (mode & 0o044) !== 0o044))
 
     const loop = basename(loopDir)
-    const isFirst = readSaveNotes(loopDir).length === 0
+    const histories = historiesOf(dirname(loopDir), { loop, owner })
+    const firstOf = histories.filter((history) => readSaveNotes(history).length === 0)
     const before = earlier?.save
-    const goesOn = before?.owner === owner && !before.wayBack && (!isFirst || before.loop !== loop)
+    const goesOn = before?.owner === owner && !before.wayBack && firstOf.length < histories.length
     const usersChanges = goesOn
       ? differences(store, before.left, tree).map(({ path, after }) => [path, after] as const)
       : []
     const usersTree = goesOn ? edited(store, before.usersTree, usersChanges) : tree
     const fields = { id: this.saves.newId(), owner, loop, tree, usersTree, rewritten: before?.rewritten ?? [] }
-    const held = { contents, uncommitted, earlier: earlier?.contents, first: isFirst }
+    const held = { contents, uncommitted, earlier: earlier?.contents, firstOf }
     const save = this.saves.add(fields, held)
-    noteSave(loopDir, save.id, {}, { add: true })
+    for (const history of histories) noteSave(history, save.id, {}, { add: true })
     this.current = new Watch(snapshots, this.saves, save, contents, uncommitted)
     const given = writable.map((path) => absolute(path, ""))
     const paths = contents.tooLarge.map((path) => absolute(top, path))

@@ -48,7 +48,7 @@ export async function readRefs(top: string, gitDirs: string[]): Promise<Refs> {
 }
 
 /** Such a repository keeps all its refs in a few binary files, which are saved and brought back together. */
-export function isReftable(top: string, gitDir: string): boolean {
+function isReftable(top: string, gitDir: string): boolean {
   return statsOf(located(top, `${gitDir}/reftable`)) !== undefined
 }
 

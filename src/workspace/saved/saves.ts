@@ -39,9 +39,9 @@ export interface Save {
   rewritten: string[]
 }
 
-interface Listed extends Pick<Save, "id" | "loop"> {
-  /** It is what `loop restore 0` goes back to. */
-  first?: boolean
+interface Listed extends Pick<Save, "id"> {
+  /** The histories whose `loop restore 0` goes back to it. */
+  firstOf?: string[]
   named?: boolean
   /** Of the ignored files that it did not share with the save before it. */
   bytes: number
@@ -61,11 +61,11 @@ export class Saves {
     this.copies = new Copies(this.dir, signal)
   }
 
+  /** By its id, or the start of that. */
   has(id: string): boolean {
-    return this.list().some((save) => save.id === id)
+    return this.list().some((save) => save.id.startsWith(id))
   }
 
-  /** By its id, or the start of that. */
   find(id: string): Save | undefined {
     const listed = this.list().find((save) => save.id.startsWith(id))
     return listed && this.read(listed.id)
@@ -96,9 +96,9 @@ export class Saves {
 
   add(
     fields: Pick<Save, "id" | "owner" | "loop" | "tree"> & Partial<Omit<Save, "contents" | "uncommitted">>,
-    held: { contents: Contents; uncommitted?: Uncommitted; earlier?: Contents; first?: boolean },
+    held: { contents: Contents; uncommitted?: Uncommitted; earlier?: Contents; firstOf?: string[] },
   ): Save {
-    const { contents, uncommitted, earlier, first } = held
+    const { contents, uncommitted, earlier, firstOf } = held
     const put = (value: unknown): string => this.copies.put(Buffer.from(JSON.stringify(value)))
     const save: Save = {
       ...{ usersTree: fields.tree, left: fields.tree, moved: {}, touched: {}, lost: {}, rewritten: [] },
@@ -107,9 +107,7 @@ export class Saves {
     this.update(save)
     const shared = new Set(earlier?.files.map(({ copy }) => copy))
     const bytes = contents.files.reduce((sum, { copy, size }) => sum + (copy && !shared.has(copy) ? size : 0), 0)
-    this.writeList(
-      this.deleteOld([...this.list(), { id: save.id, loop: save.loop, first, named: save.wayBack, bytes }]),
-    )
+    this.writeList(this.deleteOld([...this.list(), { id: save.id, firstOf, named: save.wayBack, bytes }]))
     return save
   }
 
@@ -130,7 +128,7 @@ export class Saves {
     const kept = new Set([
       ...list.slice(-KEPT.latest),
       ...list.filter(({ named }) => named).slice(-KEPT.named),
-      ...new Map(list.filter(({ first }) => first).map((save) => [save.loop, save])).values(),
+      ...new Map(list.flatMap((save) => save.firstOf?.map((history) => [history, save] as const) ?? [])).values(),
     ])
     const old = list.filter((save) => !kept.has(save))
     const bytes = old.reduce((sum, save) => sum + save.bytes, 0)

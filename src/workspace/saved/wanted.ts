@@ -4,89 +4,125 @@ import { childOf, isWithin, parentOf } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf } from "../scan.js"
 import { type Contents, listingOf, type SavedFile } from "./contents.js"
-import { commitOf, isReftable, type Refs, splitRef, stashesIn, textOf } from "./refs.js"
+import { commitOf, type Refs, splitRef, stashesIn, textOf } from "./refs.js"
 import type { Save, Saves } from "./saves.js"
 
 export interface Wanted {
   files: Map<string, SavedFile>
+  /** Files that must not be there. */
+  absent: Set<string>
   refs: Refs
-  /** Git's object files that are missing or damaged, with their copies. */
+  /** Git's object files that are missing or empty, with their copies. */
   objects: Map<string, string>
 }
 
-/**
- * `everything` undoes all that the runs changed; otherwise only what they destroyed comes back. What the user has done
- * outside a run is left alone. `present` holds the refs as they are.
- */
-export function wantedFrom(
-  { top, saves }: { top: string; saves: Saves },
-  oldestFirst: [Save, Contents][],
-  present: Refs,
-  everything: boolean,
-): Wanted {
-  const wanted: Wanted = { files: new Map(), refs: {}, objects: new Map() }
-  const isThere = (path: string): boolean => statsOf(located(top, path)) !== undefined
+export interface Present {
+  top: string
+  saves: Saves
+  refs: Refs
+  /** Undoes all that the runs changed. Otherwise only what they destroyed comes back. */
+  everything: boolean
+}
+
+/** One save, beside what is there now. */
+interface Source extends Present {
+  save: Save
+  contents: Contents
+  /** Its git folders that are no repository any more. */
+  gone: string[]
+  gitHarmed: boolean
+}
+
+const SQLITE_JOURNALS = ["-wal", "-shm", "-journal"]
+
+/** What the user has done outside a run is left alone. Of two saves that were harmed alike, the older counts. */
+export function wantedFrom(present: Present, oldestFirst: [Save, Contents][]): Wanted {
+  const wanted: Wanted = { files: new Map(), absent: new Set(), refs: {}, objects: new Map() }
   for (const [save, contents] of oldestFirst.toReversed()) {
-    const { touched, lost } = save
-    const { gitDirs, git } = contents
-    const gone = gitDirs.filter((dir) => !isThere(`${dir}/HEAD`) || !isThere(`${dir}/objects`))
+    const { gitDirs } = contents
+    const gone = gitDirs.filter((dir) => !isThere(present, `${dir}/HEAD`) || !isThere(present, `${dir}/objects`))
     const isInGit = (path: string): boolean => gitDirs.some((dir) => isWithin(dir, path)) || path.endsWith(".git")
-    const gitHarmed = gone.length > 0 || Object.keys(lost).some(isInGit)
-    const isInLostFolder = (path: string): boolean => path !== "" && (path in lost || isInLostFolder(parentOf(path)))
-
-    const tabled: string[] = []
-    for (const [path, value] of Object.entries(contents.refs)) {
-      const { dir, name } = splitRef(path, gitDirs)
-      const now = wanted.refs[path] ?? present[path]
-      const isAsLeft = path in touched && touched[path] === (now ?? "")
-      const isMissing = now === undefined && (gone.includes(dir) || (gitHarmed && path in touched))
-      if (now === value || !(path in lost || isMissing || (everything && isAsLeft))) continue
-      const isExact = name !== "refs/stash" || (everything && isAsLeft)
-      if (isReftable(top, dir) || contents.files.some((file) => file.path === `${dir}/reftable`)) tabled.push(dir)
-      else wanted.refs[path] = isExact ? value : withStashes(now, value)
-    }
-
-    for (const file of contents.files) {
-      const { path, kind } = file
-      const isGit = kind === "git"
-      const isMissing = (): boolean =>
-        (isGit
-          ? gone.some((dir) => isWithin(dir, path)) || (gitHarmed && path in touched) || path.endsWith(".git")
-          : everything) && !isThere(path)
-      const isTable = isGit && path.includes("/reftable/")
-      const isHarmed = isTable
-        ? tabled.some((dir) => isWithin(`${dir}/reftable`, path))
-        : path in lost || (path in touched && (everything || isInLostFolder(path)))
-      // The stash's log is written with its ref.
-      if (isGit && path.endsWith("/logs/refs/stash")) continue
-      if (isHarmed || (!wanted.files.has(path) && isMissing())) wanted.files.set(path, file)
-    }
-
-    if (git) {
-      const [head, index] = [`${git.own}/HEAD`, `${git.own}/index`]
-      const headThen = wanted.files.get(head)?.copy
-      const headNow = headThen ? saves.copies.get(headThen).toString() : textOf(top, head)
-      const commit = commitOf(headNow, git.common, { ...present, ...wanted.refs })
-      const saved = contents.files.find(({ path }) => path === index)
-      const isOnSavedCommit = commit === commitOf(git.head, git.common, contents.refs)
-      const lostEdits = Object.values(lost).some(({ edit }) => edit)
-      // On top of another commit, such as the loop's own, the old index would stage that commit's undoing.
-      if (!isOnSavedCommit && !save.wayBack && !(index in lost) && isThere(index)) wanted.files.delete(index)
-      else if (saved && index in touched && (gitHarmed || lostEdits)) wanted.files.set(index, saved)
-    }
-
-    const needsObjects = gitHarmed || wanted.files.has(`${git?.own}/index`) || Object.keys(wanted.refs).length > 0
-    for (const folder of contents.objects) {
-      if (!needsObjects && !(everything && parentOf(folder.path) in touched)) continue
-      const names = new Set(entriesOf(located(top, folder.path)).map(([name]) => name))
-      for (const [name, copy] of listingOf(saves.copies, folder)) {
-        const path = childOf(folder.path, name)
-        // An object of another size may be the same one, compressed anew, but not an empty one.
-        if (!names.has(name) || statsOf(located(top, path))?.size === 0) wanted.objects.set(path, copy)
-      }
-    }
+    const gitHarmed = gone.length > 0 || Object.keys(save.lost).some(isInGit)
+    const source = { ...present, save, contents, gone, gitHarmed }
+    for (const choose of [chooseRefs, chooseFiles, chooseIndex, chooseObjects]) choose(source, wanted)
   }
   return wanted
+}
+
+function chooseRefs({ save, contents, refs, gone, gitHarmed, everything }: Source, wanted: Wanted): void {
+  const { touched, lost } = save
+  const tables = contents.files.filter(({ path, kind }) => kind === "git" && path.includes("/reftable/"))
+  for (const [path, value] of Object.entries(contents.refs)) {
+    const { dir, name } = splitRef(path, contents.gitDirs)
+    const now = wanted.refs[path] ?? refs[path]
+    const isAsLeft = path in touched && touched[path] === (now ?? "")
+    const isMissing = now === undefined && (gone.includes(dir) || (gitHarmed && path in touched))
+    if (now === value || !(path in lost || isMissing || (everything && isAsLeft))) continue
+    const own = tables.filter((table) => isWithin(`${dir}/reftable`, table.path))
+    for (const table of own) wanted.files.set(table.path, table)
+    const isExact = name !== "refs/stash" || (everything && isAsLeft)
+    if (own.length === 0) wanted.refs[path] = isExact ? value : withStashes(now, value)
+  }
+}
+
+function chooseFiles(source: Source, wanted: Wanted): void {
+  const { save, contents, gone, gitHarmed, everything } = source
+  const { touched, lost } = save
+  const byPath = new Map(contents.files.map((file) => [file.path, file]))
+  const isLost = (path: string): boolean => path !== "" && (Object.hasOwn(lost, path) || isLost(parentOf(path)))
+  for (const file of contents.files) {
+    const { path, kind } = file
+    const isGit = kind === "git"
+    // These hold refs, and are chosen with them.
+    if (isGit && path.endsWith("/logs/refs/stash")) continue
+    const isTouched = Object.hasOwn(touched, path)
+    const isHarmed = isTouched && (everything || isLost(path)) && !(isGit && path.includes("/reftable/"))
+    const belongs = isGit
+      ? gone.some((dir) => isWithin(dir, path)) || (gitHarmed && isTouched) || path.endsWith(".git")
+      : everything
+    if (isHarmed || (belongs && !wanted.files.has(path) && !isThere(source, path))) wanted.files.set(path, file)
+    // SQLite would play a journal of another time back into the database.
+    for (const journal of isHarmed && file.copy ? SQLITE_JOURNALS.map((suffix) => path + suffix) : []) {
+      const saved = byPath.get(journal)
+      if (saved) wanted.files.set(journal, saved)
+      else wanted.files.delete(journal)
+      if (saved) wanted.absent.delete(journal)
+      else wanted.absent.add(journal)
+    }
+  }
+}
+
+function chooseIndex(source: Source, wanted: Wanted): void {
+  const { top, saves, refs, save, contents, gitHarmed } = source
+  const { git } = contents
+  if (!git) return
+  const [head, index] = [`${git.own}/HEAD`, `${git.own}/index`]
+  const savedHead = wanted.files.get(head)?.copy
+  const headText = savedHead ? saves.copies.get(savedHead).toString() : textOf(top, head)
+  const commit = commitOf(headText, git.common, { ...refs, ...wanted.refs })
+  const isOnSavedCommit = commit === commitOf(git.head, git.common, contents.refs)
+  const saved = contents.files.find(({ path }) => path === index)
+  const lostEdits = Object.values(save.lost).some(({ edit }) => edit)
+  // On top of another commit, such as the loop's own, the old index would stage that commit's undoing.
+  if (!isOnSavedCommit && !(index in save.lost) && isThere(source, index)) wanted.files.delete(index)
+  else if (saved && index in save.touched && (gitHarmed || lostEdits)) wanted.files.set(index, saved)
+}
+
+function chooseObjects({ top, saves, save, contents, gitHarmed, everything }: Source, wanted: Wanted): void {
+  const isNeeded = gitHarmed || wanted.files.has(`${contents.git?.own}/index`) || Object.keys(wanted.refs).length > 0
+  for (const folder of contents.objects) {
+    if (!isNeeded && !(everything && parentOf(folder.path) in save.touched)) continue
+    const names = new Set(entriesOf(located(top, folder.path)).map(([name]) => name))
+    for (const [name, copy] of listingOf(saves.copies, folder)) {
+      const path = childOf(folder.path, name)
+      // An object of another size may be the same one, compressed anew, but not an empty one.
+      if (!names.has(name) || statsOf(located(top, path))?.size === 0) wanted.objects.set(path, copy)
+    }
+  }
+}
+
+function isThere({ top }: Present, path: string): boolean {
+  return statsOf(located(top, path)) !== undefined
 }
 
 /** The stash as it is, with the saved entries that it lacks put back beneath the others. */

@@ -83,7 +83,7 @@ export class Watch {
   }
 
   private lose(path: string, loss: Loss, edit?: true): void {
-    const known = this.save.lost[path]
+    const known = Object.hasOwn(this.save.lost, path) ? this.save.lost[path] : undefined
     if (known && (known.how === "deleted" || loss.how !== "deleted")) return
     this.save.lost[path] = { ...loss, edit }
     this.news.push(loss)
