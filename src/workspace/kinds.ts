@@ -59,9 +59,9 @@ export function generatedKind(top: string, folder: string): Generated | undefine
 }
 
 /** An ignored folder that a build or a package manager most likely fills. Unlike `generatedKind`, this is a guess. */
-export function isBuildFolder(top: string, folder: string): boolean {
+export function isBuildFolder(folder: string, namesInIt: string[]): boolean {
   const marks = ["CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "conda-meta"]
-  return BUILD_FOLDER.test(baseName(folder)) || marks.some((mark) => existsSync(`${top}/${folder}/${mark}`))
+  return BUILD_FOLDER.test(baseName(folder)) || marks.some((mark) => namesInIt.includes(mark))
 }
 
 /** What a compiler leaves beside its sources. */

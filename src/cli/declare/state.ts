@@ -47,8 +47,8 @@ export function declareSteering(program: Command): void {
   aboutOneLoop(
     program
       .command("restore")
-      .description("Bring back a round's files, after saving the present ones")
-      .argument("<round>", "a round's number (0 is the baseline), or a saved tree's hash"),
+      .description("Bring back a round's files or what a run destroyed, after saving what is there")
+      .argument("<round>", "a round's number (0 is the baseline), or a hash that a run or a restore printed"),
   ).action(onDemand(() => import("../commands/restore.js")))
 }
 

@@ -1,4 +1,4 @@
-// Copies what lies beside the tree, and lists it. A file that has not changed since the last save costs two `lstat`s.
+// Copies what lies beside the tree, and lists it. A file that has not changed since the last save is not read.
 import type { Stats } from "node:fs"
 import { isOutOfReach, stampOf, statsOf } from "../hashes.js"
 import { childOf, isWithin } from "../names.js"
@@ -44,6 +44,8 @@ export interface Gathering {
   gitDirs?: string[]
 }
 
+/** Of the ignored files, the copies of this many are looked at for damage at each save. Loose files come first. */
+const MAX_CHECKED_COPIES = 1000
 /** A pack above this size is kept by a second name, where the state folder is on its disk. */
 const MAX_COPIED_PACK = 100e6
 /** Git makes the other files of an objects folder again, and some of them must not outlive the packs that they list. */
@@ -72,7 +74,9 @@ export async function gatherContents(snapshots: Snapshots, copies: Copies, gathe
     const file: SavedFile = { path, kind, mode, size, mtimeMs, stamp: stampText(stats) }
     if (stats.isFile() || stats.isSymbolicLink()) {
       const old = before.get(path)
-      const stands = old?.copy && isUnchanged(old.stamp, file.stamp) && isUntouched(copies, old.copy, earlier?.at)
+      const isTrusted = kind !== "git" && files.length >= MAX_CHECKED_COPIES
+      const stands =
+        old?.copy && isUnchanged(old.stamp, file.stamp) && (isTrusted || isUntouched(copies, old.copy, earlier?.at))
       file.copy = stands ? old.copy : await copyOf(copies, located(top, path), stats, displaced.includes(path))
       if (!file.copy) continue
     } else if (!stats.isDirectory()) continue
@@ -81,7 +85,7 @@ export async function gatherContents(snapshots: Snapshots, copies: Copies, gathe
 
   const listed = new Map(earlier?.contents.objects.map((folder) => [folder.path, folder]))
   const objects: ObjectFolder[] = []
-  for (const path of objectFolders) objects.push(await gatherObjects(top, copies, path, listed.get(path)))
+  for (const path of objectFolders) objects.push(await gatherObjects(top, copies, path, listed.get(path), earlier?.at))
   return {
     ...{ files, objects, gitDirs, refs: await readRefs(top, gitDirs) },
     git: dirs && { ...dirs, head: textOf(top, `${dirs.own}/HEAD`) },
@@ -105,10 +109,17 @@ export function isUnchanged(earlier: string | undefined, now: string): boolean {
   return earlier === now && !now.startsWith("-1")
 }
 
-async function gatherObjects(top: string, copies: Copies, path: string, old?: ObjectFolder): Promise<ObjectFolder> {
+async function gatherObjects(
+  top: string,
+  copies: Copies,
+  path: string,
+  old?: ObjectFolder,
+  since?: number,
+): Promise<ObjectFolder> {
   const stamp = stampText(statsOf(located(top, path)))
-  const sound = old && copies.tryGet(old.listing) ? old : undefined
-  if (sound && isUnchanged(sound.stamp, stamp)) return sound
+  const sound = old && isUntouched(copies, old.listing, since) ? old : undefined
+  // Packs are few, and each holds so much that its copy is looked at every time.
+  if (sound && isUnchanged(sound.stamp, stamp) && !path.endsWith("/pack")) return sound
   const known = new Map(sound && listingOf(copies, sound))
   const [listing, tooLarge]: [[string, string][], string[]] = [[], []]
   for (const [name] of entriesOf(located(top, path)).filter(([name]) => OBJECT.test(name))) {
@@ -116,7 +127,7 @@ async function gatherObjects(top: string, copies: Copies, path: string, old?: Ob
     const stats = statsOf(file)
     if (!stats?.isFile()) continue
     const kept = known.get(name)
-    const ready = kept && statsOf(copies.pathOf(kept))?.size === stats.size ? kept : undefined
+    const ready = kept && isUntouched(copies, kept, since) ? kept : undefined
     const linked = ready ?? (stats.size > MAX_COPIED_PACK ? copies.link(file, stats) : undefined)
     const copy = linked ?? (stats.size > SAVE_LIMITS.bytes ? undefined : await copyOf(copies, file, stats))
     if (copy) listing.push([name, copy])

@@ -7,7 +7,7 @@ import { located } from "../restore.js"
 import { entriesOf, type Outsider } from "../scan.js"
 
 /** No more than this is copied of the files in ignored folders, and of the bytes of all ignored files. */
-export const SAVE_LIMITS = { files: 20_000, bytes: 1e9 }
+export const SAVE_LIMITS = { files: 10_000, bytes: 1e9 }
 /** A name such as `out` may be a build's, or a person's. Such a folder is copied too, while that costs little. */
 const BUILD_LIMITS = { files: 2000, bytes: 32e6 }
 
@@ -57,7 +57,12 @@ export function survey(top: string, { ignored, outputs, git }: Beside): Survey {
   // The list grows as build folders are met inside other ignored folders.
   for (const folder of folders) {
     if (generatedKind(top, folder)) continue
-    const kind = isBuildFolder(top, folder) ? "built" : "own"
+    const kind = isBuildFolder(
+      folder,
+      entriesOf(located(top, folder)).map(([name]) => name),
+    )
+      ? "built"
+      : "own"
     const listing = list(top, folder, room[kind], kind === "own")
     const found = add(listing?.paths ?? [], kind === "built")
     if (listing && (kind === "own" || bytesIn(found) <= BUILD_LIMITS.bytes)) {
@@ -93,19 +98,26 @@ function list(
   room: number,
   apartFromBuilds: boolean,
 ): { paths: string[]; built: string[]; git: string[] } | undefined {
-  const listing = { paths: [root], built: [] as string[], git: [] as string[] }
+  const listing = { paths: [] as string[], built: [] as string[], git: [] as string[] }
   const folders = [root]
   for (const folder of folders) {
-    for (const [name, entry] of entriesOf(located(top, folder))) {
+    const entries = entriesOf(located(top, folder))
+    if (
+      apartFromBuilds &&
+      isBuildFolder(
+        folder,
+        entries.map(([name]) => name),
+      )
+    ) {
+      listing.built.push(folder)
+      continue
+    }
+    listing.paths.push(folder)
+    for (const [name, entry] of entries) {
       const path = childOf(folder, name)
       if (name === ".git") listing.git.push(path)
       else if (!entry.isDirectory()) listing.paths.push(path)
-      else if (generatedKind(top, path)) continue
-      else if (apartFromBuilds && isBuildFolder(top, path)) listing.built.push(path)
-      else {
-        listing.paths.push(path)
-        folders.push(path)
-      }
+      else if (!generatedKind(top, path)) folders.push(path)
     }
     // A folder of a few files always fits: making it read-only would cost the user more than copying it.
     if (listing.paths.length > Math.max(room, 20)) return undefined
