@@ -1,6 +1,6 @@
 // Copies what lies beside the tree, and lists it. A file that has not changed since the last save is not read.
 import type { Stats } from "node:fs"
-import { isOutOfReach, stampOf, statsOf } from "../hashes.js"
+import { isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "../hashes.js"
 import { childOf, isWithin } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf } from "../scan.js"
@@ -9,8 +9,8 @@ import type { Copies } from "./copies.js"
 import { type GitDirs, gitDirsOf, type Refs, readRefs, textOf } from "./refs.js"
 import { type Found, SAVE_LIMITS, survey } from "./survey.js"
 
-export interface SavedFile extends Pick<Found, "path" | "kind">, Pick<Stats, "mode" | "size" | "mtimeMs"> {
-  stamp: string
+export interface SavedFile extends Pick<Found, "path" | "kind">, Stamp {
+  mode: number
   /** Absent for a folder. */
   copy?: string
 }
@@ -18,7 +18,7 @@ export interface SavedFile extends Pick<Found, "path" | "kind">, Pick<Stats, "mo
 /** One folder of git's objects. `listing` is a copy that holds each file's name with its own copy. */
 export interface ObjectFolder {
   path: string
-  stamp: string
+  stamp?: Stamp
   listing: string
   tooLarge?: string[]
 }
@@ -70,13 +70,12 @@ export async function gatherContents(snapshots: Snapshots, copies: Copies, gathe
   }
   const files: SavedFile[] = []
   for (const { path, kind, stats } of wanted.values()) {
-    const { mode, size, mtimeMs } = stats
-    const file: SavedFile = { path, kind, mode, size, mtimeMs, stamp: stampText(stats) }
+    const { ctimeMs, mtimeMs, size, ino } = stampOf(stats)
+    const file: SavedFile = { path, kind, mode: stats.mode, ctimeMs, mtimeMs, size, ino, copy: undefined }
     if (stats.isFile() || stats.isSymbolicLink()) {
       const old = before.get(path)
       const isTrusted = kind !== "git" && files.length >= MAX_CHECKED_COPIES
-      const stands =
-        old?.copy && isUnchanged(old.stamp, file.stamp) && (isTrusted || isUntouched(copies, old.copy, earlier?.at))
+      const stands = old?.copy && sameStamp(old, stats) && (isTrusted || isUntouched(copies, old.copy, earlier?.at))
       file.copy = stands ? old.copy : await copyOf(copies, located(top, path), stats, displaced.includes(path))
       if (!file.copy) continue
     } else if (!stats.isDirectory()) continue
@@ -97,16 +96,9 @@ export function listingOf(copies: Copies, { listing }: ObjectFolder): [name: str
   return JSON.parse(copies.get(listing).toString())
 }
 
-/** "" for what is not there. A folder's stamp changes with the names in it. */
-export function stampText(stats: Stats | undefined): string {
-  if (!stats) return ""
-  const { ctimeMs, mtimeMs, size, ino } = stampOf(stats)
-  return `${ctimeMs} ${mtimeMs} ${size} ${ino}`
-}
-
-/** A stamp that was taken just after a write proves nothing. */
-export function isUnchanged(earlier: string | undefined, now: string): boolean {
-  return earlier === now && !now.startsWith("-1")
+/** No stamp stands for a file that is not there. A folder's stamp changes with the names in it. */
+export function isUnchanged(earlier: Stamp | undefined, now: Stats | undefined): boolean {
+  return earlier && now ? sameStamp(earlier, now) : !earlier && !now
 }
 
 async function gatherObjects(
@@ -116,10 +108,11 @@ async function gatherObjects(
   old?: ObjectFolder,
   since?: number,
 ): Promise<ObjectFolder> {
-  const stamp = stampText(statsOf(located(top, path)))
+  const folder = statsOf(located(top, path))
+  const stamp = folder && stampOf(folder)
   const sound = old && isUntouched(copies, old.listing, since) ? old : undefined
   // Packs are few, and each holds so much that its copy is looked at every time.
-  if (sound && isUnchanged(sound.stamp, stamp) && !path.endsWith("/pack")) return sound
+  if (sound && isUnchanged(sound.stamp, folder) && !path.endsWith("/pack")) return sound
   const known = new Map(sound && listingOf(copies, sound))
   const [listing, tooLarge]: [[string, string][], string[]] = [[], []]
   for (const [name] of entriesOf(located(top, path)).filter(([name]) => OBJECT.test(name))) {

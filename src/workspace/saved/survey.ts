@@ -7,7 +7,7 @@ import { located } from "../restore.js"
 import { entriesOf, type Outsider } from "../scan.js"
 
 /** No more than this is copied of the files in ignored folders, and of the bytes of all ignored files. */
-export const SAVE_LIMITS = { files: 10_000, bytes: 1e9 }
+export const SAVE_LIMITS = { files: 5000, bytes: 1e9 }
 /** A name such as `out` may be a build's, or a person's. Such a folder is copied too, while that costs little. */
 const BUILD_LIMITS = { files: 2000, bytes: 32e6 }
 

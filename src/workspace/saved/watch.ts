@@ -1,12 +1,12 @@
 // Compares what a save holds with what is there now, to tell what a worker, a check or a rollback did to it.
 import { readFileSync, type Stats } from "node:fs"
-import { statsOf } from "../hashes.js"
+import { type Stamp, stampOf, statsOf } from "../hashes.js"
 import { isWithin, parentOf } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
 import { differences, fileAt } from "../trees.js"
-import { type Contents, isUnchanged, listingOf, type SavedFile, stampText } from "./contents.js"
+import { type Contents, isUnchanged, listingOf, type SavedFile } from "./contents.js"
 import { editTest, isUntracked, type Uncommitted } from "./edits.js"
 import type { Loss } from "./notes.js"
 import { askGit, commitOf, isWhole, leadsTo, type Refs, readRefs, splitRef, stashesIn, textOf } from "./refs.js"
@@ -22,7 +22,9 @@ const MAX_COMPARED_BYTES = 4 << 20
 
 export class Watch {
   private readonly top: string
-  private readonly stamps = new Map<string, string>()
+  /** Each saved file as it was at the last look. It has no stamp while it is gone. */
+  private readonly seen: { file: SavedFile; disk: string | Buffer; stamp?: Stamp }[]
+  private readonly objectStamps: Map<string, Stamp | undefined>
   private readonly missingObjects = new Map<string, number>()
   private readonly untracked: ReadonlySet<string>
   private news: Loss[] = []
@@ -36,7 +38,8 @@ export class Watch {
   ) {
     this.top = snapshots.top
     this.untracked = new Set(uncommitted.untracked)
-    for (const { path, stamp } of [...contents.files, ...contents.objects]) this.stamps.set(path, stamp)
+    this.seen = contents.files.map((file) => ({ file, disk: located(this.top, file.path), stamp: file }))
+    this.objectStamps = new Map(contents.objects.map(({ path, stamp }) => [path, stamp]))
   }
 
   /** Takes all changes since the last look as the user's. True if they edited a small file, which calls for a new save. */
@@ -69,11 +72,11 @@ export class Watch {
   }
 
   private *changedFiles(): Generator<{ file: SavedFile; stats?: Stats }> {
-    for (const file of this.contents.files) {
-      const stats = statsOf(located(this.top, file.path))
-      const stamp = stampText(stats)
-      if (!isUnchanged(this.stamps.get(file.path), stamp)) yield { file, stats }
-      this.stamps.set(file.path, stamp)
+    for (const seen of this.seen) {
+      const stats = statsOf(seen.disk)
+      if (isUnchanged(seen.stamp, stats)) continue
+      seen.stamp = stats && stampOf(stats)
+      yield { file: seen.file, stats }
     }
   }
 
@@ -226,9 +229,9 @@ export class Watch {
     const { save, contents, top } = this
     const thinned = new Set<string>()
     for (const folder of contents.objects) {
-      const stamp = stampText(statsOf(located(top, folder.path)))
-      if (isUnchanged(this.stamps.get(folder.path), stamp) || !this.saves.copies.tryGet(folder.listing)) continue
-      this.stamps.set(folder.path, stamp)
+      const [stats, seen] = [statsOf(located(top, folder.path)), this.objectStamps.get(folder.path)]
+      if (isUnchanged(seen, stats) || !this.saves.copies.tryGet(folder.listing)) continue
+      this.objectStamps.set(folder.path, stats && stampOf(stats))
       const names = new Set(entriesOf(located(top, folder.path)).map(([name]) => name))
       const missing = listingOf(this.saves.copies, folder).filter(([name]) => !names.has(name)).length
       if (missing > (this.missingObjects.get(folder.path) ?? 0)) thinned.add(parentOf(folder.path))
