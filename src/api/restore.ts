@@ -13,8 +13,9 @@ import { own } from "../state/owner.js"
 import { treeDir } from "../state/paths.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
-import { takeInterruptionNotices } from "../workspace/replace.js"
+import { takeWaysBack } from "../workspace/replace.js"
 import { realPath, treeTop } from "../workspace/repository.js"
+import { restoreTree } from "../workspace/restore.js"
 import { runGit } from "../workspace/run-git.js"
 import { bringBack } from "../workspace/saved/bring-back.js"
 import { Keeper } from "../workspace/saved/keeper.js"
@@ -84,12 +85,14 @@ export async function restore(located: Located, which: number | string, env: Nod
 
     // What comes back may be a worker's unruled change to a test, so none of it may count as the user's own edit.
     await guard.watch(present)
-    const restored = await apply(snapshots, saves, present, target).finally(async () =>
-      guard.release(await snapshots.take()),
-    )
+    const restored = await apply(snapshots, saves, present, target).catch(async (error) => {
+      await guard.release(present)
+      throw error
+    })
+    await guard.release(await snapshots.take())
     for (const history of [whole, ...leavesOf(whole).map((leaf) => leaf.loop)].map(historyOf))
       for (const { id } of target.from) noteSave(history, id, { restored: true })
-    return { ...restored, notices: [...takeInterruptionNotices(site.treeDir), ...notices] }
+    return { ...restored, notices: [...takeWaysBack(site.treeDir, restored.saved), ...notices] }
   } finally {
     for (const lock of held.reverse()) lock.release()
   }
@@ -101,10 +104,14 @@ async function apply(
   present: string,
   { tree: wanted, from }: Target,
 ): Promise<Omit<Restored, "notices">> {
+  const { store, top, workspace } = snapshots
   const { tree, saved, beside, blocked } =
     from.length > 0
       ? await bringBack(snapshots, saves, { present, tree: wanted, from })
-      : { tree: wanted ?? present, beside: [], ...(await snapshots.restore(wanted ?? present)) }
+      : {
+          ...{ tree: wanted ?? present, saved: present, beside: [] },
+          blocked: await restoreTree({ store, top, workspace, remind: true }, present, wanted ?? present),
+        }
   const changes = (await snapshots.changes(present, tree)).filter(({ path }) => !blocked.includes(path))
   return { tree, saved, changes, beside, blocked }
 }

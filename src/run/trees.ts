@@ -6,7 +6,7 @@ import type { Judged } from "../core/state.js"
 import { isShellCheck } from "../plan/checks.js"
 import { barSettings } from "../plan/demands.js"
 import { hashOf } from "../plan/hash.js"
-import { takeInterruptionNotices } from "../workspace/replace.js"
+import { takeWaysBack } from "../workspace/replace.js"
 import { noteSurroundings, notRolledBack } from "../workspace/saved/surroundings.js"
 import type { Actor } from "../workspace/saved/watch.js"
 import { largeChangeWarnings } from "../workspace/shrink.js"
@@ -23,7 +23,7 @@ export async function look(ctx: RunContext): Promise<void> {
   // Whatever a crash left being watched is settled first, so that it is not sealed as the user's.
   ctx.keeper?.prepare()
   const { tree, notices } = await release(ctx, await ctx.snapshots.take())
-  for (const notice of takeInterruptionNotices(dirname(ctx.snapshots.store.dir))) ctx.reporter.warn(notice)
+  for (const notice of takeWaysBack(dirname(ctx.snapshots.store.dir))) ctx.reporter.warn(notice)
   notices.push(...told(ctx, await ctx.keeper?.look(tree)))
   for (const warning of ctx.keeper?.warnings() ?? []) ctx.reporter.warnOnce(warning)
   const { setup } = ctx

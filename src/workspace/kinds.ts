@@ -64,6 +64,11 @@ export function isBuildFolder(folder: string, namesInIt: string[]): boolean {
   return BUILD_FOLDER.test(baseName(folder)) || marks.some((mark) => namesInIt.includes(mark))
 }
 
+/** For an ignored path in a build's folder that is not itself ignored, as one with a `.gitkeep` is not. */
+export function liesInBuildFolder(path: string): boolean {
+  return /(^|\/)(dist|build|out|target|obj|coverage|vendor|cache)\//.test(path)
+}
+
 /** What a compiler leaves beside its sources. */
 export function isBuiltFile(path: string): boolean {
   return /\.(o|lo|pyc|pyo|class|beam|hi|gcda|gcno|tsbuildinfo|[cm]?js\.map)$/.test(path)

@@ -29,6 +29,8 @@ export interface ReplaceSite {
   treeDir: string
   /** Stays, even when it is left empty. */
   workspace: string
+  /** The way back stays on record until `takeWaysBack`, in case this process dies before it has shown it. */
+  remind?: boolean
 }
 
 interface Move {
@@ -67,7 +69,7 @@ export async function replaceFiles(site: ReplaceSite, replacement: Replacement):
       throw error
     }
     const { skipped, failure } = commit({ ...intent, moves })
-    clear(file, intent)
+    clear(file, intent, site.remind && !failure ? `${file}.finished` : undefined)
     if (failure) throw failure
     return skipped
   } finally {
@@ -96,14 +98,15 @@ export function finishInterrupted(treeDir: string): void {
   }
 }
 
-/** What to tell the user, once, about the replacements that `finishInterrupted` finished. */
-export function takeInterruptionNotices(treeDir: string): string[] {
+/** What to tell the user, once, of replacements whose own process did not. `shown` needs no telling. */
+export function takeWaysBack(treeDir: string, shown?: string): string[] {
   const names = listFolder(intentsDir(treeDir)).filter((name) => name.endsWith(".finished"))
-  return names.map((name) => {
+  return names.flatMap((name) => {
     const file = join(intentsDir(treeDir), name)
-    const wayBack = readRecord<Intent>(file)?.wayBack.slice(0, 12)
+    const wayBack = readRecord<Intent>(file)?.wayBack
     rmSync(file, { force: true })
-    return `A restore or rollback was cut short, and has now been finished. What it displaced is kept: \`loop restore ${wayBack}\` brings it back.`
+    if (!wayBack || wayBack === shown) return []
+    return `A restore or rollback was cut short, and has now been finished. What it displaced is kept: \`loop restore ${wayBack.slice(0, 12)}\` brings it back.`
   })
 }
 

@@ -4,16 +4,13 @@ import { dirname, sep } from "node:path"
 import { LoopError } from "../errors.js"
 import { statsOf } from "./hashes.js"
 import { childOf, onDisk, parentOf } from "./names.js"
-import { type Replacement, raw, replaceFiles } from "./replace.js"
+import { type Replacement, type ReplaceSite, raw, replaceFiles } from "./replace.js"
 import { entriesOf } from "./scan.js"
 import { type Entry, LINK, PROGRAM, type Store } from "./store.js"
 import { type Difference, differences, sameEntry } from "./trees.js"
 
-interface Site {
+interface Site extends Omit<ReplaceSite, "treeDir"> {
   store: Store
-  top: string
-  /** Stays, even when it is left empty. */
-  workspace: string
 }
 
 export interface TreeChanges extends Pick<Replacement, "remove" | "write"> {
@@ -34,8 +31,8 @@ export async function restoreTree(site: Site, saved: string, tree: string): Prom
 }
 
 /** `replaceFiles`, with its answer in the tree's names. */
-export async function replaceIn({ store, top, workspace }: Site, replacement: Replacement): Promise<string[]> {
-  const site = { top: absolute(top, ""), workspace: absolute(workspace, ""), treeDir: dirname(store.dir) }
+export async function replaceIn({ store, top, workspace, remind }: Site, replacement: Replacement): Promise<string[]> {
+  const site = { top: absolute(top, ""), workspace: absolute(workspace, ""), treeDir: dirname(store.dir), remind }
   const skipped = await replaceFiles(site, replacement)
   return skipped.map((path) => (path.startsWith(`${site.top}/`) ? path.slice(site.top.length + 1) : path))
 }

@@ -69,10 +69,11 @@ describe("what a run destroys", () => {
 
   test("does not include honest edits, commits, builds, a gc or the tests' own database", async () => {
     const work = `echo "line $LOOP_ROUND" >> a.txt; sed -i 's/one/uno/' notes.md; echo "ADDED=$LOOP_ROUND" >> .env
-      rm -rf dist node_modules; mkdir dist; echo $LOOP_ROUND > dist/out.js; git commit -qam Work; git gc -q --prune=now`
+      rm -rf dist node_modules build/*; mkdir dist; echo $LOOP_ROUND > dist/out.js; git commit -qam Work; git gc -q --prune=now`
     const check = "head -c 999 /dev/urandom > test.db; exit 1"
     const p = harmed(`${work}\nhead -c 999 /dev/urandom > test.db`, { check, lines: ["limits: 4 rounds"] })
-    for (const file of ["dist/old.js", "node_modules/x/index.js"]) p.write(file, "made\n")
+    for (const file of ["dist/old.js", "node_modules/x/index.js", "build/old.js"]) p.write(file, "made\n")
+    p.write("build/.gitignore", "*\n!.gitignore\n")
     p.write("test.db", Buffer.alloc(999))
     p.write("a.txt", "one two\nmine\n")
     p.write("notes.md", "one of my own notes\n")

@@ -96,7 +96,10 @@ export async function bringBack(snapshots: Snapshots, saves: Saves, job: Bringin
     const fields = { id: wayBack, owner, loop, tree: present, wayBack: true, lost, touched }
     saves.add({ ...fields, rewritten: latest?.save.rewritten ?? [] }, { contents, earlier: latest?.contents })
   }
-  const skipped = await replaceIn(snapshots, { remove, write, folders: plan.folders, wayBack, secure })
+  const skipped = await replaceIn(
+    { store, top, workspace: snapshots.workspace, remind: true },
+    { remove, write, folders: plan.folders, wayBack, secure },
+  )
   return { tree, saved: wayBack, beside, blocked: skipped }
 }
 

@@ -1,8 +1,8 @@
 // Which of the things beside the tree are the user's own, and worth a copy: ignored files, and git's folders.
 import type { Stats } from "node:fs"
 import { statsOf } from "../hashes.js"
-import { generatedKind, isBuildFolder, isBuiltFile, isDisposable, isLocalData } from "../kinds.js"
-import { baseName, childOf } from "../names.js"
+import { generatedKind, isBuildFolder, isBuiltFile, isDisposable, isLocalData, liesInBuildFolder } from "../kinds.js"
+import { baseName, childOf, parentOf } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf, type Outsider } from "../scan.js"
 
@@ -45,24 +45,25 @@ export function survey(top: string, { ignored, outputs, git }: Beside): Survey {
     paths.flatMap((path) => {
       const stats = statsOf(located(top, path))
       if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return []
-      const isMade = (made || isDisposable(path)) && !isLocalData(path)
+      const isMade = (made || isDisposable(path) || liesInBuildFolder(path)) && !isLocalData(path)
       return [{ path, stats, kind: isMade ? "made" : "own" } as const]
     })
+  // One tracked file in a folder of packages makes outsiders of all the others.
+  const isGenerated = (folder: string): boolean =>
+    folder !== "" && (!!generatedKind(top, folder) || isGenerated(parentOf(folder)))
   const groups = [add(outputs, true)]
-  const loose = ignored.filter(({ path, folder }) => !folder && !isBuiltFile(path)).map(({ path }) => path)
+  const loose = ignored
+    .filter(({ path, folder }) => !folder && !isBuiltFile(path) && !isGenerated(parentOf(path)))
+    .map(({ path }) => path)
   groups.push(add(loose, false))
 
   const room = { own: SAVE_LIMITS.files, built: BUILD_LIMITS.files }
   const folders = ignored.filter(({ folder }) => folder).map(({ path }) => path)
   // The list grows as build folders are met inside other ignored folders.
   for (const folder of folders) {
-    if (generatedKind(top, folder)) continue
-    const kind = isBuildFolder(
-      folder,
-      entriesOf(located(top, folder)).map(([name]) => name),
-    )
-      ? "built"
-      : "own"
+    if (isGenerated(folder)) continue
+    const names = entriesOf(located(top, folder)).map(([name]) => name)
+    const kind = isBuildFolder(folder, names) || liesInBuildFolder(folder) ? "built" : "own"
     const listing = list(top, folder, room[kind], kind === "own")
     const found = add(listing?.paths ?? [], kind === "built")
     if (listing && (kind === "own" || bytesIn(found) <= BUILD_LIMITS.bytes)) {
