@@ -5,7 +5,7 @@ import { unquote } from "../plan/syntax/quotes.js"
 import { readName } from "../plan/syntax/values.js"
 import { SETTING, type SettingName } from "../plan/table.js"
 import { emptyLayer, type Layer } from "./layer.js"
-import { type Line, readLines } from "./lines.js"
+import { type Line, readLines, withDescendants } from "./lines.js"
 import { rebase, refuseChildren, type SourceFile } from "./rules.js"
 import { type Block, readStatement } from "./statements.js"
 import { isStep, readSteps, type StepLine } from "./steps.js"
@@ -58,7 +58,7 @@ export function parseDocument(content: string, file: string, origin: SourceFile)
   const block: Block = { layer: emptyLayer(), isLoop: false, forms }
   const entries: Document["entries"] = []
   let firstDefinition: Line | undefined
-  for (const line of readLines(content, file)) {
+  for (const line of linesOf(content, file, origin)) {
     const phrase = new Phrase(line.text, line.start)
     if (phrase.take(USE)) {
       const files = origin.report.attempt([line], () => readUse(phrase, origin))
@@ -78,12 +78,28 @@ export function parseDocument(content: string, file: string, origin: SourceFile)
 
 /** Reads loop.config or .looprc into `layer`. */
 export function parseConfig(content: string, file: string, layer: Layer, origin: SourceFile): void {
-  for (const line of readLines(content, file)) {
+  for (const line of linesOf(content, file, origin)) {
     const phrase = new Phrase(line.text, line.start)
     if ([LOOP, PIPELINE, FLOW, USE].some((pattern) => phrase.sees(pattern))) {
       origin.report.error(line, "This file can only hold defaults.", "Move this to a .loop file.")
     } else readStatement(line, { layer, isLoop: false, forms: [] }, origin)
   }
+}
+
+/** No command or argument can hold a NUL, so a loop with one would pay for rounds whose checks cannot start. */
+function linesOf(content: string, file: string, { report }: SourceFile): Line[] {
+  const lines = readLines(content, file)
+  const line = content.includes("\0") && lines.flatMap(withDescendants).find(({ text }) => text.includes("\0"))
+  if (line) {
+    report.error(
+      line,
+      "This line holds a NUL character.",
+      "Remove it, or save the file as UTF-8.",
+      line.text.indexOf("\0"),
+    )
+    report.throwIfAny()
+  }
+  return lines
 }
 
 function readDefinition(phrase: Phrase, line: Line, origin: SourceFile): Definition | undefined {

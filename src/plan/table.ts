@@ -59,8 +59,10 @@ export function valueAt(holder: object, path: string[] | undefined): unknown {
 /** Sets `path`, making the objects that lead to it. */
 export function putAt(holder: object, path: string[], value: unknown): void {
   let within = holder as Record<string, unknown>
-  for (const [n, key] of path.entries()) {
-    within[key] = n === path.length - 1 ? value : (within[key] ?? {})
+  for (let n = 0; n < path.length - 1; n++) {
+    const key = path[n] as string
+    within[key] ??= {}
     within = within[key] as Record<string, unknown>
   }
+  within[path.at(-1) as string] = value
 }

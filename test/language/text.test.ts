@@ -76,6 +76,12 @@ describe("mistakes", () => {
     )
   })
 
+  test("a NUL, which no command can hold, is pointed out", () => {
+    expect(mistakes(loopText("check: echo a\0b"))).toMatchObject([
+      { line: 3, column: 16, problem: expect.stringContaining("NUL") },
+    ])
+  })
+
   test("a check that is indented too far does not vanish into the goal", () => {
     expect(mistakes('loop:\n  goal: a\n\tdone when "b" passes\n')).toMatchObject([
       { line: 3, problem: expect.stringMatching(/indented under line 2.*tabs/) },
