@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from "vitest"
 import oniguruma from "vscode-oniguruma"
 import textmate from "vscode-textmate"
 import { RULES } from "../../src/language/rules.js"
+import { PREDICATES } from "../../src/plan/predicate.js"
 
 let grammar: textmate.IGrammar
 
@@ -58,4 +59,10 @@ test.each([
 test("every kind of line that the parser knows opens with a keyword", () => {
   const plain = RULES.map(({ form }) => form).filter((form) => !coloured(`  ${form}`)[0]?.startsWith("keyword"))
   expect(plain).toEqual(["recommend skills with ctx"])
+})
+
+test("so does the verb of every kind of check", () => {
+  for (const verb of Object.values(PREDICATES).flatMap(({ verbs }) => verbs)) {
+    expect(coloured(`done when "a" ${verb}`)[2]).toBe(`keyword ${verb.split(" X")[0]}`)
+  }
 })

@@ -28,7 +28,7 @@ export function lintCommand(check: ShellCheck, context: { cwd: string; env: Node
       suggestion: "Type straight quotes and hyphens in their place.",
     })
   }
-  if (check.kind === "metric") return found
+  if (check.kind !== "command") return found
   const commands = outerCommands(check.command)
   return [...found, ...(check.expect === "passes" ? lintPasses(check, commands) : lintFindsNothing(check, commands))]
 }
