@@ -1,11 +1,11 @@
 // Running a loop in the background, while its user may be at work in the same checkout.
 
 import { LoopError } from "../errors.js"
-import { askGit } from "../git/command.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { verifySpec } from "../run/preflight.js"
 import { loopDir } from "../state/paths.js"
 import { readSummary } from "../state/status.js"
+import { askGit } from "../workspace/run-git.js"
 
 /** The loop with a worktree in place of `work on a branch`, which would switch the checkout under its user's hands. */
 export function unattended(spec: LoopSpec, env: NodeJS.ProcessEnv): LoopSpec {

@@ -3,11 +3,10 @@ import { statSync, utimesSync } from "node:fs"
 import { statsOf } from "../workspace/hashes.js"
 import { nameOf, onDisk, parentOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
-import { fieldsOf, runGit } from "../workspace/run-git.js"
+import { askGit, fieldsOf, type GitSite, runGit } from "../workspace/run-git.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, fileAt, sameEntry } from "../workspace/trees.js"
-import { askGit, type GitSite, gitEnv } from "./command.js"
 import { changedSince, headOf } from "./commit.js"
 
 interface Stored {
@@ -123,8 +122,9 @@ export class Authors {
 
   private async dirty(): Promise<Map<string, string>> {
     const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"]
-    const env = { ...gitEnv(this.site.env), GIT_OPTIONAL_LOCKS: "0" }
-    const rows = fieldsOf(await runGit(args, { cwd: this.site.top, env })).map(nameOf)
+    const rows = fieldsOf(
+      await runGit(["--no-optional-locks", ...args], { cwd: this.site.top, inherited: this.site.env }),
+    ).map(nameOf)
     return new Map(rows.map((row) => [row.slice(3).replace(/\/$/, ""), row.slice(0, 2)]))
   }
 

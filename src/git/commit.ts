@@ -5,9 +5,8 @@ import { LoopError } from "../errors.js"
 import { listed } from "../integrity/finding.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
-import { fieldsOf, runGit } from "../workspace/run-git.js"
+import { askGit, fieldsOf, type GitOptions, type GitSite, runAsUser, runGit } from "../workspace/run-git.js"
 import type { Account } from "./authors.js"
-import { askGit, type GitSite, gitEnv, runAsUser } from "./command.js"
 
 interface Pending {
   parent: string
@@ -49,8 +48,8 @@ export async function recoverCommit(site: GitSite, dir: string): Promise<string 
   const pending = readRecord<Pending>(pendingFile(dir))
   if (!pending) return undefined
   const head = await headOf(site)
-  const env = { ...gitEnv(site.env), GIT_INDEX_FILE: indexFile(dir) }
-  const prepared = `${await runGit(["write-tree"], { cwd: site.top, env, answers: [128] })}`.trim()
+  const env = { GIT_INDEX_FILE: indexFile(dir) }
+  const prepared = `${await runGit(["write-tree"], { ...local(site), env, answers: [128] })}`.trim()
   const made = head !== pending.parent && prepared === (await askGit(site, "rev-parse", "HEAD^{tree}"))
   await alignIndex(site, dir, { late: true })
   return made ? head : undefined
@@ -92,8 +91,8 @@ export async function changedSince(site: GitSite, parent: string): Promise<strin
   return fieldsOf(await runGit([...args, "HEAD"], local(site))).map(nameOf)
 }
 
-function local({ top, env }: GitSite): { cwd: string; env: NodeJS.ProcessEnv } {
-  return { cwd: top, env: gitEnv(env) }
+function local({ top, env }: GitSite): GitOptions {
+  return { cwd: top, inherited: env }
 }
 
 function listOf(paths: string[]): Buffer {

@@ -7,10 +7,9 @@ import { type SecretSearch, type Secrets, secretSearches } from "../process/secr
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { isRepository } from "../workspace/repository.js"
-import { fieldsOf, runGit } from "../workspace/run-git.js"
+import { askGit, fieldsOf, runGit } from "../workspace/run-git.js"
 import type { Store } from "../workspace/store.js"
 import { fileAt } from "../workspace/trees.js"
-import { askGit, gitEnv } from "./command.js"
 import { type Repository, revList, secretObjects } from "./objects.js"
 
 /** Safe to show: it holds no secret. */
@@ -126,7 +125,7 @@ export class LeakWatch {
     private readonly file: string,
     earlier: Fingerprints[] = [],
   ) {
-    this.repository = { cwd: top, env: gitEnv(env) }
+    this.repository = { cwd: top, inherited: env }
     this.finder = new LeakFinder(this.repository, env, earlier)
   }
 

@@ -3,7 +3,7 @@
 import type { SecretSearch, Secrets } from "../process/secret-search.js"
 import { type GitOptions, runGit } from "../workspace/run-git.js"
 
-export type Repository = Pick<GitOptions, "cwd" | "env">
+export type Repository = Pick<GitOptions, "cwd" | "inherited" | "env">
 
 export interface SecretObject {
   type: string

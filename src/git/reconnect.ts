@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs"
 import { isAbsolute, join, resolve } from "node:path"
 import { inTree } from "../workspace/names.js"
+import { type GitSite, runAsUser } from "../workspace/run-git.js"
 import { entriesOf } from "../workspace/scan.js"
-import { type GitSite, runAsUser } from "./command.js"
 
 /** Mends both, if the user's checkout has been moved since `worktree` was made. */
 export async function reconnectWorktree(checkout: GitSite, worktree: string): Promise<void> {

@@ -2,7 +2,7 @@
 import { join } from "node:path"
 import { bound } from "../process/output.js"
 import { parseObject, writeWhole } from "../state/files.js"
-import { askGit, type GitSite, runAsUser } from "./command.js"
+import { askGit, type GitSite, runAsUser } from "../workspace/run-git.js"
 import { protectedBranch } from "./setup.js"
 
 export interface Target {

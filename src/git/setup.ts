@@ -15,7 +15,6 @@ import type { Delivery } from "../state/summary.js"
 import { liesIn } from "../workspace/names.js"
 import { isRepository, realPath, treeTop } from "../workspace/repository.js"
 import { runGitSync } from "../workspace/run-git.js"
-import { gitEnv } from "./command.js"
 
 export interface GitSetup {
   plan: GitPlan
@@ -45,7 +44,7 @@ export function prepareGit(spec: LoopSpec, workspaces: string[], env: NodeJS.Pro
   const { git: plan } = spec.plan
   if (!plan || (plan.where === "place" && plan.commit === "never")) return undefined
   const checkout = repositoryOf(workspaces)
-  const ask: Ask = (...args) => `${runGitSync(args, { cwd: checkout, env: gitEnv(env), answers: [1, 128] })}`.trim()
+  const ask: Ask = (...args) => `${runGitSync(args, { cwd: checkout, inherited: env, answers: [1, 128] })}`.trim()
   const current = ask("symbolic-ref", "--quiet", "--short", "HEAD") || undefined
   const branch = plan.where === "place" ? current : (plan.branch ?? `loop/${slugOf(spec)}`)
   if (plan.where !== "place") refuseBadBranch(branch ?? "", plan, current, ask)

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { listed } from "../integrity/finding.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
-import { askGit, type GitSite } from "./command.js"
+import { askGit, type GitSite } from "../workspace/run-git.js"
 import { changedSince, headOf } from "./commit.js"
 
 /** HEAD, and the paths with uncommitted changes of the user's, as a run began. */

@@ -1,9 +1,15 @@
+// The only place that starts git.
 import { spawn, spawnSync } from "node:child_process"
 import { LoopError } from "../errors.js"
+import type { Spawn } from "../process/child.js"
+import { bound } from "../process/output.js"
+import { runProcess } from "../process/run.js"
 import { shortageOf } from "../state/shortage.js"
 
 export interface GitOptions {
   cwd: string
+  /** The user's environment, by default this process's, and what is set on top of it. */
+  inherited?: NodeJS.ProcessEnv
   env?: NodeJS.ProcessEnv
   input?: string | Buffer
   /** Leaves out the user's and the system's configuration and attributes. */
@@ -16,14 +22,24 @@ export interface GitOptions {
   onOutput?(chunk: Buffer): void
 }
 
+export interface GitSite {
+  top: string
+  env: NodeJS.ProcessEnv
+  spawn: Spawn
+  signal?: AbortSignal
+}
+
 const ISOLATED = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_ATTR_NOSYSTEM: "1" }
-
+/** Set when we are started from a hook or an alias, and about that command's repository and paths. */
+const REDIRECTING =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|CONFIG|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH|\w+_PATHSPECS)$/
 /** Left alone, git maps a whole file or pack into memory. With these it streams a large one. */
-export const BOUNDED_MEMORY = ["core.bigFileThreshold=32m", "core.packedGitWindowSize=16m", "core.packedGitLimit=64m"]
+const BOUNDED_MEMORY = ["core.bigFileThreshold=32m", "core.packedGitWindowSize=16m", "core.packedGitLimit=64m"]
+const PLAIN = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "core.longpaths=true"]
 
-/** Runs git and returns what it printed. */
+/** Runs git, with no hook, and returns what it printed. */
 export function runGit(args: string[], options: GitOptions): Promise<Buffer> {
-  const child = spawn("git", ...invocation(args, options))
+  const child = spawn("git", ...invocation(args, options, PLAIN))
   // With no descriptors left it has no pipes either.
   if (!child.stdout) return new Promise((_, reject) => child.on("error", (error) => reject(missing(error))))
   const chunks: Buffer[] = []
@@ -50,24 +66,52 @@ export function runGit(args: string[], options: GitOptions): Promise<Buffer> {
 
 /** For a short answer that is needed before a lock is taken. */
 export function runGitSync(args: string[], options: GitOptions): Buffer {
-  const [all, site] = invocation(args, options)
+  const [all, site] = invocation(args, options, PLAIN)
   const { error, status, stdout, stderr } = spawnSync("git", all, { ...site, input: options.input })
   if (error) throw missing(error)
   if (status === 0 || options.answers?.includes(status ?? -1)) return stdout
   throw failed(args, options, stderr.toString())
 }
 
-/** A hook's `GIT_DIR` and the like would point git at another repository. */
+/** Asks git something local. Empty if the answer is no. */
+export async function askGit({ top, env }: Pick<GitSite, "top" | "env">, ...args: string[]): Promise<string> {
+  return `${await runGit(args, { cwd: top, inherited: env, answers: [1, 128] })}`.trim()
+}
+
+/** Runs git or gh under its user's settings, logins and hooks. `next` is what to tell the user to do if it fails. */
+export async function runAsUser(
+  { top, env: inherited, spawn: start, signal }: GitSite,
+  [file = "", ...args]: string[],
+  { next, env, input }: Pick<GitOptions, "env" | "input"> & { next: string },
+): Promise<string> {
+  // Whatever outlives the program is ended, which must not befall a repack half-way.
+  const [all, site] = invocation(args, { cwd: top, inherited, env }, ["gc.auto=0", "maintenance.auto=false"])
+  let [stdout, said] = ["", ""]
+  const launch = { file, args: file === "git" ? all : args, cwd: top, env: site.env }
+  const { code, timedOut } = await runProcess(start, launch, {
+    ...{ input, signal, timeoutMs: 30 * 60_000 },
+    onOutput(text, stream) {
+      if (stream === "stdout" && stdout.length < 1 << 20) stdout += text
+      said = (said + text).slice(-64_000)
+    },
+  })
+  if (code === 0) return stdout.trim()
+  const command = [file, ...args.slice(0, file === "gh" ? 2 : 1)].join(" ")
+  const what = timedOut ? "was stopped after 30 minutes" : "failed"
+  throw new LoopError(`${file}-failed`, `\`${command}\` ${what}:\n${bound(said.trim(), 4000)}\n`, next)
+}
+
 function invocation(
   args: string[],
-  options: GitOptions,
+  { cwd, inherited = process.env, env, isolated }: GitOptions,
+  settings: string[],
 ): [string[], { cwd: string; env: NodeJS.ProcessEnv; windowsHide: true }] {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG_(GLOBAL|NOSYSTEM)$)/.test(name))
-  const env = { ...Object.fromEntries(inherited), ...(options.isolated && ISOLATED), ...options.env }
-  const settings = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "core.longpaths=true"]
-  settings.push(...BOUNDED_MEMORY)
-  if (options.isolated) settings.push("core.attributesFile=/dev/null")
-  return [[...settings.flatMap((setting) => ["-c", setting]), ...args], { cwd: options.cwd, env, windowsHide: true }]
+  const kept = Object.entries(inherited).filter(([name]) => !(isolated ? /^GIT_/ : REDIRECTING).test(name))
+  // Nobody is there to answer a prompt.
+  const own = { GIT_TERMINAL_PROMPT: "0", GH_PROMPT_DISABLED: "1", ...(isolated && ISOLATED), ...env }
+  const all = [...settings, ...BOUNDED_MEMORY, ...(isolated ? ["core.attributesFile=/dev/null"] : [])]
+  const flags = all.flatMap((setting) => ["-c", setting])
+  return [[...flags, ...args], { cwd, env: { ...Object.fromEntries(kept), ...own }, windowsHide: true }]
 }
 
 function missing(error: Error): LoopError {
