@@ -1,15 +1,11 @@
+import { parsePatch, type StructuredPatch } from "diff"
 import type { VNode } from "preact"
 import { useMemo } from "preact/hooks"
 import type { AttemptDiff } from "../../api/types.js"
 import { Fold, Pending } from "./pieces.js"
 import { useLoaded } from "./source.js"
 
-interface FileDiff {
-  name: string
-  /** Such as "new file" or "rename from". */
-  notes: string[]
-  lines: string[]
-}
+type FileDiff = Partial<StructuredPatch> & { lines: string[] }
 
 /** Files start open until this many lines are showing. */
 const OPEN_LINES = 600
@@ -29,7 +25,7 @@ export function Diff({ path, tree }: { path: string; tree: string }): VNode {
         {files.map((file) => {
           room -= file.lines.length
           return (
-            <li key={file.name}>
+            <li key={file.newFileName}>
               <File file={file} open={room > 0} />
             </li>
           )
@@ -39,11 +35,16 @@ export function Diff({ path, tree }: { path: string; tree: string }): VNode {
   )
 }
 
-function File({ file: { name, notes, lines }, open }: { file: FileDiff; open: boolean }): VNode {
+function File({ file: { lines, ...file }, open }: { file: FileDiff; open: boolean }): VNode {
+  const notes = [
+    file.isCreate ? "new file" : file.isDelete ? "deleted file" : file.newMode && `new mode ${file.newMode}`,
+    file.isRename && `rename from ${file.oldFileName?.slice(2)}`,
+    file.isBinary && "Binary",
+  ].filter(Boolean)
   const counted = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length
   const summary = (
     <span>
-      <code>{name}</code>{" "}
+      <code>{file.newFileName?.slice(2)}</code>{" "}
       <span class="small">
         <span class="good">+{counted("+")}</span> <span class="bad">−{counted("-")}</span> {notes.join(", ")}
       </span>
@@ -62,22 +63,11 @@ function File({ file: { name, notes, lines }, open }: { file: FileDiff; open: bo
   )
 }
 
+/** The hunks stay text: cutting and redaction leave them with other lengths than they state, which a parser refuses. */
 function filesOf(patch: string): FileDiff[] {
-  return patch
-    .split(/(?:^|\n)diff --git /)
-    .slice(1)
-    .map((part) => {
-      const [names = "", ...rest] = part.replace(/\n$/, "").split("\n")
-      const start = rest.findIndex((line) => /^(@@|\[)/.test(line))
-      const header = start < 0 ? rest : rest.slice(0, start)
-      const renamed = header.find((line) => line.startsWith("rename to "))?.slice("rename to ".length)
-      return {
-        // Without a rename the two names are the same, so the second starts in the middle.
-        name: renamed ?? names.slice((names.length + 1) / 2).replace(/^("?)b\//, "$1"),
-        notes: header.flatMap(
-          (line) => /^(new file|deleted file|rename from .*|new mode .*|Binary)/.exec(line)?.[0] ?? [],
-        ),
-        lines: start < 0 ? [] : rest.slice(start),
-      }
-    })
+  const parts = patch.split(/(?<=^|\n)(?=diff --git )/).filter((part) => part.startsWith("diff"))
+  return parts.map((part) => {
+    const [file] = parsePatch(part.split(/\n(?=--- |\[)/, 1).join())
+    return { ...file, lines: /\n((?:@@|\[).*?)\n?$/s.exec(part)?.[1]?.split("\n") ?? [] }
+  })
 }
