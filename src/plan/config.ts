@@ -37,6 +37,10 @@ export interface AgentConfig {
   agent?: AgentSpec
   limits?: AgentLimits
   permissions?: Permissions
+  /** Paths outside the work tree that it may write. */
+  mayWrite?: string | string[]
+  /** Credentials that are otherwise out of reach: paths such as "~/.aws", and variables such as "GH_TOKEN". */
+  mayUse?: string | string[]
   /** Relative to `root`. The default is "./workspace". */
   workspace?: string
   /** The project folder. The default is the current one. */

@@ -29,7 +29,7 @@ const KEYS: Record<string, Schema<unknown>> = {
   "git.branch": TEXT,
 }
 
-const AGENT_KEYS = /^(goal|execute\..*|agent|permissions|workspace|root|limits\.(usd|timeout))$/
+const AGENT_KEYS = /^(goal|execute\..*|agent|permissions|mayUse|mayWrite|workspace|root|limits\.(usd|timeout))$/
 
 const CONTRADICTIONS: Record<Contradiction, [problem: string, next: string]> = {
   "no-fast-model": ["`tiers` gives a step the fast model, but none is named.", "Add `fastModel`."],

@@ -12,6 +12,16 @@ export interface Stdio {
   stderr: Readable
 }
 
+/** Open at both ends. */
+interface Pipe {
+  read: number
+  write: number
+}
+
+const spare: Pipe[] = []
+/** Node cannot make a pipe, and starting a program that does costs as much as a quick check. So it makes several. */
+const PIPES_AT_ONCE = 16
+
 /**
  * Node gives a child sockets, which Linux will not open by name, so `echo x > /dev/stderr` and `cat /dev/stdin` fail
  * in scripts that work in a terminal. This makes a file and two true pipes instead, none of which keeps a name.
@@ -19,29 +29,32 @@ export interface Stdio {
  */
 export function openStdio(input: string | Buffer): Stdio | undefined {
   if (process.platform !== "linux") return undefined
-  const opened: number[] = []
   let dir = ""
-  const open = (name: string, flags: number): number => {
-    const descriptor = openSync(join(dir, name), flags)
-    opened.push(descriptor)
-    return descriptor
-  }
   try {
     dir = mkdtempSync(join(tmpdir(), "untilmet-io-"))
-    execFileSync("mkfifo", ["out", "err"], { cwd: dir, env: { PATH: "/usr/bin:/bin" }, stdio: "ignore" })
+    if (spare.length < 2) makePipes(dir)
     writeFileSync(join(dir, "in"), input)
-    const [out, err] = ["out", "err"].map((name) => open(name, constants.O_RDONLY | constants.O_NONBLOCK))
-    const descriptors = [
-      open("in", constants.O_RDONLY),
-      open("out", constants.O_WRONLY),
-      open("err", constants.O_WRONLY),
-    ]
-    const reader = (fd: number | undefined): Socket => new Socket({ fd, readable: true, writable: false })
-    return { descriptors, stdout: reader(out), stderr: reader(err) }
+    const stdin = openSync(join(dir, "in"), constants.O_RDONLY)
+    const [out, err] = spare.splice(0, 2) as [Pipe, Pipe]
+    const reader = ({ read }: Pipe): Socket => new Socket({ fd: read, readable: true, writable: false })
+    return { descriptors: [stdin, out.write, err.write], stdout: reader(out), stderr: reader(err) }
   } catch {
-    for (const descriptor of opened) closeSync(descriptor)
     return undefined
   } finally {
     if (dir) rmSync(dir, { recursive: true, force: true })
+  }
+}
+
+function makePipes(dir: string): void {
+  const names = Array.from({ length: PIPES_AT_ONCE }, (_, n) => `pipe-${n}`)
+  execFileSync("mkfifo", names, { cwd: dir, env: { PATH: "/usr/bin:/bin" }, stdio: "ignore" })
+  for (const name of names) {
+    const read = openSync(join(dir, name), constants.O_RDONLY | constants.O_NONBLOCK)
+    try {
+      spare.push({ read, write: openSync(join(dir, name), constants.O_WRONLY) })
+    } catch (error) {
+      closeSync(read)
+      throw error
+    }
   }
 }

@@ -5,6 +5,7 @@ import { createServer } from "node:net"
 import { join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { refusal } from "../../src/agents/permit.js"
+import { pass } from "../agents/real.js"
 import { CLI, project, until } from "../support/project.js"
 import { OK } from "../support/scripts.js"
 import { lacks, skipWithout } from "../support/toolchains.js"
@@ -87,6 +88,13 @@ describe("credentials", () => {
     await p.run("--fresh")
     expect(p.calls()).toHaveLength(2)
     expect(p.readSide("seen").trim()).toBe("")
+  })
+
+  test("one ungraded pass is given them as a loop is", async () => {
+    const { dir } = project()
+    const agent = { command: "echo $GITHUB_TOKEN $NPM_TOKEN > seen" }
+    await pass({ root: dir, agent, mayUse: "NPM_TOKEN" }, { env: { ...process.env, ...env } })
+    expect(readFileSync(join(dir, "seen"), "utf8")).toBe("registry-dummy\n")
   })
 
   test("of .netrc, only the login for a package index is left", async () => {

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { lstatSync, readlinkSync } from "node:fs"
+import type { Socket } from "node:net"
 import { basename, dirname, join } from "node:path"
 import { text } from "node:stream/consumers"
 import { realPath } from "../repository.js"
@@ -8,8 +9,9 @@ import type { Layout } from "./confinement.js"
 import { accessAt } from "./layout.js"
 
 /**
- * Takes a folder, then pairs of a path and the link that should be there ("" for nothing). It acts when its input
- * ends, which the death of its parent also brings about. It moves a link on the way to a path, and never follows one.
+ * Takes a folder, then pairs of a path and the link that should be there ("" for nothing). A line begins a watch, and
+ * "idle" ends one. It acts on any other line, and if its input ends during a watch, as it does when its parent dies.
+ * It moves a link on the way to a path, and never follows one.
  */
 const WATCHER = `
 trap '' TERM INT HUP PIPE
@@ -27,9 +29,22 @@ mend() {
     [ -n "$link" ] && ln -s -- "$link" "$path"
   done
 }
-read -r _ || { mend "$@"; sleep 1; }
-mend "$@"
+while read -r _; do
+  read -r word || { mend "$@"; sleep 1; }
+  [ "$word" = idle ] || { mend "$@"; exit; }
+done
 `
+/** Starting a watcher is a large part of a quick round, so one that found nothing waits this long for the next watch. */
+const IDLE_MS = 2000
+
+interface Watcher {
+  say(line: string): void
+  /** Whether it keeps this process alive. */
+  hold(held: boolean): void
+  end(): Promise<string>
+}
+
+const idle = new Map<string, { watcher: Watcher; timer: NodeJS.Timeout }>()
 
 export interface SetAside {
   path: string
@@ -42,19 +57,49 @@ export interface SetAside {
  * The function returned ends the watch.
  */
 export function watchUnmountable(layout: Layout, stateDir: string): () => Promise<SetAside[]> {
-  const expected = [...new Map(layout.fixed.flatMap(weakPoints))].filter(
-    ([path]) => accessAt(layout, dirname(path)) === "write",
-  )
+  const points = (): [string, string][] =>
+    [...new Map(layout.fixed.flatMap(weakPoints))].filter(([path]) => accessAt(layout, dirname(path)) === "write")
+  const expected = points()
   if (expected.length === 0) return async () => []
-  const args = ["-c", WATCHER, "untilmet", join(stateDir, "set-aside", randomUUID()), ...expected.flat()]
-  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` }
-  const watcher = spawn("/bin/sh", args, { cwd: "/", env, detached: true, stdio: ["pipe", "pipe", "ignore"] })
-  watcher.on("error", () => {}).stdin.on("error", () => {})
-  const report = text(watcher.stdout).catch(() => "")
+  const key = JSON.stringify([stateDir, expected])
+  const watcher = wake(key) ?? startWatcher(join(stateDir, "set-aside", randomUUID()), expected)
+  watcher.say("watch")
   return async () => {
-    watcher.stdin.end("\n")
-    const pairs = (await report).matchAll(/([^\0]+)\0([^\0]+)\0/g)
+    if (JSON.stringify([stateDir, points()]) === key && !idle.has(key)) {
+      watcher.say("idle")
+      watcher.hold(false)
+      idle.set(key, { watcher, timer: setTimeout(() => void wake(key)?.end(), IDLE_MS).unref() })
+      return []
+    }
+    watcher.say("mend")
+    const pairs = (await watcher.end()).matchAll(/([^\0]+)\0([^\0]+)\0/g)
     return [...pairs].map(([, path = "", keptAt = ""]) => ({ path, keptAt }))
+  }
+}
+
+function wake(key: string): Watcher | undefined {
+  const found = idle.get(key)
+  idle.delete(key)
+  clearTimeout(found?.timer)
+  found?.watcher.hold(true)
+  return found?.watcher
+}
+
+function startWatcher(aside: string, expected: [string, string][]): Watcher {
+  const args = ["-c", WATCHER, "untilmet", aside, ...expected.flat()]
+  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` }
+  const child = spawn("/bin/sh", args, { cwd: "/", env, detached: true, stdio: ["pipe", "pipe", "ignore"] })
+  child.on("error", () => {}).stdin.on("error", () => {})
+  const report = text(child.stdout).catch(() => "")
+  return {
+    say: (line) => void child.stdin.write(`${line}\n`),
+    hold(held) {
+      for (const handle of [child, child.stdin as Socket, child.stdout as Socket]) handle[held ? "ref" : "unref"]()
+    },
+    end() {
+      child.stdin.end()
+      return report
+    },
   }
 }
 
