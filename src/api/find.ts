@@ -78,7 +78,7 @@ export function isLoopId(name: string): boolean {
   return /^[\w-]+$/.test(name)
 }
 
-/** Configs first. */
+/** The loop files in `folder`, in the order in which one is picked: configs first. */
 export function loopFilesIn(folder: string): string[] {
   const names = readdirSync(folder).sort()
   return [...CONFIG_FILES.filter((name) => names.includes(name)), ...names.filter(isLoopFile)].filter(
@@ -155,7 +155,7 @@ function ofKnown({ root, name, id, parent }: StoredIdentity, target: string): Lo
   return { root, name, dir, file: file && resolve(root, file), target }
 }
 
-/** What `loop check` keeps under a name of its own counts only where there is nothing else. */
+/** Leaves out the records of `loop check` if there is a real loop, or one check would make the folder ambiguous. */
 function loopsIn(folder: string): StoredIdentity[] {
   // Brings along the loops of a folder that was renamed.
   loopDir(folder, "", process.env)

@@ -66,7 +66,7 @@ async function pruneLoop(listed: LoopAndParts, options: PruneOptions): Promise<P
   if (!isOld(listed, options) && oldArchives(listed, options).length === 0) return []
   const lock = options.dryRun ? undefined : own(whole.stateDir)
   try {
-    // It may have run between the listing and the lock.
+    // Read again under the lock, or a loop that ran since the listing would be deleted as old.
     const group = listed.map(({ stateDir }) => ({ ...readSummary(stateDir), running: false })) as LoopAndParts
     const reason = inUse(group, options.isScheduled)
     return reason ? [kept(whole, reason)] : await pruneIdle(group, options)
@@ -143,7 +143,7 @@ function isOld(group: LoopAndParts, { before }: PruneOptions): boolean {
   return isGone(group) || lastUsed(group) < before
 }
 
-/** A note left for a loop is a use of it. */
+/** Counts the inbox too, or a note left today for an old loop would be deleted with it. */
 function lastUsed(group: LoopAndParts): number {
   const times = group.flatMap(({ updatedAt, stateDir }) => [
     updatedAt,
@@ -160,7 +160,7 @@ function oldArchives(group: LoopAndParts, { before }: PruneOptions): string[] {
   })
 }
 
-/** A resumed run reads the last two, and a restore the baseline's. */
+/** All transcripts but the last two, which a resumed run reads, and the baseline's, which a restore reads. */
 function earlierRounds(group: LoopAndParts): string[] {
   return group.flatMap(({ stateDir }) =>
     transcriptRounds(stateDir)

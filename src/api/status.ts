@@ -1,4 +1,5 @@
 // Where a loop stands. Reading it takes no lock and executes no config.
+
 import { dirname, join } from "node:path"
 import { nextStep, typed } from "../core/endings.js"
 import { LoopError } from "../errors.js"
@@ -8,6 +9,7 @@ import { loopsOf } from "../state/parts.js"
 import { listLoops, readSummary, type UnreadableLoop } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
 import type { Located } from "./find.js"
+import { howToAnswer } from "./words.js"
 
 export { readStatus, readSummary, tryReadSummary } from "../state/status.js"
 
@@ -51,6 +53,6 @@ export function nextFor(summary: LoopSummary, loop: Pick<Located, "dir" | "targe
   if (state === "not-yet")
     return isCheckRecord(summary.name) ? "Check again with `loop check`." : `Work at it with ${run}.`
   if (state === "answered") return `It has been answered. Go on with ${run}.`
-  const next = nextStep(state === "interrupted" ? "cancel" : state, whole.target, question)
-  return summary.running ? next.replace(/, then .*/, ".") : next
+  if (state === "waiting" && summary.running) return howToAnswer(whole.target, question)
+  return nextStep(state === "interrupted" ? "cancel" : state, whole.target, question)
 }

@@ -5,9 +5,10 @@ export { takesWords } from "../core/events.js"
 export { dollars, plural } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"
 
+import { nextStep } from "../core/endings.js"
 import { dollars } from "../core/limits.js"
 import { formatDuration } from "../plan/duration.js"
-import type { AttemptRecord, LoopState, PartState } from "./types.js"
+import type { AttemptRecord, LoopState, PartState, Question } from "./types.js"
 
 /** Where a loop or a part stands, or how a run ended. */
 export type AnyState = LoopState | PartState | "busy"
@@ -61,4 +62,9 @@ export function attemptName({ kind, round }: Pick<AttemptRecord, "kind" | "round
   if (kind === "round") return `Round ${round}`
   if (kind === "finish") return "Finishing pass"
   return `${kind === "baseline" ? "Baseline" : "Verified again"}${round > 0 ? ` after round ${round}` : ""}`
+}
+
+/** How to answer `question`. `then` ends the sentence, where the next step is not `loop run`. */
+export function howToAnswer(target: string, question: Pick<Question, "kind"> | undefined, then = ""): string {
+  return nextStep("waiting", target, question).replace(/, then .*/, `${then}.`)
 }

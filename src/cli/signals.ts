@@ -9,7 +9,7 @@ export interface Interruption {
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
-/** npm passes on a Ctrl-C that the whole process group has already had. */
+/** Under npm one Ctrl-C arrives twice. Within this time it is not taken as the second, which quits at once. */
 const ECHO_MS = 1000
 
 /** Calls `stop` on a signal, or when nobody reads standard output any more. A second Ctrl-C quits at once. */
@@ -21,7 +21,7 @@ export function onInterrupt(stop: () => void): Interruption {
     stop()
   }
   const onSignal = (signal: NodeJS.Signals): void => {
-    // Node undoes what nohup asks for, so its redirection of the output is the only sign of it.
+    // Node resets the ignored SIGHUP that nohup sets, so without this a run under nohup would end with its shell.
     if (signal === "SIGHUP" && fstatSync(1).isFile() && !process.stderr.isTTY) return
     const code = 128 + constants.signals[signal]
     if (signal === "SIGINT" && first && performance.now() - first > ECHO_MS) process.exit(code)

@@ -15,7 +15,7 @@ export function readAssets(): Assets {
   return { script: read("page.js"), styles: read("page.css") }
 }
 
-/** Only these very assets may run. `sources` is where data and images may come from. */
+/** Allows only these assets, by hash, so that markup in an agent's text could not run. `sources` is where data and images may come from. */
 export function policyFor({ script, styles }: Assets, sources: "'self'" | "'none'"): string {
   const hash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`
   return [

@@ -9,14 +9,15 @@ import {
   withUsersEdits,
   writeConversation,
 } from "../../run/check/conversation.js"
+import { treeOfBar } from "../../run/check/prepare.js"
 import { startRun } from "../../run/start.js"
 import { readSummary } from "../../state/status.js"
 import { changedFiles, subjectOf } from "../../state/subject.js"
 import { LoopBusy, LoopError } from "../basics.js"
 import { locate } from "../find.js"
 import { bound, createRedactor, printable } from "../text.js"
-import { endingOf, plural, reasonOf } from "../words.js"
-import { type BarChoice, type ChosenCheck, topOf, withCheck } from "./choose.js"
+import { endingOf, howToAnswer, plural, reasonOf } from "../words.js"
+import { type BarChoice, type ChosenCheck, sourceOf, withCheck } from "./choose.js"
 
 export interface HookInput {
   session_id: string
@@ -58,7 +59,7 @@ async function answerTo(input: HookInput, choice: BarChoice, settings: HookSetti
   const { file, loop, goal, check, doneWhen } = choice
   const key = [input.session_id, process.cwd(), file, loop, goal, check, doneWhen]
   const event = input.hook_event_name
-  // Compacting is the one start that comes in the middle of the agent's work.
+  // SessionStart also fires on compacting, in mid-task. A new baseline then would accept the agent's edits to tests.
   const known = event === "SessionStart" && input.source !== "compact" ? undefined : readConversation(key)
   const conversation = known ?? (await begin(choice, settings.since ?? (event === "Stop" ? "HEAD" : undefined)))
   if (event === "Stop") return stop(conversation, input, choice, settings, (next) => writeConversation(key, next))
@@ -80,7 +81,7 @@ async function answerTo(input: HookInput, choice: BarChoice, settings: HookSetti
 /** With no `rev`, the files as they are now are the baseline. */
 async function begin(choice: BarChoice, rev: string | undefined): Promise<Conversation> {
   forgetOldConversations()
-  const top = await topOf(choice)
+  const top = await treeOfBar(sourceOf(choice))
   const baseline = rev
     ? await baselineAt(top, rev)
     : { top, tree: await treeNow(top), label: "the start of the conversation" }
@@ -130,7 +131,7 @@ async function outcomeOf(conversation: Conversation, choice: BarChoice, signal: 
     } catch (error) {
       if (error instanceof LoopBusy) return { tell: `It could not be checked. ${error.problem}` }
       if (!(error instanceof LoopError)) throw error
-      // Removing the test runner must not be a way out.
+      // If this only told the user, an agent could end its turn by deleting the test runner.
       return { block: `The checks cannot start. ${error.message}`, tell: error.message }
     }
   })
@@ -148,7 +149,7 @@ async function verify({ spec, located, options }: ChosenCheck, signal: AbortSign
     }
   if (ending !== "waiting")
     return { tell: ending === "impossible" ? `The judges find it impossible: ${reason}` : reason }
-  const tell = `${reason}\nAnswer with \`loop approve ${located.target}\` or \`loop reject ${located.target} --reason "…"\`.`
+  const tell = `${reason}\n${howToAnswer(located.target, question)}`
   if (question?.kind !== "ruling") return { tell }
   return {
     tell,

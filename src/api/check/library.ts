@@ -1,16 +1,14 @@
 // `loop.check()`: a definition's bar, run to its end with no worker.
-import { basename, dirname, join, resolve } from "node:path"
+
 import { type Ending, endingOf, reasonOf } from "../../core/endings.js"
 import type { LoopSpec } from "../../plan/functions.js"
-import { baselineAt } from "../../run/check/baseline.js"
-import { asCheck, type PreparedCheck, withBarAt } from "../../run/check/prepare.js"
+import { asCheck, barPath, type PreparedCheck, withBarAt } from "../../run/check/prepare.js"
 import type { RunOptions } from "../../run/options.js"
 import { startRun } from "../../run/start.js"
 import type { LoopEvent } from "../../state/events.js"
 import { loopDir } from "../../state/paths.js"
 import { readSummary } from "../../state/status.js"
 import type { LoopSummary } from "../../state/summary.js"
-import { isRepository, realPath, treeTop } from "../../workspace/repository.js"
 
 export interface LoopCheckOptions extends Pick<RunOptions, "signal" | "ask" | "env"> {
   /** A branch, tag or commit to take as the baseline. A .loop file's bar is read from it too. */
@@ -49,14 +47,5 @@ export async function checkLoop(
     return { ok: endingOf(exit) === "met", ending: endingOf(exit), reason: reasonOf(exit), id, checks, question }
   }
   if (since === undefined) return finish(asCheck(read()))
-  const path = file && join(realPath(dirname(file)), basename(file))
-  return withBarAt(await baselineAt(topOf(read, path), since, env), { path, read }, finish, env)
-}
-
-/** A file in a repository is not read here: the work tree's version may be broken, and has no say. */
-function topOf(read: () => LoopSpec, path: string | undefined): string {
-  const top = path && treeTop(dirname(path))
-  if (top && isRepository(top)) return top
-  const { root, plan } = read()
-  return treeTop(resolve(root, plan.workspace))
+  return withBarAt(since, { path: file && barPath(file), read: (path) => read(path || undefined) }, finish, env)
 }

@@ -17,7 +17,7 @@ import { differences } from "../../workspace/trees.js"
 /** A loop, then its parts. They are kept or deleted together. */
 export type LoopAndParts = [LoopSummary, ...LoopSummary[]]
 
-/** Why nothing of it may be touched. */
+/** Why none of the loop's state may be deleted; undefined if some may. */
 export function inUse(loops: LoopAndParts, isScheduled: (stateDir: string) => boolean): string | undefined {
   const [{ question, lastExit, stateDir }] = loops
   if (loops.some(({ running }) => running)) return "it is running"
@@ -25,12 +25,12 @@ export function inUse(loops: LoopAndParts, isScheduled: (stateDir: string) => bo
   return isScheduled(stateDir) ? "it is scheduled" : undefined
 }
 
-/** Its parent must still be there: a whole path that is missing may be a disk that is not mounted. */
+/** Whether its project was deleted. If the folder above is missing too, a disk may only be unmounted, so it is not. */
 export function isGone([{ root }]: LoopAndParts): boolean {
   return root !== "" && !existsSync(root) && existsSync(dirname(root))
 }
 
-/** What would be lost with it. */
+/** The work that deleting the loop's state would lose, in words; undefined if none. */
 export async function unsavedWork(loops: LoopAndParts, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   if (readLosses(historyOf(loops[0])).some(({ restored }) => !restored))
     return "it holds the only copy of what a run destroyed, which `loop receipt` lists"

@@ -15,6 +15,7 @@ import {
   SCHEMES,
 } from "../../api/audit.js"
 import { DURATION_FORMS, parseDuration } from "../../api/text.js"
+import { printJson } from "../view/text.js"
 
 const LIMIT_FLAGS = {
   "font-sizes": "maxFontSizes",
@@ -56,9 +57,7 @@ export async function run(urls: string[], flags: AuditFlags): Promise<number> {
 
 function show(report: AuditReport, flags: AuditFlags, only: Measure | undefined, out: string | undefined): number {
   if (flags.json) {
-    // JSON leaves these as they are, and a terminal obeys them.
-    const asEscape = (control: string) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`
-    console.log(JSON.stringify(report, null, 2).replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, asEscape))
+    printJson(report)
     return EXIT_CODES[report.outcome]
   }
   const number = only && report.outcome !== "could-not-audit" ? String(report.measures[only].value) : ""

@@ -5,7 +5,8 @@ import { type OverrideFlags, overridden, readCount, readOverrides } from "../../
 import { startRun } from "../../api/run.js"
 import { readSummary } from "../../api/status.js"
 import { parseObject, printable } from "../../api/text.js"
-import { type Ending, endingOf, nextStep, reasonOf } from "../../api/words.js"
+import type { Question } from "../../api/types.js"
+import { type Ending, endingOf, howToAnswer, nextStep, reasonOf } from "../../api/words.js"
 import { interruptible } from "../signals.js"
 import { terminalAsker } from "../view/ask.js"
 import { endingHeading, showRun } from "../view/show.js"
@@ -47,24 +48,23 @@ async function show({ spec, located, options }: ChosenCheck, json: boolean | und
     "",
     endingHeading(ending),
     ...indented(reasonOf(exit)),
-    ...nextSteps(ending, located.target, readSummary(located.dir).question !== undefined),
+    ...nextSteps(ending, located.target, readSummary(located.dir).question),
   ])
   return code
 }
 
-function nextSteps(ending: Ending, target: string, asked: boolean): string[] {
+function nextSteps(ending: Ending, target: string, question: Question | undefined): string[] {
   if (ending === "met") return [printable(nextStep(ending, target))]
   if (ending === "budget") return ["Allow the judges more with --usd."]
-  if (ending !== "waiting" || !asked) return []
-  return [printable(nextStep(ending, target).replace(/, then .*/, ", then check again."))]
+  return ending === "waiting" && question ? [printable(howToAnswer(target, question, ", then check again"))] : []
 }
 
 /** One JSON object in, at most one out. Claude Code reads exit code 2 as "do not stop", so this always returns 0. */
 async function replyToHook(choice: BarChoice, since: string | undefined, maxBlocks: number): Promise<number> {
   const input = await readHookInput()
-  // A loop's own worker loads the project's hooks too, and that loop verifies its work.
+  // A loop's own worker fires this hook too. A check would only find the tree locked by that loop.
   if (process.env.LOOP_SLOT !== undefined) return 0
-  // A hook starts wherever the agent's shell last was.
+  // A hook starts wherever the agent's shell last was, where the project's loop would not be found.
   if (process.env.CLAUDE_PROJECT_DIR) process.chdir(process.env.CLAUDE_PROJECT_DIR)
   const { result } = await interruptible((signal) => answerHook(input, choice, { since, maxBlocks, signal }))
   if (result) console.log(JSON.stringify(result))

@@ -25,7 +25,7 @@ export async function run(
   adjust = (spec: LoopSpec) => spec,
 ): Promise<number> {
   const { fresh, force, wait, debug, json } = options
-  // What a config logs must not come between the events.
+  // A config's console.log would otherwise land among the JSON lines on standard output.
   if (json) globalThis.console = new Console(process.stderr)
   const rounds = options.n === undefined ? undefined : readCount("-n", options.n)
   const overrides = readOverrides(options)
@@ -36,7 +36,7 @@ export async function run(
   const start = () =>
     startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, ask: asker?.ask })
   const started = json ? start() : await askingForSandbox(start)
-  // A loop with no file remembers its flags.
+  // The printed next command repeats these flags, unless the loop has no file: that one stores them.
   const { agent, model, usd, timeout } = options
   const flags = located.file ? { agent, model, rounds: options.rounds, usd, timeout } : {}
   return showRun(started, { located, plan: spec.plan, json, wait, asker, flags })

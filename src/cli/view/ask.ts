@@ -11,7 +11,7 @@ export interface Asker {
   pause?(question: Question): () => void
 }
 
-/** What was typed before the question was on the screen is no answer to it. */
+/** Input is discarded for this long, or a "y" typed before the question appeared would approve it. */
 const TYPE_AHEAD_MS = 150
 
 /** Undefined where nobody is at a terminal. */

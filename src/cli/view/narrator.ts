@@ -107,7 +107,7 @@ function checkLines(event: EventOf<"check">, { heading, first }: PartProgress): 
   if (metric && !first.has(id)) first.set(id, `${heading === "Baseline" ? "baseline" : "was"} ${rounded(metric.value)}`)
   // Our output may go to a file that the worker can read, so an unseen check's stays in `loop log`.
   if (status === "passed" || metric || id.endsWith(" unseen")) return [line]
-  // Failing tests are what a baseline is expected to have. Any other failure may be a slip in the command.
+  // A baseline is expected to fail tests, so their output is noise. Other failures are shown: the command may be mistyped.
   if (heading === "Baseline" && event.tests) return [line]
   const lines = printable(output)
     .split("\n")

@@ -10,6 +10,7 @@ import {
   EXIT_CODES,
   endingOf,
   formatDuration,
+  howToAnswer,
   nextStep,
   plural,
   progressLines,
@@ -77,8 +78,7 @@ async function narrate(run: Run, footer: ReturnType<typeof openFooter>, options:
       screen.print(linesOf(event))
       if (event.type !== "question") continue
       latest = event.question
-      const how = nextStep("waiting", located.target, latest).replace(/, then .*/, ", from another shell.")
-      if (wait && !asker) screen.print([`  ${how}`])
+      if (wait && !asker) screen.print([`  ${howToAnswer(located.target, latest, ", from another shell")}`])
     }
   } finally {
     screen.close()
@@ -106,7 +106,7 @@ function closing(exit: Exit, { located: { dir, target }, flags = {} }: ShowOptio
     "",
     `${endingHeading(ending)} ${paint.dim([...totals, formatDuration(ms)].join(", "))}`,
     ...indented(reasonOf(exit)),
-    // A run that ran out of something has these in its reason.
+    // Only for a settled run: the reason of one that hit a limit already holds these lines.
     ...(exit.settled ? loops.flatMap(({ numbers }) => progressLines(numbers)) : []).flatMap((line) => indented(line)),
     ...deliveryLines(summary?.git),
     printable(withFlags(nextStep(ending, target, summary?.question), flags)),
@@ -117,7 +117,7 @@ export function endingHeading(ending: Ending): string {
   return paint.bold(stateText(ending, `${capitalized(STATE_WORDS[ending])}.`))
 }
 
-/** Without them the next run would go back to the file's agent and limits. One that the step itself raises is left out. */
+/** Adds this run's flags to the `loop run` in `step`, or it would go back to the file's agent and limits. */
 function withFlags(step: string, flags: OverrideFlags): string {
   const typed = Object.entries(flags).flatMap(([flag, value]) =>
     value === undefined || step.includes(`--${flag} N`) ? [] : [` --${flag} ${shellQuote(value)}`],

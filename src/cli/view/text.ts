@@ -1,13 +1,14 @@
 // Laying out text for a terminal. Colour is added last, so that widths are those of the plain text.
+
 import picocolors from "picocolors"
-import { printable } from "../../api/text.js"
+import { printable, withControlsEscaped } from "../../api/text.js"
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env
 
 /** Whether standard output can be redrawn. */
 export const isTerminal = process.stdout.isTTY === true && TERM !== "dumb"
 
-/** picocolors would colour a pipe whenever CI is set. */
+/** Colour is decided here, since picocolors would also colour a pipe whenever CI is set. */
 export const paint = picocolors.createColors(!NO_COLOR && (isTerminal || (!!FORCE_COLOR && FORCE_COLOR !== "0")))
 
 const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\p{Emoji_Presentation}]/u
@@ -95,7 +96,7 @@ export function printLines(lines: string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  printLines([JSON.stringify(value, null, 2)])
+  printLines([withControlsEscaped(JSON.stringify(value, null, 2))])
 }
 
 /** Prints lines for a person. Under `--json` they go to standard error, so that standard output still parses. */

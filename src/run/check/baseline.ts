@@ -19,7 +19,7 @@ export interface Baseline {
   /** The top of the work tree, in whose store `tree` is. */
   top: string
   tree: string
-  /** What to call it. */
+  /** How messages name it, such as "commit 4f2a9c1be07d". */
   label: string
 }
 
@@ -33,7 +33,7 @@ export function baselineAt(top: string, rev: string, env = process.env): Promise
   return withSnapshots(top, read, env)
 }
 
-/** Snapshots under the ignore rules as they are now, which belong to no loop. */
+/** Opens the tree's snapshots for no particular loop, so under today's ignore rules and not a loop's stored ones. */
 export function withSnapshots<T>(
   top: string,
   use: (snapshots: Snapshots) => Promise<T>,
@@ -68,7 +68,7 @@ export function inRealTree(top: string, copy: string, spec: LoopSpec): LoopSpec 
   return { ...spec, root, plan }
 }
 
-/** New files that have no say in this check, but would in every later one. As sources, they need a ruling. */
+/** Configs added since the baseline. They could weaken every later check, so they are listed as sources and need a ruling. */
 function addedSources(top: string, copy: string, root: string): string[] {
   const paths = CONFIG_FILES.map((name) => join(root, name))
   for (let folder = root; inTree(top, folder) !== undefined && folder !== dirname(folder); folder = dirname(folder))

@@ -1,13 +1,14 @@
 // Turns a loop into a check of it: a run with no worker, which commits nothing and notifies nobody.
-import { existsSync } from "node:fs"
-import { join } from "node:path"
+import { existsSync, statSync } from "node:fs"
+import { basename, dirname, join, resolve } from "node:path"
 import { LoopError } from "../../errors.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import { inTree } from "../../workspace/names.js"
+import { isRepository, realPath, treeTop } from "../../workspace/repository.js"
 import type { Snapshots } from "../../workspace/snapshots.js"
 import { openView } from "../../workspace/view.js"
 import type { StartOptions } from "../options.js"
-import { type Baseline, inRealTree, withSnapshots } from "./baseline.js"
+import { type Baseline, baselineAt, inRealTree, withSnapshots } from "./baseline.js"
 import { checkName } from "./name.js"
 
 /** What to give `startRun`. */
@@ -31,13 +32,14 @@ export function asCheck({ plan, name, ...rest }: LoopSpec, apart = false): Prepa
   return { spec: { ...rest, name: history, plan: { ...plan, git: undefined, notify: [] } }, options: { checkOnly: {} } }
 }
 
-/** The bar as `baseline` has it, for as long as `use` takes. Read from the work tree, a change could weaken its own bar. */
-export function withBarAt<T>(
-  baseline: Baseline,
+/** The bar as a commit or baseline has it, while `use` runs. Were it read from the work tree, a change could weaken it. */
+export async function withBarAt<T>(
+  since: string | Baseline,
   source: BarSource,
   use: (check: PreparedCheck) => Promise<T>,
   env = process.env,
 ): Promise<T> {
+  const baseline = typeof since === "string" ? await baselineAt(await treeOfBar(source), since, env) : since
   const { top, tree, label } = baseline
   const inCopy = async (snapshots: Snapshots): Promise<T> => {
     const view = await openView(snapshots, tree)
@@ -49,6 +51,20 @@ export function withBarAt<T>(
     }
   }
   return withSnapshots(top, inCopy, env)
+}
+
+/** The top of the tree that a bar is about. A file in a repository is not read for that: it may have been tampered with. */
+export async function treeOfBar({ path, read }: BarSource): Promise<string> {
+  let folder = path
+  while (folder && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) folder = dirname(folder)
+  if (folder && isRepository(treeTop(folder))) return treeTop(folder)
+  const { root, plan } = await read(path ?? "")
+  return treeTop(resolve(root, plan.workspace))
+}
+
+/** `file` with links resolved in its folder only, so that it is found under the repository's real path by its own name. */
+export function barPath(file: string): string {
+  return join(realPath(dirname(resolve(file))), basename(resolve(file)))
 }
 
 async function readIn(copy: string, { top, label }: Baseline, { path = "", read }: BarSource): Promise<LoopSpec> {

@@ -7,7 +7,11 @@ import type { AttemptView } from "../views.js"
 import { Badge, Fold, Mark, Prose } from "./pieces.js"
 import { figure } from "./words.js"
 
-const PLEAS = { blocked: "It says that it is blocked", question: "It asks", dispute: "It says that a check is wrong" }
+const REQUESTS = {
+  blocked: "It says that it is blocked",
+  question: "It asks",
+  dispute: "It says that a check is wrong",
+}
 const CUTS = { timeout: "Its turn was cut off by the time limit.", budget: "Its turn was cut off by the budget." }
 
 export function Evidence({ attempt }: { attempt: AttemptView }): VNode {
@@ -122,7 +126,7 @@ function Claim({ claim: { note, plea, cut } }: { claim: NonNullable<AttemptView[
         <Badge of={["Unverified claim", "ask"]} />
       </div>
       <Prose text={note || "It left no report."} />
-      {plea && <Prose text={`${PLEAS[plea.kind]}: ${plea.text}`} />}
+      {plea && <Prose text={`${REQUESTS[plea.kind]}: ${plea.text}`} />}
       {cut && <p class="small">{CUTS[cut]}</p>}
     </div>
   )

@@ -70,12 +70,12 @@ export class Catalog {
   private look(dir: string): void {
     const known = this.entries.get(dir) ?? { stamp: "", revision: 0 }
     const stamp = stampOf(dir)
-    // A run that is killed changes no file.
+    // A running loop is always read again: a kill changes no file, so it would stay "running" for ever.
     if (stamp === known.stamp && known.row?.standing !== "running") return
     const row = readRow(dir)
     const same = JSON.stringify(row) === JSON.stringify(known.row)
     this.entries.set(dir, { stamp, row, revision: same ? known.revision : ++this.revision })
-    // A pipeline's row is made from those of its parts.
+    // A part's progress touches none of its pipeline's files, so the pipeline's row would go stale without this.
     const whole = row?.parent && this.entries.get(join(dirname(dir), row.parent))
     if (whole && !same) whole.stamp = ""
   }
