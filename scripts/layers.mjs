@@ -11,7 +11,7 @@ const LAYERS = [
   ["agents", "checks"],
   ["integrity"],
   ["language", "templates", "git", "notify", "audit", "receipt"],
-  ["run", "draft"],
+  ["run"],
   ["api", "index.ts", "testing.ts"],
   ["cli", "web", "schedule", "fleet"],
 ]

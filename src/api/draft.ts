@@ -2,15 +2,15 @@
 import { lstatSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { basename, dirname } from "node:path"
 import { defaultAgent } from "../agents/adapters.js"
-import { type DraftRequest, draftLoop } from "../draft/draft.js"
-import type { Draft } from "../draft/review.js"
 import { LoopError, messageOf } from "../errors.js"
 import { describeCheck, isShellCheck } from "../plan/checks.js"
+import { type DraftRequest, draftLoop } from "../run/draft/draft.js"
+import type { Draft } from "../run/draft/review.js"
 import { realFolder } from "../state/paths.js"
 import { refuseFlag } from "./basics.js"
 import { goalSpec } from "./spec.js"
 
-export { endlessWords } from "../draft/endless.js"
+export { endlessWords } from "../run/draft/endless.js"
 export type { Draft }
 
 /** Where the two files go, as the user would name them. */

@@ -62,25 +62,25 @@ export async function restore(located: Located, which: number | string, env: Nod
   const loop = summaryOfRun(located)
   const { dir } = wholeOf(located)
   const whole = readSummary(dir, located)
-  const site = siteOf(whole, hash, env)
+  const folders = foldersOf(whole, hash, env)
   const held: Lock[] = [own(dir)]
   try {
-    held.push(own(site.treeDir, "Another loop is running in this work tree"))
-    await endLeftovers(join(site.treeDir, "processes"))
+    held.push(own(folders.treeDir, "Another loop is running in this work tree"))
+    await endLeftovers(join(folders.treeDir, "processes"))
     const loopDir =
-      leavesOf(loop).findLast((leaf) => leaf.loop.workspace === site.workspace)?.loop.stateDir ??
+      leavesOf(loop).findLast((leaf) => leaf.loop.workspace === folders.workspace)?.loop.stateDir ??
       leavesOf(loop).at(-1)?.loop.stateDir ??
       located.dir
-    const snapshots = await openSnapshots({ ...site, loopDir })
-    const saves = new Saves(site.treeDir)
+    const snapshots = await openSnapshots({ ...folders, loopDir })
+    const saves = new Saves(folders.treeDir)
     const guard = await openGuard({
-      ...{ treeDir: site.treeDir, loopDir, snapshots, workspace: snapshots.workspace, sealed: [] },
+      ...{ treeDir: folders.treeDir, loopDir, snapshots, workspace: snapshots.workspace, sealed: [] },
       spec: { root: whole.root, name: whole.name, plan: bareLoop({ text: "" }, FILE_LIMITS), functions: noFunctions() },
       runCheck: () => Promise.reject(new Error("A restore runs no check.")),
     })
     // A run that was killed may have left the tree in the worker's hands.
     const { tree: present, notices } = await guard.release(await snapshots.take())
-    notices.push(...(await new Keeper({ ...site, snapshots, loopDir, owner: whole.id }).settle(present)))
+    notices.push(...(await new Keeper({ ...folders, snapshots, loopDir, owner: whole.id }).settle(present)))
     const target = hash ? await targetOfHash(snapshots, saves, hash) : targetOfRound(loop, saves, Number(which))
 
     // What comes back may be a worker's unruled change to a test, so none of it may count as the user's own edit.
@@ -92,7 +92,7 @@ export async function restore(located: Located, which: number | string, env: Nod
     await guard.release(await snapshots.take())
     for (const history of [whole, ...leavesOf(whole).map((leaf) => leaf.loop)].map(historyOf))
       for (const { id } of target.from) noteSave(history, id, { restored: true })
-    return { ...restored, notices: [...takeWaysBack(site.treeDir, restored.saved), ...notices] }
+    return { ...restored, notices: [...takeWaysBack(folders.treeDir, restored.saved), ...notices] }
   } finally {
     for (const lock of held.reverse()) lock.release()
   }
@@ -120,7 +120,7 @@ async function apply(
  * The work tree that holds the save `hash`, or else the loop's first. Once `.git` is gone, only the saves tell which
  * folder above the workspace was the top of its tree.
  */
-function siteOf(whole: LoopSummary, hash: string | undefined, env: NodeJS.ProcessEnv): Site {
+function foldersOf(whole: LoopSummary, hash: string | undefined, env: NodeJS.ProcessEnv): Site {
   const workspaces = [whole, ...leavesOf(whole).map(({ loop }) => loop)].flatMap(({ workspace }) => workspace ?? [])
   const holding = (id: string | undefined, workspace: string): Site[] => {
     const top = id && ancestors(realPath(workspace)).find((folder) => new Saves(treeDir(folder, env)).has(id))

@@ -1,6 +1,6 @@
 import * as z from "zod/mini"
-import { bullets, fenced, joined, section } from "../agents/markdown.js"
-import { shell } from "../process/run.js"
+import { bullets, fenced, joined, section } from "../../agents/markdown.js"
+import { shell } from "../../process/run.js"
 
 /** What the agent answers. */
 export const PROPOSAL = z.object({
