@@ -7,6 +7,7 @@ import { askGit, fieldsOf, type GitSite, runGit } from "../workspace/run-git.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, fileAt, sameEntry } from "../workspace/trees.js"
+import type { Account } from "./commit.js"
 import { changedSince, headOf } from "./commit.js"
 
 interface Stored {
@@ -19,16 +20,6 @@ interface Stored {
   head?: string
   /** A run is under way, or was killed. */
   running: boolean
-}
-
-export interface Account {
-  tree: string
-  /** The loop's uncommitted changes. */
-  paths: string[]
-  /** Those of them that cannot be committed apart from something else. */
-  mixed: string[]
-  /** Every path that git calls changed or untracked, with its two status letters. */
-  dirty: Map<string, string>
 }
 
 const BEAT_MS = 1000

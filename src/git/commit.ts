@@ -6,7 +6,16 @@ import { listed } from "../integrity/finding.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { askGit, fieldsOf, type GitOptions, type GitSite, runAsUser, runGit } from "../workspace/run-git.js"
-import type { Account } from "./authors.js"
+
+export interface Account {
+  tree: string
+  /** The loop's uncommitted changes. */
+  paths: string[]
+  /** Those of them that cannot be committed apart from something else. */
+  mixed: string[]
+  /** Every path that git calls changed or untracked, with its two status letters. */
+  dirty: Map<string, string>
+}
 
 interface Pending {
   parent: string

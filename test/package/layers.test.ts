@@ -1,0 +1,22 @@
+import { spawnSync } from "node:child_process"
+import { expect, test } from "vitest"
+import { project } from "../support/project.js"
+
+function check(files: Record<string, string>) {
+  const { dir } = project({ "core/a.ts": "", "run/a.ts": "", "api/a.ts": "", ...files }, { git: false })
+  return spawnSync(process.execPath, ["scripts/layers.mjs", dir], { encoding: "utf8" })
+}
+
+test("imports that run down the layers pass", () => {
+  expect(check({ "run/b.ts": 'import "../core/a.js"', "web/b.tsx": 'import { a } from "../api/a.js"' }).status).toBe(0)
+})
+
+test.each([
+  ["from a higher layer", { "core/b.ts": 'import type {\n  A,\n} from "../run/a.js"' }],
+  ["from a higher layer", { "core/b.ts": 'export * from "../run/a.js"' }],
+  ["only through api/", { "cli/b.ts": 'const a = await import("../run/a.js")' }],
+  ["A circle", { "run/b.ts": 'import type { C } from "./c.js"', "run/c.ts": 'import "./b.js"' }],
+  ["is in no layer", { "utils/b.ts": "" }],
+])("a breach fails the check: %s", (message, files) => {
+  expect(check(files)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) })
+})
