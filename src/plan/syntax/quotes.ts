@@ -1,6 +1,8 @@
 // The first of each family is the straight mark; the others are what editors and word processors put in its place.
 const FAMILIES = ['"“”„', "'‘’", "`"]
 
+const FAMILY_OF = new Map(FAMILIES.flatMap((marks) => [...marks].map((mark) => [mark, marks] as const)))
+
 export interface Quoted {
   value: string
   /** Just past the closing mark. */
@@ -65,7 +67,7 @@ export function unquote(text: string): string {
 }
 
 function marksOf(char: string | undefined): string | undefined {
-  return char ? FAMILIES.find((marks) => marks.includes(char)) : undefined
+  return FAMILY_OF.get(char ?? "")
 }
 
 function startsWord(text: string, at: number): boolean {

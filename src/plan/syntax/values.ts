@@ -14,6 +14,7 @@ export function readText(phrase: Phrase, what: string): string {
 }
 
 export function unwrap(text: string): string {
+  if (!text.includes("\n")) return text.trim()
   const rows = text.split("\n").map((row) => row.trim())
   return rows.map((row, index) => (index === 0 ? row : `${BULLET.test(row) ? "\n" : " "}${row}`)).join("")
 }
