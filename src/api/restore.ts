@@ -39,14 +39,14 @@ export interface Restored {
   notices: string[]
 }
 
-interface Site {
+interface TreeFolders {
   workspace: string
   top: string
   treeDir: string
 }
 
 /** What to restore: a tree, what saves hold beside a tree, or both. */
-interface Target {
+interface RestoreSource {
   tree?: string
   from: Save[]
 }
@@ -102,7 +102,7 @@ async function apply(
   snapshots: Snapshots,
   saves: Saves,
   present: string,
-  { tree: wanted, from }: Target,
+  { tree: wanted, from }: RestoreSource,
 ): Promise<Omit<Restored, "notices">> {
   const { store, top, workspace } = snapshots
   const { tree, saved, beside, blocked } =
@@ -120,9 +120,9 @@ async function apply(
  * The work tree that holds the save `hash`, or else the loop's first. Once `.git` is gone, only the saves tell which
  * folder above the workspace was the top of its tree.
  */
-function foldersOf(whole: LoopSummary, hash: string | undefined, env: NodeJS.ProcessEnv): Site {
+function foldersOf(whole: LoopSummary, hash: string | undefined, env: NodeJS.ProcessEnv): TreeFolders {
   const workspaces = [whole, ...leavesOf(whole).map(({ loop }) => loop)].flatMap(({ workspace }) => workspace ?? [])
-  const holding = (id: string | undefined, workspace: string): Site[] => {
+  const holding = (id: string | undefined, workspace: string): TreeFolders[] => {
     const top = id && ancestors(realPath(workspace)).find((folder) => new Saves(treeDir(folder, env)).has(id))
     return top ? [{ workspace, top, treeDir: treeDir(top, env) }] : []
   }
@@ -142,7 +142,7 @@ function foldersOf(whole: LoopSummary, hash: string | undefined, env: NodeJS.Pro
 }
 
 /** Round 0 of a pipeline or flow is the baseline of its first part. */
-function targetOfRound(loop: LoopSummary, saves: Saves, round: number): Target {
+function targetOfRound(loop: LoopSummary, saves: Saves, round: number): RestoreSource {
   const leaves = leavesOf(loop)
   if (loop.parts && round > 0) {
     const parts = leaves.map(({ loop, path }) => `\n  ${loop.id}  ${path}`)
@@ -164,7 +164,7 @@ function targetOfRound(loop: LoopSummary, saves: Saves, round: number): Target {
   throw new LoopError("no-round", `This loop has no round ${round}.`, next)
 }
 
-async function targetOfHash({ store }: Snapshots, saves: Saves, hash: string): Promise<Target> {
+async function targetOfHash({ store }: Snapshots, saves: Saves, hash: string): Promise<RestoreSource> {
   const save = saves.find(hash)
   if (save) return { tree: save.wayBack ? save.tree : undefined, from: [save] }
   const git = { cwd: store.dir, env: { GIT_DIR: store.dir }, isolated: true, answers: [1] }

@@ -1,16 +1,14 @@
 // What the dashboard's routes answer, and what an exported page holds. These shapes are public: add, never change.
 import type {
   AttemptKind,
+  AttemptRecord,
   BarLine,
   Cast,
   CheckResult,
-  Finding,
   LoopState,
   Question,
   Reading,
-  Ruling,
   Scorecard,
-  Verdict,
   Work,
 } from "../api/types.js"
 
@@ -91,20 +89,11 @@ export interface Stage {
   stages?: Stage[]
 }
 
-export interface AttemptView extends AttemptLine {
-  startedAt: number
-  endedAt?: number
-  tree: string
-  usd: number
-  verdict?: Verdict
-  missing: string[]
+type AsRecorded = "startedAt" | "endedAt" | "tree" | "usd" | "verdict" | "missing" | "findings" | "rulings"
+
+export interface AttemptView extends AttemptLine, Pick<AttemptRecord, AsRecorded | "said" | "notices" | "plan"> {
   checks: (Omit<CheckResult, "log" | "failing"> & { output: string })[]
   ballots: { id: string; casts: Cast[] }[]
-  findings: Finding[]
-  rulings: Ruling[]
-  said: string[]
-  notices: string[]
-  plan?: string
   /** The worker's report: a claim, not evidence. */
   claim?: Work
   /** What the judges were shown, each with the latest earlier round that has an image of that name. */

@@ -15,7 +15,7 @@ export function imageUrl(id: string, round: number, name: string): string | unde
   return bundle ? (bundle.answers[path] as string | undefined) : apiUrl(path)
 }
 
-export async function load<T>(path: string): Promise<T> {
+async function load<T>(path: string): Promise<T> {
   if (!bundle) return ask(path)
   if (bundle.answers[path]) return bundle.answers[path] as T
   throw new Error("This was left out, to keep the file small.")

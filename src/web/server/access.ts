@@ -9,13 +9,13 @@ export interface HttpRefusal {
   message: string
 }
 
-export interface Access {
+export interface DashboardAccess {
   url: string
   launchUrl: string
   admit(request: IncomingMessage): HttpRefusal | { path: string; launched?: boolean }
 }
 
-export function createAccess(port: number): Access {
+export function createAccess(port: number): DashboardAccess {
   const token = randomBytes(16).toString("hex")
   let launchKey: string | undefined = randomBytes(16).toString("hex")
   const hosts = ["127.0.0.1", "localhost"].map((name) => new URL(`http://${name}:${port}`).host)

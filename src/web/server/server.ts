@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net"
 import { gzipSync } from "node:zlib"
 import { LoopError, messageOf } from "../../api/basics.js"
 import { documentOf, policyFor, readAssets } from "../document.js"
-import { type Access, createAccess, type HttpRefusal } from "./access.js"
+import { createAccess, type DashboardAccess, type HttpRefusal } from "./access.js"
 
 export interface Dashboard {
   /** With the token. */
@@ -40,7 +40,7 @@ export async function startDashboard(port: number, env: NodeJS.ProcessEnv): Prom
   }
 }
 
-function listenerFor(access: Access, env: NodeJS.ProcessEnv): RequestListener {
+function listenerFor(access: DashboardAccess, env: NodeJS.ProcessEnv): RequestListener {
   const assets = readAssets()
   const page = documentOf(assets)
   const headers = {
