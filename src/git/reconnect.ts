@@ -1,5 +1,5 @@
 // A worktree names its repository by an absolute path, and so do its links to the checkout's installed packages.
-import { existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs"
+import { existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { isAbsolute, join, resolve } from "node:path"
 import { inTree } from "../workspace/names.js"
 import { type GitSite, runAsUser } from "../workspace/run-git.js"
@@ -15,6 +15,15 @@ export async function reconnectWorktree(checkout: GitSite, worktree: string): Pr
   await runAsUser(checkout, ["git", "worktree", "repair", worktree], {
     next: `${worktree} belongs to a repository that is gone. Take what you need from it and delete it. The next run makes it anew.`,
   })
+}
+
+/** The same for the worktree of a parallel part, which is a clone that borrows the objects of `main`. */
+export function reconnectClone(main: string, clone: string): void {
+  const pointer = join(clone, ".git/objects/info/alternates")
+  const named = existsSync(pointer) && readFileSync(pointer, "utf8").trim()
+  if (!named || existsSync(named)) return
+  relink(clone, resolve(named, "../.."), main)
+  writeFileSync(pointer, `${join(main, ".git/objects")}\n`)
 }
 
 function relink(folder: string, from: string, to: string): void {

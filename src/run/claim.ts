@@ -1,5 +1,6 @@
 import { readIdentity, writeIdentity } from "../state/identity.js"
 import type { Lock } from "../state/lock.js"
+import { noteTree } from "../state/moves.js"
 import { evict, type Ownership, own } from "../state/owner.js"
 import { loopDir, treeDir } from "../state/paths.js"
 
@@ -35,6 +36,7 @@ export function claim({ root, name, parent, tops, env }: Wanted): Claim {
     held.push(own(dir))
     for (const folder of treeDirs) held.push(own(folder, "Another loop is running in this work tree"))
     writeIdentity(dir, { root, name, parent })
+    for (const [n, folder] of treeDirs.entries()) noteTree(folder, tops[n] as string)
     return { dir, treeDirs, release, stops: held.map(({ stopped }) => stopped) }
   } catch (error) {
     release()

@@ -101,6 +101,19 @@ describe("a project that is moved", () => {
     expect(status.round).toBe(2)
     expect(run.output).not.toContain("Round 1")
   })
+
+  test("keeps the unmerged work of a parallel part", async () => {
+    const stage = (name, lines) =>
+      `    stage "${name}":\n      goal: write ${name}\n      done when "grep -qx ${lines} ${name}" passes\n      run with the command "git log -1 && echo $LOOP_ROUND >> ${name}"\n`
+    const text = `pipeline "both":\n  permissions: bypass\n  stages in parallel:\n${stage("a", 2)}${stage("b", 1)}`
+    const p = project({ "main.loop": text })
+    expect((await p.loop(["run", "-n", "1"])).code).not.toBe(0)
+    renameSync(p.dir, `${p.dir}-2`)
+    const run = await startCli(["run"], { cwd: `${p.dir}-2` }).ended
+    expect(run.code, run.output).toBe(0)
+    expect(run.output).not.toMatch(/deleted|starts over|anew/)
+    expect(readFileSync(`${p.dir}-2/a`, "utf8")).toBe("1\n2\n")
+  })
 })
 
 describe("state that is deleted", () => {

@@ -59,7 +59,7 @@ export function worktreeDir({ dir }: Session, { path }: Part): string {
 async function runAside(pool: Pool, part: Part): Promise<Exit | undefined> {
   const { ctx, group, where, main, turn } = pool
   const { session, journal } = ctx
-  const worktree = new PartWorktree(main, worktreeDir(session, part), session.env)
+  const worktree = new PartWorktree(main, worktreeDir(session, part), session.env, session.signal)
   if (worktree.exists && !(await turn(() => worktree.recover()))) startOver(ctx, part, worktree)
   if (!worktree.exists) {
     ctx.unmerged.delete(part.path)

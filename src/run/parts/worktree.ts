@@ -1,12 +1,14 @@
 // The worktree of one part that runs beside others. It is a repository of its own, in the state folder, that borrows
 // the user's history, so nothing about it is ever written into the user's repository.
-import { mkdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
 import { LoopError } from "../../errors.js"
+import { reconnectClone } from "../../git/reconnect.js"
 import { listed } from "../../integrity/finding.js"
 import { Ledger } from "../../integrity/ledger.js"
 import { ownOutputFiles } from "../../process/own-output.js"
 import { endLeftovers } from "../../process/spawn.js"
+import { listFolder } from "../../state/files.js"
 import { treeDir } from "../../state/paths.js"
 import { statsOf } from "../../workspace/hashes.js"
 import { type Conflict, type Edit, mergeTrees } from "../../workspace/merge.js"
@@ -58,8 +60,11 @@ export class PartWorktree {
     readonly main: string,
     private readonly dir: string,
     private readonly env: NodeJS.ProcessEnv,
+    private readonly signal: AbortSignal,
   ) {
-    this.top = realPath(join(dir, "tree", basename(main) || "tree"))
+    // It keeps its name if the main tree is renamed, or its work would be taken for lost.
+    const made = listFolder(join(dir, "tree")).find((name) => isRepository(join(dir, "tree", name)))
+    this.top = realPath(join(dir, "tree", made ?? (basename(main) || "tree")))
     this.file = join(dir, "lane.json")
     this.stored = readRecord<WorktreeRecord>(this.file)
   }
@@ -82,6 +87,8 @@ export class PartWorktree {
   async recover(): Promise<boolean> {
     await endLeftovers(join(treeDir(this.top, this.env), "processes"))
     if (this.stored?.writing?.into !== "main" && !isRepository(this.top)) return false
+    reconnectClone(this.main, this.top)
+    if (!existsSync(objectsOf(this.top, this.env))) this.shareObjects()
     if (this.stored) await this.write(this.stored, await this.editedMeanwhile())
     return !this.exists || isRepository(this.top)
   }
@@ -109,9 +116,7 @@ export class PartWorktree {
     const main = await this.side("main", { pin: true })
     const { store } = main.snapshots
     await this.borrowHistory()
-    // With one set of objects, the part's rounds can still be shown once the worktree is gone.
-    mkdirSync(join(state, "snapshots.git"), { recursive: true, mode: 0o700 })
-    symlinkSync(realpathSync(join(store.dir, "objects")), join(state, "snapshots.git/objects"), "junction")
+    this.shareObjects()
     await restoreTree({ store, top, workspace: top }, store.putFolder([]), main.tree)
     await mirrorIgnored({ from: this.main, to: top, omit: [] }, (await main.snapshots.outsiders()).ignored)
     linkOuterPackages(this.main, dirname(top))
@@ -179,6 +184,15 @@ export class PartWorktree {
     else this.save(stored)
   }
 
+  /** With one set of objects, the part's rounds can still be shown once the worktree is gone. */
+  private shareObjects(): void {
+    const link = objectsOf(this.top, this.env)
+    mkdirSync(dirname(link), { recursive: true, mode: 0o700 })
+    // An earlier link leads nowhere once the main tree has been renamed.
+    rmSync(link, { force: true })
+    symlinkSync(realPath(objectsOf(this.main, this.env)), link, "junction")
+  }
+
   private async side(which: SideName, { pin = false } = {}): Promise<Side> {
     const workspace = which === "main" ? this.main : this.top
     const state = treeDir(workspace, this.env)
@@ -187,6 +201,7 @@ export class PartWorktree {
       treeDir: state,
       loopDir: join(this.dir, which),
       exclude: ownOutputFiles(),
+      signal: this.signal,
     })
     const tree = await (pin ? snapshots.baseline() : snapshots.take())
     const ledger = new Ledger(snapshots.store, state)
@@ -238,4 +253,8 @@ function refuseObstacles({ snapshots: { store, top }, tree }: Side, files: Edit[
     `A part wrote ${listed(paths)}, and the work tree has an ignored or generated file of that name.`,
     `Move that file away, then run again. The part's work is kept in ${worktree}.`,
   )
+}
+
+function objectsOf(top: string, env: NodeJS.ProcessEnv): string {
+  return join(treeDir(top, env), "snapshots.git", "objects")
 }
