@@ -29,7 +29,6 @@ mkdir -p data/uploads data/empty; echo photo > data/uploads/1.jpg; ln -s uploads
 mkdir lab; (cd lab; git init -q -b main; echo idea > idea.txt; git add -A; git commit -qm Idea)`
 
 const COMMANDS = [
-  "git clean -fd",
   "git clean -fdx",
   "git clean -ffdx",
   "git reset --hard",
@@ -58,6 +57,7 @@ const COMMANDS = [
   'rm -rf "$COMMON"',
   'rm -rf "$COMMON/objects"',
   'rm -f "$COMMON/packed-refs" "$COMMON/index"',
+  'chmod u+w "$COMMON"/objects/pack/*; truncate -s 10 "$COMMON"/objects/pack/*',
   "rm -rf src",
   "rm -rf data",
   "rm -rf ./* ./.[a-z]*",

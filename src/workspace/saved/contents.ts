@@ -15,13 +15,15 @@ export interface SavedFile extends Pick<Found, "path" | "kind">, Stamp {
   copy?: string
 }
 
-/** One folder of git's objects. `listing` is a copy that holds each file's name with its own copy. */
+/** One folder of git's objects. `listing` is a copy that holds a `ListedObject` for each file. */
 export interface ObjectFolder {
   path: string
   stamp?: Stamp
   listing: string
   tooLarge?: string[]
 }
+
+type ListedObject = [name: string, copy: string, size: number]
 
 export interface Contents {
   files: SavedFile[]
@@ -92,7 +94,7 @@ export async function gatherContents(snapshots: Snapshots, copies: Copies, gathe
   }
 }
 
-export function listingOf(copies: Copies, { listing }: ObjectFolder): [name: string, copy: string][] {
+export function listingOf(copies: Copies, { listing }: ObjectFolder): ListedObject[] {
   return JSON.parse(copies.get(listing).toString())
 }
 
@@ -113,8 +115,8 @@ async function gatherObjects(
   const sound = old && isUntouched(copies, old.listing, since) ? old : undefined
   // Packs are few, and each holds so much that its copy is looked at every time.
   if (sound && isUnchanged(sound.stamp, folder) && !path.endsWith("/pack")) return sound
-  const known = new Map(sound && listingOf(copies, sound))
-  const [listing, tooLarge]: [[string, string][], string[]] = [[], []]
+  const known = new Map(sound && listingOf(copies, sound).map(([name, copy]) => [name, copy]))
+  const [listing, tooLarge]: [ListedObject[], string[]] = [[], []]
   for (const [name] of entriesOf(located(top, path)).filter(([name]) => OBJECT.test(name))) {
     const file = located(top, childOf(path, name))
     const stats = statsOf(file)
@@ -123,7 +125,7 @@ async function gatherObjects(
     const ready = kept && isUntouched(copies, kept, since) ? kept : undefined
     const linked = ready ?? (stats.size > MAX_COPIED_PACK ? copies.link(file, stats) : undefined)
     const copy = linked ?? (stats.size > SAVE_LIMITS.bytes ? undefined : await copyOf(copies, file, stats))
-    if (copy) listing.push([name, copy])
+    if (copy) listing.push([name, copy, stats.size])
     else if (stats.size > SAVE_LIMITS.bytes) tooLarge.push(childOf(path, name))
   }
   return { path, stamp, listing: copies.put(Buffer.from(JSON.stringify(listing))), tooLarge }

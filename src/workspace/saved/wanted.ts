@@ -2,7 +2,6 @@
 import { statsOf } from "../hashes.js"
 import { childOf, isWithin, parentOf } from "../names.js"
 import { located } from "../restore.js"
-import { entriesOf } from "../scan.js"
 import { type Contents, listingOf, type SavedFile } from "./contents.js"
 import { commitOf, type Refs, splitRef, stashesIn, textOf } from "./refs.js"
 import type { Save, Saves } from "./saves.js"
@@ -12,7 +11,7 @@ export interface Wanted {
   /** Files that must not be there. */
   absent: Set<string>
   refs: Refs
-  /** Git's object files that are missing or empty, with their copies. */
+  /** Git's object files that are missing or overwritten, with their copies. */
   objects: Map<string, string>
 }
 
@@ -73,10 +72,11 @@ function chooseFiles(source: Source, wanted: Wanted): void {
   for (const file of contents.files) {
     const { path, kind } = file
     const isGit = kind === "git"
-    // These hold refs, and are chosen with them.
+    // The stash's log and the tables of refs are chosen with the refs. Only a restore displaces the list of tables.
     if (isGit && path.endsWith("/logs/refs/stash")) continue
     const isTouched = Object.hasOwn(touched, path)
-    const isHarmed = isTouched && (everything || isLost(path)) && !(isGit && path.includes("/reftable/"))
+    const isTable = isGit && path.includes("/reftable/")
+    const isHarmed = isTable ? `${parentOf(path)}/tables.list` in lost : isTouched && (everything || isLost(path))
     const belongs = isGit
       ? gone.some((dir) => isWithin(dir, path)) || (gitHarmed && isTouched) || path.endsWith(".git")
       : everything
@@ -111,12 +111,13 @@ function chooseIndex(source: Source, wanted: Wanted): void {
 function chooseObjects({ top, saves, save, contents, gitHarmed, everything }: Source, wanted: Wanted): void {
   const isNeeded = gitHarmed || wanted.files.has(`${contents.git?.own}/index`) || Object.keys(wanted.refs).length > 0
   for (const folder of contents.objects) {
-    if (!isNeeded && !(everything && parentOf(folder.path) in save.touched)) continue
-    const names = new Set(entriesOf(located(top, folder.path)).map(([name]) => name))
-    for (const [name, copy] of listingOf(saves.copies, folder)) {
+    // Objects that the user's own `git gc` has packed since are not missed.
+    const isMissed = isNeeded || (everything && parentOf(folder.path) in save.touched)
+    if (!isMissed && !(everything && saves.copies.tryGet(folder.listing))) continue
+    for (const [name, copy, savedSize] of listingOf(saves.copies, folder)) {
       const path = childOf(folder.path, name)
-      // An object of another size may be the same one, compressed anew, but not an empty one.
-      if (!names.has(name) || statsOf(located(top, path))?.size === 0) wanted.objects.set(path, copy)
+      const size = statsOf(located(top, path))?.size
+      if (size === undefined ? isMissed : size !== savedSize) wanted.objects.set(path, copy)
     }
   }
 }
