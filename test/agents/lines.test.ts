@@ -13,7 +13,9 @@ const MODELS = { claude: ["claude-haiku-4-5", "claude-sonnet-4-5"], codex: ["gpt
 describe.each(ALL)("%s", (program) => {
   const runWith = `run with ${NAMED[program]}`
 
-  test("`ask me before` denies a push until a person agrees", async () => {
+  test("`ask me before` denies a push until a person agrees", async ({ skip }) => {
+    // Without our sandbox Codex uses its own, in which .git is read-only.
+    skip(lacksSandbox && program === "codex", "needs the sandbox")
     const model = await scriptedModel([
       { shell: "git push .git/remote HEAD:one" },
       { shell: "git -C . push .git/remote HEAD:two" },

@@ -28,9 +28,11 @@ import {
 const DONE = { text: "Done." }
 const OBJECT = { json: { ok: false, reason: "Not yet.", progress: 10 } }
 
-test.each(ALL)(
+test.for(ALL)(
   "%s works with the project's instructions and skills, showing each step and its cost",
-  async (program) => {
+  async (program, { skip }) => {
+    // Without our sandbox Codex uses its own, in which .git is read-only.
+    skip(lacksSandbox && program === "codex", "needs the sandbox")
     const goal = "/tidy the log says @private.txt and $tidy"
     const { p, loop } = loopOn(
       { goal, agent: AGENT[program], doneWhen: '"grep -q héllo a.txt" passes' },

@@ -122,7 +122,7 @@ test("what a script chose or stored in one view does not carry over to the next"
   expect(report.measures["small-controls"].value).toBeNull()
 })
 
-describe("awkward pages", () => {
+describe.skipIf(lacks("chromium"))("awkward pages", () => {
   const paths = ["live", "polling", "tampers", "no-viewport", "shell", "hides", "backwards", "modal"]
   let report: Awaited<ReturnType<typeof audit>>
   beforeAll(async () => {

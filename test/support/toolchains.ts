@@ -19,7 +19,6 @@ const PROBES = {
   curl: "command -v curl",
   make: "command -v make",
   openssl: "command -v openssl",
-  socat: "command -v socat",
   tmux: "command -v tmux",
 }
 export type Need = keyof typeof PROBES
@@ -28,6 +27,7 @@ export type Need = keyof typeof PROBES
 export const GO_ENV = { GOCACHE: resolve(".cache/go-build"), GOTOOLCHAIN: "local", GOPROXY: "off" }
 
 const met = new Map<Need, boolean>()
+const told = new Set<Need>()
 
 export function has(need: Need): boolean {
   if (!met.has(need)) met.set(need, spawnSync(PROBES[need], { shell: true }).status === 0)
@@ -39,7 +39,8 @@ export function lacks(...needs: Need[]): boolean {
   const missing = needs.find((need) => !has(need))
   if (!missing) return false
   if (process.env.UNTILMET_TEST_ALL) throw new Error(`CI runs every test, and \`${PROBES[missing]}\` failed.`)
-  console.warn(`Skipping the tests that need ${missing}: \`${PROBES[missing]}\` failed.`)
+  if (!told.has(missing)) console.warn(`Skipping the tests that need ${missing}: \`${PROBES[missing]}\` failed.`)
+  told.add(missing)
   return true
 }
 
