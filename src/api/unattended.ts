@@ -1,11 +1,39 @@
 // Running a loop in the background, while its user may be at work in the same checkout.
 
+import { defaultAgent } from "../agents/adapters.js"
+import { verifySpec } from "../compose/preflight.js"
 import { LoopError } from "../errors.js"
+import { askGit } from "../git/command.js"
+import { loopPlansOf } from "../plan/loops.js"
 import type { LoopSpec } from "../plan/functions.js"
-import { verifySpec } from "../run/preflight.js"
+import type { AgentRef, Plan } from "../plan/plan.js"
+import { readIdentity, writeIdentity } from "../state/identity.js"
 import { loopDir } from "../state/paths.js"
 import { readSummary } from "../state/status.js"
 import { askGit } from "../workspace/run-git.js"
+
+export { parseLoopFile } from "../language/load.js"
+export { SCHEDULES } from "../plan/settings/run.js"
+
+/** The start-up checks of a run in the background. Throws what that run would. */
+export function verifyUnattended(spec: LoopSpec, env: NodeJS.ProcessEnv): void {
+  verifySpec(unattended(spec, env), env)
+}
+
+/** Names a loop's state folder before its first run, or `loop ls` and `loop log` could not tell whose it is. */
+export function register({ root, name }: Pick<LoopSpec, "root" | "name">, env: NodeJS.ProcessEnv): void {
+  const dir = loopDir(root, name, env)
+  if (!readIdentity(dir)) writeIdentity(dir, { root, name })
+}
+
+/** The kinds of agent that a run of `plan` starts, where `env` decides the default. */
+export function agentsOf(plan: Plan, env: NodeJS.ProcessEnv): AgentRef["kind"][] {
+  const refs = loopPlansOf(plan).flatMap(({ worker, judges, cycle }) => [
+    worker.agent ?? (cycle.act || cycle.plan || judges.goal ? defaultAgent(env) : undefined),
+    ...[...judges.panel, judges.auditor].map((judge) => judge?.agent),
+  ])
+  return [...new Set(refs.flatMap((ref) => ref?.kind ?? []))]
+}
 
 /** The loop with a worktree in place of `work on a branch`, which would switch the checkout under its user's hands. */
 export function unattended(spec: LoopSpec, env: NodeJS.ProcessEnv): LoopSpec {

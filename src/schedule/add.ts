@@ -1,29 +1,25 @@
 import { randomBytes } from "node:crypto"
 import { realpathSync } from "node:fs"
 import { basename, resolve } from "node:path"
-import { unattended } from "../api/unattended.js"
-import { LoopError } from "../errors.js"
-import type { LoopSpec } from "../plan/functions.js"
-import { verifySpec } from "../run/preflight.js"
-import { FORMAT, readIdentity, writeIdentity } from "../state/identity.js"
-import { loopDir, realFolder } from "../state/paths.js"
-import { inTree } from "../workspace/names.js"
-import { realPath, treeTop } from "../workspace/repository.js"
+import { LoopError } from "../api/basics.js"
+import { FORMAT, inTree, loopDir, realFolder, realPath, treeTop } from "../api/host.js"
+import type { LoopSpec } from "../api/types.js"
+import { agentsOf, register, verifyUnattended } from "../api/unattended.js"
 import { tickCommand } from "./backend.js"
-import { deleteEntry, type Entry, schedulesOf, writeEntry } from "./entries.js"
+import { deleteEntry, type ScheduleEntry, schedulesOf, writeEntry } from "./entries.js"
 import { readEnvFile } from "./env-file.js"
-import { agentsOf, digestOf, envFileWarnings, keyWarnings, recordEnvironment, tickEnvironment } from "./environment.js"
+import { digestOf, envFileWarnings, keyWarnings, recordEnvironment, tickEnvironment } from "./environment.js"
 import { type Expression, nextTime } from "./expression.js"
 import { isLocal, LOCAL } from "./local.js"
 import { logLine } from "./log.js"
 import { deploy, storeName } from "./modal/modal.js"
 
-export interface Request {
+export interface ScheduleRequest {
   spec: LoopSpec
   file?: string
   expression: Expression
-  backend: Entry["backend"]
-  until: Entry["until"]
+  backend: ScheduleEntry["backend"]
+  until: ScheduleEntry["until"]
   maxRuns?: number
   expiresMs?: number
   envFile?: string
@@ -31,20 +27,20 @@ export interface Request {
   cli: string
 }
 
-/** A schedule that waits for a settle must not spend for ever when none comes. */
+/** Without these, `--until settled` would spend for ever on a loop that never settles. */
 const SETTLED_CAPS = { maxRuns: 3, expiresMs: 24 * 3_600_000 }
 
 /** Records a schedule and hands it to its scheduler. If that fails, nothing is left of it. */
 export async function addSchedule(
-  request: Request,
+  request: ScheduleRequest,
   env: NodeJS.ProcessEnv,
-): Promise<{ entry: Entry; warnings: string[] }> {
+): Promise<{ entry: ScheduleEntry; warnings: string[] }> {
   const { spec, expression, backend } = request
   const entry = entryOf(request, env)
   const dir = loopDir(spec.root, spec.name, env)
   const warnings = [
     ...lifetimeWarnings(entry, expression),
-    ...(isLocal(backend) ? rehearse(entry, spec, env) : []),
+    ...(isLocal(backend) ? verifyForTick(entry, spec, env) : []),
     ...schedulesOf(dir, env)
       .filter((other) => other.expression === entry.expression && other.backend === backend)
       .map(
@@ -59,13 +55,13 @@ export async function addSchedule(
     deleteEntry(entry.id, env)
     throw error
   }
-  if (!readIdentity(dir)) writeIdentity(dir, { root: entry.root, name: entry.name })
+  register(entry, env)
   const where = isLocal(backend) ? backend : `Modal, whose Volume ${storeName(entry)} holds its work, state and log`
   logLine(dir, entry.id, `"${entry.expression}" added to ${where}.`)
   return { entry, warnings }
 }
 
-function entryOf(request: Request, env: NodeJS.ProcessEnv): Entry {
+function entryOf(request: ScheduleRequest, env: NodeJS.ProcessEnv): ScheduleEntry {
   const { spec, until, backend } = request
   const caps = until === "settled" ? SETTLED_CAPS : undefined
   const expiresMs = request.expiresMs ?? caps?.expiresMs
@@ -97,7 +93,7 @@ function entryOf(request: Request, env: NodeJS.ProcessEnv): Entry {
   }
 }
 
-function lifetimeWarnings({ expiresAt, timezone }: Entry, expression: Expression): string[] {
+function lifetimeWarnings({ expiresAt, timezone }: ScheduleEntry, expression: Expression): string[] {
   const first = nextTime(expression, new Date(), timezone)
   if (!expiresAt || !first || +first < Date.parse(expiresAt)) return []
   const days = Math.ceil((+first - Date.now()) / 86_400_000) + 1
@@ -107,7 +103,7 @@ function lifetimeWarnings({ expiresAt, timezone }: Entry, expression: Expression
 }
 
 /** Refuses now what would fail at night: the run's own start-up checks, with only the environment of a tick. */
-function rehearse(entry: Entry, spec: LoopSpec, env: NodeJS.ProcessEnv): string[] {
+function verifyForTick(entry: ScheduleEntry, spec: LoopSpec, env: NodeJS.ProcessEnv): string[] {
   const broken = tickCommand(entry, env).find((word) => /\p{Cc}/u.test(word))
   if (broken) {
     const problem = `No scheduler takes a path with a control character, as ${JSON.stringify(broken)} has.`
@@ -115,7 +111,7 @@ function rehearse(entry: Entry, spec: LoopSpec, env: NodeJS.ProcessEnv): string[
   }
   const tick = tickEnvironment(entry)
   try {
-    verifySpec(unattended(spec, tick), tick)
+    verifyUnattended(spec, tick)
   } catch (error) {
     if (!(error instanceof LoopError && error.code === "notify-address" && env.SLACK_WEBHOOK_URL)) throw error
     throw new LoopError(error.code, `For a tick: ${error.problem}`, "Put the address in a file, and pass --env-file.")

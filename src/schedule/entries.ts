@@ -1,12 +1,11 @@
 import { rmSync } from "node:fs"
 import { basename, join } from "node:path"
-import { listFolder, readJson, writeWhole } from "../state/files.js"
-import { stateHome } from "../state/home.js"
-import { FORMAT, refuseNewer } from "../state/identity.js"
+import { FORMAT, listFolder, readJson, refuseNewer, stateHome, writeWhole } from "../api/host.js"
+import type { LoopState } from "../api/types.js"
 import { exclusively } from "./exclusive.js"
 
 /** One schedule. It holds no secret: only the path of the file that does. */
-export interface Entry {
+export interface ScheduleEntry {
   format: number
   id: string
   expression: string
@@ -39,8 +38,8 @@ export interface Entry {
 
 export interface TickResult {
   at: string
-  /** An ending, or `running` from the tick's start until it has one. */
-  outcome: string
+  /** The loop's state after the tick, as `loop status` gives it; `running` until then, `busy` if it was skipped. */
+  outcome: LoopState | "busy"
   reason: string
 }
 
@@ -56,27 +55,27 @@ export function entryDir(id: string, env: NodeJS.ProcessEnv): string {
   return join(schedulesDir(env), id)
 }
 
-export function readEntry(id: string, env: NodeJS.ProcessEnv): Entry | undefined {
+export function readEntry(id: string, env: NodeJS.ProcessEnv): ScheduleEntry | undefined {
   if (!isEntryId(id)) return undefined
   const path = join(entryDir(id, env), ENTRY)
-  const entry = readJson<Entry>(path)
+  const entry = readJson<ScheduleEntry>(path)
   refuseNewer(entry?.format, path)
   return entry?.id === id ? entry : undefined
 }
 
 /** Oldest first. */
-export function readEntries(env: NodeJS.ProcessEnv): Entry[] {
+export function readEntries(env: NodeJS.ProcessEnv): ScheduleEntry[] {
   const entries = listFolder(schedulesDir(env)).flatMap((id) => readEntry(id, env) ?? [])
   return entries.sort((a, b) => a.addedAt.localeCompare(b.addedAt))
 }
 
-export function writeEntry(entry: Omit<Entry, "format">, env: NodeJS.ProcessEnv): void {
+export function writeEntry(entry: Omit<ScheduleEntry, "format">, env: NodeJS.ProcessEnv): void {
   const text = JSON.stringify({ format: FORMAT, ...entry }, null, 2)
   writeWhole(join(entryDir(entry.id, env), ENTRY), text, { fsync: true })
 }
 
 /** An entry that was removed meanwhile stays removed. */
-export function updateEntry(id: string, changes: Partial<Entry>, env: NodeJS.ProcessEnv): void {
+export function updateEntry(id: string, changes: Partial<ScheduleEntry>, env: NodeJS.ProcessEnv): void {
   exclusively(join(schedulesDir(env), "lock"), () => {
     const entry = readEntry(id, env)
     if (entry) writeEntry({ ...entry, ...changes }, env)
@@ -88,6 +87,6 @@ export function deleteEntry(id: string, env: NodeJS.ProcessEnv): void {
 }
 
 /** The schedules of the loop whose state folder is `dir`. */
-export function schedulesOf(dir: string, env: NodeJS.ProcessEnv): Entry[] {
+export function schedulesOf(dir: string, env: NodeJS.ProcessEnv): ScheduleEntry[] {
   return readEntries(env).filter(({ loopId }) => loopId === basename(dir))
 }

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs"
-import { LoopError } from "../errors.js"
-import { readSource } from "../language/files.js"
+import { LoopError } from "../api/basics.js"
+import { readSource } from "../api/host.js"
 
 const MAX_BYTES = 256 * 1024
 const BLANK = /[^\S\n]*(?:#.*)?(?:\n|$)/y

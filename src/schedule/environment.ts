@@ -2,19 +2,16 @@ import { createHash } from "node:crypto"
 import { existsSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { delimiter, dirname, join } from "node:path"
-import { defaultAgent } from "../agents/adapters.js"
-import { pathKey } from "../checks/environment.js"
-import { LoopError } from "../errors.js"
-import { loopPlansOf } from "../plan/loops.js"
-import type { AgentRef, Plan } from "../plan/plan.js"
-import { stateHome } from "../state/home.js"
-import type { Entry } from "./entries.js"
+import { LoopError } from "../api/basics.js"
+import { pathKey, stateHome } from "../api/host.js"
+import type { AgentRef } from "../api/types.js"
+import type { ScheduleEntry } from "./entries.js"
 import { readEnvFile } from "./env-file.js"
 
 /** They say who the user is, where programs and settings are, and whether to go without a sandbox. None is a secret. */
 const RECORDED = ["HOME", "USER", "LANG", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "UNTILMET_SANDBOX"]
 
-interface Access {
+interface AgentKeys {
   /** Variables that decide how the agent reaches its model. */
   variables: RegExp
   /** The usual key, and the file that a login leaves. */
@@ -22,8 +19,8 @@ interface Access {
   login?(env: NodeJS.ProcessEnv): string
 }
 
-const ANY_AGENT: Access = { variables: /_(?:API_KEY|O?AUTH_TOKEN)$/ }
-const ACCESS: Partial<Record<AgentRef["kind"], Access>> = {
+const ANY_AGENT: AgentKeys = { variables: /_(?:API_KEY|O?AUTH_TOKEN)$/ }
+const AGENT_KEYS: Partial<Record<AgentRef["kind"], AgentKeys>> = {
   claude: {
     variables: /^(?:ANTHROPIC_(?:API_KEY|AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_\w+))$/,
     key: "ANTHROPIC_API_KEY",
@@ -46,7 +43,7 @@ export function recordEnvironment(env: NodeJS.ProcessEnv): Record<string, string
 }
 
 /** What a tick adds to its scheduler's environment. The file is read each time, so a key can be changed in place. */
-export function tickEnvironment({ env, envFile, envFileDigest }: Entry): Record<string, string> {
+export function tickEnvironment({ env, envFile, envFileDigest }: ScheduleEntry): Record<string, string> {
   const values = envFile ? readEnvFile(envFile) : {}
   if (!envFileDigest || envFileDigest === digestOf(values)) return { ...env, ...values }
   // A worker that added NODE_OPTIONS or UNTILMET_SANDBOX would have the next tick run its code with no sandbox.
@@ -61,18 +58,9 @@ export function digestOf(values: Record<string, string>): string {
   return createHash("sha256").update(JSON.stringify(values)).digest("hex")
 }
 
-/** The kinds of agent that a run of `plan` starts, where `env` decides the default. */
-export function agentsOf(plan: Plan, env: NodeJS.ProcessEnv): AgentRef["kind"][] {
-  const refs = loopPlansOf(plan).flatMap(({ worker, judges, cycle }) => [
-    worker.agent ?? (cycle.act || cycle.plan || judges.goal ? defaultAgent(env) : undefined),
-    ...[...judges.panel, judges.auditor].map((judge) => judge?.agent),
-  ])
-  return [...new Set(refs.flatMap((ref) => ref?.kind ?? []))]
-}
-
 /** The variables in `env` that Claude Code or Codex would use, if it is among `agents`. */
 export function agentVariables(agents: AgentRef["kind"][], env: NodeJS.ProcessEnv): Record<string, string> {
-  const wanted = (name: string): boolean => agents.some((kind) => ACCESS[kind]?.variables.test(name))
+  const wanted = (name: string): boolean => agents.some((kind) => AGENT_KEYS[kind]?.variables.test(name))
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) => (value && wanted(name) ? [[name, value]] : [])),
   )
@@ -86,7 +74,7 @@ export function keyWarnings(
   { logins }: { logins: boolean },
 ): string[] {
   const warnings = agents.flatMap((kind) => {
-    const { variables, key, login } = ACCESS[kind] ?? ANY_AGENT
+    const { variables, key, login } = AGENT_KEYS[kind] ?? ANY_AGENT
     const set = (env: NodeJS.ProcessEnv): string[] =>
       Object.keys(env).filter((name) => variables.test(name) && env[name])
     const lost = set(shell).filter((name) => !tick[name])
@@ -100,7 +88,7 @@ export function keyWarnings(
   return [...new Set(warnings)]
 }
 
-export function envFileWarnings({ envFile, envFileDigest }: Entry): string[] {
+export function envFileWarnings({ envFile, envFileDigest }: ScheduleEntry): string[] {
   const open = envFile && process.platform !== "win32" && (statSync(envFile).mode & 0o077) !== 0
   return [
     ...(open ? [`Other users can read ${envFile}. Run \`chmod 600\` on it.`] : []),

@@ -1,11 +1,11 @@
-import { LoopError } from "../errors.js"
-import { tryLock } from "../state/lock.js"
+import { LoopError } from "../api/basics.js"
+import { tryLock } from "../api/host.js"
 
-const PATIENCE_MS = 120_000
+const MAX_WAIT_MS = 120_000
 
 /** Runs a short read, change and write while no other process does so under the same lock file. */
 export function exclusively<T>(path: string, change: () => T): T {
-  for (const end = Date.now() + PATIENCE_MS; Date.now() < end; ) {
+  for (const end = Date.now() + MAX_WAIT_MS; Date.now() < end; ) {
     const lock = tryLock(path)
     try {
       if (lock) return change()

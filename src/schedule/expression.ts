@@ -1,5 +1,5 @@
 import { Cron } from "croner"
-import { LoopError } from "../errors.js"
+import { LoopError } from "../api/basics.js"
 
 /** A five-field cron expression. Each list is sorted, and absent where the field allows every value. */
 export interface Expression {

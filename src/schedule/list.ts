@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs"
-import { messageOf } from "../errors.js"
-import { ownerOf } from "../state/owner.js"
+import { messageOf } from "../api/basics.js"
+import { readSummary } from "../api/status.js"
 import { stateDirOf } from "./backend.js"
-import { deleteEntry, type Entry, readEntries, type TickResult, updateEntry } from "./entries.js"
+import { deleteEntry, readEntries, type ScheduleEntry, type TickResult, updateEntry } from "./entries.js"
 import { nextTime, parseExpression } from "./expression.js"
 import { isLocal, LOCAL } from "./local.js"
 import { logLine, tickLogPath } from "./log.js"
@@ -10,7 +10,10 @@ import { fetchReport, stopApp, storeName } from "./modal/modal.js"
 
 /** A schedule as `--json` shows it. */
 export interface Schedule
-  extends Pick<Entry, "id" | "expression" | "backend" | "until" | "runs" | "maxRuns" | "expiresAt" | "addedAt"> {
+  extends Pick<
+    ScheduleEntry,
+    "id" | "expression" | "backend" | "until" | "runs" | "maxRuns" | "expiresAt" | "addedAt"
+  > {
   folder: string
   loop: string
   file: string | null
@@ -36,12 +39,12 @@ export function listSchedules(env: NodeJS.ProcessEnv): Schedule[] {
   })
 }
 
-export function describe(entry: Entry, env: NodeJS.ProcessEnv): Schedule {
+export function describe(entry: ScheduleEntry, env: NodeJS.ProcessEnv): Schedule {
   const { id, expression, backend, until, runs, maxRuns, expiresAt, addedAt, last } = entry
   const dir = stateDirOf(entry, env)
   const next = nextTime(parseExpression(expression), new Date(), entry.timezone)
-  // The run takes a moment to start after its tick has.
-  const killed = last?.outcome === "running" && Date.now() - Date.parse(last.at) > 60_000 && !ownerOf(dir)
+  // A tick that was killed stays "running" in its entry. A live one has no run either for its first moments.
+  const killed = last?.outcome === "running" && Date.now() - Date.parse(last.at) > 60_000 && !readSummary(dir).running
   return {
     ...{ id, expression, backend, folder: entry.root, loop: entry.name, file: entry.file ?? null },
     ...{ until, runs, maxRuns, expiresAt, addedAt },
@@ -52,7 +55,7 @@ export function describe(entry: Entry, env: NodeJS.ProcessEnv): Schedule {
   }
 }
 
-function problemOf(entry: Entry, env: NodeJS.ProcessEnv): string | undefined {
+function problemOf(entry: ScheduleEntry, env: NodeJS.ProcessEnv): string | undefined {
   const needs = {
     Node: entry.node,
     untilmet: entry.cli,
@@ -66,7 +69,7 @@ function problemOf(entry: Entry, env: NodeJS.ProcessEnv): string | undefined {
   return undefined
 }
 
-function refreshed(entry: Entry, env: NodeJS.ProcessEnv): Entry[] {
+function refreshed(entry: ScheduleEntry, env: NodeJS.ProcessEnv): ScheduleEntry[] {
   const report = fetchReport(entry, env)
   if (!report) return [entry]
   const { runs, last, ended } = report

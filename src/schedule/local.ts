@@ -2,7 +2,7 @@ import type { Backend } from "./backend.js"
 import { crontab } from "./backends/crontab.js"
 import { launchd } from "./backends/launchd.js"
 import { taskScheduler } from "./backends/task-scheduler.js"
-import { deleteEntry, type Entry, readEntry, writeEntry } from "./entries.js"
+import { deleteEntry, readEntry, type ScheduleEntry, writeEntry } from "./entries.js"
 
 export const LOCAL = { crontab, launchd, "task-scheduler": taskScheduler } satisfies Record<string, Backend>
 
@@ -12,7 +12,7 @@ export function localName(): LocalName {
   return process.platform === "darwin" ? "launchd" : process.platform === "win32" ? "task-scheduler" : "crontab"
 }
 
-export const isLocal = (backend: Entry["backend"]): backend is LocalName => backend in LOCAL
+export const isLocal = (backend: ScheduleEntry["backend"]): backend is LocalName => backend in LOCAL
 
 /** Removes an entry and its line, job or task, also where only one of them is left. Says whether there was any. */
 export function removeLocal(id: string, env: NodeJS.ProcessEnv): boolean {

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { writing } from "../state/files.js"
+import { writing } from "../api/host.js"
 
 const MAX_BYTES = 1024 * 1024
 

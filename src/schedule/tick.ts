@@ -1,15 +1,12 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { type Ending, EXIT_CODES, endingOf, reasonOf } from "../core/endings.js"
-import { LoopError, messageOf } from "../errors.js"
-import { BoundedText, bound, printable } from "../process/output.js"
-import { createRedactor } from "../process/redact.js"
-import { runProcess, shellQuote } from "../process/run.js"
-import { createSpawn } from "../process/spawn.js"
-import { tryLock } from "../state/lock.js"
-import { readSummary } from "../state/status.js"
+import { LoopError, messageOf } from "../api/basics.js"
+import { createSpawn, notifyFor, runProcess, tryLock } from "../api/host.js"
+import { readSummary } from "../api/status.js"
+import { BoundedText, bound, createRedactor, isLoopFile, printable, shellQuote } from "../api/text.js"
+import { EXIT_CODES, plural, reasonOf } from "../api/words.js"
 import { stateDirOf } from "./backend.js"
-import { type Entry, readEntry, type TickResult, updateEntry } from "./entries.js"
+import { readEntry, type ScheduleEntry, type TickResult, updateEntry } from "./entries.js"
 import { tickEnvironment } from "./environment.js"
 import { removeLocal } from "./local.js"
 import { logLine, logText } from "./log.js"
@@ -25,13 +22,6 @@ export interface TickOptions {
   /** The scheduler's own, with UNTILMET_HOME. */
   env: NodeJS.ProcessEnv
   signal: AbortSignal
-  /** Tells the user of a run that could not start, and so sent no notification itself. Returns warnings. */
-  couldNotStart(entry: Entry, reason: string): Promise<string[]>
-}
-
-interface Result {
-  outcome: Ending
-  reason: string
 }
 
 const MAX_REASON = 2000
@@ -58,7 +48,7 @@ export async function tick(id: string, options: TickOptions): Promise<TickReport
   }
 }
 
-async function advance(entry: Entry, dir: string, options: TickOptions): Promise<TickReport> {
+async function advance(entry: ScheduleEntry, dir: string, options: TickOptions): Promise<TickReport> {
   const { id } = entry
   let { runs, last } = entry
   if (!whyOver(entry)) {
@@ -81,39 +71,39 @@ async function advance(entry: Entry, dir: string, options: TickOptions): Promise
   return { runs, last, ended }
 }
 
-function whyOver(entry: Entry): string | undefined {
+function whyOver(entry: ScheduleEntry): string | undefined {
   const { until, last, runs, maxRuns } = entry
   if (until === "settled" && (last?.outcome === "met" || last?.outcome === "impossible")) return "the loop has settled"
-  if (maxRuns !== null && runs >= maxRuns) return `it has had its ${maxRuns} ${maxRuns === 1 ? "run" : "runs"}`
+  if (maxRuns !== null && runs >= maxRuns) return `it has had its ${plural(maxRuns, "run")}`
   return hasExpired(entry) ? "it has expired" : undefined
 }
 
-function hasExpired({ expiresAt }: Entry): boolean {
+function hasExpired({ expiresAt }: ScheduleEntry): boolean {
   return expiresAt !== null && Date.now() >= Date.parse(expiresAt)
 }
 
-/** The run is a process of its own, so that nothing in a config can keep the tick from its books. */
-async function runOnce(entry: Entry, dir: string, options: TickOptions): Promise<Result> {
+/** The run is a process of its own, or a config that exits or hangs on loading could keep the tick from being counted. */
+async function runOnce(entry: ScheduleEntry, dir: string, options: TickOptions): Promise<Omit<TickResult, "at">> {
   const began = Date.now()
   let said: string
   try {
     const ran = await runCli(entry, dir, options)
     if (ran.code === EXIT_CODES.busy) return { outcome: "busy", reason: ran.said }
-    const { lastExit, unfinished, updatedAt } = readSummary(dir)
+    const { state, lastExit, unfinished, updatedAt } = readSummary(dir)
     // An exit code alone settles nothing: a config can end its process with any.
     if (lastExit && !unfinished && updatedAt >= began)
-      return { outcome: endingOf(lastExit), reason: printable(bound(reasonOf(lastExit), MAX_REASON)) }
+      return { outcome: state, reason: printable(bound(reasonOf(lastExit), MAX_REASON)) }
     if (options.signal.aborted) return { outcome: "cancel", reason: "The tick was stopped." }
     said = (!ran.signal && ran.said) || `The run ended with no verdict (${ran.signal ?? `exit code ${ran.code}`}).`
   } catch (error) {
     said = messageOf(error)
   }
-  for (const warning of await options.couldNotStart(entry, said)) logLine(dir, entry.id, `warning: ${warning}`)
+  for (const warning of await notifyOfFailure(entry, said, options.env)) logLine(dir, entry.id, `warning: ${warning}`)
   return { outcome: "error", reason: said }
 }
 
 async function runCli(
-  entry: Entry,
+  entry: ScheduleEntry,
   dir: string,
   { env: bare, signal }: TickOptions,
 ): Promise<{ code: number | null; signal: string | null; said: string }> {
@@ -147,7 +137,26 @@ async function runCli(
   }
 }
 
-/** How a user names the entry's loop on the command line. */
-export function targetOf({ file, loopId }: Entry): string {
-  return file ? shellQuote(file) : `--loop ${loopId}`
+/**
+ * A run that could not start has notified nobody. Only a .loop file is read for its targets: a config is code, and may
+ * be the very thing that ended the run. Returns warnings.
+ */
+async function notifyOfFailure(entry: ScheduleEntry, problem: string, bare: NodeJS.ProcessEnv): Promise<string[]> {
+  const { file, root, name } = entry
+  if (!file || !isLoopFile(file)) return []
+  const env = { ...bare, ...entry.env }
+  try {
+    Object.assign(env, tickEnvironment(entry))
+  } catch {
+    // An --env-file that cannot be used may be the very failure to tell of.
+  }
+  try {
+    const plan = (await import("../api/unattended.js")).parseLoopFile(file)
+    const reason = createRedactor(env).text(`The scheduled run failed: ${problem}`)
+    const next = `Mend that; \`loop log ${shellQuote(file)}\` shows the ticks.`
+    const news = { event: "exit", outcome: "error", reason, next, rounds: 0, usd: 0 } as const
+    return await notifyFor({ plan, root }, { loop: plan.title ?? name, root, ...news }, env)
+  } catch (error) {
+    return [`Could not notify anyone: ${messageOf(error).split("\n")[0]}`]
+  }
 }

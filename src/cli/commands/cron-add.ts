@@ -1,20 +1,19 @@
 import { existsSync } from "node:fs"
+import { LoopError, refuseFlag } from "../../api/basics.js"
 import { locate } from "../../api/find.js"
 import { specOf } from "../../api/spec.js"
-import { LoopError } from "../../errors.js"
-import { DURATION_FORMS, parseDuration } from "../../plan/duration.js"
-import { isConfigFile, isLoopFile } from "../../plan/file-names.js"
-import { SCHEDULES } from "../../plan/settings/run.js"
-import { printable } from "../../process/output.js"
-import { addSchedule, type Request } from "../../schedule/add.js"
+import { DURATION_FORMS, isConfigFile, isLoopFile, parseDuration, printable } from "../../api/text.js"
+import { SCHEDULES } from "../../api/unattended.js"
+import { addSchedule, type ScheduleRequest } from "../../schedule/add.js"
 import { parseExpression } from "../../schedule/expression.js"
 import { describe } from "../../schedule/list.js"
 import { localName } from "../../schedule/local.js"
+import { readCount } from "../overrides.js"
 import { type CronOptions, scheduleText, withToken } from "./cron.js"
 
-interface Options extends CronOptions {
+interface CronAddFlags extends CronOptions {
   loop?: string
-  until?: Request["until"]
+  until?: ScheduleRequest["until"]
   maxRuns?: string
   expires?: string
   envFile?: string
@@ -23,11 +22,15 @@ interface Options extends CronOptions {
 
 const MAX_EXPIRY_MS = 100 * 365 * 86_400_000
 
-export async function run(words: string[], options: Options): Promise<number> {
+export async function run(words: string[], options: CronAddFlags): Promise<number> {
   const { expr, file } = sortWords(words)
   const lifetime = lifetimeOf(options)
   if (options.backend !== "modal" && (options.tokenId || options.tokenSecret))
-    throw badOption("--token-id and --token-secret are for Modal.", "Add --backend modal, or leave them out.")
+    throw new LoopError(
+      "bad-flag",
+      "--token-id and --token-secret are for Modal.",
+      "Add --backend modal, or leave them out.",
+    )
   const env = withToken(options)
   const given = expr === undefined ? undefined : parseExpression(SCHEDULES.get(expr.toLowerCase()) ?? expr)
   const located = locate(file, options)
@@ -54,18 +57,21 @@ function sortWords(words: string[]): { expr?: string; file?: string } {
   return first !== undefined && isFile(first) ? { file: first, expr: second } : { expr: first, file: second }
 }
 
-function lifetimeOf({ until, maxRuns, expires }: Options): Pick<Request, "until" | "maxRuns" | "expiresMs"> {
+function lifetimeOf({
+  until,
+  maxRuns,
+  expires,
+}: CronAddFlags): Pick<ScheduleRequest, "until" | "maxRuns" | "expiresMs"> {
   if (!until) {
-    throw badOption(
+    throw new LoopError(
+      "bad-flag",
       "--until is required, since each tick can spend money.",
       "Give --until settled to end at the first settle, or --until forever to stay.",
     )
   }
-  if (maxRuns !== undefined && !/^0*[1-9]\d{0,8}$/.test(maxRuns))
-    throw badOption(`--max-runs cannot be "${maxRuns}".`, "Give a whole number from 1.")
   const expiresMs = expires === undefined ? undefined : (parseDuration(expires) ?? Infinity)
-  if (expiresMs && expiresMs > MAX_EXPIRY_MS) throw badOption(`--expires cannot be "${expires}".`, DURATION_FORMS)
-  return { until, maxRuns: maxRuns === undefined ? undefined : Number(maxRuns), expiresMs }
+  if (expires !== undefined && (expiresMs ?? 0) > MAX_EXPIRY_MS) refuseFlag("--expires", expires, DURATION_FORMS)
+  return { until, maxRuns: maxRuns === undefined ? undefined : readCount("--max-runs", maxRuns), expiresMs }
 }
 
 function noExpression(): never {
@@ -74,8 +80,4 @@ function noExpression(): never {
     "No expression was given, and the loop has no `schedule:` line with a time.",
     'Give one, as in `loop cron add "0 2 * * *" --until forever`.',
   )
-}
-
-function badOption(problem: string, next: string): LoopError {
-  return new LoopError("bad-flag", problem, next)
 }

@@ -1,6 +1,6 @@
-import { LoopError } from "../../errors.js"
-import { loopNameOf } from "../../plan/file-names.js"
-import { printable } from "../../process/output.js"
+import { LoopError } from "../../api/basics.js"
+import { loopNameOf, printable } from "../../api/text.js"
+import { plural, STATE_WORDS } from "../../api/words.js"
 import { stateDirOf } from "../../schedule/backend.js"
 import { deleteEntry, isEntryId, readEntries, readEntry } from "../../schedule/entries.js"
 import { listSchedules, type Schedule } from "../../schedule/list.js"
@@ -56,7 +56,7 @@ export function scheduleText(schedule: Schedule): string {
   const { id, expression, backend, folder, loop, until, runs, maxRuns, expiresAt, next, last } = schedule
   const lifetime = [
     until === "settled" ? "until settled" : "forever",
-    maxRuns ? `${runs} of ${maxRuns} runs used` : `${runs} ${runs === 1 ? "run" : "runs"} so far`,
+    maxRuns ? `${runs} of ${maxRuns} runs used` : `${plural(runs, "run")} so far`,
     ...(expiresAt ? [`expires ${localTime(expiresAt)}`] : []),
   ]
   const rows = {
@@ -64,7 +64,9 @@ export function scheduleText(schedule: Schedule): string {
     volume: schedule.volume,
     lifetime: lifetime.join(", "),
     next: next ? localTime(next) : "none: it expires first",
-    last: last ? `${last.outcome} at ${localTime(last.at)}. ${last.reason.split("\n")[0]}`.trim() : "has not run yet",
+    last: last
+      ? `${STATE_WORDS[last.outcome]} at ${localTime(last.at)}. ${last.reason.split("\n")[0]}`.trim()
+      : "has not run yet",
     problem: schedule.problem,
   }
   const lines = Object.entries(rows).flatMap(([label, text]) => (text ? `  ${label.padEnd(8)}  ${text}` : []))

@@ -1,7 +1,7 @@
 import { homedir } from "node:os"
 import { join } from "node:path"
-import { LoopError } from "../../errors.js"
-import { ask, type Backend, insist, stateDirOf, tickCommand } from "../backend.js"
+import { LoopError } from "../../api/basics.js"
+import { type Backend, requireSuccess, runProgram, stateDirOf, tickCommand } from "../backend.js"
 import { exclusively } from "../exclusive.js"
 import { tickLogPath } from "../log.js"
 
@@ -43,20 +43,20 @@ function quote(word: string): string {
 }
 
 function readTable(env: NodeJS.ProcessEnv): string[] {
-  const answer = ask("crontab", ["-l"], MISSING, { env: { ...env, LC_ALL: "C" } })
+  const output = runProgram("crontab", ["-l"], MISSING, { env: { ...env, LC_ALL: "C" } })
   // Any other failure must not pass for an empty table, which would then be written over the real one.
-  if (!answer.ok && /no crontab for|can't open '[^']*': No such file/i.test(answer.said)) return []
-  const text = insist(answer, "crontab -l").stdout.toString("latin1")
+  if (!output.ok && /no crontab for|can't open '[^']*': No such file/i.test(output.said)) return []
+  const text = requireSuccess(output, "crontab -l").stdout.toString("latin1")
   return text.match(/[^\n]*\n|[^\n]+/g) ?? []
 }
 
-/** Says whether lines came or went. The lock is not under UNTILMET_HOME: a user has one table, whatever that is. */
+/** Says whether lines came or went. A user has one table for every UNTILMET_HOME, so the lock cannot be under that. */
 function edit(env: NodeJS.ProcessEnv, change: (lines: string[]) => string[]): boolean {
   return exclusively(join(env.HOME ?? homedir(), ".local/state/untilmet/crontab.lock"), () => {
     const before = readTable(env)
     const after = change(before)
     if (after.length === before.length) return false
     const input = Buffer.from(after.join(""), "latin1")
-    return insist(ask("crontab", ["-"], MISSING, { env, input }), "crontab -").ok
+    return requireSuccess(runProgram("crontab", ["-"], MISSING, { env, input }), "crontab -").ok
   })
 }

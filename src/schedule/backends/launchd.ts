@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join } from "node:path"
-import { type Answer, ask, type Backend, insist, stateDirOf, tickCommand } from "../backend.js"
-import type { Entry } from "../entries.js"
+import { type Backend, type ProgramOutput, requireSuccess, runProgram, stateDirOf, tickCommand } from "../backend.js"
+import type { ScheduleEntry } from "../entries.js"
 import { type Expression, inexpressible, refuseJointDays } from "../expression.js"
 import { tickLogPath } from "../log.js"
 import { element } from "./xml.js"
@@ -18,7 +18,7 @@ export const launchd: Backend = {
     // launchd refuses a file that others can write.
     writeFileSync(path, text, { mode: 0o644 })
     try {
-      insist(launchctl(["bootstrap", domain(), path], env), "launchctl bootstrap")
+      requireSuccess(launchctl(["bootstrap", domain(), path], env), "launchctl bootstrap")
     } catch (error) {
       rmSync(path)
       throw error
@@ -29,7 +29,7 @@ export const launchd: Backend = {
     // The file goes first: booting the job out ends a tick that is removing itself.
     rmSync(plistPath(id, env), { force: true })
     if (!launchd.has(id, env)) return existed
-    insist(launchctl(["bootout", `${domain()}/${label(id)}`], env), "launchctl bootout")
+    requireSuccess(launchctl(["bootout", `${domain()}/${label(id)}`], env), "launchctl bootout")
     return true
   },
   has: (id, env) => launchctl(["print", `${domain()}/${label(id)}`], env).ok,
@@ -42,11 +42,11 @@ function plistPath(id: string, env: NodeJS.ProcessEnv): string {
   return join(env.HOME ?? homedir(), "Library", "LaunchAgents", `${label(id)}.plist`)
 }
 
-function launchctl(args: string[], env: NodeJS.ProcessEnv): Answer {
-  return ask("launchctl", args, "Put /bin on PATH.", { env })
+function launchctl(args: string[], env: NodeJS.ProcessEnv): ProgramOutput {
+  return runProgram("launchctl", args, "Put /bin on PATH.", { env })
 }
 
-function plist(entry: Entry, expression: Expression, env: NodeJS.ProcessEnv): string {
+function plist(entry: ScheduleEntry, expression: Expression, env: NodeJS.ProcessEnv): string {
   const log = element("string", tickLogPath(stateDirOf(entry, env)))
   const words = tickCommand(entry, env).map((word) => element("string", word))
   const job = dict([

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { LoopError } from "../../errors.js"
-import { type Answer, ask, type Backend, insist, tickCommand } from "../backend.js"
-import { type Entry, entryDir } from "../entries.js"
+import { LoopError } from "../../api/basics.js"
+import { type Backend, type ProgramOutput, requireSuccess, runProgram, tickCommand } from "../backend.js"
+import { entryDir, type ScheduleEntry } from "../entries.js"
 import { type DateRule, type Expression, inexpressible, range, refuseJointDays } from "../expression.js"
 import { element } from "./xml.js"
 
@@ -16,22 +16,22 @@ export const taskScheduler: Backend = {
     const path = join(entryDir(entry.id, env), "task.xml")
     // The encoding in which Task Scheduler itself exports a task.
     writeFileSync(path, `\ufeff${taskXml(entry, expression, env)}`, "utf16le")
-    insist(schtasks(["/Create", "/TN", taskName(entry.id), "/XML", path], env), "schtasks /Create")
+    requireSuccess(schtasks(["/Create", "/TN", taskName(entry.id), "/XML", path], env), "schtasks /Create")
   },
   remove(id, env) {
     if (!taskScheduler.has(id, env)) return false
-    return insist(schtasks(["/Delete", "/TN", taskName(id), "/F"], env), "schtasks /Delete").ok
+    return requireSuccess(schtasks(["/Delete", "/TN", taskName(id), "/F"], env), "schtasks /Delete").ok
   },
   has: (id, env) => schtasks(["/Query", "/TN", taskName(id)], env).ok,
 }
 
 const taskName = (id: string): string => `untilmet-${id}`
 
-function schtasks(args: string[], env: NodeJS.ProcessEnv): Answer {
-  return ask("schtasks", args, "Put the System32 folder on PATH.", { env })
+function schtasks(args: string[], env: NodeJS.ProcessEnv): ProgramOutput {
+  return runProgram("schtasks", args, "Put the System32 folder on PATH.", { env })
 }
 
-function taskXml(entry: Entry, expression: Expression, env: NodeJS.ProcessEnv): string {
+function taskXml(entry: ScheduleEntry, expression: Expression, env: NodeJS.ProcessEnv): string {
   const command = tickCommand(entry, env)
   const expanded = command.map((word) => /%[^%\\/]+%/.exec(word)?.[0]).find(Boolean)
   if (expanded) {
@@ -66,7 +66,7 @@ function taskXml(entry: Entry, expression: Expression, env: NodeJS.ProcessEnv): 
 }
 
 /** Evenly spaced minutes of the day. */
-interface Series {
+interface TimeSeries {
   start: number
   step: number
   count: number
@@ -94,15 +94,15 @@ function triggers(expression: Expression, added: Date): string[] {
   )
 }
 
-/** The day's times in as few series as either reading gives: in the order of the clock, or minute by minute. */
-function dailySeries({ minutes = range(0, 59), hours = range(0, 23) }: Expression): Series[] {
+/** The day's times in as few series as possible, since triggers are limited: grouped by the clock, or by the minute. */
+function dailySeries({ minutes = range(0, 59), hours = range(0, 23) }: Expression): TimeSeries[] {
   const inOrder = evenRuns(hours.flatMap((hour) => minutes.map((minute) => hour * 60 + minute)))
   const byMinute = minutes.flatMap((minute) => evenRuns(hours.map((hour) => hour * 60 + minute)))
   return inOrder.length <= byMinute.length ? inOrder : byMinute
 }
 
-function evenRuns(times: number[]): Series[] {
-  const runs: Series[] = []
+function evenRuns(times: number[]): TimeSeries[] {
+  const runs: TimeSeries[] = []
   for (const time of times) {
     const run = runs.at(-1)
     if (run?.count === 1) run.step = time - run.start

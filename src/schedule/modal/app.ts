@@ -1,4 +1,4 @@
-import type { Entry } from "../entries.js"
+import type { ScheduleEntry } from "../entries.js"
 
 export interface AppSettings {
   app: string
@@ -10,7 +10,7 @@ export interface AppSettings {
   /** npm packages to install for everyone. */
   agents: string[]
   /** With `root` and `file` relative to the uploaded tree. */
-  entry: Entry
+  entry: ScheduleEntry
 }
 
 /** The Python source of a Modal app. It only gives the shared tick a machine, a Volume and a lease. */

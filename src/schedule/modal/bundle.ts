@@ -1,13 +1,16 @@
 import { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { bytesOf, inTree, nameOf, onDisk } from "../../workspace/names.js"
-import { isRepository, realPath } from "../../workspace/repository.js"
-import { fieldsOf, runGit } from "../../workspace/run-git.js"
-import { ask, insist } from "../backend.js"
-import type { Entry } from "../entries.js"
+import { bytesOf, fieldsOf, inTree, isRepository, nameOf, onDisk, realPath, runGit } from "../../api/host.js"
+import { requireSuccess, runProgram } from "../backend.js"
+import type { ScheduleEntry } from "../entries.js"
 
 /** Fills `stage`/bundle with what the image needs: this very untilmet, and the tree at `top` as work.tar. */
-export async function writeBundle(stage: string, entry: Entry, top: string, env: NodeJS.ProcessEnv): Promise<void> {
+export async function writeBundle(
+  stage: string,
+  entry: ScheduleEntry,
+  top: string,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
   const bundle = join(stage, "bundle")
   const dist = dirname(entry.cli)
   cpSync(dist, join(bundle, "dist"), { recursive: true, filter: (path) => path !== join(dist, "types") })
@@ -28,7 +31,10 @@ export async function writeBundle(stage: string, entry: Entry, top: string, env:
 
   const archive = join(bundle, "work.tar")
   const tar = (cwd: string, args: string[], input?: Buffer): unknown =>
-    insist(ask("tar", args, "Install tar.", { env: { ...env, COPYFILE_DISABLE: "1" }, cwd, input, timeout: 0 }), "tar")
+    requireSuccess(
+      runProgram("tar", args, "Install tar.", { env: { ...env, COPYFILE_DISABLE: "1" }, cwd, input, timeout: 0 }),
+      "tar",
+    )
   tar(top, ["-cf", archive, "--null", "-T", "-"], bytesOf(files.map((file) => `./${file}\0`).join("")))
   if (tracked) tar(history, ["-rf", archive, ".git"])
 }

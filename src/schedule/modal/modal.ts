@@ -1,16 +1,14 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
-import { LoopError } from "../../errors.js"
-import { verifyNotify } from "../../notify/notify.js"
-import type { AgentRef, Plan } from "../../plan/plan.js"
-import { readJson } from "../../state/files.js"
-import { inTree } from "../../workspace/names.js"
-import { realPath, treeTop } from "../../workspace/repository.js"
-import { type Answer, ask, insist } from "../backend.js"
-import { type Entry, entryDir } from "../entries.js"
+import { LoopError } from "../../api/basics.js"
+import { inTree, readJson, realPath, treeTop, verifyNotify } from "../../api/host.js"
+import type { AgentRef, Plan } from "../../api/types.js"
+import { agentsOf } from "../../api/unattended.js"
+import { type ProgramOutput, requireSuccess, runProgram } from "../backend.js"
+import { entryDir, type ScheduleEntry } from "../entries.js"
 import { readEnvFile } from "../env-file.js"
-import { agentsOf, agentVariables, keyWarnings } from "../environment.js"
+import { agentVariables, keyWarnings } from "../environment.js"
 import { type Expression, inexpressible, listed, refuseJointDays } from "../expression.js"
 import type { TickReport } from "../tick.js"
 import { appSource } from "./app.js"
@@ -23,13 +21,13 @@ const PACKAGES: Partial<Record<AgentRef["kind"], string>> = {
 /** The first deploy builds an image. */
 const DEPLOY_MS = 30 * 60_000
 
-const appName = ({ id }: Entry): string => `untilmet-${id}`
+const appName = ({ id }: ScheduleEntry): string => `untilmet-${id}`
 /** The Volume, the Dict and the Secret belong to the loop, so that its next schedule finds them. */
-export const storeName = ({ loopId }: Entry): string => `untilmet-${loopId}`
+export const storeName = ({ loopId }: ScheduleEntry): string => `untilmet-${loopId}`
 
 /** Deploys the entry's app with the user's own `modal` command. Returns warnings. */
 export async function deploy(
-  entry: Entry,
+  entry: ScheduleEntry,
   expression: Expression,
   plan: Plan,
   env: NodeJS.ProcessEnv,
@@ -46,7 +44,7 @@ export async function deploy(
     const source = appSource({ ...names, cron, timezone: entry.timezone ?? "UTC", agents: packages, entry: inside })
     for (const dir of [stage, entryDir(entry.id, env)]) writeFileSync(join(dir, "untilmet_app.py"), source)
     await writeBundle(stage, entry, top, env)
-    insist(modal(["deploy", "untilmet_app.py"], env, { cwd: stage, timeout: DEPLOY_MS }), "modal deploy")
+    requireSuccess(modal(["deploy", "untilmet_app.py"], env, { cwd: stage, timeout: DEPLOY_MS }), "modal deploy")
     return warnings
   } finally {
     rmSync(stage, { recursive: true, force: true })
@@ -54,31 +52,31 @@ export async function deploy(
 }
 
 /** Stops the app. The Volume and the Secret stay. */
-export function stopApp(entry: Entry, env: NodeJS.ProcessEnv): void {
-  const answer = modal(["app", "stop", "--yes", appName(entry)], env)
-  if (answer.ok) return
+export function stopApp(entry: ScheduleEntry, env: NodeJS.ProcessEnv): void {
+  const output = modal(["app", "stop", "--yes", appName(entry)], env)
+  if (output.ok) return
   // It may have stopped itself.
   const apps = rowsOf("app", env).filter((row) => Object.values(row).includes(appName(entry)))
-  if (apps.some(({ state = "" }) => !/^stopp/i.test(state))) insist(answer, "modal app stop")
+  if (apps.some(({ state = "" }) => !/^stopp/i.test(state))) requireSuccess(output, "modal app stop")
 }
 
 /** What the latest tick left on the Volume. Undefined before the first. */
-export function fetchReport(entry: Entry, env: NodeJS.ProcessEnv): TickReport | undefined {
+export function fetchReport(entry: ScheduleEntry, env: NodeJS.ProcessEnv): TickReport | undefined {
   const path = join(entryDir(entry.id, env), "report.json")
-  const answer = modal(["volume", "get", "--force", storeName(entry), `reports/${entry.id}.json`, path], env)
-  if (!answer.ok && /no such file|not found|does not exist/i.test(answer.said) && !/token/i.test(answer.said))
+  const output = modal(["volume", "get", "--force", storeName(entry), `reports/${entry.id}.json`, path], env)
+  if (!output.ok && /no such file|not found|does not exist/i.test(output.said) && !/token/i.test(output.said))
     return undefined
-  insist(answer, "modal volume get")
+  requireSuccess(output, "modal volume get")
   return readJson<TickReport>(path)
 }
 
-function modal(args: string[], env: NodeJS.ProcessEnv, more = {}): Answer {
-  return ask("modal", args, "Install it with `pip install modal`, and run `modal setup`.", { env, ...more })
+function modal(args: string[], env: NodeJS.ProcessEnv, more = {}): ProgramOutput {
+  return runProgram("modal", args, "Install it with `pip install modal`, and run `modal setup`.", { env, ...more })
 }
 
 /** The keys are the table's headings, whose case differs between releases. */
 function rowsOf(kind: "app" | "secret", env: NodeJS.ProcessEnv): Record<string, string | undefined>[] {
-  const { stdout, said } = insist(modal([kind, "list", "--json"], env), `modal ${kind} list`)
+  const { stdout, said } = requireSuccess(modal([kind, "list", "--json"], env), `modal ${kind} list`)
   try {
     const rows: object[] = JSON.parse(stdout.toString())
     return rows.map((row) => Object.fromEntries(Object.entries(row).map(([key, value]) => [key.toLowerCase(), value])))
@@ -96,7 +94,7 @@ function cronOf(expression: Expression): string {
 }
 
 /** The entry as the container will hold it. Refuses a loop that needs something that stays on this machine. */
-function insideEntry(entry: Entry, plan: Plan, top: string): Entry {
+function insideEntry(entry: ScheduleEntry, plan: Plan, top: string): ScheduleEntry {
   const refuse = (why: string, next: string): never => {
     throw new LoopError("not-for-modal", `This loop cannot run on Modal: ${why}.`, next)
   }
@@ -119,7 +117,7 @@ function insideEntry(entry: Entry, plan: Plan, top: string): Entry {
 
 /** Values reach `modal` in a private file, since any user can read a command line. */
 function ensureSecret(
-  entry: Entry,
+  entry: ScheduleEntry,
   plan: Plan,
   stage: string,
   env: NodeJS.ProcessEnv,
@@ -139,12 +137,12 @@ function ensureSecret(
   if (Object.keys(values).length === 0) return { secret: null, warnings }
   const path = join(stage, "secret.json")
   writeFileSync(path, JSON.stringify(values), { mode: 0o600 })
-  insist(modal(["secret", "create", secret, "--from-json", path], env), "modal secret create")
+  requireSuccess(modal(["secret", "create", secret, "--from-json", path], env), "modal secret create")
   rmSync(path)
   return { secret, warnings }
 }
 
 /** Of the user's variables, only their word on the sandbox holds on another machine too. */
-function sandboxSetting({ env: { UNTILMET_SANDBOX } }: Entry): Entry["env"] {
+function sandboxSetting({ env: { UNTILMET_SANDBOX } }: ScheduleEntry): ScheduleEntry["env"] {
   return UNTILMET_SANDBOX ? { UNTILMET_SANDBOX } : {}
 }
