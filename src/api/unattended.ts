@@ -1,12 +1,11 @@
 // Running a loop in the background, while its user may be at work in the same checkout.
 
 import { defaultAgent } from "../agents/adapters.js"
-import { verifySpec } from "../compose/preflight.js"
 import { LoopError } from "../errors.js"
-import { askGit } from "../git/command.js"
-import { loopPlansOf } from "../plan/loops.js"
 import type { LoopSpec } from "../plan/functions.js"
+import { loopPlansOf } from "../plan/loops.js"
 import type { AgentRef, Plan } from "../plan/plan.js"
+import { verifySpec } from "../run/preflight.js"
 import { readIdentity, writeIdentity } from "../state/identity.js"
 import { loopDir } from "../state/paths.js"
 import { readSummary } from "../state/status.js"

@@ -2,7 +2,7 @@
 
 export { type Ending, EXIT_CODES, endingOf, nextStep, progressLines, reasonOf, typed } from "../core/endings.js"
 export { takesWords } from "../core/events.js"
-export { dollars, plural } from "../core/limits.js"
+export { dollars, exact, plural } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"
 
 import { nextStep } from "../core/endings.js"

@@ -1,22 +1,22 @@
 import type { Client, WorkflowExecutionDescription } from "@temporalio/client"
-import { LoopError, messageOf } from "../errors.js"
-import { refuseNewer } from "../state/identity.js"
-import { Board } from "./board.js"
+import { LoopError, messageOf } from "../api/basics.js"
+import { refuseNewer } from "../api/host.js"
+import { Dispatcher } from "./dispatcher.js"
 import {
   ANSWER,
   CANCEL,
+  type ItemAnswer,
   type JobEnding,
-  type Reply,
+  type JobState,
   type SliceOrder,
-  type Standing,
   WORKFLOW,
   workflowIdOf,
 } from "./job.js"
 import { loadClientSdk } from "./sdk.js"
-import { type Server, unreachable } from "./server.js"
+import { type TemporalServer, unreachable } from "./server.js"
 
 export interface JobView {
-  board: Board
+  dispatcher: Dispatcher
   queue: string
   /** Absent while the job is open. `terminated`: somebody ended its workflow by force. */
   ending?: JobEnding | "terminated"
@@ -30,14 +30,15 @@ export interface ListedJob {
   startedAt: number
 }
 
-type Sdk = ReturnType<typeof loadClientSdk>
-type Payloads = { payloads?: Parameters<Sdk["defaultPayloadConverter"]["fromPayload"]>[0][] | null } | null | undefined
+type ClientModule = ReturnType<typeof loadClientSdk>
+type Payloads =
+  { payloads?: Parameters<ClientModule["defaultPayloadConverter"]["fromPayload"]>[0][] | null } | null | undefined
 
 const ACTIVITY_QUEUE = 2
 const SCHEDULED = 1
 
 /** Connects for as long as `use` takes. */
-export async function withFleet<T>(server: Server, use: (fleet: Fleet) => Promise<T>): Promise<T> {
+export async function withFleet<T>(server: TemporalServer, use: (fleet: Fleet) => Promise<T>): Promise<T> {
   const sdk = loadClientSdk()
   const connection = await sdk.Connection.connect({ ...server.connection, connectTimeout: "10s" }).catch((error) => {
     throw unreachable(server, error)
@@ -60,19 +61,19 @@ export async function withFleet<T>(server: Server, use: (fleet: Fleet) => Promis
 
 export class Fleet {
   constructor(
-    private readonly sdk: Sdk,
+    private readonly sdk: ClientModule,
     private readonly client: Client,
   ) {}
 
-  async start(standing: Standing, queue: string): Promise<void> {
-    const { id, lostAfterMs } = standing.job
+  async start(jobState: JobState, queue: string): Promise<void> {
+    const { id, lostAfterMs } = jobState.job
     // Taking over a large job means replaying its history, which on a busy worker outlasts the default of 10 s.
     const workflowTaskTimeout = Math.min(Math.max(lostAfterMs, 10_000), 120_000)
     try {
       await this.client.workflow.start(WORKFLOW, {
         workflowId: workflowIdOf(id),
         taskQueue: queue,
-        args: [standing],
+        args: [jobState],
         workflowTaskTimeout,
       })
     } catch (error) {
@@ -96,7 +97,7 @@ export class Fleet {
     }
     const { events } = await this.client.workflow.getHandle(workflowIdOf(id), described.runId).fetchHistory()
     if (events?.at(-1)?.workflowExecutionContinuedAsNewEventAttributes) return this.read(id)
-    const { board, ending, items } = this.replay(events ?? [])
+    const { dispatcher, ending, items } = this.replay(events ?? [])
     const pending: JobView["pending"] = new Map()
     for (const activity of described.raw.pendingActivities ?? []) {
       pending.set(items.get(activity.activityId ?? "") ?? -1, {
@@ -106,7 +107,7 @@ export class Fleet {
       })
     }
     const ended = ending ?? (["RUNNING", "CONTINUED_AS_NEW"].includes(described.status.name) ? undefined : "terminated")
-    return { board, queue: described.taskQueue, pending, ending: ended }
+    return { dispatcher, queue: described.taskQueue, pending, ending: ended }
   }
 
   /** Returns once the job has ended, in whatever way. */
@@ -140,7 +141,7 @@ export class Fleet {
     return pollers.length
   }
 
-  answer(id: string, reply: Reply): Promise<void> {
+  answer(id: string, reply: ItemAnswer): Promise<void> {
     return this.signal(id, ANSWER, reply)
   }
 
@@ -166,11 +167,11 @@ export class Fleet {
   }
 
   /** `items` gives the item of each activity id. */
-  private replay(events: HistoryEvent[]): { board: Board; ending?: JobEnding; items: Map<string, number> } {
+  private replay(events: HistoryEvent[]): { dispatcher: Dispatcher; ending?: JobEnding; items: Map<string, number> } {
     const first = <T>(list: Payloads): T => this.sdk.defaultPayloadConverter.fromPayload<T>(list?.payloads?.[0] ?? {})
-    const standing = first<Standing>(events[0]?.workflowExecutionStartedEventAttributes?.input)
-    refuseNewer(standing.job.format, `The job ${standing.job.id}`)
-    const board = new Board(standing)
+    const jobState = first<JobState>(events[0]?.workflowExecutionStartedEventAttributes?.input)
+    refuseNewer(jobState.job.format, `The job ${jobState.job.id}`)
+    const dispatcher = new Dispatcher(jobState)
     const [items, scheduled] = [new Map<string, number>(), new Map<string, number>()]
     let ending: JobEnding | undefined
     for (const event of events) {
@@ -183,17 +184,17 @@ export class Fleet {
       const item = scheduled.get(String((done ?? lost)?.scheduledEventId))
       if (begun?.activityType?.name === "slice") {
         const order = first<SliceOrder>(begun.input)
-        board.start(order)
+        dispatcher.start(order)
         scheduled.set(String(event.eventId), order.item)
         items.set(begun.activityId ?? "", order.item)
-      } else if (item !== undefined && done) board.finish(item, first(done.result))
-      else if (item !== undefined) board.lose(item)
-      else if (signal?.signalName === ANSWER) board.answer(first(signal.input))
+      } else if (item !== undefined && done) dispatcher.finish(item, first(done.result))
+      else if (item !== undefined) dispatcher.lose(item)
+      else if (signal?.signalName === ANSWER) dispatcher.answer(first(signal.input))
       else if (signal?.signalName === CANCEL || event.workflowExecutionCancelRequestedEventAttributes)
-        board.cancelled = true
+        dispatcher.cancelled = true
       else if (end) ending = first(end.result)
     }
-    return { board, ending, items }
+    return { dispatcher, ending, items }
   }
 }
 

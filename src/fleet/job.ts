@@ -1,5 +1,6 @@
 // What Temporal is told about a job. These shapes lie in workflow histories, so later releases must go on reading them.
 // They hold numbers and names only: goals, items, reasons and questions stay in the git remote.
+import { STATE_WORDS } from "../api/words.js"
 
 export const WORKFLOW = "untilmetJob"
 export const ANSWER = "answer"
@@ -9,7 +10,7 @@ export const OVERDRAWN = "overdrawn"
 export const MAX_ITEMS = 10_000
 export const MAX_AT_ONCE = 500
 
-export interface Job {
+export interface FleetJob {
   format: number
   id: string
   /** Tells it from an earlier job with the same id, which a worker may still have a copy of. */
@@ -43,20 +44,20 @@ export const ITEM_STATES = [
 export type ItemState = (typeof ITEM_STATES)[number]
 
 /** A tuple, since the rows of a whole job must fit one payload. */
-export type Row = [state: ItemState, slices: number, rounds: number, usd: number]
+export type ItemRow = [state: ItemState, slices: number, rounds: number, usd: number]
 
 /** One person's answer to the questions that these slices ended with. */
-export interface Reply {
+export interface ItemAnswer {
   approved: boolean
   text: string
   to: [item: number, slice: number][]
 }
 
 /** All that the workflow knows. It is the input of each of a job's workflow runs. */
-export interface Standing {
-  job: Job
-  rows: Row[]
-  replies: Reply[]
+export interface JobState {
+  job: FleetJob
+  rows: ItemRow[]
+  replies: ItemAnswer[]
   /** The most that a round has cost, on a slice's average. */
   roundUsd: number
   /** Set aside for slices that never reported back, and may have spent it. */
@@ -65,8 +66,11 @@ export interface Standing {
   errorsInARow: number
 }
 
+/** What a worker needs of a job. It is repeated in every order, and a history has a size limit. */
+export type JobRef = Pick<FleetJob, "format" | "id" | "stamp" | "remote" | "sliceRounds">
+
 export interface SliceOrder {
-  job: Pick<Job, "format" | "id" | "stamp" | "remote" | "sliceRounds">
+  job: JobRef
   item: number
   /** Counts from 1 for each item. */
   slice: number
@@ -86,7 +90,7 @@ export interface SliceResult {
 export type JobEnding = Exclude<ItemState, "running" | "queued" | "waiting">
 
 export interface JobNotice {
-  job: SliceOrder["job"]
+  job: JobRef
   ending: JobEnding
   reason: string
   rounds: number
@@ -102,17 +106,30 @@ export function workflowIdOf(id: string): string {
   return `untilmet/${id}`
 }
 
-/** What a worker needs of a job. It is repeated in every order, so it is kept small. */
-export function briefOf({ format, id, stamp, remote, sliceRounds }: Job): SliceOrder["job"] {
+export function jobRefOf({ format, id, stamp, remote, sliceRounds }: FleetJob): JobRef {
   return { format, id, stamp, remote, sliceRounds }
 }
 
-export function freshStanding(job: Job, items: number): Standing {
-  const rows = Array.from({ length: items }, (): Row => ["queued", 0, 0, 0])
+export function newJobState(job: FleetJob, items: number): JobState {
+  const rows = Array.from({ length: items }, (): ItemRow => ["queued", 0, 0, 0])
   return { job, rows, replies: [], roundUsd: 0, unaccountedUsd: 0, usdUnknown: false, errorsInARow: 0 }
 }
 
-/** Sums of dollars are rounded as the engine rounds them, so that a budget can come to exactly nothing. */
-export function exact(usd: number): number {
-  return Math.round(usd * 1e9) / 1e9
+export function countStates(states: ItemState[]): Record<ItemState, number> {
+  const counts = ITEM_STATES.map((state) => [state, states.filter((each) => each === state).length])
+  return Object.fromEntries(counts)
+}
+
+/** `item` is the job's id and the item's key, as they are typed. */
+export function howToAnswer(item: string): string {
+  return `Answer with \`loop fleet approve ${item}\` or \`loop fleet reject ${item} --reason "…"\`.`
+}
+
+export function stateWords(state: ItemState): string {
+  return state === "queued" ? state : STATE_WORDS[state]
+}
+
+/** "27 met, 2 out of rounds, 1 error". */
+export function countsText(counts: Record<ItemState, number>): string {
+  return ITEM_STATES.flatMap((state) => (counts[state] > 0 ? `${counts[state]} ${stateWords(state)}` : [])).join(", ")
 }

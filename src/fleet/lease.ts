@@ -1,29 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises"
-import { LoopError } from "../errors.js"
-import { FORMAT } from "../state/identity.js"
-import { exact } from "./job.js"
-import { refuseLeaks } from "./leaks.js"
-import { type ItemRecord, recordIn } from "./manifest.js"
-import { type Depot, type Move, REFS } from "./remote.js"
+import { LoopError } from "../api/basics.js"
+import { FORMAT } from "../api/host.js"
+import { type Checkout, type RefUpdate, refuseLeaks } from "../api/transfer.js"
+import { exact } from "../api/words.js"
+import { type ItemRecord, REFS, recordIn } from "./manifest.js"
 
-export interface LeaseSite {
-  depot: Depot
-  job: string
-  key: string
-  /** The job's base commit. */
-  base: string
-  author: string
-}
-
-/** What a push may carry beside the record: trees for the item's state, and for its branch. */
-export interface Cargo {
-  state?: string
-  branch?: { tree: string; message: string }
-}
-
-/** Another try has taken the item over. */
-class Superseded extends Error {}
-
+const SUPERSEDED = "Another worker has taken this item over, so nothing more is pushed from here."
 const PUSH_PAUSES_MS = [500, 2000, 8000]
 
 /**
@@ -35,13 +17,18 @@ export class Lease {
   /** The commits that the item's refs stand at. */
   at: { record?: string; state?: string; branch?: string } = {}
 
-  constructor(private readonly site: LeaseSite) {}
+  constructor(
+    private readonly checkout: Checkout,
+    private readonly job: string,
+    private readonly key: string,
+    private readonly author: string,
+  ) {}
 
   async read(signal: AbortSignal): Promise<void> {
-    const { depot } = this.site
+    const { repo } = this.checkout
     // Patterns, since naming a ref that does not exist yet is an error.
-    await depot.fetch([`+${this.ref("*")}:refs/item/*`, `+${this.ref("branch")}*:refs/item/branch*`], signal)
-    const refs = await depot.refs("refs/item/")
+    await repo.fetch([`+${this.ref("*")}:refs/item/*`, `+${this.ref("branch")}*:refs/item/branch*`], signal)
+    const refs = await repo.refs("refs/item/")
     this.at = { record: refs.get("record")?.id, state: refs.get("state")?.id, branch: refs.get("branch")?.id }
     this.record = recordIn(refs.get("record")?.message, this.ref("record")) ?? this.record
   }
@@ -49,41 +36,51 @@ export class Lease {
   /** `spent` is the item's total as an earlier try last knew it, which covers a round that was never pushed. */
   async claim(slice: number, attempt: number, spent: number): Promise<void> {
     const held = this.record
-    if ((held.slice - slice || held.attempt - attempt) >= 0) throw this.superseded()
-    const usd = Math.max(held.usd, spent)
-    await this.write({ slice, attempt, usd, unkeptUsd: exact(held.unkeptUsd + usd - held.usd) })
+    if ((held.slice - slice || held.attempt - attempt) >= 0) throw new Error(SUPERSEDED)
+    await this.write({ slice, attempt, ...this.withUnkept(spent) })
   }
 
-  async write(changes: Partial<ItemRecord>, { state, branch }: Cargo = {}): Promise<void> {
-    const { depot, base, author } = this.site
+  /** The record's spend, raised to `total` by work that was paid for and is not in the pushed journal. */
+  withUnkept(total: number): Pick<ItemRecord, "usd" | "unkeptUsd"> {
+    const { usd, unkeptUsd } = this.record
+    return { usd: Math.max(usd, total), unkeptUsd: exact(unkeptUsd + Math.max(0, total - usd)) }
+  }
+
+  /** Pushes the changed record, and with it any trees for the item's state and its branch. */
+  async write(
+    changes: Partial<ItemRecord>,
+    { state, branch }: { state?: string; branch?: { tree: string; message: string } } = {},
+  ): Promise<void> {
+    const { checkout, author } = this
+    const { repo, base } = checkout
     const to: Lease["at"] = {}
     // With the base as an ancestor, git knows that the remote has every file which the worker left alone.
-    if (state) to.state = depot.commit(state, [this.at.state ?? base], author, "The state of a loop")
-    if (branch) to.branch = depot.commit(branch.tree, [base], author, branch.message)
+    if (state) to.state = repo.commit(state, [this.at.state ?? base.commit], author, "The state of a loop")
+    if (branch) to.branch = repo.commit(branch.tree, [base.commit], author, branch.message)
     const record = { ...this.record, ...changes, commit: to.branch ?? this.record.commit }
-    to.record = depot.commit(depot.store.putFolder([]), [this.at.record], author, JSON.stringify(record))
+    to.record = repo.commit(repo.store.putFolder([]), [this.at.record], author, JSON.stringify(record))
     const names = Object.keys(to) as (keyof Lease["at"])[]
-    const moves = names.map((name) => ({ ref: this.ref(name), from: this.at[name], to: to[name] as string }))
-    if (state || branch) await refuseLeaks(depot, moves, base)
-    await this.push(moves, to.record)
+    const updates = names.map((name) => ({ ref: this.ref(name), from: this.at[name], to: to[name] as string }))
+    if (state || branch) await refuseLeaks(checkout, updates)
+    await this.push(updates, to.record)
     this.at = { ...this.at, ...to }
     this.record = record
   }
 
   /** A paid round is worth a few tries. After a failure the remote is asked, since only the reply may have been lost. */
-  private async push(moves: Move[], record: string): Promise<void> {
-    const { depot } = this.site
+  private async push(updates: RefUpdate[], record: string): Promise<void> {
+    const { repo } = this.checkout
     for (let tries = 0; ; tries++) {
       try {
-        return await depot.push(moves)
+        return await repo.push(updates)
       } catch (error) {
-        const reached = await depot.fetch([`+${this.ref("record")}*:refs/probe/record*`]).then(
+        const reached = await repo.fetch([`+${this.ref("record")}*:refs/probe/record*`]).then(
           () => true,
           () => false,
         )
-        const now = reached ? (await depot.refs("refs/probe/")).get("record")?.id : this.at.record
+        const now = reached ? (await repo.refs("refs/probe/")).get("record")?.id : this.at.record
         if (now === record) return
-        if (now !== this.at.record) throw this.superseded()
+        if (now !== this.at.record) throw new Error(SUPERSEDED)
         if (tries >= PUSH_PAUSES_MS.length) throw error
         await sleep(PUSH_PAUSES_MS[tries])
       }
@@ -95,17 +92,13 @@ export class Lease {
     if (!this.at.branch || this.at.branch === this.record.commit) return
     throw new LoopError(
       "fleet-branch-moved",
-      `Somebody else has pushed to ${REFS.branch(this.site.job, this.site.key)}, and going on would overwrite that.`,
+      `Somebody else has pushed to ${REFS.branch(this.job, this.key)}, and going on would overwrite that.`,
       "Keep their commits under another name, delete the branch, then resume the job.",
     )
   }
 
   private ref(name: string): string {
-    const { job, key } = this.site
+    const { job, key } = this
     return name === "branch" ? `refs/heads/${REFS.branch(job, key)}` : `${REFS.item(job, key)}/${name}`
-  }
-
-  private superseded(): Superseded {
-    return new Superseded("Another worker has taken this item over, so nothing more is pushed from here.")
   }
 }

@@ -1,15 +1,24 @@
 // What a job keeps in its remote beside the work. Both shapes are stored formats.
 import { join } from "node:path"
-import type { Question } from "../core/events.js"
-import { parseObject } from "../state/files.js"
-import { refuseNewer } from "../state/identity.js"
-import { openScratch } from "../workspace/scratch.js"
-import type { Job, SliceResult } from "./job.js"
-import { Depot, REFS } from "./remote.js"
+import { openScratch, refuseNewer } from "../api/host.js"
+import { parseObject } from "../api/text.js"
+import { BareRepo } from "../api/transfer.js"
+import type { Question } from "../api/types.js"
+import type { FleetJob, SliceResult } from "./job.js"
+
+/** Where a job lies in its remote. Only the branches are fetched by an ordinary clone. */
+export const REFS = {
+  /** A commit with no history that holds job.json. */
+  manifest: (job: string): string => `refs/untilmet/${job}/job`,
+  base: (job: string): string => `refs/untilmet/${job}/base`,
+  /** Holds `record`, which is small, and `state`. */
+  item: (job: string, key: string): string => `refs/untilmet/${job}/items/${key}`,
+  branch: (job: string, key: string): string => `fleet/${job}/${key}`,
+} as const
 
 export const MANIFEST_FILE = "job.json"
 
-export interface Manifest {
+export interface JobManifest {
   format: number
   /** The loop's file, relative to the top of the repository. */
   file: string
@@ -26,7 +35,7 @@ export interface Manifest {
 /** Where an item stands. It is the message of a commit, and each push adds one. */
 export interface ItemRecord {
   format: number
-  /** The fence: only this try of this slice may push next. */
+  /** Only this try of this slice may push next, or a worker that was presumed dead could overwrite its successor. */
   slice: number
   attempt: number
   rounds: number
@@ -37,13 +46,20 @@ export interface ItemRecord {
   unkeptUsd: number
   /** Where we last left the item's branch. */
   commit?: string
-  /** How the latest slice to end did so. It is dropped when the loop moves on. */
-  ended?: { slice: number; result: SliceResult; reason: string; question?: Question }
+  /** How the latest slice to end did so. It is dropped when the loop updates on. */
+  ended?: SliceEnding
+}
+
+export interface SliceEnding {
+  slice: number
+  result: SliceResult
+  reason: string
+  question?: Question
 }
 
 /** Needs the job's manifest to have been fetched as refs/manifest. */
-export async function manifestIn(depot: Depot, id: string): Promise<Manifest> {
-  const manifest: Manifest = JSON.parse(`${await depot.git(["cat-file", "blob", `refs/manifest:${MANIFEST_FILE}`])}`)
+export async function manifestIn(repo: BareRepo, id: string): Promise<JobManifest> {
+  const manifest: JobManifest = JSON.parse(`${await repo.git(["cat-file", "blob", `refs/manifest:${MANIFEST_FILE}`])}`)
   refuseNewer(manifest.format, `The job ${id}`)
   return manifest
 }
@@ -58,14 +74,14 @@ export function recordIn(message: string | undefined, ref: string): ItemRecord |
 export async function fetchRecords({
   id,
   remote,
-}: Job): Promise<{ manifest: Manifest; records: Map<string, ItemRecord | undefined> }> {
+}: FleetJob): Promise<{ manifest: JobManifest; records: Map<string, ItemRecord | undefined> }> {
   const scratch = await openScratch()
   try {
-    const depot = new Depot(join(scratch.dir, "records.git"), remote)
-    await depot.fetch([`${REFS.manifest(id)}:refs/manifest`, `${REFS.item(id, "*")}/record:refs/records/*`])
-    const refs = [...(await depot.refs("refs/records/"))]
+    const repo = new BareRepo(join(scratch.dir, "records.git"), remote)
+    await repo.fetch([`${REFS.manifest(id)}:refs/manifest`, `${REFS.item(id, "*")}/record:refs/records/*`])
+    const refs = [...(await repo.refs("refs/records/"))]
     return {
-      manifest: await manifestIn(depot, id),
+      manifest: await manifestIn(repo, id),
       records: new Map(refs.map(([key, { message }]) => [key, recordIn(message, REFS.item(id, key))])),
     }
   } finally {

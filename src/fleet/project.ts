@@ -1,16 +1,14 @@
 // The submitter's repository. Workers get its HEAD and nothing else, so whatever a job needs must be in that commit.
 import { existsSync } from "node:fs"
 import { relative, resolve } from "node:path"
-import { LoopError } from "../errors.js"
-import type { LoopSpec } from "../plan/functions.js"
-import { createRedactor } from "../process/redact.js"
-import { inTree, nameOf } from "../workspace/names.js"
-import { isRepository, realPath, treeTop } from "../workspace/repository.js"
-import { fieldsOf, runGit } from "../workspace/run-git.js"
-import { pushCommit } from "./remote.js"
-import type { Shape } from "./shape.js"
+import { LoopError } from "../api/basics.js"
+import { fieldsOf, inTree, isRepository, nameOf, realPath, runGit, treeTop } from "../api/host.js"
+import { createRedactor } from "../api/text.js"
+import { pushCommit } from "../api/transfer.js"
+import type { LoopSpec } from "../api/types.js"
+import type { JobPlan } from "./job-plan.js"
 
-export interface Project {
+export interface SubmittedProject {
   top: string
   /** An address that means the same on every machine that can reach it. */
   remote: string
@@ -19,11 +17,11 @@ export interface Project {
   pushHead(ref: string): Promise<void>
 }
 
-type Git = (...args: string[]) => Promise<string>
+type AskGit = (...args: string[]) => Promise<string>
 
-export async function openProject({ root }: LoopSpec, shape: Shape, remoteName: string): Promise<Project> {
+export async function openProject({ root }: LoopSpec, jobPlan: JobPlan, remoteName: string): Promise<SubmittedProject> {
   const top = treeTop(root)
-  const git: Git = async (...args) => `${await runGit(args, { cwd: top, answers: [1, 2, 128] })}`.trim()
+  const git: AskGit = async (...args) => `${await runGit(args, { cwd: top, answers: [1, 2, 128] })}`.trim()
   const head = isRepository(top) ? await git("rev-parse", "--verify", "--quiet", "HEAD") : ""
   if (!head)
     throw refusal(
@@ -31,7 +29,7 @@ export async function openProject({ root }: LoopSpec, shape: Shape, remoteName: 
       "Workers get the project through git: commit it.",
     )
   if (head.length !== 40) throw refusal("The fleet cannot use a SHA-256 repository.", "Run this file with `loop run`.")
-  if (treeTop(resolve(root, shape.loop.workspace)) !== top)
+  if (treeTop(resolve(root, jobPlan.loop.workspace)) !== top)
     throw refusal(
       "The loop's work tree is outside this repository, or ignored by it.",
       "Keep the two in one repository.",
@@ -48,26 +46,25 @@ export async function openProject({ root }: LoopSpec, shape: Shape, remoteName: 
   const committed = new Set(rows.map((row) => row.slice(row.indexOf("\t") + 1)))
   const status = await runGit(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"], { cwd: top })
   const dirty = fieldsOf(status).map((row) => nameOf(row).slice(3))
-  for (const path of barFiles(root, shape)) {
+  for (const path of barFiles(root, jobPlan)) {
     const name = inTree(top, realPath(path))
     if (name && committed.has(name) && !dirty.includes(name)) continue
     const shown = relative(process.cwd(), path)
     if (name) throw refusal(`${shown} is not committed as it is, and workers get only HEAD.`, "Commit it.")
-    throw refusal(`${shown} is outside the repository, and workers get only that.`, "Move it in, and commit it.")
+    throw refusal(`${shown} is outside the repository, and workers get only that.`, "RefUpdate it in, and commit it.")
   }
   const remote = await addressOf(git, remoteName, top)
-  const gitDir = await git("rev-parse", "--absolute-git-dir")
   const some = `${dirty.slice(0, 3).join(", ")}${dirty.length > 3 ? ` and ${dirty.length - 3} more` : ""}`
   return {
     top,
     remote,
     author: /^.*>/.exec(await git("var", "GIT_AUTHOR_IDENT"))?.[0] ?? "untilmet <untilmet@localhost>",
     warnings: dirty.length > 0 ? [`Workers start from HEAD, without your uncommitted changes: ${some}.`] : [],
-    pushHead: (ref) => pushCommit(gitDir, top, remote, head, ref),
+    pushHead: (ref) => pushCommit(top, remote, head, ref),
   }
 }
 
-function barFiles(root: string, { loop, sources }: Shape): string[] {
+function barFiles(root: string, { loop, sources }: JobPlan): string[] {
   const prompts = [loop.goal, loop.worker.prompt, loop.judges.prompt].map((ref) => ref && "file" in ref && ref.file)
   const scorecards = loop.checks.map((check) => check.kind === "scorecard" && check.file)
   const named = [...prompts, ...scorecards, loop.context.planFile].flatMap((file) =>
@@ -76,7 +73,7 @@ function barFiles(root: string, { loop, sources }: Shape): string[] {
   return [...sources, ...named]
 }
 
-async function addressOf(git: Git, name: string, top: string): Promise<string> {
+async function addressOf(git: AskGit, name: string, top: string): Promise<string> {
   const named = await git("remote", "get-url", "--push", "--", name)
   const address = named || name
   if (

@@ -1,10 +1,10 @@
-import type { Question } from "../core/events.js"
-import { LoopError } from "../errors.js"
-import { closest } from "../plan/suggest.js"
+import { LoopError } from "../api/basics.js"
+import { closest } from "../api/text.js"
+import type { Question } from "../api/types.js"
+import { exact } from "../api/words.js"
 import type { Fleet, JobView } from "./client.js"
-import { exact, ITEM_STATES, type ItemState, type Row } from "./job.js"
-import { fetchRecords } from "./manifest.js"
-import { REFS } from "./remote.js"
+import { countStates, type ItemRow, type ItemState } from "./job.js"
+import { fetchRecords, REFS } from "./manifest.js"
 
 export interface ItemReport {
   key: string
@@ -51,11 +51,11 @@ export interface JobReport {
 
 /** Joins what Temporal knows of a job with what its remote does. No worker need be up. */
 export async function readJob(fleet: Fleet, id: string): Promise<JobReport> {
-  const { board, queue, ending, pending } = await fleet.read(id)
-  const { remote, usd, atOnce } = board.job
-  const [{ manifest, records }, workers] = await Promise.all([fetchRecords(board.job), fleet.workers(queue)])
+  const { dispatcher, queue, ending, pending } = await fleet.read(id)
+  const { remote, usd, atOnce } = dispatcher.job
+  const [{ manifest, records }, workers] = await Promise.all([fetchRecords(dispatcher.job), fleet.workers(queue)])
   const items = manifest.items.map(({ key, title }, index): ItemReport => {
-    const [dispatched, slices, rounds, usd] = board.rows[index] as Row
+    const [dispatched, slices, rounds, usd] = dispatcher.rows[index] as ItemRow
     const record = records.get(key)
     const { worker, trouble } = (!ending && pending.get(index)) || {}
     const state = dispatched === "running" && !worker ? "queued" : dispatched
@@ -73,14 +73,13 @@ export async function readJob(fleet: Fleet, id: string): Promise<JobReport> {
       question: state === "waiting" ? ended?.question : undefined,
     }
   })
-  const count = (state: ItemState): number => items.filter((item) => item.state === state).length
   return {
     ...{ id, title: manifest.title, remote, queue, ending: ending ?? null },
-    ...{ cancelling: board.cancelled && !ending, halted: board.halted, workers, limits: { usd, atOnce } },
+    ...{ cancelling: dispatcher.cancelled && !ending, halted: dispatcher.halted, workers, limits: { usd, atOnce } },
     usd: exact(items.reduce((sum, item) => sum + item.usd, 0)),
-    usdUnknown: board.standing().usdUnknown || items.some((item) => item.usdUnknown),
+    usdUnknown: dispatcher.toState().usdUnknown || items.some((item) => item.usdUnknown),
     usdEstimated: [...records.values()].some((record) => record?.usdEstimated),
-    counts: Object.fromEntries(ITEM_STATES.map((state) => [state, count(state)])) as JobReport["counts"],
+    counts: countStates(items.map(({ state }) => state)),
     items,
   }
 }

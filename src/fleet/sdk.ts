@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import type * as ActivitySdk from "@temporalio/activity"
 import type * as ClientSdk from "@temporalio/client"
-import { LoopError, messageOf } from "../errors.js"
+import { LoopError, messageOf } from "../api/basics.js"
 
 export interface SdkWorker {
   run(): Promise<void>

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs"
-import { LoopError, messageOf } from "../errors.js"
+import { LoopError, messageOf } from "../api/basics.js"
 
 export interface ServerOptions {
   address?: string
@@ -11,7 +11,7 @@ export interface ServerOptions {
   tlsServerName?: string
 }
 
-export interface Server {
+export interface TemporalServer {
   namespace: string
   /** As both of the SDK's kinds of connection take it. */
   connection: {
@@ -24,7 +24,7 @@ export interface Server {
 }
 
 /** Flags win over the variables, which are those of Temporal's own tools. The API key has no flag, since `ps` shows flags. */
-export function serverOf(options: ServerOptions, env: NodeJS.ProcessEnv): Server {
+export function serverOf(options: ServerOptions, env: NodeJS.ProcessEnv): TemporalServer {
   const address = (options.address ?? env.TEMPORAL_ADDRESS ?? "").trim()
   if (!/^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i.test(address)) {
     throw new LoopError(
@@ -48,7 +48,7 @@ export function serverOf(options: ServerOptions, env: NodeJS.ProcessEnv): Server
   }
 }
 
-export function unreachable({ connection }: Server, error: unknown): LoopError {
+export function unreachable({ connection }: TemporalServer, error: unknown): LoopError {
   return new LoopError(
     "fleet-unreachable",
     `Cannot reach Temporal at ${connection.address}: ${messageOf(error)}.`,

@@ -1,20 +1,15 @@
 import { randomBytes } from "node:crypto"
 import { basename, join, resolve } from "node:path"
-import { loadLoop } from "../api/load.js"
-import { plural } from "../core/limits.js"
-import { LoopError } from "../errors.js"
-import { readItems } from "../language/items.js"
-import { createRedactor } from "../process/redact.js"
-import { FORMAT } from "../state/identity.js"
-import { inTree } from "../workspace/names.js"
-import { openScratch } from "../workspace/scratch.js"
-import { FILE } from "../workspace/store.js"
+import { LoopError } from "../api/basics.js"
+import { FORMAT, inTree, openScratch } from "../api/host.js"
+import { createRedactor } from "../api/text.js"
+import { BareRepo, loadLoop, readItems } from "../api/transfer.js"
+import { plural } from "../api/words.js"
 import { type Fleet, jobEnded, jobExists } from "./client.js"
-import { freshStanding, type Job, MAX_AT_ONCE, MAX_ITEMS, type Row } from "./job.js"
-import { MANIFEST_FILE, type Manifest } from "./manifest.js"
-import { openProject, type Project } from "./project.js"
-import { Depot, REFS } from "./remote.js"
-import { shapeOf } from "./shape.js"
+import { type FleetJob, type ItemRow, MAX_AT_ONCE, MAX_ITEMS, newJobState } from "./job.js"
+import { jobPlanOf } from "./job-plan.js"
+import { type JobManifest, MANIFEST_FILE, REFS } from "./manifest.js"
+import { openProject, type SubmittedProject } from "./project.js"
 
 export interface SubmitOptions {
   id?: string
@@ -28,9 +23,9 @@ export interface SubmitOptions {
 }
 
 export interface Submission {
-  job: Job
-  manifest: Manifest
-  project: Project
+  job: FleetJob
+  manifest: JobManifest
+  project: SubmittedProject
   warnings: string[]
 }
 
@@ -40,9 +35,9 @@ const JOB_ID = /^[a-z\d][a-z\d_-]{0,63}$/i
 /** Reads and checks a job. It contacts nobody. */
 export async function prepareJob(file: string, options: SubmitOptions): Promise<Submission> {
   const spec = await loadLoop(file)
-  const shape = shapeOf(spec)
-  const { loop, forEach } = shape
-  const project = await openProject(spec, shape, options.remote)
+  const jobPlan = jobPlanOf(spec)
+  const { loop, forEach } = jobPlan
+  const project = await openProject(spec, jobPlan, options.remote)
   const name =
     spec.name
       .toLowerCase()
@@ -69,26 +64,15 @@ export async function prepareJob(file: string, options: SubmitOptions): Promise<
       "Name the variable in single quotes, so that each worker's shell fills it in.",
     )
   }
-  const usd = options.usd === undefined ? shape.usd : options.usd
+  const usd = options.usd === undefined ? jobPlan.usd : options.usd
   const { remote, author, top } = project
   const { sliceRounds, lostAfterMs, setup } = options
-  const itemUsd = loop.limits.usd
-  const notifies = spec.plan.notify.length > 0
+  const limits = { atOnce, usd, itemUsd: loop.limits.usd, sliceRounds, lostAfterMs }
+  const stamp = randomBytes(4).toString("hex")
   const serial = atOnce === 1 && items.length > 1 && options.atOnce === undefined
   const hint = `The ${plural(items.length, "item")} run one at a time. For more, give --at-once N, or write \`, N at a time\`.`
   return {
-    job: {
-      format: FORMAT,
-      id,
-      stamp: randomBytes(4).toString("hex"),
-      remote,
-      atOnce,
-      usd,
-      itemUsd,
-      sliceRounds,
-      lostAfterMs,
-      notifies,
-    },
+    job: { format: FORMAT, id, stamp, remote, ...limits, notifies: spec.plan.notify.length > 0 },
     manifest: { format: FORMAT, file: inTree(top, file) ?? "", folder: basename(top), title, author, setup, items },
     project,
     warnings: [...spec.plan.warnings, ...project.warnings, ...(serial ? [hint] : [])],
@@ -100,17 +84,16 @@ export async function submitJob(fleet: Fleet, { job, manifest, project }: Submis
   if (await fleet.has(job.id)) throw jobExists(job.id)
   const scratch = await openScratch()
   try {
-    const depot = new Depot(join(scratch.dir, "job.git"), job.remote)
-    await depot.fetch([`${REFS.manifest(job.id)}*:refs/manifest*`])
-    if ((await depot.refs("refs/")).size > 0) throw jobExists(job.id)
-    const blob = depot.store.put("blob", Buffer.from(JSON.stringify(manifest)))
-    const tree = depot.store.putFolder([[MANIFEST_FILE, { mode: FILE, id: blob }]])
+    const repo = new BareRepo(join(scratch.dir, "job.git"), job.remote)
+    await repo.fetch([`${REFS.manifest(job.id)}*:refs/manifest*`])
+    if ((await repo.refs("refs/")).size > 0) throw jobExists(job.id)
+    const commit = repo.commitFile(MANIFEST_FILE, JSON.stringify(manifest), manifest.author, `The job ${job.id}`)
     await project.pushHead(REFS.base(job.id))
-    await depot.push([{ ref: REFS.manifest(job.id), to: depot.commit(tree, [], manifest.author, `The job ${job.id}`) }])
+    await repo.push([{ ref: REFS.manifest(job.id), to: commit }])
   } finally {
     await scratch.dispose()
   }
-  await fleet.start(freshStanding(job, manifest.items.length), queue)
+  await fleet.start(newJobState(job, manifest.items.length), queue)
 }
 
 /** Reopens a job that has ended, for the items that no verdict or limit of their own has ended. Says how many those are. */
@@ -119,29 +102,30 @@ export async function resumeJob(
   id: string,
   changes: Pick<SubmitOptions, "usd" | "atOnce">,
 ): Promise<number> {
-  const { board, queue, ending } = await fleet.read(id)
+  const { dispatcher, queue, ending } = await fleet.read(id)
   if (!ending)
     throw new LoopError(
       "fleet-job-open",
       `The job ${id} has not ended.`,
       `Cancel it first: \`loop fleet cancel ${id}\`.`,
     )
-  const standing = board.standing()
-  const rows = standing.rows.map(
-    ([state, ...rest]): Row => [["running", "error", "cancel"].includes(state) ? "queued" : state, ...rest],
+  const jobState = dispatcher.toState()
+  const rows = jobState.rows.map(
+    ([state, ...rest]): ItemRow => [["running", "error", "cancel"].includes(state) ? "queued" : state, ...rest],
   )
   const open = rows.filter(([state]) => state === "queued" || state === "waiting").length
-  if (open === 0) throw new LoopError("fleet-job-ended", jobEnded(id).problem, `No item can go on: ${board.summary()}.`)
+  if (open === 0)
+    throw new LoopError("fleet-job-ended", jobEnded(id).problem, `No item can go on: ${dispatcher.summary()}.`)
   const job = {
-    ...board.job,
-    usd: changes.usd === undefined ? board.job.usd : changes.usd,
-    atOnce: changes.atOnce ?? board.job.atOnce,
+    ...dispatcher.job,
+    usd: changes.usd === undefined ? dispatcher.job.usd : changes.usd,
+    atOnce: changes.atOnce ?? dispatcher.job.atOnce,
   }
   refuseTooWide(job.atOnce)
-  if (job.usd !== null && job.usd <= board.usd && !rows.some(([state]) => state === "waiting"))
+  if (job.usd !== null && job.usd <= dispatcher.usd && !rows.some(([state]) => state === "waiting"))
     throw new LoopError("fleet-budget", `The job ${id} has spent its budget.`, "Give a higher total with --usd.")
   // A slice that never reported back tells its true total the next time.
-  await fleet.start({ ...standing, job, rows, errorsInARow: 0, unaccountedUsd: 0 }, queue)
+  await fleet.start({ ...jobState, job, rows, errorsInARow: 0, unaccountedUsd: 0 }, queue)
   return open
 }
 

@@ -1,16 +1,15 @@
 import { hostname } from "node:os"
 import { fileURLToPath } from "node:url"
-import { LoopError, messageOf } from "../errors.js"
-import { createRedactor } from "../process/redact.js"
-import { announceEnding } from "./announce.js"
+import { LoopError, messageOf } from "../api/basics.js"
+import { createRedactor } from "../api/text.js"
+import { Bases, openWorkerFolder } from "./bases.js"
 import { type Activities, OVERDRAWN, workflowIdOf } from "./job.js"
 import { loadWorkerSdk } from "./sdk.js"
-import { type Server, unreachable } from "./server.js"
-import { runSlice, type SliceSite } from "./slice.js"
-import { Yard } from "./yard.js"
+import { type TemporalServer, unreachable } from "./server.js"
+import { type ActivityContext, announceEnding, runSlice } from "./slice.js"
 
 export interface WorkerOptions {
-  server: Server
+  server: TemporalServer
   queue: string
   /** Slices at a time. */
   slots: number
@@ -20,7 +19,7 @@ export interface WorkerOptions {
   say(subject: string, text: string): void
 }
 
-type Sdk = ReturnType<typeof loadWorkerSdk>
+type WorkerModule = ReturnType<typeof loadWorkerSdk>
 
 /** Heartbeats also bring back a cancellation, so they are frequent. */
 const BEAT_MS = 1000
@@ -29,20 +28,21 @@ const BEAT_MS = 1000
 export async function runWorker(options: WorkerOptions): Promise<void> {
   const { server, stop } = options
   const sdk = loadWorkerSdk()
-  install(sdk, options)
+  installLogger(sdk, options)
   const connection = await sdk.NativeConnection.connect(server.connection).catch((error) => {
     throw unreachable(server, error)
   })
-  const yard = new Yard()
+  const bases = new Bases()
+  // Without it, what a dead worker left would run on until this one got its first slice.
+  const folder = await openWorkerFolder()
   const identity = `${process.pid}@${hostname()}`
   try {
-    await yard.sweep()
     const worker = await sdk.Worker.create({
       connection,
       identity,
       namespace: server.namespace,
       taskQueue: options.queue,
-      activities: activitiesOf(sdk, yard, options),
+      activities: activitiesOf(sdk, bases, options),
       workflowBundle: { codePath: fileURLToPath(new URL("fleet/workflow.js", import.meta.url)) },
       // See scripts/assets/fleet.mjs.
       reuseV8Context: false,
@@ -67,12 +67,13 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     options.onReady(identity)
     await running
   } finally {
-    await yard.close()
+    await bases.trim(0)
+    await folder.dispose()
     await connection.close().catch(() => {})
   }
 }
 
-function install(sdk: Sdk, { say }: WorkerOptions): void {
+function installLogger(sdk: WorkerModule, { say }: WorkerOptions): void {
   // A failed slice has already been reported in its own words.
   const logger = new sdk.DefaultLogger("WARN", ({ message, meta }) => {
     const { error, sdkComponent, activityType } = (meta ?? {}) as Record<string, unknown>
@@ -82,27 +83,26 @@ function install(sdk: Sdk, { say }: WorkerOptions): void {
   sdk.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } })
 }
 
-function activitiesOf(sdk: Sdk, yard: Yard, options: WorkerOptions): Activities {
+function activitiesOf(sdk: WorkerModule, bases: Bases, options: WorkerOptions): Activities {
   // An agent must not be able to approve its own work, or to submit more.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("TEMPORAL_")))
   const redactor = createRedactor(process.env)
 
-  async function attended<T>(job: string, act: (site: SliceSite) => Promise<T>): Promise<T> {
-    const context = sdk.Context.current()
+  async function withHeartbeat<T>(job: string, act: (context: ActivityContext) => Promise<T>): Promise<T> {
+    const activity = sdk.Context.current()
+    const { attempt, heartbeatDetails: reportedUsd = 0 } = activity.info
     // Temporal hands the last heartbeat to the next try, so what a lost machine had spent is not lost with it.
-    let usd: number = context.info.heartbeatDetails ?? 0
-    const beats = setInterval(() => context.heartbeat(usd), BEAT_MS)
-    const budget: SliceSite["budget"] = {
-      lastReported: usd,
-      report(total) {
-        usd = total
-        context.heartbeat(usd)
-      },
-      isOverdrawn: () => context.client.workflow.getHandle(workflowIdOf(job)).query(OVERDRAWN),
+    let usd: number = reportedUsd
+    const reportUsd = (total: number): void => {
+      usd = total
+      activity.heartbeat(usd)
     }
+    const beats = setInterval(() => reportUsd(usd), BEAT_MS)
+    const isOverdrawn = (): Promise<boolean> => activity.client.workflow.getHandle(workflowIdOf(job)).query(OVERDRAWN)
     const say = (key: string, text: string): void => options.say(`${job} ${key}`.trim(), redactor.text(text))
     try {
-      return await act({ yard, env, say, budget, attempt: context.info.attempt, signal: context.cancellationSignal })
+      const signal = activity.cancellationSignal
+      return await act({ bases, env, say, attempt, signal, reportedUsd, reportUsd, isOverdrawn })
     } catch (error) {
       say("", messageOf(error))
       // Temporal stores a failure's message, stack and causes.
@@ -112,7 +112,7 @@ function activitiesOf(sdk: Sdk, yard: Yard, options: WorkerOptions): Activities 
     }
   }
   return {
-    slice: (order) => attended(order.job.id, (site) => runSlice(order, site)),
-    announce: (notice) => attended(notice.job.id, (site) => announceEnding(notice, site)),
+    slice: (order) => withHeartbeat(order.job.id, (context) => runSlice(order, context)),
+    announce: (notice) => withHeartbeat(notice.job.id, (context) => announceEnding(notice, context)),
   }
 }

@@ -15,14 +15,19 @@ export function scratchHome(): string {
   return join(realPath(tmpdir()), `untilmet-views-${process.getuid?.() ?? "user"}`)
 }
 
-/** A temporary folder. Its owner holds a kernel lock in it, so one that a crash left behind is told and removed. */
-export async function openScratch(): Promise<Scratch> {
-  const home = scratchHome()
+/**
+ * A temporary folder. Its owner holds a kernel lock in it, so one that a crash left behind is told and removed.
+ * `beforeRemoving` is given each such folder first.
+ */
+export async function openScratch(
+  home = scratchHome(),
+  beforeRemoving?: (dir: string) => Promise<void>,
+): Promise<Scratch> {
   mkdirSync(home, { recursive: true, mode: 0o700 })
   // Fails if someone else made the folder first.
   chmodSync(home, 0o700)
-  await Promise.all(readdirSync(home).map((name) => removeIfAbandoned(join(home, name))))
-  const base = mkdtempSync(join(home, "v"))
+  await Promise.all(readdirSync(home).map((name) => removeIfAbandoned(join(home, name), beforeRemoving)))
+  const base = mkdtempSync(join(realPath(home), "v"))
   const lock = tryLock(join(base, "lock"))
   const dir = join(base, "in")
   mkdirSync(dir)
@@ -34,10 +39,11 @@ export async function openScratch(): Promise<Scratch> {
   return { dir, dispose }
 }
 
-async function removeIfAbandoned(base: string): Promise<void> {
+async function removeIfAbandoned(base: string, first?: (dir: string) => Promise<void>): Promise<void> {
   // `in` is made after the lock is taken.
   const lock = existsSync(join(base, "in")) && tryLock(join(base, "lock"))
   if (!lock) return
+  await first?.(join(base, "in"))
   await remove(join(base, "in"))
   lock.release()
   await remove(base)

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs"
 import { LoopError, refuseFlag } from "../../api/basics.js"
 import { locate } from "../../api/find.js"
+import { readCount } from "../../api/overrides.js"
 import { specOf } from "../../api/spec.js"
 import { DURATION_FORMS, isConfigFile, isLoopFile, parseDuration, printable } from "../../api/text.js"
 import { SCHEDULES } from "../../api/unattended.js"
@@ -8,7 +9,6 @@ import { addSchedule, type ScheduleRequest } from "../../schedule/add.js"
 import { parseExpression } from "../../schedule/expression.js"
 import { describe } from "../../schedule/list.js"
 import { localName } from "../../schedule/local.js"
-import { readCount } from "../overrides.js"
 import { type CronOptions, scheduleText, withToken } from "./cron.js"
 
 interface CronAddFlags extends CronOptions {

@@ -1,24 +1,20 @@
 // Each export is a `loop fleet` command. It takes the arguments and the flags, and returns the exit code.
-
-import { refuseFlag } from "../../api/basics.js"
+import { LoopError, refuseFlag } from "../../api/basics.js"
 import { locate } from "../../api/find.js"
 import { readCount, readOverrides } from "../../api/overrides.js"
-import { EXIT_CODES } from "../../core/endings.js"
-import { dollars, plural } from "../../core/limits.js"
-import { LoopError } from "../../errors.js"
+import { createRedactor, DURATION_FORMS, parseDuration } from "../../api/text.js"
+import { dollars, EXIT_CODES, plural } from "../../api/words.js"
 import { type Fleet, jobEnded, withFleet } from "../../fleet/client.js"
-import type { Reply } from "../../fleet/job.js"
+import type { ItemAnswer } from "../../fleet/job.js"
 import { findItem, type ItemReport, type JobReport, readJob } from "../../fleet/report.js"
 import { type ServerOptions, serverOf } from "../../fleet/server.js"
-import { DURATION_FORMS, parseDuration } from "../../plan/duration.js"
-import { createRedactor } from "../../process/redact.js"
 import { onInterrupt } from "../signals.js"
 import { itemLines, jobLines } from "../view/fleet.js"
 import { oneLine, printJson, printLines, table } from "../view/text.js"
 
-type Args = [first?: string, second?: string | string[]] | string[]
+type FleetArgs = [first?: string, second?: string | string[]] | string[]
 
-interface Flags extends ServerOptions {
+interface FleetFlags extends ServerOptions {
   queue: string
   slots: string
   remote: string
@@ -40,7 +36,7 @@ const MAX_JOBS_LISTED = 50
 /** An answer lies in the workflow's history until a worker takes it. */
 const MAX_ANSWER_CHARS = 2000
 
-export async function worker(_args: Args, flags: Flags): Promise<number> {
+export async function worker(_args: FleetArgs, flags: FleetFlags): Promise<number> {
   const [server, slots, queue] = [serverOf(flags, process.env), readCount("--slots", flags.slots), queueOf(flags)]
   const say = (subject: string, text: string): void =>
     printLines([`${new Date().toISOString().slice(0, 19)}Z ${subject}: ${oneLine(text, 600)}`])
@@ -56,7 +52,7 @@ export async function worker(_args: Args, flags: Flags): Promise<number> {
   return 0
 }
 
-export async function submit([path]: Args, flags: Flags): Promise<number> {
+export async function submit([path]: FleetArgs, flags: FleetFlags): Promise<number> {
   const { prepareJob, submitJob } = await import("../../fleet/submit.js")
   const [server, queue] = [serverOf(flags, process.env), queueOf(flags)]
   const lostAfterMs = parseDuration(flags.lostAfter) ?? refuseFlag("--lost-after", flags.lostAfter, DURATION_FORMS)
@@ -77,11 +73,11 @@ export async function submit([path]: Args, flags: Flags): Promise<number> {
     await submitJob(fleet, submission, queue)
     const budget = job.usd === null ? "no budget" : `${dollars(job.usd)} in all`
     const said = `Submitted ${job.id}: ${plural(manifest.items.length, "item")}, ${job.atOnce} at a time, ${budget}.`
-    return conclude(fleet, job.id, flags, said)
+    return reportJob(fleet, job.id, flags, said)
   })
 }
 
-export function status([id, item]: Args, flags: Flags): Promise<number> {
+export function status([id, item]: FleetArgs, flags: FleetFlags): Promise<number> {
   return connected(flags, async (fleet) => {
     if (id === undefined) return listJobs(fleet, flags)
     let job = await readJob(fleet, id)
@@ -94,31 +90,35 @@ export function status([id, item]: Args, flags: Flags): Promise<number> {
   })
 }
 
-export function approve(args: Args, flags: Flags): Promise<number> {
+export function approve(args: FleetArgs, flags: FleetFlags): Promise<number> {
   return answer(args, flags, { approved: true, text: flags.note ?? "" })
 }
 
-export function reject(args: Args, flags: Flags): Promise<number> {
+export function reject(args: FleetArgs, flags: FleetFlags): Promise<number> {
   if (!flags.reason?.trim()) refuseFlag("--reason", "", "Tell the worker what to change.")
   return answer(args, flags, { approved: false, text: flags.reason })
 }
 
-export function cancel([id = ""]: Args, flags: Flags): Promise<number> {
+export function cancel([id = ""]: FleetArgs, flags: FleetFlags): Promise<number> {
   return connected(flags, async (fleet) => {
     await fleet.read(id)
     await fleet.cancel(id)
-    return conclude(fleet, id, flags, `Cancelling ${id}. Running items save their work first.`)
+    return reportJob(fleet, id, flags, `Cancelling ${id}. Running items save their work first.`)
   })
 }
 
-export async function resume([id = ""]: Args, flags: Flags): Promise<number> {
+export async function resume([id = ""]: FleetArgs, flags: FleetFlags): Promise<number> {
   const [{ resumeJob }, limits] = [await import("../../fleet/submit.js"), limitsOf(flags)]
   return connected(flags, async (fleet) =>
-    conclude(fleet, id, flags, `Resumed ${id}, with ${plural(await resumeJob(fleet, id, limits), "item")} to go.`),
+    reportJob(fleet, id, flags, `Resumed ${id}, with ${plural(await resumeJob(fleet, id, limits), "item")} to go.`),
   )
 }
 
-function answer([id = "", named = []]: Args, flags: Flags, { approved, text }: Omit<Reply, "to">): Promise<number> {
+function answer(
+  [id = "", named = []]: FleetArgs,
+  flags: FleetFlags,
+  { approved, text }: Omit<ItemAnswer, "to">,
+): Promise<number> {
   if (text.length > MAX_ANSWER_CHARS)
     throw new LoopError(
       "message-too-long",
@@ -157,7 +157,7 @@ function chosen(job: JobReport, named: string[], all = false): number[] {
   return picked
 }
 
-async function listJobs(fleet: Fleet, flags: Flags): Promise<number> {
+async function listJobs(fleet: Fleet, flags: FleetFlags): Promise<number> {
   if (flags.wait) throw new LoopError("bad-flag", "--wait needs a job.", "Give its id.")
   const jobs = await fleet.list(MAX_JOBS_LISTED)
   const rows = jobs.map(({ id, open, startedAt }) => [
@@ -176,7 +176,7 @@ async function listJobs(fleet: Fleet, flags: Flags): Promise<number> {
 }
 
 /** Says what was done, and under --wait how the job ended. */
-async function conclude(fleet: Fleet, id: string, { wait, json }: Flags, said: string): Promise<number> {
+async function reportJob(fleet: Fleet, id: string, { wait, json }: FleetFlags, said: string): Promise<number> {
   if (!json)
     printLines([
       said,
@@ -195,17 +195,17 @@ function codeOf({ ending }: JobReport): number {
   return EXIT_CODES[ending === "terminated" ? "cancel" : (ending ?? "yield")]
 }
 
-function connected(flags: Flags, use: (fleet: Fleet) => Promise<number>): Promise<number> {
+function connected(flags: FleetFlags, use: (fleet: Fleet) => Promise<number>): Promise<number> {
   return withFleet(serverOf(flags, process.env), use)
 }
 
-function limitsOf({ usd, atOnce }: Flags): { usd?: number | null; atOnce?: number } {
+function limitsOf({ usd, atOnce }: FleetFlags): { usd?: number | null; atOnce?: number } {
   return {
     usd: readOverrides({ usd }).limits.usd,
     atOnce: atOnce === undefined ? undefined : readCount("--at-once", atOnce),
   }
 }
 
-function queueOf({ queue }: Flags): string {
+function queueOf({ queue }: FleetFlags): string {
   return /^\w[\w./-]{0,199}$/.test(queue) ? queue : refuseFlag("--queue", queue, "Use letters, digits and . / - _")
 }

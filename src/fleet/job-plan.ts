@@ -1,10 +1,9 @@
 // Which plans the fleet can run, and the loop that each item is.
 import { resolve } from "node:path"
-import { LoopError } from "../errors.js"
-import type { LoopSpec } from "../plan/functions.js"
-import type { FlowStep, LoopPlan } from "../plan/plan.js"
+import { LoopError } from "../api/basics.js"
+import type { FlowStep, LoopPlan, LoopSpec } from "../api/types.js"
 
-export interface Shape {
+export interface JobPlan {
   loop: LoopPlan
   forEach?: FlowStep["forEach"]
   /** For all items together. */
@@ -14,7 +13,7 @@ export interface Shape {
 }
 
 /** Throws for a plan or a setting that the fleet could not honour. */
-export function shapeOf({ plan, root }: LoopSpec): Shape {
+export function jobPlanOf({ plan, root }: LoopSpec): JobPlan {
   const step = plan.kind === "flow" && plan.steps.length === 1 ? plan.steps[0] : undefined
   const loop = plan.kind === "loop" ? plan : step?.forEach && step.plan
   if (loop?.kind !== "loop") {

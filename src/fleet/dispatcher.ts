@@ -1,45 +1,45 @@
+import { exact } from "../api/words.js"
 import {
-  briefOf,
-  exact,
-  ITEM_STATES,
-  type ItemState,
-  type Job,
+  countStates,
+  countsText,
+  type FleetJob,
+  type ItemAnswer,
+  type ItemRow,
   type JobEnding,
-  type Reply,
-  type Row,
+  type JobState,
+  jobRefOf,
   type SliceOrder,
   type SliceResult,
-  type Standing,
 } from "./job.js"
 
 /** A revoked key or a broken worker would otherwise fail every item of a job, one after another. */
 export const MAX_ERRORS_IN_A_ROW = 10
 
-const WORST_FIRST = ["error", "impossible", "rounds", "stalled", "budget", "cancel"] as const
+const WORST_FIRST = ["error", "impossible", "rounds", "stalled", "budget", "cancel", "met"] as const
 
 /**
  * Which item runs next, and on how much money. It is pure: the workflow drives it as things happen, and the command
  * line drives another from the workflow's history, so that a job can be read while no worker is up.
  */
-export class Board {
-  readonly job: Job
-  readonly rows: Row[]
+export class Dispatcher {
+  readonly job: FleetJob
+  readonly rows: ItemRow[]
   cancelled = false
-  private readonly tally: Omit<Standing, "job" | "rows" | "replies">
+  usd = 0
+  private readonly totals: Omit<JobState, "job" | "rows" | "replies">
   private readonly grants = new Map<number, number>()
-  private readonly replies = new Map<number, Reply>()
+  private readonly replies = new Map<number, ItemAnswer>()
   /** Queued items. Those that have begun go first, so that a tight budget finishes some items instead of none. */
   private readonly begun = new Set<number>()
   private readonly fresh = new Set<number>()
   private readonly waiting = new Set<number>()
-  private spent = 0
 
-  constructor({ job, rows, replies, ...tally }: Standing) {
+  constructor({ job, rows, replies, ...totals }: JobState) {
     this.job = job
     this.rows = rows
-    this.tally = tally
+    this.totals = totals
     for (const [item, [state, slices, , usd]] of rows.entries()) {
-      this.spent = exact(this.spent + usd)
+      this.usd = exact(this.usd + usd)
       if (state === "queued") (slices > 0 ? this.begun : this.fresh).add(item)
       if (state === "waiting") this.waiting.add(item)
     }
@@ -50,12 +50,8 @@ export class Board {
     return this.grants.size
   }
 
-  get usd(): number {
-    return this.spent
-  }
-
   get halted(): boolean {
-    return this.tally.errorsInARow >= MAX_ERRORS_IN_A_ROW
+    return this.totals.errorsInARow >= MAX_ERRORS_IN_A_ROW
   }
 
   /** Some slices have passed their shares, so what is promised to the others is no longer all there. */
@@ -75,7 +71,7 @@ export class Board {
     const [, slices, , usd] = this.row(item)
     const reply = this.replies.get(item)
     return {
-      job: briefOf(this.job),
+      job: jobRefOf(this.job),
       item,
       slice: slices + 1,
       upToUsd: grant === null ? null : exact(usd + grant),
@@ -92,12 +88,12 @@ export class Board {
 
   finish(item: number, { state, rounds, usd, usdUnknown }: SliceResult): void {
     const [, slices, roundsBefore, usdBefore] = this.row(item)
-    const { tally } = this
-    this.spent = exact(this.spent + usd - usdBefore)
+    const { totals } = this
+    this.usd = exact(this.usd + usd - usdBefore)
     if (rounds > roundsBefore)
-      tally.roundUsd = Math.max(tally.roundUsd, exact((usd - usdBefore) / (rounds - roundsBefore)))
-    tally.usdUnknown ||= usdUnknown
-    if (!this.halted) tally.errorsInARow = state === "error" ? tally.errorsInARow + 1 : 0
+      totals.roundUsd = Math.max(totals.roundUsd, exact((usd - usdBefore) / (rounds - roundsBefore)))
+    totals.usdUnknown ||= usdUnknown
+    if (!this.halted) totals.errorsInARow = state === "error" ? totals.errorsInARow + 1 : 0
     this.grants.delete(item)
     const answered = state === "waiting" && this.replies.has(item)
     this.rows[item] = [answered ? "queued" : state, slices, rounds, usd]
@@ -108,12 +104,12 @@ export class Board {
   /** The slice never reported back: Temporal gave up on it, or the job was cancelled under it. */
   lose(item: number): void {
     const [, , rounds, usd] = this.row(item)
-    if (!this.cancelled) this.tally.unaccountedUsd = exact(this.tally.unaccountedUsd + (this.grants.get(item) ?? 0))
+    if (!this.cancelled) this.totals.unaccountedUsd = exact(this.totals.unaccountedUsd + (this.grants.get(item) ?? 0))
     this.finish(item, { state: this.cancelled ? "queued" : "error", rounds, usd, usdUnknown: false })
   }
 
   /** The first answer to a question counts. It may be seen just before the slice that asked it is seen to end. */
-  answer(reply: Reply): void {
+  answer(reply: ItemAnswer): void {
     for (const [item, slice] of reply.to) {
       const row = this.rows[item]
       if (!row || row[1] !== slice || this.replies.has(item)) continue
@@ -132,34 +128,26 @@ export class Board {
     if (this.halted) return "error"
     if (this.waiting.size > 0 || this.next()) return undefined
     if (this.begun.size + this.fresh.size > 0) return "budget"
-    const counts = this.counts()
-    return WORST_FIRST.find((state) => counts[state] > 0) ?? "met"
+    // A job is met only on its items' own verdicts. One with no item has verified nothing.
+    return WORST_FIRST.find((ending) => this.rows.some(([state]) => state === ending)) ?? "error"
   }
 
-  counts(): Record<ItemState, number> {
-    const counts = Object.fromEntries(ITEM_STATES.map((state) => [state, 0])) as Record<ItemState, number>
-    for (const [state] of this.rows) counts[state]++
-    return counts
-  }
-
-  /** "27 met, 2 waiting, 1 error". */
   summary(): string {
-    const counts = Object.entries(this.counts()).filter(([, count]) => count > 0)
-    return counts.map(([state, count]) => `${count} ${state}`).join(", ")
+    return countsText(countStates(this.rows.map(([state]) => state)))
   }
 
   /** An answer that has not been delivered is stored with its item still waiting, as it was when it came. */
-  standing(): Standing {
-    const replies = new Map<Reply, Reply>()
-    const rows = this.rows.map((row): Row => [...row])
+  toState(): JobState {
+    const replies = new Map<ItemAnswer, ItemAnswer>()
+    const rows = this.rows.map((row): ItemRow => [...row])
     for (const [item, reply] of this.replies) {
-      const row = rows[item] as Row
+      const row = rows[item] as ItemRow
       if (row[0] !== "queued") continue
       row[0] = "waiting"
       if (!replies.has(reply)) replies.set(reply, { ...reply, to: [] })
       replies.get(reply)?.to.push([item, row[1]])
     }
-    return { job: this.job, rows, replies: [...replies.values()], ...this.tally }
+    return { job: this.job, rows, replies: [...replies.values()], ...this.totals }
   }
 
   /**
@@ -171,14 +159,14 @@ export class Board {
     if (usd === null) return null
     const free = Math.max(0, this.unpromised())
     const takers = Math.max(1, Math.min(atOnce - this.running, this.begun.size + this.fresh.size))
-    const least = Math.min(itemUsd ?? Infinity, 2 * this.tally.roundUsd)
+    const least = Math.min(itemUsd ?? Infinity, 2 * this.totals.roundUsd)
     if (free < least && this.running > 0) return 0
     return exact(Math.min(free, itemUsd ?? Infinity, Math.max(free / takers, least)))
   }
 
   private unpromised(): number {
     const granted = [...this.grants.values()].reduce((sum, grant) => sum + grant, 0)
-    return exact((this.job.usd ?? Infinity) - this.spent - this.tally.unaccountedUsd - granted)
+    return exact((this.job.usd ?? Infinity) - this.usd - this.totals.unaccountedUsd - granted)
   }
 
   private firstAnswered(): number | undefined {
@@ -186,7 +174,7 @@ export class Board {
     return undefined
   }
 
-  private row(item: number): Row {
-    return this.rows[item] as Row
+  private row(item: number): ItemRow {
+    return this.rows[item] as ItemRow
   }
 }
