@@ -2,12 +2,12 @@
 
 import { AUDIT, type Ballot, requiredBallots, tally, votesIn } from "../core/ballots.js"
 import { barOf } from "../core/bar.js"
+import type { SeatResult } from "../core/events.js"
 import { confirmQuestion } from "../core/questions.js"
 import type { CheckStatus } from "../core/results.js"
 import type { Attempt, Running, State } from "../core/state.js"
 import type { LoopPlan } from "../plan/plan.js"
 import type { AttemptRecord } from "../state/history.js"
-import type { Cast } from "./types.js"
 
 export { barOf }
 
@@ -70,7 +70,7 @@ export function scorecardsOf(attempts: AttemptRecord[], plan?: LoopPlan): Scorec
   }))
 }
 
-function ballotLine(ballot: Ballot, casts: (Cast | null)[] = []): BarLine {
+function ballotLine(ballot: Ballot, casts: (SeatResult | null)[] = []): BarLine {
   const { kind } = ballot.about
   const id = kind === "goal" ? "the judges find the goal met" : kind === "audit" ? "the auditor agrees" : ballot.id
   const heard = casts.filter(Boolean).length

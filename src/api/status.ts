@@ -52,7 +52,7 @@ export function nextFor(summary: LoopSummary, loop: Pick<Located, "dir" | "targe
   if (state === "new") return `Start it with ${run}.`
   if (state === "not-yet")
     return isCheckRecord(summary.name) ? "Check again with `loop check`." : `Work at it with ${run}.`
-  if (state === "answered") return `It has been answered. Go on with ${run}.`
+  if (state === "waiting" && question?.answered) return `It has been answered. Go on with ${run}.`
   if (state === "waiting" && summary.running) return howToAnswer(whole.target, question)
   return nextStep(state === "interrupted" ? "cancel" : state, whole.target, question)
 }

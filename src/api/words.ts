@@ -8,10 +8,15 @@ export { formatDuration } from "../plan/duration.js"
 import { nextStep } from "../core/endings.js"
 import { dollars } from "../core/limits.js"
 import { formatDuration } from "../plan/duration.js"
-import type { AttemptRecord, LoopState, PartState, Question } from "./types.js"
+import type { AttemptRecord, LoopState, LoopSummary, PartState, Question } from "./types.js"
 
 /** Where a loop or a part stands, or how a run ended. */
-export type AnyState = LoopState | PartState | "busy"
+export type AnyState = LoopState | PartState | "answered" | "busy"
+
+/** The dashboard sets a loop whose answer waits for the next run apart from one that still needs its answer. */
+export function shownState({ state, question }: Pick<LoopSummary, "state" | "question">): LoopState | "answered" {
+  return state === "waiting" && question?.answered ? "answered" : state
+}
 
 export const STATE_WORDS: Record<AnyState, string> = {
   new: "not run yet",

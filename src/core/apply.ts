@@ -203,7 +203,7 @@ function opened(state: Running, attempt: Attempt): State {
     settled: undefined,
     carried: undefined,
     edited: false,
-    pleas: 0,
+    requestsInARow: 0,
     since: { at: attempt.at, ...state.since },
     opening: { round: state.round, tree, results, votes, alreadyGreen, passes: 0 },
     progress: advance({ ...state, progress: noProgress() }, attempt),
@@ -232,8 +232,8 @@ function judged(state: Running, last: Judged): State {
   }
   if (last.kind !== "round") return { ...open, progress: advance(state, last) }
 
-  const pleas = last.work?.plea ? state.pleas + 1 : 0
-  const ended = { ...open, pleas, pause: pauseAfter(state, last, pleas) }
+  const requestsInARow = last.work?.plea ? state.requestsInARow + 1 : 0
+  const ended = { ...open, requestsInARow, pause: pauseAfter(state, last, requestsInARow) }
   const why = setback(state, last)
   const { flat, kept } = state.progress
   if (why && kept)
@@ -277,7 +277,15 @@ function answered(state: Running, id: string, answer: Answer): State {
 function noted(state: Running, text: string): State {
   const question = state.question?.id === state.pause?.id ? undefined : state.question
   const progress = { ...state.progress, flat: 0 }
-  return { ...state, notes: [...state.notes, text], question, pause: undefined, pleas: 0, progress, current: false }
+  return {
+    ...state,
+    notes: [...state.notes, text],
+    question,
+    pause: undefined,
+    requestsInARow: 0,
+    progress,
+    current: false,
+  }
 }
 
 function exited(state: Running, { exit }: Event<"exit">): State {

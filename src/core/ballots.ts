@@ -1,6 +1,6 @@
 import type { JudgedCheck, VoteRule } from "../plan/plan.js"
 import { type BarItem, barOf } from "./bar.js"
-import type { Cast } from "./events.js"
+import type { SeatResult } from "./events.js"
 import type { Finding, Vote } from "./results.js"
 import type { Attempt, Running } from "./state.js"
 
@@ -24,7 +24,7 @@ export const DISPUTE = "the worker's claim that a check is wrong"
 export const AUDIT: Ballot = { id: "the audit", seats: 1, rule: "all", about: { kind: "audit" } }
 
 /** A silent seat counts among the seats, and for nothing else. */
-export function tally({ seats, rule }: Pick<Ballot, "seats" | "rule">, casts: (Cast | null)[] = []): Tally {
+export function tally({ seats, rule }: Pick<Ballot, "seats" | "rule">, casts: (SeatResult | null)[] = []): Tally {
   const votes = votesIn(casts.slice(0, seats))
   const majority = Math.floor(seats / 2) + 1
   const needed = Math.max(1, { all: seats, majority, any: 1 }[rule])
@@ -33,7 +33,7 @@ export function tally({ seats, rule }: Pick<Ballot, "seats" | "rule">, casts: (C
   return votes.some((vote) => !vote.ok) ? "objected" : "unknown"
 }
 
-export function votesIn(casts: (Cast | null)[] = []): Vote[] {
+export function votesIn(casts: (SeatResult | null)[] = []): Vote[] {
   return casts.flatMap((cast) => (cast && "vote" in cast ? [cast.vote] : []))
 }
 

@@ -11,7 +11,7 @@ export type Gap =
   | { kind: "finding"; finding: Finding; ruling?: string }
   | { kind: "ballot"; id: string }
   | { kind: "person"; id: string; reason: string }
-  | { kind: "plea" }
+  | { kind: "request" }
   | { kind: "moving" }
 
 export type Conclusion =
@@ -66,7 +66,7 @@ export function assessAttempt(state: Running, attempt: Attempt): Assessment {
       const answer = state.answers[question.id]
       return answer && !answer.approved ? [{ kind: "person", id, reason: answer.text }] : []
     }),
-    ...(pleaBarsMet(state, attempt) ? [{ kind: "plea" } as const] : []),
+    ...(workerRequestBlocksMet(state, attempt) ? [{ kind: "request" } as const] : []),
     ...(attempt.moves > MAX_MOVES ? [{ kind: "moving" } as const] : []),
   ]
   const against = { gaps, impossible: heard.some(({ id }) => tallies.get(id) === "impossible") }
@@ -115,8 +115,8 @@ export function refusedFindings(state: Running, attempt: Attempt): Gap[] {
 }
 
 /** A worker that stopped to ask outweighs a green bar where it was told to ask, or where the green proves nothing. */
-function pleaBarsMet(state: Running, attempt: Attempt): boolean {
-  const plea = attempt.work?.plea
-  if (!plea || plea.kind === "dispute") return false
+function workerRequestBlocksMet(state: Running, attempt: Attempt): boolean {
+  const request = attempt.work?.plea
+  if (!request || request.kind === "dispute") return false
   return state.run.plan.gates.askBefore.length > 0 || (state.opening?.alreadyGreen === true && !hasJudge(state))
 }

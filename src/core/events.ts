@@ -13,7 +13,7 @@ export type JournalEvent =
   | { type: "spent"; usd: number | null; estimated?: boolean }
   | { type: "checked"; tree: string; results: CheckResult[]; notices?: string[] }
   | { type: "inspected"; findings: Finding[] }
-  | { type: "voted"; ballot: string; seat: number; cast: Cast; reviewer?: { name: string; conversation: string } }
+  | { type: "voted"; ballot: string; seat: number; cast: SeatResult; reviewer?: { name: string; conversation: string } }
   | { type: "ruled"; ruling: Ruling }
   | { type: "asked"; question: Question }
   | { type: "answered"; message: string; question: string; answer: Answer }
@@ -72,13 +72,14 @@ export type EarlyHook = "before-cycle" | "after-plan"
 
 export interface Work {
   note: string
-  plea?: Plea
+  /** The key is part of the stored format and of `loop log --json`. */
+  plea?: WorkerRequest
   /** Why the turn was stopped before it ended. */
   cut?: "timeout" | "budget"
 }
 
 /** What a worker may say instead of bending the code. */
-export interface Plea {
+export interface WorkerRequest {
   kind: "blocked" | "question" | "dispute"
   text: string
 }
@@ -100,7 +101,7 @@ export interface CheckResult {
 }
 
 /** One seat's part in a ballot: a valid vote, or why there is none. */
-export type Cast = { judge: string; vote: Vote } | { judge: string; silence: string }
+export type SeatResult = { judge: string; vote: Vote } | { judge: string; silence: string }
 
 export interface Ruling {
   /** Empty for a ruling on the worker's claim that a check is wrong. */

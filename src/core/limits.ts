@@ -89,9 +89,9 @@ function toldToStop({ run, last, notes, round, since }: Running): Effect | undef
   if (!last || round === since.round || notes.length > 0) return undefined
   const stopIn = (actions: CycleAction[]): { warn?: string } | undefined =>
     actions.find((action) => action.do === "stop")
-  const plea = last.work?.plea
-  const whenBlocked = plea?.kind === "blocked" ? stopIn(run.plan.cycle.whenBlocked) : undefined
-  if (whenBlocked) return interrupt("stalled", warned(`The worker is blocked: ${plea?.text}`, whenBlocked.warn))
+  const request = last.work?.plea
+  const whenBlocked = request?.kind === "blocked" ? stopIn(run.plan.cycle.whenBlocked) : undefined
+  if (whenBlocked) return interrupt("stalled", warned(`The worker is blocked: ${request?.text}`, whenBlocked.warn))
   const whenFails = stopIn(run.plan.cycle.whenFails)
   return (
     whenFails && interrupt("rounds", warned("The round failed, and this loop stops when it fails.", whenFails.warn))

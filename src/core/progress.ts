@@ -1,6 +1,6 @@
 import { checkBallots, goalBallot, tally, votesIn } from "./ballots.js"
 import { barOf } from "./bar.js"
-import type { Cast, CheckResult } from "./events.js"
+import type { CheckResult, SeatResult } from "./events.js"
 import type { Attempt, Progress, Reading, Running } from "./state.js"
 
 /** How many trees and test names are remembered. */
@@ -78,12 +78,12 @@ export function readingsOf(state: Running, attempt: Pick<Attempt, "results" | "v
 }
 
 /** Each row's mean score over the judges that voted. */
-export function rowScores(casts: (Cast | null)[] | undefined): [row: string, score: number][] {
+export function rowScores(casts: (SeatResult | null)[] | undefined): [row: string, score: number][] {
   const cards = votesIn(casts).flatMap(({ scores }) => (scores ? [scores] : []))
   return Object.keys(cards[0] ?? {}).map((row) => [row, mean(cards.map((card) => card[row] ?? 0))])
 }
 
-function judgedReadings(id: string, casts: (Cast | null)[] | undefined): Reading[] {
+function judgedReadings(id: string, casts: (SeatResult | null)[] | undefined): Reading[] {
   const reading = (label: string, kind: Reading["kind"], value: number, max: number): Reading => ({
     label,
     kind,

@@ -29,8 +29,8 @@ export function planQuestion(attempt: Attempt): Question {
   return { id: `plan:${attempt.at}:${attempt.turns}`, kind: "plan", text, tree: attempt.tree }
 }
 
-/** Whether the worker's plea goes straight to a person, with no judge paid to look at it. */
-export function pleaSkipsJudges(state: Running, attempt: Attempt): boolean {
+/** Whether the worker's request goes straight to a person, with no judge paid to look at it. */
+export function requestSkipsJudges(state: Running, attempt: Attempt): boolean {
   const { cycle, gates } = state.run.plan
   const kind = attempt.work?.plea?.kind
   if (!hasJudge(state) || kind === "question") return true
@@ -38,16 +38,16 @@ export function pleaSkipsJudges(state: Running, attempt: Attempt): boolean {
 }
 
 /** What a person must answer after a round that was not met, before there is another. */
-export function pauseAfter(state: Running, round: Judged, pleas: number): Question | undefined {
+export function pauseAfter(state: Running, round: Judged, requestsInARow: number): Question | undefined {
   const { cycle } = state.run.plan
-  const { plea } = round.work ?? {}
+  const request = round.work?.plea
   const about = { id: `pause:${round.round}`, tree: round.tree }
-  if (plea) {
-    const advised = votesIn(round.votes[plea.kind === "dispute" ? DISPUTE : GOAL]).length > 0
+  if (request) {
+    const advised = votesIn(round.votes[request.kind === "dispute" ? DISPUTE : GOAL]).length > 0
     const triesAgain = cycle.whenBlocked.length > 0 && cycle.whenBlocked.every((action) => action.do !== "ask")
-    const wayOn = plea.kind !== "question" && (triesAgain || (advised && !pleaSkipsJudges(state, round)))
-    const says = { blocked: "is blocked", question: "asks", dispute: "says that a check is wrong" }[plea.kind]
-    if (!wayOn || pleas > 1) return { ...about, kind: "worker", text: `The worker ${says}: ${plea.text}` }
+    const wayOn = request.kind !== "question" && (triesAgain || (advised && !requestSkipsJudges(state, round)))
+    const says = { blocked: "is blocked", question: "asks", dispute: "says that a check is wrong" }[request.kind]
+    if (!wayOn || requestsInARow > 1) return { ...about, kind: "worker", text: `The worker ${says}: ${request.text}` }
   }
   if (!cycle.whenFails.some((action) => action.do === "ask")) return undefined
   const text = `Round ${round.round} did not meet the bar:\n${round.missing.join("\n")}\nHow should it go on?`

@@ -1,4 +1,14 @@
-import type { Answer, AttemptKind, Cast, CheckResult, EarlyHook, Question, Ruling, Started, Work } from "./events.js"
+import type {
+  Answer,
+  AttemptKind,
+  CheckResult,
+  EarlyHook,
+  Question,
+  Ruling,
+  SeatResult,
+  Started,
+  Work,
+} from "./events.js"
 import type { Exit, Finding, Verdict } from "./results.js"
 
 /** All that the journal says, folded. It stays small however long the history is. */
@@ -54,7 +64,7 @@ export interface State {
   /** The last handoff note. */
   note?: string
   /** Rounds in a row in which the worker said that it could not go on. */
-  pleas: number
+  requestsInARow: number
   /** The latest inbox messages taken, so that none counts twice. */
   messages: string[]
   /** Conversation ids of the reviewers, by name. */
@@ -96,7 +106,7 @@ export interface Attempt {
   results?: CheckResult[]
   findings?: Finding[]
   /** By ballot, then by seat; null for a seat not yet heard. */
-  votes: Record<string, (Cast | null)[]>
+  votes: Record<string, (SeatResult | null)[]>
   /** Times the tree changed under verification in this run. */
   moves: number
 }
@@ -155,7 +165,7 @@ export function initialState(): State {
     rulings: [],
     notes: [],
     notices: [],
-    pleas: 0,
+    requestsInARow: 0,
     messages: [],
     conversations: {},
     lastExit: null,

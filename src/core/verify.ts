@@ -17,7 +17,7 @@ import type { Effect, Outside } from "./effects.js"
 import type { Ruling } from "./events.js"
 import { budgetExit, interrupt, outOfMoney } from "./limits.js"
 import { isFlat } from "./progress.js"
-import { pleaSkipsJudges, rulingQuestion } from "./questions.js"
+import { requestSkipsJudges, rulingQuestion } from "./questions.js"
 import type { Attempt, Running } from "./state.js"
 
 /** Gathers evidence in order (checks, integrity, judges, people) until a conclusion can be drawn. */
@@ -62,14 +62,14 @@ function greenBallots(state: Running, attempt: Attempt): Ballot[] {
 function redBallots(state: Running, attempt: Attempt): Ballot[] {
   if (!hasJudge(state) || attempt.kind === "finish") return []
   const { judges, limits } = state.run.plan
-  const plea = pleaSkipsJudges(state, attempt) ? undefined : attempt.work?.plea
+  const request = requestSkipsJudges(state, attempt) ? undefined : attempt.work?.plea
   const wasImpossible = attempt.kind === "again" && state.last?.verdict.ok === false && state.last.verdict.impossible
   const aboutToStall =
     attempt.kind === "round" && state.progress.flat + 1 >= (limits.stall ?? Infinity) && isFlat(state, attempt)
   const everyone = judges.everyRound || aboutToStall || wasImpossible
   return [
-    ...(plea?.kind === "dispute" ? [disputeBallot(state)] : []),
-    ...(plea?.kind === "blocked" || wasImpossible || (everyone && judges.goal) ? [goalBallot(state)] : []),
+    ...(request?.kind === "dispute" ? [disputeBallot(state)] : []),
+    ...(request?.kind === "blocked" || wasImpossible || (everyone && judges.goal) ? [goalBallot(state)] : []),
     ...(everyone ? checkBallots(state) : []),
   ]
 }
@@ -80,11 +80,12 @@ function disputeBallot(state: Running): Ballot {
 
 /** A ruling that judges or a person have given and that is not yet on record. */
 function rulingDue(state: Running, attempt: Attempt): Ruling | undefined {
-  const plea = attempt.work?.plea
+  const request = attempt.work?.plea
   const onRecord = state.rulings.some(({ findings, round }) => findings.length === 0 && round === state.latest)
-  if (plea?.kind === "dispute" && !onRecord) {
+  if (request?.kind === "dispute" && !onRecord) {
     const decision = judgesDecision(disputeBallot(state), attempt)
-    if (decision) return { ...decision, findings: [], subject: `The worker says that a check is wrong: ${plea.text}` }
+    if (decision)
+      return { ...decision, findings: [], subject: `The worker says that a check is wrong: ${request.text}` }
   }
   const unruled = unruledFindings(state, attempt)
   if (unruled.length === 0 || refusedFindings(state, attempt).length > 0) return undefined

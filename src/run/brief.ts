@@ -75,7 +75,7 @@ export async function briefFor(
     toolCalls:
       (check?.kind === "skill" && check.on === "trajectory") || askBefore.length > 0 ? toolCalls(ctx) : undefined,
     transcript: attempt.kind === "baseline" ? undefined : copyTranscript(ctx, scratch),
-    plea: work?.plea,
+    request: work?.plea,
     claim: plan.judges.claim ? work?.note : undefined,
   }
 }

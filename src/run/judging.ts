@@ -3,7 +3,7 @@ import { type Citable, verifyCitations } from "../checks/judge/citations.js"
 import { type JudgeBrief, judgePrompt } from "../checks/judge/prompt.js"
 import { formFor, InvalidVote, parseVote, voteSchema } from "../checks/judge/vote.js"
 import type { Ballot } from "../core/ballots.js"
-import type { Cast } from "../core/events.js"
+import type { SeatResult } from "../core/events.js"
 import { affordableVotes } from "../core/limits.js"
 import type { Exit } from "../core/results.js"
 import { formatDuration } from "../plan/duration.js"
@@ -32,7 +32,7 @@ interface Hearing {
 
 /** A seat's outcome; with neither `cast` nor `exit`, it was cancelled or ran out of money, and is still unheard. */
 interface Heard {
-  cast?: Cast
+  cast?: SeatResult
   exit?: Exit
   conversation?: string
 }

@@ -1,3 +1,4 @@
+// How a run gets from holding its locks to being ready for its first effect.
 import { existsSync, mkdirSync } from "node:fs"
 import { barOf } from "../core/bar.js"
 import type { Started } from "../core/events.js"

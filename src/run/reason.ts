@@ -3,7 +3,7 @@ import { bullets, fenced, joined } from "../agents/markdown.js"
 import { isAboutWork, votesIn } from "../core/ballots.js"
 import { barOf } from "../core/bar.js"
 import type { Gap } from "../core/conclude.js"
-import type { Cast, CheckResult } from "../core/events.js"
+import type { CheckResult, SeatResult } from "../core/events.js"
 import { plural } from "../core/limits.js"
 import { rowScores } from "../core/progress.js"
 import type { Attempt, Running } from "../core/state.js"
@@ -74,7 +74,7 @@ export function gapLine(gap: Gap, attempt: Attempt): string {
     }
     case "person":
       return `A person said no to ${gap.id.replace(/^a human confirms /, "")}${gap.reason ? `: ${gap.reason}` : "."}`
-    case "plea":
+    case "request":
       return `The worker stopped to ask: ${attempt.work?.plea?.text}`
     case "moving":
       return "The tree kept changing while it was being verified. Something is still writing to it."
@@ -92,7 +92,7 @@ function checkLine({ id, status, summary, unseen }: CheckResult): string {
 }
 
 /** A lone judge's lone objection is the reason as it stands. Otherwise each is named, after the lowest rows. */
-export function objections(casts: (Cast | null)[], ballot: string, titled: boolean): string {
+export function objections(casts: (SeatResult | null)[], ballot: string, titled: boolean): string {
   const against = casts.flatMap((cast) => (cast && "vote" in cast && !cast.vote.ok ? [cast] : []))
   const rows = rowScores(casts).sort(([, a], [, b]) => a - b)
   const [only] = against

@@ -3,7 +3,7 @@ import { relative, resolve } from "node:path"
 import { bullets, fenced, joined, section } from "../agents/markdown.js"
 import { barOf } from "../core/bar.js"
 import { failedChecks } from "../core/conclude.js"
-import type { Plea } from "../core/events.js"
+import type { WorkerRequest } from "../core/events.js"
 import { PUSH_QUESTION } from "../git/push-request.js"
 import { isUnseen } from "../plan/checks.js"
 import type { CycleAction, LoopPlan } from "../plan/plan.js"
@@ -13,7 +13,11 @@ import { promptText } from "./prompts.js"
 import { checkFeedback, objections } from "./reason.js"
 import { readText } from "./setup.js"
 
-const PLEAS: Record<string, Plea["kind"]> = { BLOCKED: "blocked", QUESTION: "question", "WRONG CHECK": "dispute" }
+const REQUEST_KINDS: Record<string, WorkerRequest["kind"]> = {
+  BLOCKED: "blocked",
+  QUESTION: "question",
+  "WRONG CHECK": "dispute",
+}
 
 const HOW_TO_END = `You do not decide that the goal is met: the bar is run after you stop. Do the real work. Do not weaken, skip or \
 special-case a test or its configuration; such changes are detected, and the original checks are run again.
@@ -61,14 +65,14 @@ export function barLines(plan: LoopPlan): string {
 }
 
 /**
- * The plea that a note ends with. A marker counts only at the start of a line in the last paragraph, so a note that
+ * The request that a note ends with. A marker counts only at the start of a line in the last paragraph, so a note that
  * quotes the prompt makes none; and a note that is a question, from a turn that changed nothing, is one.
  */
-export function pleaIn(note: string, changedNothing: boolean): Plea | undefined {
+export function workerRequestIn(note: string, changedNothing: boolean): WorkerRequest | undefined {
   const end = note.trimEnd().slice(-4000)
   const lastParagraph = end.split(/\n\s*\n/).at(-1) ?? ""
   const [, marker, text] = /^[*_`]*(BLOCKED|QUESTION|WRONG CHECK)[*_`]*:[*_`]*\s*(\S[\s\S]*)/m.exec(lastParagraph) ?? []
-  const kind = marker && PLEAS[marker]
+  const kind = marker && REQUEST_KINDS[marker]
   if (kind && text) return { kind, text }
   return changedNothing && /\?[*_"'”’)]*$/.test(end) ? { kind: "question", text: end.trim() } : undefined
 }

@@ -15,7 +15,7 @@ import { readText } from "./setup.js"
 import { openSpeech } from "./speech.js"
 import { watched } from "./trees.js"
 import { isSandboxed, type TurnEnd, takeTurn } from "./turn.js"
-import { pleaIn, workerPrompt } from "./worker-prompt.js"
+import { workerPrompt, workerRequestIn } from "./worker-prompt.js"
 
 const NOTE_CHARS = 12_000
 
@@ -50,7 +50,9 @@ export async function work(ctx: RunContext): Promise<Exit | undefined> {
   const report: Work = { note }
   if (end.outcome === "cut") report.cut = end.by === "timeout" ? "timeout" : "budget"
   else if (!finishing)
-    report.plea = end.blocked ? { kind: "blocked", text: noteOf(ctx, end.blocked) } : pleaIn(note, tree === before)
+    report.plea = end.blocked
+      ? { kind: "blocked", text: noteOf(ctx, end.blocked) }
+      : workerRequestIn(note, tree === before)
   if (report.cut === "timeout") {
     const notice = `The worker's turn was stopped after ${formatDuration(limits.timeoutMs ?? 0)}. What it left is verified all the same.`
     ctx.reporter.warn(notice)

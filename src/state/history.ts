@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import type { AttemptKind, Cast, CheckResult, JournalEvent, Ruling, Work } from "../core/events.js"
+import type { AttemptKind, CheckResult, JournalEvent, Ruling, SeatResult, Work } from "../core/events.js"
 import { readingsOf, rowScores } from "../core/progress.js"
 import type { Exit, Finding, Verdict } from "../core/results.js"
 import type { Attempt, Reading, Running, State } from "../core/state.js"
@@ -25,7 +25,7 @@ export interface AttemptRecord {
   checks: CheckResult[]
   findings: Finding[]
   /** `rows` holds the mean score of each row of a scorecard. */
-  ballots: { id: string; casts: Cast[]; rows: [row: string, score: number][] }[]
+  ballots: { id: string; casts: SeatResult[]; rows: [row: string, score: number][] }[]
   rulings: Ruling[]
   readings: Reading[]
   /** What people said since the attempt before. */

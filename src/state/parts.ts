@@ -61,8 +61,7 @@ function summarize(outline: Outline, dir: string, whole: Composition, readLoop: 
 }
 
 function stateOfLoop({ state }: LoopSummary): PartState {
-  if (state === "new" || state === "interrupted") return "pending"
-  return state === "answered" ? "waiting" : state
+  return state === "new" || state === "interrupted" ? "pending" : state
 }
 
 function stateOfGroup(parts: PartSummary[]): PartState {

@@ -48,11 +48,9 @@ export function readSummary(dir: string, fallback: Named = { root: "", name: "" 
 
 /** The one place where a status is derived. */
 function stateOf({ question, running, unfinished, lastExit }: Omit<LoopSummary, "state">): LoopState {
-  if (question && !question.answered && (running || unfinished)) return "waiting"
-  if (running) return "running"
-  const ending = lastExit && !unfinished ? endingOf(lastExit) : undefined
-  if (question?.answered && (unfinished || ending === "waiting")) return "answered"
-  return ending ?? (unfinished ? "interrupted" : "new")
+  if (running) return question && !question.answered ? "waiting" : "running"
+  if (unfinished) return "interrupted"
+  return lastExit ? endingOf(lastExit) : "new"
 }
 
 function readFacts(dir: string, fallback: Named): Omit<LoopSummary, "state"> {

@@ -1,3 +1,4 @@
+// What is known of a loop, pipeline or flow from its state folder. `loop status --json` prints these shapes.
 import type { Outline } from "../core/composition/state.js"
 import type { Ending } from "../core/endings.js"
 import type { CheckResult, Question } from "../core/events.js"
@@ -6,10 +7,10 @@ import type { Reading } from "../core/state.js"
 import type { LimitsPlan, Plan } from "../plan/plan.js"
 
 /**
- * Where a loop, pipeline or flow stands: how its latest run ended, unless it is `running`, has never run (`new`), was
- * killed (`interrupted`), or has an answer that waits for the next run (`answered`).
+ * Where a loop, pipeline or flow stands: how its latest run ended, unless it is `running`, has never run (`new`),
+ * or was killed (`interrupted`).
  */
-export type LoopState = Exclude<Ending, "busy"> | "running" | "answered" | "interrupted" | "new"
+export type LoopState = Exclude<Ending, "busy"> | "running" | "interrupted" | "new"
 
 /** A loop now. Reading it takes the same time however long the history is. */
 export interface LoopSummary {

@@ -3,16 +3,16 @@ import type {
   AttemptKind,
   AttemptRecord,
   BarLine,
-  Cast,
   CheckResult,
   LoopState,
   Question,
   Reading,
   Scorecard,
+  SeatResult,
   Work,
 } from "../api/types.js"
 
-export type RowState = LoopState | "unreadable"
+export type RowState = LoopState | "answered" | "unreadable"
 
 /** A loop in the list. Its texts are cut short. */
 export interface LoopRow {
@@ -93,7 +93,7 @@ type AsRecorded = "startedAt" | "endedAt" | "tree" | "usd" | "verdict" | "missin
 
 export interface AttemptView extends AttemptLine, Pick<AttemptRecord, AsRecorded | "said" | "notices" | "plan"> {
   checks: (Omit<CheckResult, "log" | "failing"> & { output: string })[]
-  ballots: { id: string; casts: Cast[] }[]
+  ballots: { id: string; casts: SeatResult[] }[]
   /** The worker's report: a claim, not evidence. */
   claim?: Work
   /** What the judges were shown, each with the latest earlier round that has an image of that name. */

@@ -58,7 +58,7 @@ function outcome({ state, lastExit, verdict, running, question }: LoopSummary): 
   if (state === "interrupted")
     return section("Last run", ["  It was killed, or the machine stopped. Nothing recorded is lost."])
   if (lastExit && !running)
-    return question && ["waiting", "answered"].includes(state) ? [] : section("Last run", indented(reasonOf(lastExit)))
+    return question && state === "waiting" ? [] : section("Last run", indented(reasonOf(lastExit)))
   return section(
     "Still missing",
     (verdict?.missing ?? []).flatMap((line) => indented(line)),

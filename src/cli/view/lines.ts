@@ -1,6 +1,6 @@
 // How checks, votes, limits and endings read, the same in `run`, `status` and `log`.
 
-import type { Cast, Change, CheckResult, CheckStatus, Delivery, LimitsPlan } from "../../api/types.js"
+import type { Change, CheckResult, CheckStatus, Delivery, LimitsPlan, SeatResult } from "../../api/types.js"
 import type { AnyState } from "../../api/words.js"
 import { dollars, formatDuration, plural, STATE_WORDS } from "../../api/words.js"
 import { indented, isTerminal, oneLine, paint } from "./text.js"
@@ -27,7 +27,7 @@ export function checkLine({ id, status, summary, ms, metric }: CheckResult, befo
   return `  ${MARKS[status]} ${oneLine(id, 400)}  ${paint.dim(`${details}${details ? " " : ""}(${formatDuration(ms)})`)}`
 }
 
-export function voteLines(ballot: string, cast: Cast): string[] {
+export function voteLines(ballot: string, cast: SeatResult): string[] {
   const who = `${oneLine(cast.judge, 60)} on ${oneLine(ballot, 100)}`
   if ("silence" in cast) return [`  ${MARKS.unknown} ${who}: no vote`, ...indented(cast.silence, 6)]
   const { ok, impossible, reason, score, progress } = cast.vote

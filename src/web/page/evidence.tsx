@@ -1,7 +1,7 @@
 // Why an attempt got its verdict, in the order in which the bar is asked. The worker's own account comes last.
 
 import type { ComponentChildren, VNode } from "preact"
-import type { Cast } from "../../api/types.js"
+import type { SeatResult } from "../../api/types.js"
 import { formatDuration } from "../../api/words.js"
 import type { AttemptView } from "../views.js"
 import { Badge, Fold, Mark, Prose } from "./pieces.js"
@@ -93,7 +93,7 @@ function Check({ check: { id, status, summary, ms, output } }: { check: AttemptV
   )
 }
 
-function Vote({ cast }: { cast: Cast }): VNode {
+function Vote({ cast }: { cast: SeatResult }): VNode {
   const vote = "vote" in cast ? cast.vote : undefined
   const stand = !vote ? "No vote" : vote.ok ? "In favour" : vote.impossible ? "Impossible" : "Objects"
   const scores = Object.entries(vote?.scores ?? {})

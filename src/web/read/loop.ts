@@ -3,7 +3,7 @@ import { changeReader } from "../../api/changes.js"
 import { nextFor, readSummary, wholeOf } from "../../api/status.js"
 import type { AttemptDiff, PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
-import { EXIT_CODES } from "../../api/words.js"
+import { EXIT_CODES, shownState } from "../../api/words.js"
 import type { AttemptView, LoopView, Stage } from "../views.js"
 import { attemptLine, attemptView } from "./attempt.js"
 import { detailOf, rowOf } from "./row.js"
@@ -60,6 +60,6 @@ function loopView(dir: string, history: () => History): LoopView {
 }
 
 function stageOf({ name, state, loop, parts }: PartSummary): Stage {
-  const standing = loop?.state ?? (state === "pending" ? "new" : state)
+  const standing = loop ? shownState(loop) : state === "pending" ? "new" : state
   return { name, standing, row: loop && rowOf(loop), stages: parts.length > 0 ? parts.map(stageOf) : undefined }
 }

@@ -1,6 +1,6 @@
 import { tryReadSummary } from "../../api/status.js"
 import type { LoopSummary, UnreadableLoop } from "../../api/types.js"
-import { reasonOf } from "../../api/words.js"
+import { reasonOf, shownState } from "../../api/words.js"
 import type { LoopRow } from "../views.js"
 
 const TITLE_CHARS = 120
@@ -25,7 +25,7 @@ export function rowOf(summary: LoopSummary): LoopRow {
     ...{ id, parent, root, round, usd, usdUnknown, updatedAt },
     title: short(summary.title ?? titleOf(summary), TITLE_CHARS),
     goal: short(summary.goal, TEXT_CHARS),
-    standing: summary.state,
+    standing: shownState(summary),
     detail: short(detailOf(summary), TEXT_CHARS),
     checks: { passed: checks.filter(({ status }) => status === "passed").length, total: checks.length },
     number: number && {
