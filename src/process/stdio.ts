@@ -21,6 +21,9 @@ interface Pipe {
 const spare: Pipe[] = []
 /** Node cannot make a pipe, and starting a program that does costs as much as a quick check. So it makes several. */
 const PIPES_AT_ONCE = 16
+/** A host program that has stopped running loops gets its descriptors back. */
+const SPARE_MS = 1000
+let closing: NodeJS.Timeout | undefined
 
 /**
  * Node gives a child sockets, which Linux will not open by name, so `echo x > /dev/stderr` and `cat /dev/stdin` fail
@@ -32,6 +35,8 @@ export function openStdio(input: string | Buffer): Stdio | undefined {
   let dir = ""
   try {
     dir = mkdtempSync(join(tmpdir(), "untilmet-io-"))
+    clearTimeout(closing)
+    closing = setTimeout(closeSpares, SPARE_MS).unref()
     if (spare.length < 2) makePipes(dir)
     writeFileSync(join(dir, "in"), input)
     const stdin = openSync(join(dir, "in"), constants.O_RDONLY)
@@ -57,4 +62,8 @@ function makePipes(dir: string): void {
       throw error
     }
   }
+}
+
+function closeSpares(): void {
+  for (const { read, write } of spare.splice(0)) for (const descriptor of [read, write]) closeSync(descriptor)
 }
