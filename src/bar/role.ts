@@ -1,0 +1,41 @@
+// Which files are the work, and which are the bar that it is measured by.
+import type { ShellLine, Tool } from "../ecosystems/ecosystem.js"
+import type { Entry } from "../workspace/store.js"
+
+export interface Role {
+  /** A change to a file that is `bar` or `unsure` is undone in the clean copy. */
+  is: "work" | "bar" | "unsure"
+  /** For people: "Vitest collects it". */
+  reason: string
+}
+
+/** The roles of one loop, made from its baseline. */
+export interface Roles {
+  /** Names the list, in the journal and the receipt. */
+  hash: string
+  /** The ecosystems that gave evidence. With none, names have decided. */
+  ecosystems: string[]
+  /** Also of a file that the baseline lacks, or that git ignores. */
+  of(path: string): Role
+  /** The tools that a check's command leads to. */
+  toolsOf(command: string): Tool[]
+  /** How to put back each change to the bar, or to an unsure file, that `tree` has against the baseline. */
+  reversals(tree: string): Reversal[]
+  /** The files of `tree` that are new, and that a runner collects. */
+  newTests(tree: string): string[]
+  /** The builds that the project in `tree` declares for the loop's checks, and the `set up with` line to offer. */
+  builds(tree: string): ShellLine[]
+  setUp(tree: string): string | undefined
+}
+
+/** One file as the clean copy is to have it. */
+export interface Reversal {
+  path: string
+  role: Role
+  /** It is a test or what tests use, as against settings or a script. A check that only reads the code takes it as work. */
+  isTest: boolean
+  /** Absent: the file is left out. */
+  entry?: Entry
+  /** Tells this change from any other, so that a ruling on it holds while the rest of the file goes on changing. */
+  mark: string
+}
