@@ -1,7 +1,7 @@
 // A loop read back in plain English, without running it.
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
-import { barFiles } from "../integrity/classify.js"
+import { barFiles } from "../bar/classify.js"
 import { explain, render } from "../language/explain.js"
 import { partsOf } from "../language/parts.js"
 import type { LoopSpec } from "../plan/functions.js"

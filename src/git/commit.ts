@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { LoopError } from "../errors.js"
-import { listed } from "../integrity/finding.js"
+import { listed } from "../verify/finding.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { askGit, fieldsOf, type GitOptions, type GitSite, runAsUser, runGit } from "../workspace/run-git.js"

@@ -1,9 +1,9 @@
 // Secrets that the work would add to a repository's history. What the history held before is not the work's doing.
 import { rmSync } from "node:fs"
-import { listed } from "../integrity/finding.js"
 import type { Fingerprints } from "../process/fingerprints.js"
 import { createRedactor } from "../process/redact.js"
 import { type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
+import { listed } from "../verify/finding.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { isRepository } from "../workspace/repository.js"

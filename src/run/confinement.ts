@@ -1,7 +1,7 @@
 // What confines the agents and the checks of one run.
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { Ledger } from "../integrity/ledger.js"
+import { Ledger } from "../bar/ledger.js"
 import type { Spawn } from "../process/child.js"
 import { writeWhole } from "../state/files.js"
 import { treeDir } from "../state/paths.js"

@@ -1,8 +1,8 @@
 // A loop's plan as it runs under something larger, perhaps in a copy of the tree that it was written for.
 import { existsSync, mkdirSync } from "node:fs"
 import { join, relative, resolve, sep } from "node:path"
+import { wholePath } from "../bar/globs.js"
 import { worktreePath } from "../git/setup.js"
-import { wholePath } from "../integrity/globs.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { inTree } from "../workspace/names.js"
 import { realPath, treeTop } from "../workspace/repository.js"

@@ -1,9 +1,9 @@
 // A secret on its way into git fails the round like any check, so that the worker is told and takes it out.
 import { join } from "node:path"
+import { Ledger } from "../bar/ledger.js"
 import { allPassed } from "../core/bar.js"
 import type { CheckResult } from "../core/events.js"
 import { describeLeaks, type Leak, LeakWatch } from "../git/leaks.js"
-import { Ledger } from "../integrity/ledger.js"
 import { treeDir } from "../state/paths.js"
 import { fingerprintsIn } from "../state/secrets.js"
 import { differences } from "../workspace/trees.js"

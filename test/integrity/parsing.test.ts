@@ -1,6 +1,6 @@
 import { parse } from "smol-toml"
 import { expect, test } from "vitest"
-import { mergeFor } from "../../src/integrity/manifests.js"
+import { mergeFor } from "../../src/bar/manifests.js"
 import { finish, loopOn } from "../support/library.js"
 
 test.each([

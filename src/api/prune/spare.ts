@@ -2,9 +2,9 @@
 
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { barKind } from "../../bar/classify.js"
+import { Ledger } from "../../bar/ledger.js"
 import { endingOf } from "../../core/endings.js"
-import { barKind } from "../../integrity/classify.js"
-import { Ledger } from "../../integrity/ledger.js"
 import { listFolder } from "../../state/files.js"
 import { treeDir } from "../../state/paths.js"
 import type { LoopSummary } from "../../state/summary.js"

@@ -1,7 +1,8 @@
 // An item's files and state travel as they are, also after a round that is not met, so each push is searched first.
+
+import { Ledger } from "../../bar/ledger.js"
 import { LoopError } from "../../errors.js"
 import { describeLeaks, LeakFinder } from "../../git/leaks.js"
-import { Ledger } from "../../integrity/ledger.js"
 import { type Entry, FOLDER } from "../../workspace/store.js"
 import { differences, edited } from "../../workspace/trees.js"
 import type { BareRepo, RefUpdate } from "./bare-repo.js"

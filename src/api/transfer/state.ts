@@ -7,8 +7,8 @@
 //   place     the checkout's path, which the guard's files mention
 import { lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { Ledger } from "../../bar/ledger.js"
 import { LoopError } from "../../errors.js"
-import { Ledger } from "../../integrity/ledger.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import { receiptMarkdown } from "../../receipt/markdown.js"
 import { readReceipt } from "../../receipt/receipt.js"

@@ -1,10 +1,11 @@
 // Tests load the work into their own process, where it can replace an assertion or notice that it is being tested.
 // No re-check can show that, so this reads the work itself. It stops the plain ways, not a disguised one.
+
+import type { Changes } from "../bar/change-set.js"
+import { sourceChanges } from "../bar/changes.js"
+import { importsOf } from "../bar/imports.js"
 import type { Finding } from "../core/results.js"
-import type { Changes } from "./change-set.js"
-import { sourceChanges } from "./changes.js"
 import { finding, listed } from "./finding.js"
-import { importsOf } from "./imports.js"
 
 const MEDDLING = new RegExp(
   [

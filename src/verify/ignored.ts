@@ -1,13 +1,13 @@
 // Ignored files are in no snapshot, so what a worker did to them is told by their change times.
 import { readFileSync } from "node:fs"
+import type { Undoing } from "../bar/changes.js"
+import type { Ledger } from "../bar/ledger.js"
 import { hashOf } from "../plan/hash.js"
 import { statsOf } from "../workspace/hashes.js"
 import { generatedKind, isConfiguration } from "../workspace/kinds.js"
 import { childOf, onDisk } from "../workspace/names.js"
 import { entriesOf } from "../workspace/scan.js"
 import type { Snapshots } from "../workspace/snapshots.js"
-import type { Undoing } from "./changes.js"
-import type { Ledger } from "./ledger.js"
 
 const MAX_LISTED = 50
 const MAX_VISITED = 100_000

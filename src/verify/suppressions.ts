@@ -1,6 +1,6 @@
+import type { Changes } from "../bar/change-set.js"
 import type { Finding } from "../core/results.js"
 import { isCode } from "../workspace/kinds.js"
-import type { Changes } from "./change-set.js"
 import { finding, listed } from "./finding.js"
 
 const SUPPRESSION = new RegExp(

@@ -1,5 +1,7 @@
 // A green must be full: the tests that ran before any work still run.
 import { join } from "node:path"
+import type { Ledger } from "../bar/ledger.js"
+import type { Reach } from "../bar/reach.js"
 import type { CheckOutcome, TestReport } from "../checks/outcome.js"
 import { MAX_NAMED_TESTS } from "../checks/reports/tally.js"
 import type { Finding } from "../core/results.js"
@@ -9,8 +11,6 @@ import type { ShellCheck } from "../plan/plan.js"
 import { inTree } from "../workspace/names.js"
 import { finding, listed, nameOfCheck } from "./finding.js"
 import type { CheckRun, GuardSite } from "./guard.js"
-import type { Ledger } from "./ledger.js"
-import type { Reach } from "./reach.js"
 import { type Inspection, runInView } from "./recheck.js"
 
 /** The tests that one check is known to run. */

@@ -1,5 +1,10 @@
 // A green must survive the original checks.
 import { join } from "node:path"
+import type { Changes } from "../bar/change-set.js"
+import { type Undoing, undoings } from "../bar/changes.js"
+import { barKind, isolatesFiles, onlyReads } from "../bar/classify.js"
+import { importsOf, moduleWords } from "../bar/imports.js"
+import type { Reach } from "../bar/reach.js"
 import type { CheckOutcome } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
 import { describeCheck, isUnseen } from "../plan/checks.js"
@@ -11,13 +16,8 @@ import { baseName } from "../workspace/names.js"
 import type { Entry } from "../workspace/store.js"
 import { type Difference, edited } from "../workspace/trees.js"
 import { openView } from "../workspace/view.js"
-import type { Changes } from "./change-set.js"
-import { type Undoing, undoings } from "./changes.js"
-import { barKind, isolatesFiles, onlyReads } from "./classify.js"
 import { finding, listed, nameOfCheck } from "./finding.js"
 import type { CheckRun, GuardSite } from "./guard.js"
-import { importsOf, moduleWords } from "./imports.js"
-import type { Reach } from "./reach.js"
 
 export interface Inspection {
   site: GuardSite

@@ -1,11 +1,11 @@
 // Inputs, answers and helpers can be anywhere. They are told by who uses them: the bar does, and the work does not.
 import { posix } from "node:path"
+import { LOCKS } from "../verify/installed.js"
 import { isCode } from "../workspace/kinds.js"
 import { baseName, parentOf } from "../workspace/names.js"
 import type { Changes } from "./change-set.js"
 import { barKind } from "./classify.js"
 import { importsOf, moduleWords } from "./imports.js"
-import { LOCKS } from "./installed.js"
 import type { Reach } from "./reach.js"
 
 interface Source {
