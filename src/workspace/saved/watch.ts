@@ -230,10 +230,14 @@ export class Watch {
     const thinned = new Set<string>()
     for (const folder of contents.objects) {
       const [stats, seen] = [statsOf(located(top, folder.path)), this.objectStamps.get(folder.path)]
-      if (isUnchanged(seen, stats) || !this.saves.copies.tryGet(folder.listing)) continue
+      // Packs are few enough to look at one by one, which also shows one that was written over.
+      const hasPacks = folder.path.endsWith("/pack")
+      if ((!hasPacks && isUnchanged(seen, stats)) || !this.saves.copies.tryGet(folder.listing)) continue
       this.objectStamps.set(folder.path, stats && stampOf(stats))
       const names = new Set(entriesOf(located(top, folder.path)).map(([name]) => name))
-      const missing = listingOf(this.saves.copies, folder).filter(([name]) => !names.has(name)).length
+      const missing = listingOf(this.saves.copies, folder).filter(([name, , size]) =>
+        hasPacks ? statsOf(located(top, `${folder.path}/${name}`))?.size !== size : !names.has(name),
+      ).length
       if (missing > (this.missingObjects.get(folder.path) ?? 0)) thinned.add(parentOf(folder.path))
       this.missingObjects.set(folder.path, missing)
     }
