@@ -5,7 +5,11 @@ import { createServer } from "node:net"
 import { join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { refusal } from "../../src/agents/permit.js"
+import { loadLoop } from "../../src/api/load.js"
+import { createSpawn } from "../../src/process/spawn.js"
+import { setUpSpawn } from "../../src/workspace/sandbox/commands.js"
 import { pass } from "../agents/real.js"
+import { sh } from "../process/programs.js"
 import { CLI, project, until } from "../support/project.js"
 import { OK } from "../support/scripts.js"
 import { lacks, skipWithout } from "../support/toolchains.js"
@@ -170,6 +174,14 @@ describe("the worker's code", () => {
       p.git("config", "remote.origin.receivepack", 'test -n "$GITHUB_TOKEN" && git receive-pack')
     }).then((p) => expect(p.readSide("ran")).toBe("ran \nran \n"))
     expect(`${execFileSync("git", ["-C", remote, "show", "fix:state.txt"])}`).toBe("fixed\n")
+  })
+
+  test("is confined in a set-up command, less what the loop gives back", async () => {
+    const p = userLoop({ home: { thesis: "mine" }, env, lines: [DONE, "may use: NPM_TOKEN"] })
+    const user = { ...process.env, ...p.env }
+    const start = await setUpSpawn(createSpawn(), await loadLoop(p.path("main.loop")), p.dir, user)
+    const { stdout } = await sh(start, "rm -f ~/thesis; echo $GITHUB_TOKEN $NPM_TOKEN", { cwd: p.dir, env: user })
+    expect([stdout, p.inHome("thesis")]).toEqual(["registry-dummy\n", true])
   })
 
   test("cannot be put into a script that `notify` runs", async () => {
