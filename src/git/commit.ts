@@ -71,21 +71,26 @@ export async function recoverCommit(site: GitSite, dir: string): Promise<string 
 async function alignIndex(site: GitSite, dir: string, { late = false } = {}): Promise<void> {
   const pending = readRecord<Pending>(pendingFile(dir))
   if (!pending) return
-  if ((await headOf(site)) !== pending.parent) {
+  const head = await headOf(site)
+  if (head !== pending.parent) {
     const staged = await runGit(
       ["diff", "--cached", "--name-only", "--no-renames", "-z", ...[pending.parent].filter(Boolean)],
       local(site),
     )
     const users = new Set(fieldsOf(staged).map(nameOf))
     const byHooks = (await changedSince(site, pending.parent)).filter((path) => !users.has(path))
-    const reset = ["git", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"]
-    const paths = [...new Set([...(late ? [] : pending.paths), ...byHooks])]
-    // With no paths, git would reset the whole index.
-    if (paths.length > 0)
-      await runAsUser(site, reset, {
-        ...{ env: { GIT_LITERAL_PATHSPECS: "1" }, input: listOf(paths) },
-        next: "The commit was made. Mend that, then run again to bring the index up to date.",
-      })
+    const paths = new Set([...(late ? [] : pending.paths), ...byHooks])
+    // As `git reset` would, which reads both versions of each file into memory.
+    const committed = fieldsOf(await runGit(["ls-tree", "-r", "-z", "HEAD"], local(site))).map(nameOf)
+    const rows = [
+      ...Array.from(paths, (path) => `0 ${"0".repeat(head.length)}\t${path}`),
+      ...committed.filter((row) => paths.has(row.slice(row.indexOf("\t") + 1))),
+    ]
+    await runAsUser(site, ["git", "update-index", "-z", "--index-info"], {
+      input: listOf(rows),
+      next: "The commit was made. Mend that, then run again to bring the index up to date.",
+    })
+    await askGit(site, "update-index", "-q", "--refresh")
   }
   rmSync(pendingFile(dir))
 }
