@@ -3,7 +3,6 @@
 
 import { isDeepStrictEqual } from "node:util"
 import { parse, stringify } from "smol-toml"
-import { isFields } from "../agents/fields.js"
 import { parseObject } from "../state/files.js"
 import { baseName } from "../workspace/names.js"
 
@@ -107,5 +106,5 @@ function parseToml(text: string): TomlTable | undefined {
 }
 
 function isTable(value: unknown): value is TomlTable {
-  return isFields(value) && !(value instanceof Date)
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date)
 }
