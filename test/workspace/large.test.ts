@@ -46,7 +46,7 @@ describe("a large file", () => {
 
   test("loses the versions of earlier rounds to a prune while the loop runs, and never the user's", async () => {
     const data = noise(2, 9 * MB)
-    const wait = "touch $S/waiting; until test -e $S/go; do sleep 0.05; done; echo fixed > state.txt"
+    const wait = "touch $S/waiting; while test -d $S -a ! -e $S/go; do sleep 0.05; done; echo fixed > state.txt"
     const worker = `if test $N -le 4; then head -c ${9 * MB} /dev/urandom > data.bin; else ${wait}; fi`
     const p = loopWith({ worker, files: { "data.bin": data } })
     const run = p.start("run")
