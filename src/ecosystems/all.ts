@@ -1,0 +1,4 @@
+// This file brings in every parser, so only `import()` may load it.
+import type { Ecosystem } from "./ecosystem.js"
+
+export const ECOSYSTEMS: Ecosystem[] = []
