@@ -1,5 +1,6 @@
 import { hostname } from "node:os"
 import { fileURLToPath } from "node:url"
+import type { Client } from "@temporalio/client"
 import { LoopError, messageOf } from "../api/basics.js"
 import { createRedactor } from "../api/text.js"
 import { Bases, openWorkerFolder } from "./bases.js"
@@ -98,7 +99,7 @@ function activitiesOf(sdk: WorkerModule, bases: Bases, options: WorkerOptions): 
       activity.heartbeat(usd)
     }
     const beats = setInterval(() => reportUsd(usd), BEAT_MS)
-    const isOverdrawn = (): Promise<boolean> => activity.client.workflow.getHandle(workflowIdOf(job)).query(OVERDRAWN)
+    const isOverdrawn = (): Promise<boolean> => askOverdrawn(activity.client, job)
     const say = (key: string, text: string): void => options.say(`${job} ${key}`.trim(), redactor.text(text))
     try {
       const signal = activity.cancellationSignal
@@ -114,5 +115,17 @@ function activitiesOf(sdk: WorkerModule, bases: Bases, options: WorkerOptions): 
   return {
     slice: (order) => withHeartbeat(order.job.id, (context) => runSlice(order, context)),
     announce: (notice) => withHeartbeat(notice.job.id, (context) => announceEnding(notice, context)),
+  }
+}
+
+/** Temporal may hand the question to a worker that is paused or dead, so one that takes long is put again. */
+async function askOverdrawn(client: Client, job: string, waitMs = 5000): Promise<boolean> {
+  try {
+    return await client.withDeadline(Date.now() + waitMs, () =>
+      client.workflow.getHandle(workflowIdOf(job)).query(OVERDRAWN),
+    )
+  } catch (error) {
+    if (waitMs > 60_000) throw error
+    return askOverdrawn(client, job, waitMs * 2)
   }
 }
