@@ -5,6 +5,7 @@ import { LoopError } from "../errors.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { loopPlansOf } from "../plan/loops.js"
 import type { AgentRef, Plan } from "../plan/plan.js"
+import { namedJudges } from "../plan/settings/judges.js"
 import { verifySpec } from "../run/preflight.js"
 import { readIdentity, writeIdentity } from "../state/identity.js"
 import { loopDir } from "../state/paths.js"
@@ -29,7 +30,7 @@ export function register({ root, name }: Pick<LoopSpec, "root" | "name">, env: N
 export function agentsOf(plan: Plan, env: NodeJS.ProcessEnv): AgentRef["kind"][] {
   const refs = loopPlansOf(plan).flatMap(({ worker, judges, cycle }) => [
     worker.agent ?? (cycle.act || cycle.plan || judges.goal ? defaultAgent(env) : undefined),
-    ...[...judges.panel, judges.auditor].map((judge) => judge?.agent),
+    ...namedJudges(judges).map(({ agent }) => agent),
   ])
   return [...new Set(refs.flatMap((ref) => ref?.kind ?? []))]
 }

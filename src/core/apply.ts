@@ -2,6 +2,7 @@ import { allPassed, barOf } from "./bar.js"
 import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
 import { exact, renewsDollars } from "./limits.js"
+import { withRed } from "./luck.js"
 import { advance, isFlat, setback } from "./progress.js"
 import { pauseAfter } from "./questions.js"
 import { type Attempt, type Judged, noProgress, type Running, type State, settles } from "./state.js"
@@ -78,7 +79,8 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
     }
     case "checked": {
       const checked = { ...onTree(attempt, event.tree, attempt.bar), results: event.results, findings: undefined }
-      return { ...state, tree: event.tree, current: true, attempt: checked }
+      const { stamped = state.stamped } = event
+      return { ...state, tree: event.tree, current: true, attempt: checked, stamped, red: withRed(state, checked) }
     }
     case "inspected":
       return { ...state, current: false, attempt: { ...attempt, findings: event.findings } }
@@ -173,6 +175,7 @@ function began(state: Running, { kind, tree, at }: Event<"began">): State {
     verified: false,
     verifiedAgain: state.verifiedAgain || kind === "again",
     question: undefined,
+    ...(kind === "baseline" && { red: [], stamped: [] }),
     attempt: { kind, round, at, before: tree, tree, bar, hooks: {}, turns: 0, votes, moves: 0 },
   }
 }

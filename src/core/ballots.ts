@@ -41,7 +41,17 @@ export function hasJudge(state: Running): boolean {
   return state.run.panel.length > 0
 }
 
-export function panelBallot(state: Running, id: string, about: Ballot["about"]): Ballot {
+/** Whether anybody but a person can give a ruling. */
+export function canRule(state: Running): boolean {
+  return state.run.arbiter !== undefined || hasJudge(state)
+}
+
+/** Whether the goal itself is put to the panel whenever the bar is green. */
+export function judgesGoal({ run }: Running): boolean {
+  return run.plan.judges.goal || run.judgedByDefault === true
+}
+
+function panelBallot(state: Running, id: string, about: Ballot["about"]): Ballot {
   return { id, about, seats: state.run.panel.length, rule: state.run.plan.judges.rule }
 }
 
@@ -50,7 +60,15 @@ export function goalBallot(state: Running): Ballot {
 }
 
 export function rulingBallot(state: Running, findings: Finding[]): Ballot {
-  return panelBallot(state, `the ruling on ${findings.map(({ id }) => id).join(", ")}`, { kind: "ruling", findings })
+  return arbiterBallot(state, `the ruling on ${findings.map(({ id }) => id).join(", ")}`, { kind: "ruling", findings })
+}
+
+export function disputeBallot(state: Running): Ballot {
+  return arbiterBallot(state, DISPUTE, { kind: "dispute" })
+}
+
+function arbiterBallot(state: Running, id: string, about: Ballot["about"]): Ballot {
+  return state.run.arbiter ? { id, about, seats: 1, rule: "all" } : panelBallot(state, id, about)
 }
 
 export function checkBallots(state: Running): Ballot[] {
@@ -63,8 +81,8 @@ export function checkBallots(state: Running): Ballot[] {
 /** The ballots that must be won for this attempt to be met, the audit aside. */
 export function requiredBallots(state: Running, attempt: Attempt): Ballot[] {
   const doubted = state.opening?.alreadyGreen || attempt.work?.plea?.kind === "blocked"
-  const judgesGoal = state.run.plan.judges.goal || (doubted && hasJudge(state))
-  return [...(judgesGoal ? [goalBallot(state)] : []), ...checkBallots(state)]
+  const asked = judgesGoal(state) || (doubted && hasJudge(state))
+  return [...(asked ? [goalBallot(state)] : []), ...checkBallots(state)]
 }
 
 export function unheardSeats(ballot: Ballot, attempt: Attempt): number[] {

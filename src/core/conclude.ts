@@ -1,4 +1,4 @@
-import { AUDIT, goalBallot, hasJudge, requiredBallots, tally } from "./ballots.js"
+import { AUDIT, canRule, goalBallot, hasJudge, requiredBallots, tally } from "./ballots.js"
 import { barOf } from "./bar.js"
 import type { CheckResult, Question } from "./events.js"
 import { confirmQuestion, rulingQuestion } from "./questions.js"
@@ -77,7 +77,7 @@ export function assessAttempt(state: Running, attempt: Attempt): Assessment {
 
   const unruled = unruledFindings(state, attempt)
   if (unruled.length > 0) {
-    const question = hasJudge(state) ? undefined : rulingQuestion(unruled, attempt.tree)
+    const question = canRule(state) ? undefined : rulingQuestion(unruled, attempt.tree)
     return { ...against, complete: false, question }
   }
   const needed = [...required, ...(plan.judges.auditor ? [AUDIT] : [])]

@@ -11,7 +11,7 @@ export type JournalEvent =
   | { type: "working" }
   | { type: "worked"; tree: string; work: Work; notices?: string[] }
   | { type: "spent"; usd: number | null; estimated?: boolean }
-  | { type: "checked"; tree: string; results: CheckResult[]; notices?: string[] }
+  | { type: "checked"; tree: string; results: CheckResult[]; stamped?: string[]; notices?: string[] }
   | { type: "inspected"; findings: Finding[] }
   | { type: "voted"; ballot: string; seat: number; cast: SeatResult; reviewer?: { name: string; conversation: string } }
   | { type: "ruled"; ruling: Ruling }
@@ -41,6 +41,10 @@ export interface Started {
   /** Who works, and the panel's seats. No seats: the loop has no judge. */
   worker: string
   panel: string[]
+  /** Who gives the rulings, where that is not the panel. */
+  arbiter?: string
+  /** The panel is asked about the goal once the bar is green, though the plan does not ask for that. */
+  judgedByDefault?: boolean
   /** The sandbox in use, or "none". */
   sandbox: string
   /** The run yields once this many rounds are finished. */

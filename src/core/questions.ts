@@ -1,9 +1,13 @@
 import type { HumanCheck } from "../plan/plan.js"
-import { DISPUTE, GOAL, hasJudge, votesIn } from "./ballots.js"
+import { canRule, DISPUTE, GOAL, hasJudge, votesIn } from "./ballots.js"
 import type { BarItem } from "./bar.js"
 import type { Question } from "./events.js"
 import type { Finding } from "./results.js"
 import type { Attempt, Judged, Running } from "./state.js"
+
+/** A yes to `WRONG CHECK` could be taken for a waiver, which no answer can give. */
+const AFTER_DISPUTE =
+  "Agreeing waives no check: it lets the worker correct the test, and that change is then ruled on. If the check itself is wrong, change its `done when` line."
 
 export function confirmQuestion({ id, check }: BarItem<HumanCheck>, tree: string): Question {
   return { id: `confirm:${tree}:${id}`, kind: "confirm", text: `Do you confirm: ${check.text}`, tree }
@@ -33,6 +37,7 @@ export function planQuestion(attempt: Attempt): Question {
 export function requestSkipsJudges(state: Running, attempt: Attempt): boolean {
   const { cycle, gates } = state.run.plan
   const kind = attempt.work?.plea?.kind
+  if (kind === "dispute") return !canRule(state)
   if (!hasJudge(state) || kind === "question") return true
   return kind === "blocked" && (gates.askBefore.length > 0 || cycle.whenBlocked.some((action) => action.do === "ask"))
 }
@@ -47,7 +52,8 @@ export function pauseAfter(state: Running, round: Judged, requestsInARow: number
     const triesAgain = cycle.whenBlocked.length > 0 && cycle.whenBlocked.every((action) => action.do !== "ask")
     const wayOn = request.kind !== "question" && (triesAgain || (advised && !requestSkipsJudges(state, round)))
     const says = { blocked: "is blocked", question: "asks", dispute: "says that a check is wrong" }[request.kind]
-    if (!wayOn || requestsInARow > 1) return { ...about, kind: "worker", text: `The worker ${says}: ${request.text}` }
+    const text = `The worker ${says}: ${request.text}${request.kind === "dispute" ? `\n${AFTER_DISPUTE}` : ""}`
+    if (!wayOn || requestsInARow > 1) return { ...about, kind: "worker", text }
   }
   if (!cycle.whenFails.some((action) => action.do === "ask")) return undefined
   const text = `Round ${round.round} did not meet the bar:\n${round.missing.join("\n")}\nHow should it go on?`

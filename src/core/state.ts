@@ -49,6 +49,10 @@ export interface State {
   /** Votes that a run already paid for, good for the same tree and bar until it ends settled. */
   carried?: Pick<Attempt, "tree" | "bar" | "votes">
   progress: Progress
+  /** The checks that were red on each of the latest trees, since the loop last opened. */
+  red: { tree: string; ids: string[] }[]
+  /** Files of the tree that the checks write anew on every run, and that are put back after it. */
+  stamped: string[]
   /** A tree that is to be put back. */
   rollback?: { tree: string; why: string }
   /** What the worker is to be asked or told about before it goes on. */
@@ -161,6 +165,8 @@ export function initialState(): State {
     verifiedAgain: false,
     earlier: [],
     progress: noProgress(),
+    red: [],
+    stamped: [],
     answers: {},
     rulings: [],
     notes: [],

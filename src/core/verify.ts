@@ -1,11 +1,11 @@
 import {
   AUDIT,
   type Ballot,
+  canRule,
   checkBallots,
-  DISPUTE,
+  disputeBallot,
   goalBallot,
   hasJudge,
-  panelBallot,
   requiredBallots,
   rulingBallot,
   tally,
@@ -52,7 +52,7 @@ function nextEvidence(state: Running, attempt: Attempt, broke: boolean): Effect 
 
 function greenBallots(state: Running, attempt: Attempt): Ballot[] {
   const unruled = unruledFindings(state, attempt)
-  if (unruled.length > 0) return hasJudge(state) ? [rulingBallot(state, unruled)] : []
+  if (unruled.length > 0) return canRule(state) ? [rulingBallot(state, unruled)] : []
   const required = requiredBallots(state, attempt)
   const allWon = required.every((ballot) => tally(ballot, attempt.votes[ballot.id]) === "ok")
   return allWon && state.run.plan.judges.auditor ? [...required, AUDIT] : required
@@ -60,22 +60,20 @@ function greenBallots(state: Running, attempt: Attempt): Ballot[] {
 
 /** While a check is red no judge can make it met, so judges are paid only where they may change the loop's course. */
 function redBallots(state: Running, attempt: Attempt): Ballot[] {
-  if (!hasJudge(state) || attempt.kind === "finish") return []
+  if (attempt.kind === "finish") return []
   const { judges, limits } = state.run.plan
   const request = requestSkipsJudges(state, attempt) ? undefined : attempt.work?.plea
   const wasImpossible = attempt.kind === "again" && state.last?.verdict.ok === false && state.last.verdict.impossible
   const aboutToStall =
     attempt.kind === "round" && state.progress.flat + 1 >= (limits.stall ?? Infinity) && isFlat(state, attempt)
   const everyone = judges.everyRound || aboutToStall || wasImpossible
+  const dispute = request?.kind === "dispute" ? [disputeBallot(state)] : []
+  if (!hasJudge(state)) return dispute
   return [
-    ...(request?.kind === "dispute" ? [disputeBallot(state)] : []),
+    ...dispute,
     ...(request?.kind === "blocked" || wasImpossible || (everyone && judges.goal) ? [goalBallot(state)] : []),
     ...(everyone ? checkBallots(state) : []),
   ]
-}
-
-function disputeBallot(state: Running): Ballot {
-  return panelBallot(state, DISPUTE, { kind: "dispute" })
 }
 
 /** A ruling that judges or a person have given and that is not yet on record. */

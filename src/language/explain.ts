@@ -1,6 +1,8 @@
 // Any plan in plain English, with the most that it can cost. A setting that has a sentence to itself declares it.
+
 import { explainAgent, explainJudge, explainPrompt } from "../plan/agents.js"
 import { explainCheck, isJudgedCheck } from "../plan/checks.js"
+import { isJudgedByDefault } from "../plan/default-judge.js"
 import type { FlowPlan, GitPlan, LoopPlan, ParallelPlan, PipelinePlan, Plan } from "../plan/plan.js"
 import type { TableRow } from "../plan/setting.js"
 import { ACCESS } from "../plan/settings/access.js"
@@ -94,7 +96,8 @@ function gitOf({ where, branch, commit, push, pullRequest }: GitPlan): string {
 }
 
 function explainLoop(loop: LoopPlan, barFiles: string[]): Passage[] {
-  const bar = [...loop.checks.map(explainCheck), ...(loop.judges.goal ? ["the judges agree that the goal is met"] : [])]
+  const judged = loop.judges.goal || isJudgedByDefault(loop)
+  const bar = [...loop.checks.map(explainCheck), ...(judged ? ["the judges agree that the goal is met"] : [])]
   const more = barFiles.length - FILES_SHOWN
   const files = [...barFiles.slice(0, FILES_SHOWN), ...(more > 0 ? [`and ${more} more (--json lists them all)`] : [])]
   return [
@@ -110,8 +113,9 @@ function explainLoop(loop: LoopPlan, barFiles: string[]): Passage[] {
   ]
 }
 
-function judges({ judges, checks, worker }: LoopPlan): string[] {
-  if (!judges.goal && !checks.some(isJudgedCheck)) return []
+function judges(loop: LoopPlan): string[] {
+  const { judges, checks, worker } = loop
+  if (!judges.goal && !isJudgedByDefault(loop) && !checks.some(isJudgedCheck)) return []
   const panel = judges.panel.length > 0 ? judges.panel : [{ model: worker.fastModel }]
   const needed = { all: "all", majority: "more than half", any: "one" }[judges.rule]
   const names = all(panel.map(explainJudge))

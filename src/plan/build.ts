@@ -5,7 +5,7 @@ import type { TableRow } from "./setting.js"
 import { putAt, SETTINGS, type SettingValues, WHOLE_RUN_SETTINGS } from "./table.js"
 
 /** Settings that cannot stand together. Each front end says so in its own words. */
-export type Contradiction = "no-fast-model" | "pull-request-without-push" | "push-without-commit"
+export type Contradiction = "no-fast-model" | "nobody-to-judge" | "pull-request-without-push" | "push-without-commit"
 
 type Refuse = (contradiction: Contradiction) => void
 
@@ -35,6 +35,8 @@ export function loopPlan(values: SettingValues, refuse: Refuse): LoopPlan {
     plan.checks.push({ kind: "human", text: `The goal is met${goal && "text" in goal ? `: ${goal.text}` : "."}` })
   const nothingElseToJudge = everyRound === true && !plan.checks.some(isJudgedCheck)
   plan.judges.goal = (values.judgeGoal ?? panel !== undefined) || plan.checks.length === 0 || nothingElseToJudge
+  const needsJudge = plan.judges.goal || plan.judges.panel.length > 0 || plan.checks.some(isJudgedCheck)
+  if (plan.judges.nobody && needsJudge) refuse("nobody-to-judge")
   plan.worker = withModels(plan.worker, values, refuse)
   // `no network access` beside `allow egress to` closes all but those hosts.
   if (values.noNetwork) plan.sandbox = { cannotReach: [], egress: [], ...plan.sandbox }

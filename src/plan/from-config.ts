@@ -33,6 +33,10 @@ const AGENT_KEYS = /^(goal|execute\..*|agent|permissions|mayUse|mayWrite|workspa
 
 const CONTRADICTIONS: Record<Contradiction, [problem: string, next: string]> = {
   "no-fast-model": ["`tiers` gives a step the fast model, but none is named.", "Add `fastModel`."],
+  "nobody-to-judge": [
+    "`judges.nobody` is set, but the config asks for a judge, or has nothing that a command decides.",
+    "Remove it, or give `doneWhen` only checks that need no judge.",
+  ],
   "pull-request-without-push": ["`git.pullRequest` needs a push, but `git.push` is false.", "Remove one of them."],
   "push-without-commit": ['`git.push` has nothing to push, since `git.commit` is "never".', "Remove one of them."],
 }
@@ -58,6 +62,7 @@ export function specFromConfig(config: unknown, cwd: string): LoopSpec<LoopPlan>
     throw badConfig(...CONTRADICTIONS[contradiction])
   }
   const plan = { ...loopPlan(values, refuse), ...wholeRunPlan(values, refuse) }
+  if (stated.judgeGoal === false) plan.judges.checksDecide = true
   if (stated.judgeGoal === false && plan.judges.goal) {
     throw badConfig(
       "`judges.goal` is false, which leaves nothing to decide on or to ask about.",
@@ -98,12 +103,15 @@ function agentsOf({ execute = {}, verify, judges }: OtherKeys, stated: SettingVa
   if (stated.panel && (verify?.agent || verify?.model)) {
     throw badConfig("`verify` names an agent or model, and so does `judges.panel`.", "Move it into the panel.")
   }
+  const keys = Object.keys(judges ?? {})
+  const asksForJudges =
+    judges !== undefined && (keys.length === 0 || keys.some((key) => !/^(nobody|rulings)$/.test(key)))
   const judge = { agent: verify?.agent ?? (execute.agent && stated.agent), model: verify?.model }
   return {
     agent: execute.agent ?? stated.agent,
     permissions: execute.permissions ?? stated.permissions,
     panel: stated.panel ?? (judge.agent || judge.model ? [judge] : []),
-    judgeGoal: stated.judgeGoal ?? (verify !== undefined || judges !== undefined),
+    judgeGoal: stated.judgeGoal ?? (verify !== undefined || asksForJudges),
     judgePermissions: stated.judgePermissions ?? stated.permissions,
   }
 }

@@ -48,7 +48,7 @@ export async function briefFor(
     baseline: attempt.kind === "baseline",
     goal: joined([await promptText(ctx, plan.goal), ctx.options.part?.context]),
     instructions: await promptText(ctx, plan.judges.prompt),
-    bar: barLines(plan),
+    bar: barLines(ctx.setup),
     rubric: check?.kind === "skill" ? joined([file && bound(readText(file), 40_000), check.bar]) : undefined,
     rows: check?.kind === "scorecard" && file ? readScorecard(file) : undefined,
     askBefore,

@@ -14,7 +14,9 @@ import type { CheckRun } from "../verify/guard.js"
 import { dropBytecode } from "../workspace/bytecode.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { findHindrance } from "./hindrance.js"
+import { luckFindings } from "./luck.js"
 import { secretResults } from "./secrets.js"
+import { withoutStamps } from "./stamps.js"
 import { watched } from "./trees.js"
 
 type Item = BarItem<MachineCheck>
@@ -34,8 +36,10 @@ export async function runChecks(ctx: RunContext): Promise<void> {
   const items = itemsOf(ctx, (plan) => barOf(plan).machine).filter(({ hook }) => kind !== "baseline" || !hook)
   if (kind !== "baseline") ctx.reporter.enter("verify")
   let hindrance: Error | undefined
+  let stamped: string[] | undefined
   const runAll = async (): Promise<Ran[]> => {
-    const ran = await runItems(ctx, items)
+    const { result: ran, ...found } = await withoutStamps(ctx, () => runItems(ctx, items))
+    stamped = found.stamped.length > 0 ? found.stamped : undefined
     const again = (check: ShellCheck, spawn: Spawn): Promise<CheckOutcome> =>
       runCheckIn(ctx, check, ctx.setup.workspace, ctx.signal, spawn)
     if (kind === "baseline") hindrance = await findHindrance(ctx, runsOf(ran), again)
@@ -62,7 +66,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
     const unsteady = moved && rerun ? [await unsteadyResult(ctx, before, tree)] : []
     const results = [...ran.map(({ result }) => result), ...unsteady]
     results.push(...(await secretResults(ctx, tree, results)))
-    return ctx.journal.record({ type: "checked", tree, results, ...(notices.length > 0 && { notices }) })
+    return ctx.journal.record({ type: "checked", tree, results, stamped, ...(notices.length > 0 && { notices }) })
   }
 }
 
@@ -77,7 +81,7 @@ export async function inspect(ctx: RunContext): Promise<void> {
   const found = await ctx.guard.inspect(attemptOf(ctx).tree, ctx.runs, ctx.signal)
   if (ctx.signal.aborted) return
   const { text } = ctx.redactor
-  const findings = found.map((finding) => ({
+  const findings = [...found, ...luckFindings(stateOf(ctx), attemptOf(ctx))].map((finding) => ({
     ...finding,
     message: text(finding.message),
     detail: text(finding.detail),

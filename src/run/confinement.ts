@@ -105,8 +105,8 @@ function runsWorkersCode({ setup: { plan }, options: { checkOnly, part } }: Site
   return plan.cycle.act || plan.cycle.plan || part?.parent !== undefined
 }
 
-function modelKeys({ worker, panel, auditor, env }: Setup): string[] {
-  return [worker, auditor?.adapter, ...panel.map(({ adapter }) => adapter)].flatMap(
+function modelKeys({ worker, panel, auditor, arbiter, env }: Setup): string[] {
+  return [worker, auditor?.adapter, arbiter?.adapter, ...panel.map(({ adapter }) => adapter)].flatMap(
     (adapter) => adapter?.keys?.(env) ?? [],
   )
 }

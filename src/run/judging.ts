@@ -67,11 +67,14 @@ async function hearSeat(ctx: RunContext, hearing: Hearing, seat: number): Promis
 }
 
 function judgeAt({ setup, redactor }: RunContext, ballot: Ballot, seat: number): Judge {
-  const { panel, auditor } = setup
-  const judge = ballot.about.kind === "audit" ? auditor : panel[seat % panel.length]
+  const { panel, auditor, arbiter } = setup
+  const { kind } = ballot.about
+  const rules = kind === "ruling" || kind === "dispute"
+  const judge = kind === "audit" ? auditor : ((rules ? arbiter : undefined) ?? panel[seat % panel.length])
   if (!judge) throw new Error(`Nobody sits in seat ${seat} of ${ballot.id}.`)
   const name = redactor.text(judge.name)
-  if (ballot.about.kind === "audit") return { ...judge, name: `the auditor, ${name}`, reviewer: undefined }
+  if (judge === arbiter) return { ...judge, name }
+  if (kind === "audit") return { ...judge, name: `the auditor, ${name}`, reviewer: undefined }
   // Further votes drawn from the same judge are independent ones, so they do not share a reviewer's conversation.
   const lap = Math.floor(seat / panel.length)
   return lap === 0 ? { ...judge, name } : { ...judge, name: `${name} (vote ${lap + 1})`, reviewer: undefined }

@@ -120,7 +120,7 @@ function goalId(setup: Setup): Started["goalId"] {
 }
 
 function startedOf({ setup, redactor, sandbox }: RunContext): Started {
-  const { plan, worker, panel } = setup
+  const { plan, worker, panel, arbiter, judgedByDefault } = setup
   // A webhook's address is its password.
   const notify = plan.notify.map((target) =>
     target.kind === "webhook" ? { ...target, url: new URL(target.url).origin } : target,
@@ -135,6 +135,8 @@ function startedOf({ setup, redactor, sandbox }: RunContext): Started {
     goalId: goalId(setup),
     worker: redactor.text(worker?.name ?? "none"),
     panel: panel.map(({ name }) => redactor.text(name)),
+    ...(arbiter && { arbiter: redactor.text(arbiter.name) }),
+    ...(judgedByDefault && { judgedByDefault }),
     sandbox: sandbox.kind,
   }
 }

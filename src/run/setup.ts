@@ -10,8 +10,10 @@ import { findSkill } from "../checks/skill.js"
 import { LoopError } from "../errors.js"
 import { verifyNotify } from "../notify/notify.js"
 import { describeCheck, isJudgedCheck, isShellCheck } from "../plan/checks.js"
+import { isJudgedByDefault } from "../plan/default-judge.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { JudgedCheck, JudgeRef, LoopPlan, NotifyPlan, PromptRef } from "../plan/plan.js"
+import { namedJudges } from "../plan/settings/judges.js"
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
@@ -29,6 +31,10 @@ export interface Setup extends LoopSpec<LoopPlan> {
   /** Empty: the loop has no judge. */
   panel: Judge[]
   auditor?: Judge
+  /** From `rulings by`. */
+  arbiter?: Judge
+  /** The panel is asked about the goal once the bar is green, though the loop does not ask for that. */
+  judgedByDefault: boolean
   /** The rubric or scorecard file of each judged check that has one. */
   rubrics: Map<JudgedCheck, string>
   /** The worker's skills, by name. */
@@ -56,7 +62,7 @@ export function prepare(
   const [barPath, livePath] = [moved(top, copy), moved(copy, top)]
   const places = { root: barPath(root), workspace: barPath(workspace), home: env.HOME ?? homedir() }
   const works = !checkOnly && (plan.cycle.act || plan.cycle.plan)
-  const worker = workerOf(spec, env, works)
+  const worker = workerOf(spec, env, works || checkOnly?.afterWork === true)
   if (works) worker?.verify({ workspace, env, model: plan.worker.model, servers: plan.context.servers })
 
   const refusal = works && needsSandbox(plan) ? sandboxRefusal(env) : undefined
@@ -64,9 +70,11 @@ export function prepare(
 
   const seat = (ref: JudgeRef): Judge => judgeOf(ref, spec, worker, { workspace, env })
   const needsJudge = plan.judges.goal || plan.checks.some(isJudgedCheck)
-  const byDefault: JudgeRef[] = needsJudge || (worker?.model && (works || isReady(worker, workspace, env))) ? [{}] : []
+  const hasDefault = !plan.judges.nobody && worker?.model === true && (works || isReady(worker, workspace, env))
+  const judgedByDefault = hasDefault && isJudgedByDefault(plan)
+  const byDefault: JudgeRef[] = needsJudge || hasDefault ? [{}] : []
   const panel = numbered((plan.judges.panel.length > 0 ? plan.judges.panel : byDefault).map(seat))
-  const auditor = plan.judges.auditor && seat(plan.judges.auditor)
+  const [auditor, arbiter] = [plan.judges.auditor, plan.judges.rulings].map((ref) => ref && seat(ref))
   refuseIdleSettings(plan, panel)
 
   const rubrics = new Map(plan.checks.filter(isJudgedCheck).flatMap((check) => rubricOf(check, places)))
@@ -98,7 +106,8 @@ export function prepare(
       ...ownScripts(plan, part?.notify ?? plan.notify, root, workspace),
     ]),
   ]
-  return { ...spec, root, env, workspace, worker, panel, auditor, rubrics, skills, sealed, barPath, warnings }
+  const agents = { worker, panel, auditor, arbiter, judgedByDefault }
+  return { ...spec, ...agents, root, env, workspace, rubrics, skills, sealed, barPath, warnings }
 }
 
 /** A function runs in the host's process, where no sandbox could hold it. */
@@ -112,7 +121,7 @@ export function needsSandbox({ worker }: LoopPlan): boolean {
  */
 function ownScripts({ judges }: LoopPlan, notify: NotifyPlan[], root: string, workspace: string): string[] {
   const scripts = [
-    ...[...judges.panel, judges.auditor].flatMap((judge) => judgeScripts(judge?.agent, workspace)),
+    ...namedJudges(judges).flatMap(({ agent }) => judgeScripts(agent, workspace)),
     ...notify.flatMap((target) => (target.kind === "command" ? commandScripts(target.command, root) : [])),
   ]
   const folders = scripts.length > 0 ? [root, treeTop(workspace)] : []
@@ -173,8 +182,8 @@ function workerOf(
   env: NodeJS.ProcessEnv,
   works: boolean,
 ): Adapter | undefined {
-  const { panel, auditor, goal } = plan.judges
-  const unnamed = [...panel, ...(auditor ? [auditor] : [])].some(({ agent }) => !agent)
+  const { panel, goal } = plan.judges
+  const unnamed = namedJudges(plan.judges).some(({ agent }) => !agent)
   const judgesToo = unnamed || (panel.length === 0 && (goal || plan.checks.some(isJudgedCheck)))
   // With no work to do, an agent that the loop does not name is not paid to judge unless the bar needs a judge.
   const ref = plan.worker.agent ?? (works || judgesToo ? defaultAgent(env) : undefined)

@@ -6,12 +6,12 @@ import { failedChecks } from "../core/conclude.js"
 import type { WorkerRequest } from "../core/events.js"
 import { PUSH_QUESTION } from "../git/push-request.js"
 import { isUnseen } from "../plan/checks.js"
-import type { CycleAction, LoopPlan } from "../plan/plan.js"
+import type { CycleAction } from "../plan/plan.js"
 import { bound } from "../process/output.js"
 import { attemptOf, notesDir, type RunContext, stateOf } from "./context.js"
 import { promptText } from "./prompts.js"
 import { checkFeedback, objections } from "./reason.js"
-import { readText } from "./setup.js"
+import { readText, type Setup } from "./setup.js"
 
 const REQUEST_KINDS: Record<string, WorkerRequest["kind"]> = {
   BLOCKED: "blocked",
@@ -37,7 +37,7 @@ export async function workerPrompt(ctx: RunContext, task: "act" | "plan" | "fini
   const common = [
     section("Goal", goal, ctx.options.part?.context),
     section("Instructions", instructions),
-    section("The bar", "The goal is met only when all of this holds:", barLines(plan)),
+    section("The bar", "The goal is met only when all of this holds:", barLines(ctx.setup)),
     contextOf(ctx),
     rulesOf(ctx),
   ]
@@ -51,14 +51,16 @@ export async function workerPrompt(ctx: RunContext, task: "act" | "plan" | "fini
 }
 
 /** The bar as the worker and the judges may know it. */
-export function barLines(plan: LoopPlan): string {
+export function barLines({ plan, judgedByDefault }: Setup): string {
   const { machine, judged, human } = barOf(plan)
   const unseen = machine.filter(({ check }) => isUnseen(check)).length
   return bullets([
     ...machine.flatMap(({ id, check }) => (isUnseen(check) ? [] : [id])),
     ...(unseen > 0 ? [unseen === 1 ? "a hidden check passes" : `${unseen} hidden checks pass`] : []),
     ...judged.map(({ id, check }) => (check.kind === "skill" && check.bar ? `${id}; the bar: ${check.bar}` : id)),
-    ...(plan.judges.goal ? ["independent judges, who look at the work itself, find the goal met"] : []),
+    ...(plan.judges.goal || judgedByDefault
+      ? ["independent judges, who look at the work itself, find the goal met"]
+      : []),
     ...(plan.judges.auditor ? ["a fresh auditor finds no fault"] : []),
     ...human.map(({ id }) => id),
   ])

@@ -39,9 +39,18 @@ export const httpError = (status: number, type: string, message: string): Step =
   error: { type, code: type, message },
 })
 
-/** A project whose fix.loop holds `lines`, and is met once state.txt says "fixed". */
-export function loopFile(lines: string[], files = {}) {
-  const body = ["goal: Fix it", 'done when "grep -q fixed state.txt" passes', ...lines]
+/** A project whose fix.loop holds `lines`, and is met once state.txt says "fixed". It has the default judge only if asked. */
+export function loopFile(
+  lines: string[],
+  files = {},
+  { judge = lines.some((line) => /judge|skill "/.test(line)) } = {},
+) {
+  const body = [
+    "goal: Fix it",
+    'done when "grep -q fixed state.txt" passes',
+    ...lines,
+    ...(judge ? [] : ["judged by nobody"]),
+  ]
   const text = `loop "fix":\n${body.map((line) => `  ${line}\n`).join("")}`
   const p = project({ "state.txt": "broken\n", "fix.loop": text, ...files })
   return { p, loop: Loop.load(p.path("fix.loop")) }

@@ -44,7 +44,11 @@ const SAME: [string, object][] = [
     { judges: { panel: ["codex", { command: "j", reviewer: "r" }], rule: "all" } },
   ],
   ["ask the judges every round\nshow the judges: *.png", { judges: { everyRound: true, attach: "*.png" } }],
-  ['audited by claude using "m"', { judges: { goal: false, auditor: { agent: "claude", model: "m" } } }],
+  [
+    'judged by codex\naudited by claude using "m"',
+    { judges: { panel: ["codex"], auditor: { agent: "claude", model: "m" } } },
+  ],
+  ['judged by nobody\nrulings by the command "r"', { judges: { nobody: true, rulings: { command: "r" } } }],
   ['plan from "p.md"\nremember in "m.md"', { planFile: "p.md", memoryFile: "m.md" }],
   ["look at: a, b\nexamples: c\nknowledge: d", { lookAt: ["a", "b"], examples: "c", knowledge: "d" }],
   ['use skills: a\nuse tools from the "b" server', { skills: "a", servers: "b" }],
@@ -82,13 +86,14 @@ describe("a config can say all that a .loop file can", () => {
     expect(configPlan(config)).toEqual({ ...planWith("check: true", lines), title: undefined, sources: [] })
   })
 
-  test("and every setting of the table is among those cases, but for the four that have no line", () => {
+  test("and every setting of the table is among those cases, but for the five that have no line", () => {
     const configs = [{ goal: "it works" }, ...SAME.map(([, config]) => config)]
     const untried = SETTINGS.filter(({ inConfig }) =>
       configs.every((config) => valueAt(config, inConfig) === undefined),
     )
     expect(untried.map(({ inConfig }) => inConfig.join("."))).toEqual([
       "execute.prompt",
+      "judges.goal",
       "judges.claim",
       "verify.prompt",
       "verify.permissions",

@@ -7,6 +7,7 @@ import {
   PERMISSIONS,
   type PromptRef,
   promptSchema,
+  readAgent,
   readJudge,
   renamedJudge,
   renamedPrompt,
@@ -25,9 +26,15 @@ export interface JudgesPlan {
   goal: boolean
   /** Empty: the default judge. */
   panel: JudgeRef[]
+  /** There is no default judge: not for the goal, and not for rulings. */
+  nobody?: boolean
+  /** The default judge is not asked about the goal once the bar is green, though it is for all else. */
+  checksDecide?: boolean
   rule: VoteRule
   everyRound: boolean
   auditor?: JudgeRef
+  /** Rules on findings and on a worker's claim that a check is wrong, in place of the panel. */
+  rulings?: JudgeRef
   /** Globs of files to show the judges. */
   attach: string[]
   /** Whether judges see the worker's report. */
@@ -40,6 +47,10 @@ export interface JudgesSpec {
   /** False leaves the goal to the checks, so that judges only vote on skills and scorecards, or audit. */
   goal?: boolean
   panel?: JudgeSpec[]
+  /** Turns off the default judge, who is otherwise asked once the bar is green. */
+  nobody?: boolean
+  /** Rules on findings and on `WRONG CHECK`, and is asked nothing else. */
+  rulings?: JudgeSpec
   /** The default is "majority". */
   rule?: VoteRule
   /** Asks the judges even while a check is red. */
@@ -53,7 +64,7 @@ export interface JudgesSpec {
 }
 
 /** The worker has a goal, a prompt and permissions too, so the judges' go by other names. */
-export interface JudgeSettings extends Omit<JudgesPlan, "goal" | "prompt" | "permissions"> {
+export interface JudgeSettings extends Omit<JudgesPlan, "goal" | "checksDecide" | "prompt" | "permissions"> {
   judgeGoal: boolean
   judgePrompt?: PromptRef
   judgePermissions: Permissions
@@ -81,7 +92,15 @@ export const JUDGES = section<JudgeSettings>(
   { plan: "judges", config: "judges", joint: "none", bar: true },
   {
     judgeGoal: { plan: "judges.goal", key: "judges.goal", schema: FLAG, lines: [], default: false },
+    nobody: {
+      ...flag("judged by nobody", "judged by (?:nobody|no one|none)"),
+      joint: "last",
+      displaces: () => ["panel"],
+      userOnly: "`judged by nobody`",
+      explain: () => "No judge is asked about the goal: the checks alone decide.",
+    },
     panel: {
+      displaces: () => ["nobody"],
       schema: PANEL,
       lines: [{ form: "judged by AGENT", starts: lead("judged by"), read: readPanel }],
       default: [],
@@ -112,6 +131,13 @@ export const JUDGES = section<JudgeSettings>(
       renamed: renamedJudge,
       explain: (auditor) => `When all else has passed, ${explainJudge(auditor)} audits the result.`,
     },
+    rulings: {
+      schema: judgeSchema("rulings", { model: TEXT }),
+      lines: [{ form: "rulings by AGENT", starts: lead("rulings? by"), read: readAgent }],
+      joint: "last",
+      renamed: renamedJudge,
+      explain: (judge) => `Findings, and claims that a check is wrong, are ruled on by ${explainJudge(judge)}.`,
+    },
     claim: { schema: FLAG, lines: [], default: true, joint: "last" },
     judgePrompt: {
       plan: "judges.prompt",
@@ -129,6 +155,11 @@ export const JUDGES = section<JudgeSettings>(
     },
   },
 )
+
+/** Every judge that a loop names. */
+export function namedJudges({ panel, auditor, rulings }: JudgesPlan): JudgeRef[] {
+  return [...panel, auditor, rulings].filter((judge) => judge !== undefined)
+}
 
 function readPanel(phrase: Phrase): JudgeRef[] {
   const panel: JudgeRef[] = []

@@ -1,4 +1,5 @@
 // An agent's answer is held to the parser, to the linter and to what a draft may ask for, before the user sees it.
+
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { readScorecard } from "../../checks/scorecard.js"
@@ -8,6 +9,7 @@ import { lint } from "../../language/lint/lint.js"
 import { type ParsedPlan, parseLoopText } from "../../language/load.js"
 import { userOnlySettings } from "../../plan/demands.js"
 import type { LoopPlan } from "../../plan/plan.js"
+import { namedJudges } from "../../plan/settings/judges.js"
 import { endlessWords } from "./endless.js"
 import { PROPOSAL, type Proposal } from "./prompt.js"
 
@@ -98,7 +100,7 @@ function lintWith(plan: LoopPlan, scorecard: string | undefined, context: Review
 /** A draft says what done means. What may run besides its checks, and with what powers, is for the user to write. */
 function forbiddenSettings(plan: ParsedPlan & LoopPlan): string[] {
   const { worker, judges, limits } = plan
-  const agents = [worker.agent, judges.auditor?.agent, ...judges.panel.map(({ agent }) => agent)]
+  const agents = [worker.agent, ...namedJudges(judges).map(({ agent }) => agent)]
   const used = {
     "an agent that is a command": agents.some((agent) => agent && "command" in agent),
     "`permissions: bypass`": worker.permissions === "bypass" || judges.permissions === "bypass",

@@ -92,11 +92,18 @@ export async function runPart(ctx: PartsContext, where: Placement, part: LoopPar
   }
   const lists = scope.lists.map((file) => resolve(spec.root, file))
   const { plan, sealed } = place(spec, part.plan, where.moves, lists)
+  // Each part has had its own judges, so a joint check goes to one only after a worker has changed something for it.
+  const judges = { ...plan.judges, ...(joins && !how.worked && { checksDecide: true }) }
   const functions = { ...spec.functions, checks: { ...spec.functions.checks, ...how.checks } }
   const named = (question: Question): Question => ({ ...question, id: questionId(basename(dir), question.id) })
   const roundsBefore = readJournal(dir, LOOP_FOLD).state.round
   const run = ctx.start(
-    { root: spec.root, name: loopNameOf(session, part), plan: { ...plan, notify: [], warnings: [] }, functions },
+    {
+      root: spec.root,
+      name: loopNameOf(session, part),
+      plan: { ...plan, judges, notify: [], warnings: [] },
+      functions,
+    },
     {
       ...{ signal, deadline, debug: options.debug, wait: options.wait, rounds: ctx.roundsLeft },
       env: movedEnv(session.env, where.moves),
