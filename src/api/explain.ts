@@ -1,8 +1,10 @@
 // A loop read back in plain English, without running it.
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
-import { barFiles } from "../bar/classify.js"
+import { type ProjectRoles, projectRoles } from "../bar/project-roles.js"
+import type { RoleGroup } from "../bar/role.js"
 import { explain, render } from "../language/explain.js"
+import { explainRoles } from "../language/explain-roles.js"
 import { partsOf } from "../language/parts.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
@@ -17,19 +19,23 @@ export interface LoopExplanation {
   maxUsd: number | null
   /** The files that count as its bar. */
   barFiles: string[]
+  /** Every file, with its role and the reason for it. A file that parts see differently is listed for each. */
+  roles: RoleGroup[]
 }
 
 export async function explainLoop({ root, plan }: LoopSpec, env: NodeJS.ProcessEnv): Promise<LoopExplanation> {
   // Parts often have the same checks, and each look reads the whole tree.
-  const keyOf = ({ workspace, checks, hooks, protect, mayChange }: LoopPlan): string =>
-    hashOf([workspace, checks, hooks, protect, mayChange])
-  const found = new Map<string, string[]>()
+  const keyOf = ({ workspace, checks, hooks, protect, mayChange, work }: LoopPlan): string =>
+    hashOf([workspace, checks, hooks, protect, mayChange, work])
+  const found = new Map<string, ProjectRoles>()
   for (const part of partsOf(plan)) {
     if (!("loop" in part) || found.has(keyOf(part.loop))) continue
     const workspace = resolve(root, part.loop.workspace)
-    found.set(keyOf(part.loop), existsSync(workspace) ? await barFiles(part.loop, workspace) : [])
+    if (existsSync(workspace)) found.set(keyOf(part.loop), await projectRoles(part.loop, workspace, env))
   }
-  const { passages, maxUsd } = explain(plan, (loop) => found.get(keyOf(loop)) ?? [])
+  const { passages, maxUsd } = explain(plan, (loop) => explainRoles(found.get(keyOf(loop))))
   const text = printable(createRedactor(env).text(render(passages).join("\n")))
-  return { kind: plan.kind, text, maxUsd, barFiles: [...new Set([...found.values()].flat())].sort() }
+  const roles = [...found.values()].flatMap(({ groups }) => groups)
+  const barFiles = [...new Set(roles.flatMap(({ is, paths }) => (is === "bar" ? paths : [])))].sort()
+  return { kind: plan.kind, text, maxUsd, barFiles, roles }
 }

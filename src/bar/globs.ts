@@ -37,6 +37,23 @@ export function matcher(globs: string[]): (path: string) => boolean {
   return (path) => tests.some((matches) => matches(path))
 }
 
+/** Like `matcher`, for globs as the user wrote them. One that starts with `!` takes files out. */
+export function selection(place: Place, globs: string[]): (path: string) => boolean {
+  const isIn = matcher(
+    fromTop(
+      place,
+      globs.filter((glob) => !glob.startsWith("!")),
+    ),
+  )
+  const isOut = matcher(
+    fromTop(
+      place,
+      globs.flatMap((glob) => (glob.startsWith("!") ? glob.slice(1) : [])),
+    ),
+  )
+  return (path) => isIn(path) && !isOut(path)
+}
+
 /** The path that a glob stands for whole, as `docs`, `docs/` and `docs/**` do; undefined if it picks among files. */
 export function wholePath(place: Place, written: string): string | undefined {
   const { base, glob } = picomatch.scan(written, { unescape: true })

@@ -1,5 +1,5 @@
 // Which files are the work, and which are the bar that it is measured by.
-import type { ShellLine, Tool } from "../ecosystems/ecosystem.js"
+import type { Command, ShellLine, Tool } from "../ecosystems/ecosystem.js"
 import type { Entry } from "../workspace/store.js"
 
 export interface Role {
@@ -7,18 +7,35 @@ export interface Role {
   is: "work" | "bar" | "unsure"
   /** For people: "Vitest collects it". */
   reason: string
+  /** It is a test or what tests use, as against settings or a script. */
+  isTest?: boolean
+}
+
+/** The files that have one role for one reason. */
+export interface RoleGroup extends Role {
+  paths: string[]
 }
 
 /** The roles of one loop, made from its baseline. */
 export interface Roles {
-  /** Names the list, in the journal and the receipt. */
+  /** Every file of the baseline. */
+  groups: RoleGroup[]
+  /** Names `groups`, as JSON, in the snapshot store, and so in the journal and the receipt. */
   hash: string
-  /** The ecosystems that gave evidence. With none, names have decided. */
+  /** The ecosystems that gave evidence. */
   ecosystems: string[]
+  /** For the user, where names alone have decided: it says so, and offers a `the work:` line. */
+  warning?: string
   /** Also of a file that the baseline lacks, or that git ignores. */
   of(path: string): Role
   /** The tools that a check's command leads to. */
   toolsOf(command: string): Tool[]
+  /** Every program that it starts, directly or through scripts. */
+  commandsOf(command: string): Command[]
+  /** Whether it only reads the code, as a linter or grep does. To such a check, tests are a part of the work. */
+  onlyReads(command: string): boolean
+  /** Whether the baseline has a test, in a file of its own or inside a source file. */
+  hasTests: boolean
   /** How to put back each change to the bar, or to an unsure file, that `tree` has against the baseline. */
   reversals(tree: string): Reversal[]
   /** The files of `tree` that are new, and that a runner collects. */

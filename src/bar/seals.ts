@@ -3,13 +3,15 @@ import { mkdirSync, rmSync } from "node:fs"
 import { basename, dirname, join, relative, sep } from "node:path"
 import { LoopError } from "../errors.js"
 import { isUnseen } from "../plan/checks.js"
+import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
-import type { GuardSite } from "../verify/guard.js"
+import type { LoopPlan } from "../plan/plan.js"
 import { statsOf } from "../workspace/hashes.js"
 import { generatedKind } from "../workspace/kinds.js"
 import { inTree } from "../workspace/names.js"
 import { realPath } from "../workspace/repository.js"
 import { entriesOf } from "../workspace/scan.js"
+import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, edited, filesOf, sameEntry } from "../workspace/trees.js"
 import { absolutePath, fromTop, matcher, wholePath } from "./globs.js"
@@ -18,6 +20,15 @@ import type { Watching } from "./ledger.js"
 /** Each is a mount in the sandbox. Protected files past this are guarded by being put back. */
 const MAX_MOUNTS = 200
 const MAX_SEALED_FILES = 20_000
+
+interface SealSite {
+  spec: LoopSpec<LoopPlan>
+  workspace: string
+  snapshots: Snapshots
+  loopDir: string
+  /** Absolute paths of the loop file, prompt files, skills, scorecards and knowledge. */
+  sealed: string[]
+}
 
 export interface Breach {
   /** Absolute. */
@@ -31,7 +42,7 @@ export class Seals {
   private readonly place: { top: string; workspace: string }
   private readonly hashes = new Map<string, { stamp: string; entry: Entry }>()
 
-  constructor(private readonly site: GuardSite) {
+  constructor(private readonly site: SealSite) {
     this.place = { top: site.snapshots.top, workspace: site.workspace }
     this.protect = fromTop(this.place, site.spec.plan.protect)
   }

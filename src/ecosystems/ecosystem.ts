@@ -61,6 +61,8 @@ export interface SourceFacts {
   strings: string[]
   /** The functions, types, fields and constants that it declares, by which a rename is told. */
   declares: string[]
+  /** Only for a file with tests inside it: what those tests alone import and name, which is then left out above. */
+  inTests?: { imports: string[]; strings: string[] }
 }
 
 /** What one ecosystem makes of one tree. */

@@ -12,14 +12,13 @@ import { WORKER } from "../plan/settings/worker.js"
 import { SETTINGS, valueAt, WHOLE_RUN_SETTINGS } from "../plan/table.js"
 import { all, dollars } from "../plan/wording.js"
 
-const FILES_SHOWN = 12
 const ABOUT_THE_WORKER = [...WORKER, ...CONTEXT, ...ACCESS]
 const ABOUT_THE_LOOP = SETTINGS.filter(
   (row) => !row.wholeRun && !ABOUT_THE_WORKER.includes(row) && !JUDGES.includes(row),
 )
 
 /** A sentence, or one that leads into those under it. */
-type Passage = string | { lead: string; under: Passage[] }
+export type Passage = string | { lead: string; under: Passage[] }
 
 export interface Explanation {
   passages: Passage[]
@@ -27,8 +26,8 @@ export interface Explanation {
   maxUsd: number | null
 }
 
-/** `barFiles` gives the files that count as a loop's bar. */
-export function explain(plan: Plan, barFiles: (loop: LoopPlan) => string[]): Explanation {
+/** `rolesOf` says which files are a loop's work and which its bar. */
+export function explain(plan: Plan, rolesOf: (loop: LoopPlan) => Passage[]): Explanation {
   const most = plan.kind === "loop" ? plan.limits.usd : plan.usd
   const cost =
     most !== null
@@ -36,7 +35,7 @@ export function explain(plan: Plan, barFiles: (loop: LoopPlan) => string[]): Exp
       : "Nothing limits what it can cost."
   const passages = [
     ...(plan.title ? [`The ${plan.kind} "${plan.title}"`] : []),
-    ...explainPart(plan, barFiles),
+    ...explainPart(plan, rolesOf),
     plan.git ? gitOf(plan.git) : "It works in place, and commits nothing.",
     ...sentences(plan, WHOLE_RUN_SETTINGS),
     cost,
@@ -53,35 +52,35 @@ export function render(passages: Passage[], margin = ""): string[] {
   )
 }
 
-type BarFiles = Parameters<typeof explain>[1]
+type RolesOf = Parameters<typeof explain>[1]
 
-function explainPart(plan: Plan, barFiles: BarFiles): Passage[] {
-  if (plan.kind === "loop") return explainLoop(plan, barFiles(plan))
-  const parts = plan.kind === "flow" ? stepsOf(plan, barFiles) : stagesOf(plan, barFiles)
+function explainPart(plan: Plan, rolesOf: RolesOf): Passage[] {
+  if (plan.kind === "loop") return explainLoop(plan, rolesOf(plan))
+  const parts = plan.kind === "flow" ? stepsOf(plan, rolesOf) : stagesOf(plan, rolesOf)
   return [
     { lead: "It runs these in order, and stops at the first that is not met:", under: parts },
     ...(plan.usd === null ? [] : [`Together they may spend ${dollars(plan.usd)}.`]),
   ]
 }
 
-function stagesOf({ stages }: PipelinePlan | ParallelPlan, barFiles: BarFiles): Passage[] {
+function stagesOf({ stages }: PipelinePlan | ParallelPlan, rolesOf: RolesOf): Passage[] {
   return stages.map((stage, n) =>
     stage.kind === "parallel"
       ? {
           lead: "Side by side, each in its own worktree, then merged and verified again:",
-          under: stagesOf(stage, barFiles),
+          under: stagesOf(stage, rolesOf),
         }
-      : { lead: stage.title ? `Stage "${stage.title}":` : `Stage ${n + 1}:`, under: explainPart(stage, barFiles) },
+      : { lead: stage.title ? `Stage "${stage.title}":` : `Stage ${n + 1}:`, under: explainPart(stage, rolesOf) },
   )
 }
 
-function stepsOf({ steps }: FlowPlan, barFiles: BarFiles): Passage[] {
+function stepsOf({ steps }: FlowPlan, rolesOf: RolesOf): Passage[] {
   return steps.map(({ file, plan, gate, resultOf, forEach }) => {
     const atOnce = forEach && forEach.atOnce > 1 ? `, ${forEach.atOnce} at a time` : ""
     const under = [
       ...(gate ? ["A person approves before it starts."] : []),
       ...(resultOf ? [`It is given the result of ${resultOf}.`] : []),
-      ...(plan ? explainPart(plan, barFiles) : []),
+      ...(plan ? explainPart(plan, rolesOf) : []),
     ]
     return { lead: `${file}${forEach ? `, for each ${forEach.variable} in ${forEach.file}${atOnce}` : ""}:`, under }
   })
@@ -95,11 +94,9 @@ function gitOf({ where, branch, commit, push, pullRequest }: GitPlan): string {
   return `It works ${place}, and commits ${when[commit]}.${then.length > 0 ? ` Once met, it ${then.join(" and ")}.` : ""}`
 }
 
-function explainLoop(loop: LoopPlan, barFiles: string[]): Passage[] {
+function explainLoop(loop: LoopPlan, roles: Passage[]): Passage[] {
   const judged = loop.judges.goal || isJudgedByDefault(loop)
   const bar = [...loop.checks.map(explainCheck), ...(judged ? ["the judges agree that the goal is met"] : [])]
-  const more = barFiles.length - FILES_SHOWN
-  const files = [...barFiles.slice(0, FILES_SHOWN), ...(more > 0 ? [`and ${more} more (--json lists them all)`] : [])]
   return [
     `Goal: ${explainPrompt(loop.goal)}`,
     { lead: bar.length === 1 ? "It is met when:" : "It is met when all of these hold:", under: bar },
@@ -107,9 +104,7 @@ function explainLoop(loop: LoopPlan, barFiles: string[]): Passage[] {
     ...sentences(loop, JUDGES),
     ...worker(loop),
     ...sentences(loop, ABOUT_THE_LOOP),
-    ...(files.length > 0
-      ? [{ lead: "These files count as the bar, so changing them cannot turn a check green:", under: files }]
-      : []),
+    ...roles,
   ]
 }
 

@@ -31,6 +31,8 @@ export function jointPlan(goal: string, plans: LoopPlan[]): LoopPlan {
       ? [...new Map(merged.map((one) => [canonicalJson(one), one])).values()]
       : merged
   }
+  // The other parts' globs would make the work of a part that names none a part of the bar.
+  if (!plans.every(({ work }) => work)) delete values.work
   return plainLoop(values)
 }
 

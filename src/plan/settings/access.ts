@@ -5,6 +5,8 @@ import { about } from "../wording.js"
 export interface AccessPlan {
   /** Globs that the worker may not change. */
   protect: string[]
+  /** Globs of the files that are the work, less those that start with `!`. Absent: evidence decides. */
+  work?: string[]
   /** Globs of tests and configuration that it may change without a ruling. */
   mayChange: string[]
   /** Paths outside the work tree that it may write. */
@@ -27,6 +29,12 @@ export const ACCESS = section<AccessPlan>(
       joint: "all",
       bar: true,
       explain: about((list) => `It may never change ${list}.`),
+    },
+    work: {
+      ...names("the work: GLOBS", "the work"),
+      joint: "all",
+      bar: true,
+      explain: about((list) => `The work is ${list}, and any new file.`),
     },
     mayChange: {
       ...names("may change: GLOBS", "may change"),

@@ -1,0 +1,54 @@
+// A file that a check starts may be the judge, the thing judged, or a step that builds the thing judged.
+import type { Graph } from "./graph.js"
+import { isInSourceFolder, isInToolFolder, isNamedLikeAnswer, isNamedLikeCheck, isNamedLikeTest } from "./names.js"
+import { isShellScript } from "./sources.js"
+
+export type Purpose = "check" | "program" | "build"
+
+/** How a line starts a file. */
+export interface Start {
+  /** What it prints is looked at. */
+  isCompared: boolean
+  /** Other commands come after it. */
+  prepares: boolean
+  /** What the check prints is its result. */
+  measures: boolean
+}
+
+/** An `assert` inside a function is as likely to be a program's own. */
+const GIVES_VERDICT = /["'`](\\n)?(PASS|FAIL|not ok)(ED)?\b|\b[Aa]ll (\w+ )?passed\b|^assert\b/m
+const ASSERTS = /\bassert/
+const MAY_FAIL = /\b([eE]xit(Code)?|SystemExit)\b[ (=]+(?!0\b)|\b(throw|raise|die|abort|panic|Fatal\w*)\b/
+const WRITES =
+  /\b([wW]rite_?([fF]ile|text|bytes)\w*|(copy|cp)_?([fF]ile|tree|Sync)\w*|os\.Create|outfile|outdir)\b|\bopen\([^\n]*["']w[bt]?["']/
+const BUILDING_NAME = /(^|[/_.-])(build|bundle|compile|gen|generate|codegen)[^/]*$/i
+
+export function purposeOf(graph: Graph, path: string, { isCompared, prepares, measures }: Start): Purpose {
+  const [local, text] = [graph.local(path), graph.files.text(path) ?? ""]
+  const { imports, reads, lists } = graph.usesOf(path)
+  const used = [...imports, ...reads, ...lists]
+  const isShell = isShellScript(graph.files, path)
+  if (isNamedLikeCheck(local) || (GIVES_VERDICT.test(text) && used.length > 0 && !isEntryPoint(graph, path, used)))
+    return "check"
+  const isBesideTests = isNamedLikeTest(local) || isNamedLikeAnswer(local)
+  if (!isInToolFolder(local) && !isBesideTests && (isInSourceFolder(local) || isEntryPoint(graph, path, used)))
+    return "program"
+  if (isBesideTests) return "check"
+  // One that touches what the tests expect could do more than build.
+  const touchesBar = used.some(
+    (other) => isNamedLikeTest(other) || isNamedLikeAnswer(`${graph.local(other)}/`) || isNamedLikeAnswer(other),
+  )
+  const makesFiles = isShell ? BUILDING_NAME.test(local) : WRITES.test(text) || BUILDING_NAME.test(local)
+  if (prepares && makesFiles && !touchesBar && !ASSERTS.test(text) && !/fixture|expect|golden|case/i.test(local))
+    return "build"
+  if (isCompared) return isInToolFolder(local) && (measures || !isShell) && used.length > 0 ? "check" : "program"
+  if (isShell || isInToolFolder(local)) return "check"
+  // A file that uses no other has nothing to check but itself.
+  return used.length > 0 && (measures || ASSERTS.test(text) || MAY_FAIL.test(text)) ? "check" : "program"
+}
+
+/** A product may print verdicts too, but it does not compare itself with stored answers. */
+function isEntryPoint(graph: Graph, path: string, used: string[]): boolean {
+  const ships = graph.ask((project) => project.ships(path)) !== undefined
+  return ships && !/^assert\b/m.test(graph.files.text(path) ?? "") && !used.some(isNamedLikeAnswer)
+}
