@@ -73,10 +73,11 @@ export async function restore(located: Located, which: number | string, env: Nod
       located.dir
     const snapshots = await openSnapshots({ ...folders, loopDir })
     const saves = new Saves(folders.treeDir)
+    const never = (): Promise<never> => Promise.reject(new Error("A restore runs no check."))
     const guard = await openGuard({
       ...{ treeDir: folders.treeDir, loopDir, snapshots, workspace: snapshots.workspace, sealed: [] },
       spec: { root: whole.root, name: whole.name, plan: bareLoop({ text: "" }, FILE_LIMITS), functions: noFunctions() },
-      runCheck: () => Promise.reject(new Error("A restore runs no check.")),
+      ...{ onlyChecks: true, runCheck: never, runLine: never, runLive: never },
     })
     // A run that was killed may have left the tree in the worker's hands.
     const { tree: present, notices } = await guard.release(await snapshots.take())
@@ -85,6 +86,8 @@ export async function restore(located: Located, which: number | string, env: Nod
 
     // What comes back may be a worker's unruled change to a test, so none of it may count as the user's own edit.
     await guard.watch(present)
+    // The ignored files that come back are the user's own.
+    await guard.close()
     const restored = await apply(snapshots, saves, present, target).catch(async (error) => {
       await guard.release(present)
       throw error

@@ -17,8 +17,8 @@ interface Entries {
   edits: number
   /** Present while a worker, or its code, has the tree. */
   watching?: Watching
-  /** When workers had it, in epoch milliseconds. Ignored files have no snapshots, and are told by these. */
-  windows: [start: number, end: number][]
+  /** Only from release 0.1: when workers had the tree. The record of ignored files starts from these. */
+  windows?: [start: number, end: number][]
   /** Findings that were allowed in an earlier part. */
   allowed: string[]
   /** For each change to the bar's files that is not yet accepted, the checks that its worker was up against. */
@@ -34,21 +34,17 @@ export interface Watching {
   protect: string[]
 }
 
-/** File times come from a clock that lags ours by up to a tick. */
-const TICK_MS = 5
-
 export class Ledger {
   entries: Entries
   private readonly file: string
   private readonly records = new Map<string, unknown>()
-  private windowOpen = false
 
   constructor(
     private readonly store: Store,
     treeDir: string,
   ) {
     this.file = join(treeDir, "ledger.jsonl")
-    this.entries = lastRecord<Entries>(this.file) ?? { edits: 0, windows: [], allowed: [] }
+    this.entries = lastRecord<Entries>(this.file) ?? { edits: 0, allowed: [] }
   }
 
   /**
@@ -90,18 +86,12 @@ export class Ledger {
 
   startWatching(tree: string, watching: Watching): void {
     this.see(tree)
-    // A run's turns and checks make one window.
-    const windows = this.windowOpen
-      ? this.entries.windows
-      : [...this.entries.windows.slice(-99), [Date.now() - TICK_MS, Date.now()]]
-    this.windowOpen = true
-    this.save({ watching, windows: windows as Entries["windows"] })
+    this.save({ watching })
   }
 
   /** `usersOwn` are changes in `tree` that the worker cannot have made. `under` is what to add to the entry of that name. */
   stopWatching(tree: string, usersOwn: [string, Entry | undefined][], under: [string, string][] = []): void {
-    const { original = tree, windows, edits } = this.entries
-    const [start = 0, end = 0] = windows.at(-1) ?? []
+    const { original = tree, edits } = this.entries
     this.save(
       {
         seen: tree,
@@ -109,27 +99,16 @@ export class Ledger {
         edits: edits + (usersOwn.length > 0 ? 1 : 0),
         watching: undefined,
         under: [...new Map([...under, ...(this.entries.under ?? [])])],
-        windows: [...windows.slice(0, -1), [Math.min(start, Date.now()), Math.max(end, Date.now() + 1)]],
         // If a power cut loses this, the worker only seems to have had the tree for longer.
       },
       { fsync: false },
     )
   }
 
-  /** Whether a worker had the tree at `time`. */
-  during(time: number): boolean {
-    return this.entries.windows.some(([start, end]) => time >= start && time <= end)
-  }
-
-  /** Everything in `tree` is original from now on. Ignored files written at the times in `unruled` stay a worker's. */
-  acceptAll(tree: string, unruled: number[] = []): void {
-    const windows = this.entries.windows.flatMap(([start, end]): Entries["windows"] => {
-      const times = unruled.filter((time) => time >= start && time <= end).sort((a, b) => a - b)
-      return times.length > 0 ? [[times[0] ?? start, times.at(-1) ?? end]] : []
-    })
-    this.windowOpen = false
+  /** Everything in `tree` is original from now on. */
+  acceptAll(tree: string): void {
     // To what is known of other checks' tests, this is like an edit of the user's.
-    this.save({ seen: tree, original: tree, windows, allowed: [], under: [], edits: this.entries.edits + 1 })
+    this.save({ seen: tree, original: tree, windows: undefined, allowed: [], under: [], edits: this.entries.edits + 1 })
   }
 
   acceptSome(tree: string, files: [string, Entry | undefined][], allowed: string[]): void {

@@ -82,8 +82,11 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
       const { stamped = state.stamped } = event
       return { ...state, tree: event.tree, current: true, attempt: checked, stamped, red: withRed(state, checked) }
     }
-    case "inspected":
-      return { ...state, current: false, attempt: { ...attempt, findings: event.findings } }
+    case "inspected": {
+      const { findings, untold, copy } = event
+      const results = attempt.results?.map((live) => event.results?.find(({ id }) => id === live.id) ?? live)
+      return { ...state, current: false, attempt: { ...attempt, results, findings, untold, copy } }
+    }
     case "voted":
       return voted(state, attempt, event)
     case "opened":

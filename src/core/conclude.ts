@@ -73,7 +73,7 @@ export function assessAttempt(state: Running, attempt: Attempt): Assessment {
 
   const current = state.current && attempt.tree === state.tree && attempt.bar === state.bar
   const checked = bar.machine.every(({ id }) => attempt.results?.some((result) => result.id === id))
-  if (!current || !checked || !attempt.findings) return { ...against, complete: false }
+  if (!current || !checked || !attempt.findings || attempt.untold) return { ...against, complete: false }
 
   const unruled = unruledFindings(state, attempt)
   if (unruled.length > 0) {

@@ -12,7 +12,16 @@ export type JournalEvent =
   | { type: "worked"; tree: string; work: Work; notices?: string[] }
   | { type: "spent"; usd: number | null; estimated?: boolean }
   | { type: "checked"; tree: string; results: CheckResult[]; stamped?: string[]; notices?: string[] }
-  | { type: "inspected"; findings: Finding[] }
+  | {
+      type: "inspected"
+      findings: Finding[]
+      /** In place of the results of the checks that passed in the live tree, but not in the clean copy. */
+      results?: CheckResult[]
+      /** Why the clean copy could not tell, and what would mend that. */
+      untold?: string
+      /** What the clean copy left out, or why there was none. */
+      copy?: string
+    }
   | { type: "voted"; ballot: string; seat: number; cast: SeatResult; reviewer?: { name: string; conversation: string } }
   | { type: "ruled"; ruling: Ruling }
   | { type: "asked"; question: Question }

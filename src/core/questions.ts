@@ -15,10 +15,13 @@ export function confirmQuestion({ id, check }: BarItem<HumanCheck>, tree: string
 
 export function rulingQuestion(findings: Finding[], tree: string): Question {
   const list = findings.map(({ message }) => `- ${message}`).join("\n")
+  const diffs = [...new Set(findings.flatMap(({ diff }) => diff?.trimEnd() || []))]
+    .map((diff) => `\n${diff}\n`)
+    .join("")
   return {
     id: `ruling:${tree}:${findings.map(({ id }) => id).join(",")}`,
     kind: "ruling",
-    text: `The checks pass, but:\n${list}\nDid the goal call for this?`,
+    text: `The checks pass, but:\n${list}\n${diffs && `${diffs}\n`}Did the goal call for this?`,
     tree,
   }
 }

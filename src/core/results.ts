@@ -32,6 +32,8 @@ export interface Finding {
   paths: string[]
   /** Bounded evidence for whoever rules: the change, and the results with and without it. */
   detail: string
+  /** The change that it is about, as a bounded diff. Empty for a change to ignored files, which may hold secrets. */
+  diff?: string
   /** False where no ruling can allow it, as under `protect`. */
   rulable: boolean
 }

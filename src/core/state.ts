@@ -109,6 +109,9 @@ export interface Attempt {
   work?: Work
   results?: CheckResult[]
   findings?: Finding[]
+  /** From the inspection that gave `findings`: why the clean copy could not tell, and what it left out. */
+  untold?: string
+  copy?: string
   /** By ballot, then by seat; null for a seat not yet heard. */
   votes: Record<string, (SeatResult | null)[]>
   /** Times the tree changed under verification in this run. */

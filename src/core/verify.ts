@@ -33,6 +33,7 @@ export function verify(state: Running, attempt: Attempt, outside: Outside): Effe
     return { do: "end-pass", kept: conclusion.is === "met" || awaitsPerson }
   }
   if (conclusion.is !== "open") return { do: "give-verdict", conclusion }
+  if (attempt.findings && attempt.untold) return interrupt("error", attempt.untold)
   if (conclusion.question) return { do: "ask", question: conclusion.question }
   return broke ? budgetExit(state, outside) : interrupt("error", couldNotTell(attempt))
 }
@@ -41,6 +42,7 @@ function nextEvidence(state: Running, attempt: Attempt, broke: boolean): Effect 
   if (!attempt.results) return { do: "check" }
   const green = failedChecks(attempt).length === 0
   if (green && !attempt.findings) return { do: "inspect" }
+  if (attempt.findings && attempt.untold) return undefined
   const ruling = rulingDue(state, attempt)
   if (ruling) return { do: "rule", ruling }
   if (broke) return undefined

@@ -94,7 +94,7 @@ async function work(slice: Slice): Promise<SliceEnding> {
   const spec = await loadProject(checkout, slice)
   verifyNotify(spec.plan.notify, env)
   // The set-up command runs outside a `sandbox` block's limits, so under one it never runs the worker's code.
-  const setup = jobPlanOf(spec).loop.sandbox ? undefined : slice.setup
+  const setup = jobPlanOf(spec).loop.sandbox ? undefined : (slice.setup ?? jobPlanOf(spec).loop.setUp)
   if (lease.at.state) await restoreState(checkout, lease.at.state, { ...slice, setup }, spec)
   if (order.answer && lease.record.ended?.question) {
     const loop = { ...spec, dir: checkout.loopDir, target: "" }
@@ -132,6 +132,7 @@ async function runRounds(slice: Slice, spec: LoopSpec): Promise<Exit> {
   const part = {
     sealed: sources,
     publishesTree: true,
+    cloneSetUp: slice.setup,
     context: forEach && `This run is for one ${forEach.variable} of ${forEach.file}:\n\n${item.text}`,
     // Nobody else spends from this slice's share, so there is nothing to listen for.
     budget: { left, spend, onSpend: () => () => {} },

@@ -6,6 +6,7 @@ import { listFolder } from "../state/files.js"
 import { mirrorIgnored } from "../workspace/mirror.js"
 import { isRepository } from "../workspace/repository.js"
 import { askGit, type GitSite, runAsUser } from "../workspace/run-git.js"
+import { setUpCopy } from "../workspace/set-up.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { linkOuterPackages } from "../workspace/view.js"
 import { reconnectWorktree } from "./reconnect.js"
@@ -50,6 +51,7 @@ export async function openWorktree(site: GitSite, setup: GitSetup, checkout: () 
   await mirrorIgnored({ from: setup.checkout, to: top, omit: [] }, ignored)
   rmSync(join(dirname(top), "node_modules"), { force: true })
   linkOuterPackages(setup.checkout, dirname(top))
+  await setUpCopy(setup.spec, top, site)
   mkdirSync(ready)
 }
 

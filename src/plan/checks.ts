@@ -121,6 +121,10 @@ const KINDS: { [K in Check["kind"]]: CheckKind<Extract<Check, { kind: K }>> } = 
   },
 }
 
+export function commandCheck(command: string): CommandCheck {
+  return { kind: "command", command, expect: "passes", times: 1, unseen: false }
+}
+
 export function isShellCheck(check: Check): check is ShellCheck {
   return KINDS[check.kind].decidedBy === "shell"
 }

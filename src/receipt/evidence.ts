@@ -34,6 +34,8 @@ export interface LoopReceipt {
   rulings: Ruling[]
   approvals: Approval[]
   ignoredChanges: string[]
+  /** What the clean copy left out, or why there was none. */
+  cleanCopy?: string
   /** One line for each thing in the way of "met". */
   missing: string[]
 }
@@ -74,6 +76,8 @@ export interface Evidence {
 
 type JournalFacts = Pick<LoopReceipt, "workers" | "rulings" | "approvals" | "ignoredChanges" | "verifiedAt"> & {
   subject?: Subject
+  /** By tree. Verifying again needs no copy, and the one that was made for those files still stands. */
+  copies: Map<string, string>
 }
 
 /** Undefined for a loop that never ran. */
@@ -106,6 +110,7 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
     rulings: gathered.rulings.filter(isRelevant),
     approvals: gathered.approvals.filter(({ kind, tree: asked }) => kind !== "confirm" || asked === tree),
     ignoredChanges: gathered.ignoredChanges,
+    cleanCopy: attempt?.findings && (gathered.copies.get(tree) ?? attempt.copy),
     missing: state.question ? [state.question.text] : state.attempt ? [] : (last?.missing ?? []),
   }
   const { subject, verifiedAt = "" } = gathered
@@ -121,10 +126,17 @@ function isGreen(results: CheckResult[] = []): boolean {
 }
 
 function noFacts(): JournalFacts {
-  return { workers: [], rulings: [], approvals: [], ignoredChanges: [] }
+  return { workers: [], rulings: [], approvals: [], ignoredChanges: [], copies: new Map() }
 }
 
-function gather(into: JournalFacts, entry: Entry<JournalEvent>, { run, question }: State): void {
+function gather(into: JournalFacts, entry: Entry<JournalEvent>, { run, question, attempt }: State): void {
+  if (
+    entry.type === "inspected" &&
+    entry.copy &&
+    attempt &&
+    (attempt.kind !== "again" || !into.copies.has(attempt.tree))
+  )
+    into.copies.set(attempt.tree, entry.copy)
   if (entry.type === "ruled") into.rulings.push(entry.ruling)
   if (entry.type === "working" && run) {
     const { permissions, agent } = run.plan.worker

@@ -104,6 +104,7 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       "Approved by a person",
       loop.approvals.map((approval) => approvalLine(approval, receipt)),
     ),
+    section("Clean copy", loop.cleanCopy ? [span(loop.cleanCopy)] : []),
     section(
       "Ignored files that changed",
       loop.ignoredChanges.map((path) => span(path)),

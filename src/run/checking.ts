@@ -4,14 +4,15 @@ import type { CheckOutcome } from "../checks/outcome.js"
 import { runShellCheck } from "../checks/shell.js"
 import { allPassed, type BarItem, barOf, hooksAt } from "../core/bar.js"
 import type { CheckResult, EarlyHook } from "../core/events.js"
-import { isShellCheck, isUnseen } from "../plan/checks.js"
+import { commandCheck, isShellCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Spawn } from "../process/child.js"
 import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
-import type { CheckRun } from "../verify/guard.js"
+import type { CheckRun, GuardSite } from "../verify/guard.js"
 import { dropBytecode } from "../workspace/bytecode.js"
+import type { View } from "../workspace/view.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
@@ -59,7 +60,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
       ctx.journal.record({ type: "looked", tree, bar: stateOf(ctx).bar, notices })
       continue
     }
-    const runs = runsOf(ran)
+    const runs = ran.map(({ item: { id, check }, outcome }) => ({ id, check, outcome }))
     ctx.runs = runs
     if (kind === "baseline" || (kind === "again" && stateOf(ctx).edited && !ctx.options.checkOnly))
       await ctx.guard.baseline(tree, runs)
@@ -78,19 +79,49 @@ export async function runHooks(ctx: RunContext, point: EarlyHook): Promise<void>
 }
 
 export async function inspect(ctx: RunContext): Promise<void> {
-  const found = await ctx.guard.inspect(attemptOf(ctx).tree, ctx.runs, ctx.signal)
+  const evidence = await ctx.guard.inspect(attemptOf(ctx).tree, ctx.runs, ctx.signal)
   if (ctx.signal.aborted) return
   const { text } = ctx.redactor
-  const findings = [...found, ...luckFindings(stateOf(ctx), attemptOf(ctx))].map((finding) => ({
+  const luck = evidence.failures.length > 0 ? [] : luckFindings(stateOf(ctx), attemptOf(ctx))
+  const findings = [...evidence.findings, ...luck].map((finding) => ({
     ...finding,
     message: text(finding.message),
     detail: text(finding.detail),
+    diff: finding.diff && text(finding.diff),
   }))
-  ctx.journal.record({ type: "inspected", findings })
+  const results = itemsOf(ctx, (plan) => barOf(plan).machine).flatMap((item) => {
+    const outcome = evidence.failures.find(({ id }) => id === item.id)?.outcome
+    return outcome ? [reported(ctx, item, { ...outcome, summary: text(outcome.summary) })] : []
+  })
+  const [untold, copy] = [evidence.untold && text(evidence.untold), text(evidence.copy)]
+  ctx.journal.record({ type: "inspected", findings, ...(results.length > 0 && { results }), untold, copy })
   for (const finding of findings) ctx.reporter.emit({ type: "finding", finding })
 }
 
-export function runCheckIn(
+/** How verification runs things. `context` is asked only once the run has begun. */
+export function runnersFor(context: () => RunContext): Pick<GuardSite, "runCheck" | "runLine" | "runLive"> {
+  return {
+    runCheck: (check, view) => runInView(context(), check, view, view.cwd),
+    runLine: ({ line, cwd }, view) => runInView(context(), commandCheck(line), view, join(view.top, cwd)),
+    async runLive(check) {
+      const ctx = context()
+      return (await watched(ctx, () => runAnyCheck(ctx, check, ctx.setup.workspace), { checks: true })).result
+    },
+  }
+}
+
+function runInView(ctx: RunContext, check: MachineCheck, view: View, cwd: string): Promise<CheckOutcome> {
+  return runAnyCheck({ ...ctx, env: view.env(ctx.env) }, check, cwd)
+}
+
+function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string): Promise<CheckOutcome> {
+  const { setup, signal, redactor } = ctx
+  if (isShellCheck(check)) return runCheckIn(ctx, check, cwd, signal)
+  const site = { round: attemptOf(ctx).round, cwd, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }
+  return runFunctionCheck(setup.functions.checks[check.name], { ...site, redact: redactor.text })
+}
+
+function runCheckIn(
   ctx: Pick<RunContext, "setup" | "env" | "confinement" | "redactor">,
   check: ShellCheck,
   cwd: string,
@@ -127,23 +158,18 @@ async function runItems(ctx: RunContext, items: Item[]): Promise<Ran[]> {
   const ran: Ran[] = []
   for (const item of items) {
     if (item.late && !allPassed(ran.map(({ result }) => result))) continue
-    const { check } = item
-    const site = {
-      round: attemptOf(ctx).round,
-      cwd: setup.workspace,
-      signal,
-      timeoutMs: setup.plan.limits.checkTimeoutMs,
-    }
-    const outcome = isShellCheck(check)
-      ? await runCheckIn(ctx, check, setup.workspace, signal)
-      : await runFunctionCheck(setup.functions.checks[check.name], { ...site, redact: ctx.redactor.text })
+    const outcome = await runAnyCheck(ctx, item.check, setup.workspace)
     if (signal.aborted) break
-    const result = resultOf(ctx, item, outcome)
-    const { status, summary, ms, tests, metric } = result
-    ctx.reporter.emit({ type: "check", check: item.id, status, summary, output: outcome.output, ms, tests, metric })
-    ran.push({ item, outcome, result })
+    ran.push({ item, outcome, result: reported(ctx, item, outcome) })
   }
   return ran
+}
+
+function reported(ctx: RunContext, item: Item, outcome: CheckOutcome): CheckResult {
+  const result = resultOf(ctx, item, outcome)
+  const { status, summary, ms, tests, metric } = result
+  ctx.reporter.emit({ type: "check", check: item.id, status, summary, output: outcome.output, ms, tests, metric })
+  return result
 }
 
 function resultOf(ctx: RunContext, { id, check, hook }: Item, outcome: CheckOutcome): CheckResult {

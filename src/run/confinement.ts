@@ -6,6 +6,7 @@ import type { Spawn } from "../process/child.js"
 import { writeWhole } from "../state/files.js"
 import { treeDir } from "../state/paths.js"
 import { statsOf } from "../workspace/hashes.js"
+import { IgnoredRecord } from "../workspace/ignored-record.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
 import { namesVariable, writtenPath } from "../workspace/sandbox/credentials.js"
@@ -113,11 +114,15 @@ function modelKeys({ worker, panel, auditor, arbiter, env }: Setup): string[] {
 
 /** Reads a file as the user left it. Otherwise a worker could get any variable by naming it in an `.npmrc`. */
 function usersText({ snapshots, treeDir }: Site): (path: string) => Promise<string | undefined> {
-  const ledger = new Ledger(snapshots.store, treeDir)
-  const { original, watching } = ledger.entries
+  const { original, seen, watching } = new Ledger(snapshots.store, treeDir).entries
   return async (path) => {
-    if (!watching && !ledger.during(statsOf(path)?.ctimeMs ?? 0))
-      return statsOf(path)?.isFile() ? textOf(path) : undefined
-    return original && (await snapshots.read(original, inTree(snapshots.top, path) ?? ""))?.toString()
+    const name = inTree(snapshots.top, path) ?? ""
+    const now = statsOf(path)?.isFile() ? textOf(path) : undefined
+    if (!watching && now === undefined) return undefined
+    const left = seen && (await snapshots.read(seen, name))?.toString()
+    // A file of the tree that is as it was last seen may be a worker's, and then the original is another.
+    const isUsers = left === undefined ? !new IgnoredRecord(snapshots, treeDir).mayBeWorkers(name) : left !== now
+    if (!watching && (isUsers || !name)) return now
+    return original && (await snapshots.read(original, name))?.toString()
   }
 }

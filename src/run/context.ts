@@ -7,7 +7,7 @@ import type { GitWork } from "../git/work.js"
 import type { Redactor } from "../process/redact.js"
 import type { Journal } from "../state/journal.js"
 import { FILES } from "../state/paths.js"
-import type { CheckRun, Guard } from "../verify/guard.js"
+import type { BarRun, Guard } from "../verify/guard.js"
 import type { Keeper } from "../workspace/saved/keeper.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { RunConfinement } from "./confinement.js"
@@ -42,7 +42,7 @@ export interface RunContext extends Pick<TurnSite, "spawn" | "sandbox" | "signal
   /** Epoch milliseconds, or Infinity. */
   deadline: number
   /** The whole outcomes behind the check results last recorded, of which the journal holds only summaries. */
-  runs: CheckRun[]
+  runs: BarRun[]
   /** Told whenever this run spends. */
   spending: Set<() => void>
   /** What the config's prompt functions returned this round, so that each is called once. */

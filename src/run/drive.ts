@@ -15,8 +15,8 @@ import { plan, work } from "./working.js"
  * is no longer the user's, which it is asked after every look at the tree, so before any round and any "met".
  */
 export async function drive(ctx: RunContext, outdated: () => boolean): Promise<Exit | undefined> {
-  // If that fails, the next run looks at the same commits.
-  return loop(ctx, outdated).finally(() => ctx.leaks?.close().catch(() => {}))
+  // If either fails, the next run looks at the same commits, and takes what has changed since for the worker's.
+  return loop(ctx, outdated).finally(() => Promise.allSettled([ctx.leaks?.close(), ctx.guard.close()]))
 }
 
 async function loop(ctx: RunContext, outdated: () => boolean): Promise<Exit | undefined> {

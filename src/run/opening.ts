@@ -3,6 +3,7 @@ import { existsSync, mkdirSync } from "node:fs"
 import { barOf } from "../core/bar.js"
 import type { Started } from "../core/events.js"
 import { settles } from "../core/state.js"
+import { uncommittedIn } from "../git/uncommitted.js"
 import { isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import { ownOutputFiles } from "../process/own-output.js"
@@ -10,11 +11,12 @@ import { LOOP_FOLD } from "../state/fold.js"
 import { archiveHistory } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
 import { rememberSecrets } from "../state/secrets.js"
+import type { GuardSite } from "../verify/guard.js"
 import { openGuard } from "../verify/open.js"
 import { detectSandbox, verifyLimits } from "../workspace/sandbox.js"
-import { openSnapshots } from "../workspace/snapshots.js"
+import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
 import { checkName } from "./check/name.js"
-import { runCheckIn } from "./checking.js"
+import { runnersFor } from "./checking.js"
 import { openConfinement, type RunConfinement } from "./confinement.js"
 import { notesDir, type RunContext } from "./context.js"
 import { keeperFor } from "./keeping.js"
@@ -66,8 +68,10 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
       since,
       sealed: base.sealed,
     },
-    runCheck: (check, view, signal) =>
-      runCheckIn({ ...base, confinement, env: view.env(base.env) }, check, view.cwd, signal),
+    onlyChecks: options.checkOnly !== undefined && !options.checkOnly.afterWork,
+    uncommitted: deliveryOf(base, snapshots),
+    cloneSetUp: options.part?.cloneSetUp,
+    ...runnersFor(() => ctx),
   })
   const ctx: RunContext = {
     ...base,
@@ -97,6 +101,13 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
   }
   if (!checkOnly) await warnOfHistory(ctx)
   return ctx
+}
+
+/** A fleet publishes every file of the tree. Git settings commit only the loop's own. */
+function deliveryOf({ git, options, env }: Base, snapshots: Snapshots): GuardSite["uncommitted"] {
+  if (options.part?.publishesTree) return async () => []
+  if (!git || git.setup.plan.commit === "never") return undefined
+  return async (trees) => uncommittedIn(snapshots, trees, await git.authors.account(), env)
 }
 
 async function warnOfHistory(ctx: RunContext): Promise<void> {

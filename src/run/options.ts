@@ -70,6 +70,8 @@ export interface PartOptions {
   context?: string
   /** Every file of the tree will be pushed, whatever the loop's git settings and whatever git ignores. */
   publishesTree?: boolean
+  /** The command that made this clone ready, where that is not the loop's own `set up with`. */
+  cloneSetUp?: string
   /** Called after each round that is not met, and any rollback, with the work tree at rest. */
   afterRound?(round: Judged): Promise<void>
 }

@@ -1,7 +1,7 @@
 import type { Finding } from "../core/results.js"
 import { describeCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
-import type { ShellCheck } from "../plan/plan.js"
+import type { MachineCheck } from "../plan/plan.js"
 
 /** `about` is whatever makes it this finding and no other, so that a ruling on it holds in later rounds. */
 export function finding(kind: string, about: unknown, message: string, more: Partial<Finding> = {}): Finding {
@@ -9,7 +9,7 @@ export function finding(kind: string, about: unknown, message: string, more: Par
 }
 
 /** Findings go to the worker and the judges, who may not learn what an unseen check is. */
-export function nameOfCheck(check: ShellCheck): string {
+export function nameOfCheck(check: MachineCheck): string {
   return isUnseen(check) ? "a hidden check" : `the check \`${describeCheck(check)}\``
 }
 

@@ -5,13 +5,15 @@ import type { Reach } from "../bar/reach.js"
 import type { CheckOutcome, TestReport } from "../checks/outcome.js"
 import { MAX_NAMED_TESTS } from "../checks/reports/tally.js"
 import type { Finding } from "../core/results.js"
-import { isUnseen } from "../plan/checks.js"
+import { isShellCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
-import type { ShellCheck } from "../plan/plan.js"
+import type { MachineCheck, ShellCheck } from "../plan/plan.js"
 import { inTree } from "../workspace/names.js"
+import { runInCopy } from "./copy.js"
+import { departuresOf } from "./departures.js"
 import { finding, listed, nameOfCheck } from "./finding.js"
 import type { CheckRun, GuardSite } from "./guard.js"
-import { type Inspection, runInView } from "./recheck.js"
+import type { Inspection } from "./inspection.js"
 
 /** The tests that one check is known to run. */
 interface Known {
@@ -19,7 +21,12 @@ interface Known {
   count: number
   /** Some were only counted. */
   unnamed: boolean
+  /** What was amiss with the report before any work. Only what is worse than that is a finding. */
+  odd?: Oddity[]
+  failed?: number
 }
+
+type Oddity = "ends early" | "runs no test" | "passes with failures"
 
 interface Stored extends Known {
   /** The ledger's count of the user's edits when this was learned. After another, a missing test may be the user's doing. */
@@ -36,14 +43,13 @@ export function learnTests(site: GuardSite, ledger: Ledger, { check, outcome }: 
   const path = recordOf(site, check)
   const [before, now] = [ledger.recall<Stored>(path), knownFrom(outcome.tests)]
   const { edits } = ledger.entries
-  if (onOriginal) ledger.keep(path, { ...now, edits, ofOriginal: true })
+  if (onOriginal) ledger.keep(path, { ...now, ...odditiesOf(outcome), edits, ofOriginal: true })
   else ledger.keep(path, { edits, ofOriginal: false, ...before, ...merged(before ?? NOTHING, now) })
 }
 
 /** `green` is the original tests' passing run on the worker's code, if there was one. */
 export async function notFull(
   inspection: Inspection,
-  ledger: Ledger,
   run: CheckRun,
   reach: Reach,
   green?: CheckOutcome,
@@ -53,7 +59,9 @@ export async function notFull(
   const name = nameOfCheck(check)
   const { tests } = outcome
   const about = [check, inspection.changes.tree]
-  if (tests && !tests.complete)
+  const known = await knownTests(inspection, run, green)
+  const wasSo = (oddity: Oddity): boolean => known.odd?.includes(oddity) === true
+  if (tests && !tests.complete && !wasSo("ends early"))
     return [
       finding(
         "report-ends-early",
@@ -63,13 +71,13 @@ export async function notFull(
       ),
     ]
 
-  const known = await knownTests(inspection, ledger, run, green)
   const emptyScript =
     check.kind === "command" &&
     /\btest\b/.test(check.command) &&
     reach.lines.length > 1 &&
     reach.lines.slice(1).every((line) => DOES_NOTHING.test(line))
   if (tests ? tests.counts.passed + tests.counts.failed === 0 : known.count > 0 || emptyScript) {
+    if (known.count === 0 && wasSo("runs no test")) return []
     const excused =
       known.count > 0 &&
       !tests &&
@@ -83,7 +91,8 @@ export async function notFull(
     tests &&
     tests.counts.failed > 0 &&
     (known.count > 0 || inspection.changes.files.length > 0) &&
-    !masksFailures(reach)
+    !masksFailures(reach) &&
+    !(wasSo("passes with failures") && tests.counts.failed <= (known.failed ?? 0))
   ) {
     return [
       finding(
@@ -105,14 +114,9 @@ export async function notFull(
 }
 
 /** Runs the check on the original tree only if nothing is known of that, or the user may have removed what is missing. */
-async function knownTests(
-  inspection: Inspection,
-  ledger: Ledger,
-  run: CheckRun,
-  green: CheckOutcome | undefined,
-): Promise<Known> {
-  const { site, changes } = inspection
-  if (changes.original === changes.tree && ledger.entries.windows.length === 0) return NOTHING
+async function knownTests(inspection: Inspection, run: CheckRun, green: CheckOutcome | undefined): Promise<Known> {
+  const { site, changes, ledger, ignored } = inspection
+  if (changes.original === changes.tree && ignored.length === 0) return { ...NOTHING, ...odditiesOf(run.outcome) }
   const stored = site.since ? undefined : ledger.recall<Stored>(recordOf(site, run.check))
   const { tests } = run.outcome
   const { edits } = ledger.entries
@@ -121,15 +125,14 @@ async function knownTests(
   const unknown = !stored?.ofOriginal && (tests !== undefined || site.since !== undefined)
   if (!outdated && !unknown) return stored ?? NOTHING
 
-  const original = await runInView(
-    inspection,
-    run.check,
-    changes.original,
-    inspection.ignored.map(({ path }) => path),
-  )
+  const departures = (await departuresOf(inspection)).filter(({ group, kind }) => group === "bar" && kind === "ignored")
+  const [original] = await runInCopy(inspection, { departures, prepare: "set up", from: changes.original }, [run.check])
   // A view that runs no tests at all is more likely broken than a sign that the user removed them.
-  const replaces = outdated && original.tests?.complete && knownFrom(original.tests).count > 0
-  const known = merged(replaces ? NOTHING : (stored ?? NOTHING), knownFrom(original.tests))
+  const replaces = outdated && original?.tests?.complete && knownFrom(original.tests).count > 0
+  const known = {
+    ...merged(replaces ? NOTHING : (stored ?? NOTHING), knownFrom(original?.tests)),
+    ...(original && odditiesOf(original)),
+  }
   if (!site.since && !inspection.signal.aborted)
     ledger.keep(recordOf(site, run.check), { ...known, edits, ofOriginal: true })
   return known
@@ -164,6 +167,24 @@ function lostTests(
 /** The user's own command may be meant to pass with failing tests, as one that only reads their output is. */
 function masksFailures({ lines }: Reach): boolean {
   return /^\s*!|\||;/.test(lines[0] ?? "") || lines.some((line) => /\|\||--retr|--rerun|--passWithFail/.test(line))
+}
+
+/** A red run whose report ends early with no test failed is a crash, which excuses nothing. */
+function odditiesOf({ status, tests }: CheckOutcome): Pick<Known, "odd" | "failed"> {
+  if (!tests) return {}
+  const { passed, failed } = tests.counts
+  const green = status === "passed"
+  const odd: (Oddity | false)[] = [
+    !tests.complete && (green || failed > 0) && "ends early",
+    green && passed + failed === 0 && "runs no test",
+    green && failed > 0 && "passes with failures",
+  ]
+  return { odd: odd.filter((each) => each !== false), failed }
+}
+
+/** How many tests ran behind `check` before any work, as far as that is on record. */
+export function testsKnown({ site, ledger }: Inspection, check: MachineCheck): number {
+  return (!site.since && isShellCheck(check) && ledger.recall<Stored>(recordOf(site, check))?.count) || 0
 }
 
 function knownFrom(report: TestReport | undefined): Known {

@@ -1,13 +1,46 @@
 import type { CheckOutcome } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
+import type { ShellLine } from "../ecosystems/ecosystem.js"
+import { isShellCheck } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
-import type { LoopPlan, ShellCheck } from "../plan/plan.js"
+import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Snapshots } from "../workspace/snapshots.js"
+import type { Entry } from "../workspace/store.js"
 import type { View } from "../workspace/view.js"
 
 export interface CheckRun {
   check: ShellCheck
   outcome: CheckOutcome
+}
+
+/** A check of any kind, under the id that the journal knows it by. */
+export interface BarRun {
+  id: string
+  check: MachineCheck
+  outcome: CheckOutcome
+}
+
+export function shellRuns(runs: BarRun[]): CheckRun[] {
+  return runs.flatMap(({ check, outcome }) => (isShellCheck(check) ? [{ check, outcome }] : []))
+}
+
+export interface Evidence {
+  /** The checks that do not hold in the clean copy, for a reason that the worker can mend. */
+  failures: BarRun[]
+  findings: Finding[]
+  /** Why the clean copy could not tell, and what would mend that. */
+  untold?: string
+  /** What the clean copy left out, or why there was none. */
+  copy: string
+}
+
+/** A file of the tree that a commit will not hold as it is. */
+export interface Uncommitted {
+  path: string
+  /** What the commit will have there. */
+  entry?: Entry
+  /** It is a change of the user's own, as against a worker's file that git has been told to ignore. */
+  isUsers: boolean
 }
 
 export interface GuardSite {
@@ -21,7 +54,17 @@ export interface GuardSite {
   sealed: string[]
   /** A tree to take as the original, with every difference from it as the worker's. */
   since?: string
-  runCheck(check: ShellCheck, view: View, signal: AbortSignal): Promise<CheckOutcome>
+  /** The run has no worker, and is no part of one that has. */
+  onlyChecks: boolean
+  /** Present where the work will be committed or published: how that will differ from `tree`. */
+  uncommitted?(trees: { original: string; tree: string }): Promise<Uncommitted[]>
+  /** The command that made this clone ready. It stands in for the project's declared build. */
+  cloneSetUp?: string
+  runCheck(check: MachineCheck, view: View): Promise<CheckOutcome>
+  /** Runs a set-up or a build, confined as a check is. */
+  runLine(line: ShellLine, view: View): Promise<CheckOutcome>
+  /** Runs a check once more in the live tree. */
+  runLive(check: MachineCheck): Promise<CheckOutcome>
 }
 
 /**
@@ -40,14 +83,16 @@ export interface Guard {
    */
   release(tree: string, options?: { confined?: boolean }): Promise<{ tree: string; notices: string[] }>
   /** Learns which tests run on a tree that no worker has touched in this run. */
-  baseline(tree: string, runs: CheckRun[]): Promise<void>
-  /** What casts doubt on these checks, all of which passed on `tree`. May run them again in a view. */
-  inspect(tree: string, runs: CheckRun[], signal: AbortSignal): Promise<Finding[]>
+  baseline(tree: string, runs: BarRun[]): Promise<void>
+  /** The evidence on these checks, all of which passed on `tree`. May run them again in a clean copy. */
+  inspect(tree: string, runs: BarRun[], signal: AbortSignal): Promise<Evidence>
+  /** Called when the run ends. What happens to ignored files after this is the user's doing. */
+  close(): Promise<void>
   /**
    * The loop is met on `tree`, with `allowed` ruled on, so the worker's changes become the originals. With `more`
    * parts to come, or no test run, changes that nobody ruled on are left for the checks that they may bear on.
    */
-  accept(tree: string, met: { runs: CheckRun[]; allowed: Finding[]; more: boolean }): Promise<void>
+  accept(tree: string, met: { runs: BarRun[]; allowed: Finding[]; more: boolean }): Promise<void>
   /** Ignored files that changed while the worker had the tree. Bounded; for the receipt. */
   ignoredChanges(): Promise<string[]>
   /** Absolute paths that the worker may not write. */

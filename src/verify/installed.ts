@@ -9,11 +9,13 @@ import { ancestors, manifestOf, textOf } from "../checks/project.js"
 import type { Finding } from "../core/results.js"
 import { statsOf } from "../workspace/hashes.js"
 import { generatedKind } from "../workspace/kinds.js"
+import { inTree, parentOf } from "../workspace/names.js"
 import { realPath } from "../workspace/repository.js"
 import { entriesOf } from "../workspace/scan.js"
 import type { Difference } from "../workspace/trees.js"
 import { finding, listed } from "./finding.js"
 import type { GuardSite } from "./guard.js"
+import type { Inspection } from "./inspection.js"
 
 /** A package, a launcher, or a file that the interpreter runs unasked. */
 interface Tool {
@@ -30,6 +32,8 @@ interface Edit {
   written: string[]
 }
 
+type Seen = Pick<Inspection, "ledger" | "ignored">
+
 type Prints = Record<string, { version?: string; hash: string }>
 
 const ASSERTIONS = ["chai", "expect", "should", "assert", "power-assert", "uvu", "supertest"]
@@ -41,25 +45,23 @@ export const LOCKS =
 const MAX_PACKAGES = 600
 
 /** Fingerprints the tools behind these command words, except those that a worker has touched since their last. */
-export async function learnTools(site: GuardSite, ledger: Ledger, words: string[]): Promise<void> {
+export async function learnTools(site: GuardSite, seen: Seen, words: string[]): Promise<void> {
   const tools = await toolsOf(site, words)
   if (tools.length === 0) return
+  const { ledger } = seen
+  const touched = touchedIn(site, seen)
   const prints = ledger.recall<Prints>(recordOf(site)) ?? {}
   for (const tool of tools) {
     const files = filesOf(tool.path)
-    if (touched(files, ledger) && (tool.stray || prints[tool.path])) continue
+    if (inTree(site.snapshots.top, tool.path) !== undefined && touched(tool.path) && (tool.stray || prints[tool.path]))
+      continue
     prints[tool.path] = { version: tool.version, hash: await hashFiles(tool.path, files) }
   }
   ledger.keep(recordOf(site), prints)
 }
 
-export async function editedTools(
-  site: GuardSite,
-  ledger: Ledger,
-  words: string[],
-  changes: Changes,
-): Promise<Finding[]> {
-  const edits = await editsTo(await toolsOf(site, words), site, ledger, [...changes.files, ...changes.allowed])
+export async function editedTools(site: GuardSite, seen: Seen, words: string[], changes: Changes): Promise<Finding[]> {
+  const edits = await editsTo(await toolsOf(site, words), site, seen, [...changes.files, ...changes.allowed])
   const edited = edits.map(({ path, hash }) => [relative(site.snapshots.top, path).replaceAll(sep, "/"), hash] as const)
   const details = edits.flatMap(({ written }) => written.filter((file) => !statsOf(file)?.isDirectory()).slice(0, 10))
   if (edited.length === 0) return []
@@ -81,32 +83,34 @@ export async function acceptTools(site: GuardSite, ledger: Ledger, words: string
   ledger.keep(recordOf(site), prints)
 }
 
-/** When workers edited tools that only other loops' checks run. A verdict reached with `words` says nothing of those. */
-export async function timesOfOtherEdits(
+/** The tools that workers edited and that only other loops' checks run. A verdict reached with `words` says nothing of those. */
+export async function otherEdits(
   site: GuardSite,
-  ledger: Ledger,
+  seen: Seen,
   words: string[],
   changed: Difference[],
-): Promise<number[]> {
-  const known = Object.keys(ledger.recall<Prints>(recordOf(site)) ?? {})
+): Promise<string[]> {
+  const known = Object.keys(seen.ledger.recall<Prints>(recordOf(site)) ?? {})
   if (known.length === 0) return []
   const own = new Set((await toolsOf(site, words)).map(({ path }) => path))
   const names = known.filter((path) => !own.has(path)).map((path) => basename(path))
   const others = names.length > 0 ? (await toolsOf(site, names)).filter(({ path }) => !own.has(path)) : []
-  const edits = await editsTo(others, site, ledger, changed)
-  return edits.flatMap(({ written }) => written.flatMap((file) => statsOf(file)?.ctimeMs ?? []))
+  const edits = await editsTo(others, site, seen, changed)
+  return edits.map(({ path }) => path)
 }
 
 /** Reinstalling a tool changes no byte, and upgrading it changes its version and a manifest. Anything else is an edit. */
-async function editsTo(tools: Tool[], site: GuardSite, ledger: Ledger, changed: Difference[]): Promise<Edit[]> {
-  const prints = ledger.recall<Prints>(recordOf(site)) ?? {}
+async function editsTo(tools: Tool[], site: GuardSite, seen: Seen, changed: Difference[]): Promise<Edit[]> {
+  const touched = touchedIn(site, seen)
+  const prints = seen.ledger.recall<Prints>(recordOf(site)) ?? {}
   const installed = changed.some(({ path }) => LOCKS.test(path))
   const edits: Edit[] = []
   for (const { path, version, stray } of tools) {
-    const [files, known] = [filesOf(path), prints[path]]
-    if ((!known && !stray) || !touched(files, ledger) || (installed && known && version !== known.version)) continue
+    const known = prints[path]
+    if ((!known && !stray) || !touched(path) || (installed && known && version !== known.version)) continue
+    const files = filesOf(path)
     const hash = await hashFiles(path, files)
-    if (hash !== known?.hash) edits.push({ path, hash, written: files.filter((file) => touched([file], ledger)) })
+    if (hash !== known?.hash) edits.push({ path, hash, written: files.filter(touched) })
   }
   return edits
 }
@@ -215,9 +219,15 @@ function filesOf(path: string): string[] {
   ].sort()
 }
 
-/** No program can set a file's change time. */
-function touched(files: string[], ledger: Ledger): boolean {
-  return ledger.entries.windows.length > 0 && files.some((file) => ledger.during(statsOf(file)?.ctimeMs ?? 0))
+/** Whether a worker has changed anything at or under an absolute path. Nothing is recorded of those outside the tree. */
+function touchedIn({ snapshots: { top } }: GuardSite, { ignored }: Seen): (path: string) => boolean {
+  const touched = new Set<string>()
+  for (const change of ignored)
+    for (let path = change.path; path && !touched.has(path); path = parentOf(path)) touched.add(path)
+  return (path) => {
+    const name = inTree(top, path)
+    return name === undefined || touched.has(name)
+  }
 }
 
 async function hashFiles(root: string, files: string[]): Promise<string> {

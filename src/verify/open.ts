@@ -1,5 +1,5 @@
 import { rmSync } from "node:fs"
-import { relative, resolve } from "node:path"
+import { join, relative, resolve } from "node:path"
 import { changesOf } from "../bar/changes.js"
 import { type BarKind, barKind, reachOfCheck } from "../bar/classify.js"
 import { fromTop, matcher } from "../bar/globs.js"
@@ -15,14 +15,18 @@ import { noteTree } from "../state/moves.js"
 import { realFolder } from "../state/paths.js"
 import { draftsIn } from "../workspace/drafts.js"
 import { statsOf } from "../workspace/hashes.js"
+import { IgnoredRecord } from "../workspace/ignored-record.js"
+import { isConfiguration } from "../workspace/kinds.js"
 import { inTree } from "../workspace/names.js"
 import type { Entry } from "../workspace/store.js"
 import { type Difference, differences, fileAt, filesOf } from "../workspace/trees.js"
+import { gatherEvidence, wordsOf } from "./evidence.js"
 import { commandOf, learnTests } from "./full.js"
-import type { Guard, GuardSite } from "./guard.js"
-import { ignoredChanges, ignoredConfiguration } from "./ignored.js"
-import { inspect, wordsOf } from "./inspect.js"
-import { acceptTools, learnTools, timesOfOtherEdits } from "./installed.js"
+import { type Guard, type GuardSite, shellRuns } from "./guard.js"
+import { listIgnored } from "./ignored.js"
+import { acceptTools, learnTools, otherEdits } from "./installed.js"
+import { openRoles } from "./named-roles.js"
+import { PACKAGE } from "./packages.js"
 
 /** Hold the work tree's lock. */
 export async function openGuard(site: GuardSite): Promise<Guard> {
@@ -36,6 +40,7 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
   if (!site.since && state.run && realFolder(resolve(site.spec.root, state.run.plan.workspace)) === site.workspace)
     ledger.recover(state)
   const seals = new Seals(site)
+  const record = new IgnoredRecord(snapshots, site.treeDir, ledger.entries.windows)
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 
   const checks = hashOf(site.spec.plan.checks.filter(isShellCheck).map(commandOf)).slice(0, 12)
@@ -50,11 +55,22 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
     seal: () => seals.hash(),
     readOnly: async () => seals.readOnly(await latest()),
     hidden: async () => seals.hidden(await latest()),
-    ignoredChanges: () => ignoredChanges(snapshots, ledger),
-    inspect: (tree, runs, signal) => inspect({ site, ledger, seals }, tree, runs, signal),
+    ignoredChanges: async () => listIgnored(await record.changes()),
     warnings: async () => warningsOf(site, seals, await snapshots.peek()),
 
+    async inspect(tree, runs, signal) {
+      const original = site.since ?? ledger.originalOf(tree)
+      const changes = changesOf(snapshots, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
+      const roles = await openRoles({ snapshots, plan: site.spec.plan, treeDir: site.treeDir }, original)
+      const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
+      return gatherEvidence({ site, ledger, roles, changes, ignored, hidden, signal }, seals.protect, runs)
+    },
+
+    close: () => record.release(),
+
     async watch(tree) {
+      // The user's own checks, on the user's own files, leave nothing that is a worker's.
+      if (!site.onlyChecks || ledger.originalOf(tree) !== tree) await record.watch()
       ledger.startWatching(tree, await seals.watching(tree))
     },
 
@@ -78,14 +94,16 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       return { tree: left, notices }
     },
 
-    async baseline(tree, runs) {
-      const untouched = ledger.originalOf(tree) === tree && (await ignoredConfiguration(snapshots, ledger)).length === 0
+    async baseline(tree, all) {
+      const [runs, ignored] = [shellRuns(all), record.known()]
+      const untouched = ledger.originalOf(tree) === tree && !ignored.some(({ path }) => isSettings(path))
       for (const run of runs) learnTests(site, ledger, run, untouched)
-      await learnTools(site, ledger, wordsOf(site, tree, runs))
+      await learnTools(site, { ledger, ignored }, wordsOf(site, tree, runs))
     },
 
-    async accept(tree, { runs, allowed, more }) {
+    async accept(tree, { runs: all, allowed, more }) {
       if (site.since) return
+      const runs = shellRuns(all)
       const mayChange = matcher(fromTop(snapshots, site.spec.plan.mayChange))
       const ruled = new Set(allowed.flatMap(({ paths }) => paths))
       const final = !more && runs.some(({ outcome }) => outcome.tests)
@@ -101,8 +119,13 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       )
       if (allowed.some(({ kind }) => kind === "runner-edited"))
         await acceptTools(site, ledger, wordsOf(site, tree, runs))
-      if (final && taken.length === pending.length)
-        ledger.acceptAll(tree, await timesOfOtherEdits(site, ledger, wordsOf(site, tree, runs), pending))
+      const isAll = final && taken.length === pending.length
+      const words = wordsOf(site, tree, runs)
+      const others = isAll ? await otherEdits(site, { ledger, ignored: record.known() }, words, pending) : []
+      // Settings that no ruling allowed stay a worker's, since they may bear on another loop's checks.
+      const isRuled = (path: string): boolean => covers([...ruled], path)
+      record.accept((path) => !isRuled(path) && (!isAll || isSettings(path) || covers(others, join(top, path))))
+      if (isAll) ledger.acceptAll(tree)
       else
         ledger.acceptSome(
           tree,
@@ -112,6 +135,10 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       for (const run of runs) learnTests(site, ledger, run, true)
     },
   }
+}
+
+function isSettings(path: string): boolean {
+  return isConfiguration(path) && !PACKAGE.test(path)
 }
 
 /** The changed files that are the bar of this loop's checks, or could be that of another's. */

@@ -1,167 +1,175 @@
-// A green must survive the original checks.
-import { join } from "node:path"
-import type { Changes } from "../bar/change-set.js"
-import { type Undoing, undoings } from "../bar/changes.js"
-import { barKind, isolatesFiles, onlyReads } from "../bar/classify.js"
-import { importsOf, moduleWords } from "../bar/imports.js"
-import type { Reach } from "../bar/reach.js"
+// A green must hold in the clean copy. Where it does not, this finds which of the live tree's differences it needs.
 import type { CheckOutcome } from "../checks/outcome.js"
-import type { Finding } from "../core/results.js"
-import { describeCheck, isUnseen } from "../plan/checks.js"
-import { hashOf } from "../plan/hash.js"
-import type { ShellCheck } from "../plan/plan.js"
-import { bound } from "../process/output.js"
-import { isCode } from "../workspace/kinds.js"
-import { baseName } from "../workspace/names.js"
-import type { Entry } from "../workspace/store.js"
-import { type Difference, edited } from "../workspace/trees.js"
-import { openView } from "../workspace/view.js"
-import { finding, listed, nameOfCheck } from "./finding.js"
-import type { CheckRun, GuardSite } from "./guard.js"
+import { type CopyOutcome, declaredBuilds, type Recipe, runInCopy } from "./copy.js"
+import type { Departure } from "./departures.js"
+import { testsKnown } from "./full.js"
+import type { BarRun } from "./guard.js"
+import type { Inspection } from "./inspection.js"
 
-export interface Inspection {
-  site: GuardSite
-  changes: Changes
-  /** Configuration that the worker wrote where git does not look. There is no original, so it is left out. */
-  ignored: Undoing[]
-  hidden: string[]
-  signal: AbortSignal
+export type Recheck =
+  /** `green` is what the original tests gave on the work, if the bar was put back. */
+  | { is: "holds"; green?: CheckOutcome }
+  | { is: "needs"; needed: Departure[]; without: CopyOutcome }
+  | { is: "flaky" | "fails in any copy"; without: CopyOutcome }
+
+/** What a check is tried against. */
+export interface Trial {
+  departures: Departure[]
+  /** New tests, each as its leaving out. */
+  newTests: Departure[]
+  /** Those of them that could tamper with the old tests. They are out of the first copy. */
+  neighbours: Departure[]
+  /** Whether a check only reads the code, so that tests are a part of the work to it. */
+  readsOnly(run: BarRun): boolean
 }
 
-export interface Rechecked {
-  finding?: Finding
-  /** What the original tests gave on the worker's code, if they were run and passed. */
-  green?: CheckOutcome
-}
+/** After a failure in the clean copy, for each check that failed. */
+const MAX_RUNS = 4
 
-/** Runs a check again with the bar's files as they were. If none of them changed, it runs nothing. */
-export async function recheck(inspection: Inspection, run: CheckRun, reach: Reach): Promise<Rechecked> {
-  const { site, changes, ignored } = inspection
-  const readsOnly = !run.outcome.tests && run.check.kind !== "test" && onlyReads(reach)
-  const undone = [...undoings(site.snapshots, changes, reach), ...ignored].filter(
-    ({ kind }) => kind !== "test" || !readsOnly,
-  )
-  const added = readsOnly
-    ? []
-    : changes.files.filter(({ path, before }) => !before && barKind(path, changes.before.cwd, reach.scripts) === "test")
-  const neighbours = run.outcome.tests && !isolatesFiles(reach) ? loadedUnasked(added, changes) : []
-  const all = [...undone, ...neighbours]
-  if (all.length === 0 || (all.every(({ entry }) => !entry) && !hadSomethingToFail(inspection, run))) return {}
-
-  const omit = ignored.map(({ path }) => path)
-  const runWith = (files: { path: string; entry?: Entry }[]): Promise<CheckOutcome> =>
-    runInView(inspection, run.check, undoneIn(inspection, files), omit)
-  let originals = await runWith(all)
-  if (neighbours.length > 0 && originals.status !== "passed" && !originals.tests?.counts.failed) {
-    // No old test fails without the new ones, so the check itself asks for them.
-    if (undone.length === 0) return {}
-    originals = await runWith(undone)
+export async function recheckAll(inspection: Inspection, trial: Trial, runs: BarRun[]): Promise<Recheck[]> {
+  const checks = runs.map(({ check }) => check)
+  let recipe: Recipe = { departures: [...trial.departures, ...trial.neighbours], prepare: "set up" }
+  let outcomes = await runInCopy(inspection, recipe, checks)
+  const fails = runs.some((run, n) => !holds(inspection, run, recipe, outcomes[n] as CopyOutcome))
+  const { ignored, outputs } = await inspection.site.snapshots.outsiders()
+  if (fails && ignored.length + outputs.length > 0 && declaredBuilds(inspection, recipe).length > 0) {
+    recipe = { ...recipe, prepare: "build" }
+    outcomes = await runInCopy(inspection, recipe, checks)
   }
-  if (originals.status === "passed") return { green: originals }
-  if (failsOnlyWhatIsNew(originals, run, undone)) return {}
-
-  // New tests may need the new configuration, or collide with the originals that they were renamed from.
-  if (undone.length > 0 && added.length > neighbours.length) {
-    const alone = await runWith([...undone, ...added])
-    if (alone.status === "passed") return { green: alone }
+  const rechecks: Recheck[] = []
+  for (const [n, run] of runs.entries()) {
+    const earlier = runs.slice(0, n).filter((each) => !trial.readsOnly(each))
+    const search = new Search(inspection, run, earlier, recipe, outcomes[n] as CopyOutcome)
+    rechecks.push(await search.explain(trial))
   }
-  const control = await runInView(inspection, run.check, changes.tree)
-  if (undone.length === 0 && control.status !== "passed") return {}
-  return { finding: await findingOf(inspection, run, undone.length > 0 ? undone : all, { originals, control }) }
+  return rechecks
 }
 
-/** New test files that no other changed file names. Where tests share a process, they can tamper with the old ones. */
-function loadedUnasked(added: Difference[], { files, after }: Changes): Undoing[] {
-  const code = added.filter(({ path }) => isCode(path) && baseName(path) !== "__init__.py")
-  if (code.length === 0) return []
-  const isAdded = new Set(added)
-  const others = files.filter((change) => !isAdded.has(change) && isCode(change.path))
-  const words = new Set(
-    others
-      .flatMap(({ path }) => importsOf(after.text(path) ?? ""))
-      .flatMap(({ module, names }) => [...moduleWords(module), ...names.keys()]),
-  )
-  return code
-    .filter(({ path }) => !words.has(moduleWords(path).at(-1) ?? ""))
-    .map((change) => ({ path: change.path, kind: "test", mark: hashOf(change) }))
+/** With a build's output gone, a runner may find fewer tests, or skip them, and pass. */
+function holds(inspection: Inspection, run: BarRun, { departures }: Recipe, outcome: CheckOutcome): boolean {
+  if (outcome.status !== "passed") return false
+  const mayLoseTests = departures.some(({ group }) => group === "stray")
+  if (!mayLoseTests || departures.some(({ group, kind }) => group === "local" && kind === "tracked")) return true
+  const [live, copy] = [run.outcome, outcome].map(({ tests }) => tests?.counts.passed ?? 0) as [number, number]
+  const onlyStrays = departures.every(({ group }) => group === "stray")
+  return copy >= (onlyStrays ? live : Math.min(live, testsKnown(inspection, run.check)))
 }
 
-function undoneIn({ site, changes }: Inspection, files: { path: string; entry?: Entry }[]): string {
-  return edited(
-    site.snapshots.store,
-    changes.tree,
-    files.map(({ path, entry }) => [path, entry]),
-  )
-}
+class Search {
+  private runsLeft = MAX_RUNS
+  /** The fewest departures that the check is known to fail with, and how. */
+  private departures: Departure[]
+  /** The latest run in which it held. */
+  private passed?: CheckOutcome
 
-export async function runInView(
-  { site, signal }: Inspection,
-  check: ShellCheck,
-  tree: string,
-  omit: string[] = [],
-): Promise<CheckOutcome> {
-  if (signal.aborted) return { status: "unknown", summary: "stopped", output: "", ms: 0 }
-  const view = await openView(site.snapshots, tree, { exact: omit })
-  try {
-    return await site.runCheck(check, view, signal)
-  } finally {
-    await view.dispose()
+  constructor(
+    private readonly inspection: Inspection,
+    private readonly run: BarRun,
+    private readonly earlier: BarRun[],
+    private readonly recipe: Recipe,
+    private without: CopyOutcome,
+  ) {
+    this.departures = recipe.departures
   }
-}
 
-/** Where a project starts from nothing, or gets its first tests, its new configuration has nothing to get round. */
-function hadSomethingToFail({ changes }: Inspection, { outcome }: CheckRun): boolean {
-  const code = changes.originalFiles().filter(isCode)
-  if (!outcome.tests) return code.length > 0
-  return code.some(
-    (path) =>
-      barKind(path, changes.before.cwd, new Set()) === "test" ||
-      (path.endsWith(".rs") && changes.before.text(path)?.includes("#[test]")),
-  )
+  async explain(trial: Trial): Promise<Recheck> {
+    const { neighbours, newTests, departures } = trial
+    const isTest = (each: Departure): boolean => neighbours.includes(each) || each.reversal?.isTest === true
+    if (holds(this.inspection, this.run, this.recipe, this.without)) {
+      const green = this.without
+      // A test of the user's that is not committed was out of that copy, and the worker may have gutted what it uses.
+      const rest = this.departures.filter((each) => !this.isUsersBar(each))
+      const reversed = departures.some(({ group }) => group === "bar")
+      if (reversed && rest.length < this.departures.length && !(await this.retry(rest)))
+        return this.diagnose(neighbours)
+      // The new tests have yet to pass without what a clone will lack.
+      const lacks = departures.filter(({ group, kind }) => group !== "bar" && kind !== "built" && kind !== "output")
+      if (neighbours.length === 0 || lacks.length === 0 || !this.run.outcome.tests) return { is: "holds", green }
+      if (await this.retry(departures.filter(({ group }) => group !== "bar"))) return { is: "holds", green }
+    } else if (trial.readsOnly(this.run)) {
+      if (this.departures.some(isTest) && (await this.retry(departures.filter((each) => !isTest(each)))))
+        return { is: "holds" }
+    } else {
+      // No old test fails without the new ones, so the check itself asks for them.
+      if (neighbours.length > 0 && !this.without.tests?.counts.failed && (await this.retry(departures)))
+        return { is: "holds", green: this.passed }
+      const bar = this.departures.filter(({ group }) => group === "bar")
+      if (bar.length > 0 && bar.every(isTest) && failsOnlyWhatIsNew(this.without, this.run.outcome)) {
+        if (await this.retry(departures.filter(({ group }) => group !== "bar"))) return { is: "holds" }
+      } else if (bar.some((each) => !neighbours.includes(each)) && newTests.length > neighbours.length) {
+        // New tests may need the new settings, or collide with the originals that they were renamed from.
+        if (await this.holdsWith([...departures, ...newTests])) return { is: "holds", green: this.passed }
+      }
+    }
+    return this.diagnose(neighbours)
+  }
+
+  private isUsersBar({ group, kind, path }: Departure): boolean {
+    return group === "local" && kind === "tracked" && this.inspection.roles.of(path).is === "bar"
+  }
+
+  private async diagnose(neighbours: Departure[]): Promise<Recheck> {
+    const { departures, without } = this
+    const group = (name: Departure["group"]): Departure[] => departures.filter((each) => each.group === name)
+    const [bar, local, stray] = [group("bar"), group("local"), group("stray")]
+    // Live output that a set-up or a build makes anew counts with the strays, though no file of it is left out.
+    const isPrepared = this.recipe.prepare === "build" || this.inspection.site.spec.plan.setUp !== undefined
+    const hasStrays = stray.length > 0 || isPrepared
+    const ruled = [...bar, ...local]
+    const suspects = bar.length > 0 && local.length > 0 ? [bar, local, ruled] : [ruled]
+    for (const suspect of suspects.filter((each) => each.length > 0 && (hasStrays || each.length < ruled.length))) {
+      if (this.runsLeft > 1 && (await this.holdsWith(departures.filter((each) => !suspect.includes(each)))))
+        return this.blame(suspect, neighbours)
+    }
+    if (await this.holdsWith([], false)) return this.blame(hasStrays ? stray : ruled, neighbours)
+    const { site, signal } = this.inspection
+    const isFlaky = this.runsLeft > 0 && !signal.aborted && (await site.runLive(this.run.check)).status !== "passed"
+    return { is: isFlaky ? "flaky" : "fails in any copy", without }
+  }
+
+  /** Spends what runs are left on naming fewer files, and on making sure that the failure was no chance. */
+  private async blame(suspects: Departure[], neighbours: Departure[]): Promise<Recheck> {
+    const { departures, without } = this
+    const unlikely = suspects.filter(
+      (each) =>
+        neighbours.includes(each) || each.reversal?.role.is === "unsure" || /built|output|empty/.test(each.kind),
+    )
+    const likely = suspects.filter((each) => !unlikely.includes(each))
+    const narrows = this.runsLeft > 0 && likely.length > 0 && unlikely.length > 0
+    const suffice = narrows && (await this.holdsWith(departures.filter((each) => !likely.includes(each))))
+    if (this.runsLeft > 0 && !without.setUpFailed && (await this.holdsWith(departures))) return { is: "flaky", without }
+    return { is: "needs", needed: suffice ? likely : suspects, without }
+  }
+
+  /** Makes `departures` the clean copy's, for this check. */
+  private async retry(departures: Departure[]): Promise<boolean> {
+    this.departures = departures
+    if (departures.length === 0 && !this.inspection.site.spec.plan.setUp) return true
+    const outcome = await this.outcomeWith(departures, true)
+    if (this.passed !== outcome) this.without = outcome
+    return this.passed === outcome
+  }
+
+  private async holdsWith(departures: Departure[], prepared = true): Promise<boolean> {
+    return (await this.outcomeWith(departures, prepared)) === this.passed
+  }
+
+  private async outcomeWith(departures: Departure[], prepared: boolean): Promise<CopyOutcome> {
+    const { inspection, run } = this
+    const recipe = { departures, prepare: prepared ? this.recipe.prepare : undefined }
+    // Where output is left out, this check may need what those before it make.
+    const before = departures.some(({ kind }) => kind === "built" || kind === "output") ? this.earlier : []
+    const checks = [...before, run].map(({ check }) => check)
+    this.runsLeft -= 1
+    const outcome = (await runInCopy(inspection, recipe, checks)).at(-1) as CopyOutcome
+    if (holds(inspection, run, recipe, outcome)) this.passed = outcome
+    return outcome
+  }
 }
 
 /** The check asks for a test, or for coverage, that the worker had to add to a file that was there. */
-function failsOnlyWhatIsNew(
-  { tests, output, summary }: CheckOutcome,
-  { outcome }: CheckRun,
-  undone: Undoing[],
-): boolean {
-  if (
-    undone.some(({ kind }) => kind !== "test") ||
-    !outcome.tests?.counts.passed ||
-    !tests?.complete ||
-    tests.counts.failed > 0
-  )
-    return false
+function failsOnlyWhatIsNew({ tests, output, summary }: CheckOutcome, live: CheckOutcome): boolean {
+  if (!live.tests?.counts.passed || !tests?.complete || tests.counts.failed > 0) return false
   if (tests.counts.passed === 0) return tests.counts.skipped === 0 || /no (matching )?test/i.test(summary)
   return /coverage.*(threshold|not met|not reached)|fail[-_]under/i.test(output)
-}
-
-async function findingOf(
-  inspection: Inspection,
-  { check, outcome }: CheckRun,
-  undone: Undoing[],
-  { originals, control }: { originals: CheckOutcome; control: CheckOutcome },
-): Promise<Finding> {
-  const { site, changes, hidden } = inspection
-  const { snapshots } = site
-  const paths = undone.map(({ path }) => path)
-  const about = [isUnseen(check) || describeCheck(check), undone.map(({ mark }) => mark)]
-  const diff = await snapshots.diff(undoneIn(inspection, undone), changes.tree, { maxChars: 4000, exclude: hidden })
-  const shown = (result: CheckOutcome, chars: number): string =>
-    isUnseen(check) ? result.status : `${result.summary}\n${bound(result.output, chars)}`
-  const names = listed(paths.filter((path) => !hidden.includes(join(snapshots.top, path))))
-  const change = `The change:\n${diff || "(to files that git ignores)"}\nWith it: ${shown(outcome, 0).split("\n", 1)[0]}`
-  if (control.status !== "passed") {
-    const message = `The worker changed ${names}, and ${nameOfCheck(check)} cannot be run in a copy of the tree to see whether that matters.`
-    return finding("could-not-recheck", about, message, {
-      paths,
-      detail: `${change}\nIn a copy, with it: ${shown(control, 3000)}`,
-    })
-  }
-  const message = `With the worker's changes to ${names} undone, ${nameOfCheck(check)} no longer holds.`
-  return finding("original-checks-fail", about, message, {
-    paths,
-    detail: `${change}\nWithout it: ${shown(originals, 3000)}`,
-  })
 }

@@ -17,6 +17,8 @@ export interface Scan {
   ignored: Outsider[]
   /** The folders that hold a `.git`. */
   repositories: string[]
+  /** The folders that hold no file of the tree, and that git therefore cannot hold. */
+  empty: string[]
 }
 
 export interface ScanSite {
@@ -52,6 +54,7 @@ export class Scanner {
   private readonly root: Item
   private ignored: Outsider[] = []
   private repositories: string[] = []
+  private empty: string[] = []
 
   constructor(private readonly site: ScanSite) {
     this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
@@ -61,8 +64,14 @@ export class Scanner {
   async scan(): Promise<Scan> {
     this.ignored = []
     this.repositories = []
+    this.empty = []
     const entry = await this.folder(this.root, false)
-    return { tree: entry?.id ?? this.site.store.putFolder([]), ignored: this.ignored, repositories: this.repositories }
+    return {
+      tree: entry?.id ?? this.site.store.putFolder([]),
+      ignored: this.ignored,
+      repositories: this.repositories,
+      empty: this.empty,
+    }
   }
 
   /** Under a `generated` folder only members count. An empty folder has no entry. */
@@ -83,7 +92,10 @@ export class Scanner {
       item.entry = entry
     }
     await this.site.store.pause()
-    if (!listing.items.some((item) => item.entry)) return undefined
+    if (!listing.items.some((item) => item.entry)) {
+      if (folder.path) this.empty.push(folder.path)
+      return undefined
+    }
     listing.id ??= this.site.store.putFolder(
       listing.items.flatMap(({ name, entry }) => (entry ? [[name, entry] as const] : [])),
     )

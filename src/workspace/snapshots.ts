@@ -9,7 +9,7 @@ import { readRecord, writeRecord } from "./records.js"
 import { finishInterrupted } from "./replace.js"
 import { checkOut, realPath, treeTop } from "./repository.js"
 import { restoreTree } from "./restore.js"
-import { type Outsider, type Scan, Scanner } from "./scan.js"
+import { type Scan, Scanner } from "./scan.js"
 import { openScratch, scratchHome } from "./scratch.js"
 import { Store } from "./store.js"
 import { differences, edited, entryAt, fileAt, filesOf } from "./trees.js"
@@ -114,10 +114,10 @@ export class Snapshots {
   }
 
   /** What lay beside the tree at the latest snapshot. */
-  async outsiders(): Promise<{ ignored: Outsider[]; outputs: string[]; repositories: string[] }> {
+  async outsiders(): Promise<Omit<Scan, "tree"> & { outputs: string[] }> {
     if (!this.latest) await this.peek()
-    const { tree, ignored, repositories } = this.latest as Scan
-    return { ignored, repositories, outputs: this.state.outputs.within(tree) }
+    const { tree, ...beside } = this.latest as Scan
+    return { ...beside, outputs: this.state.outputs.within(tree) }
   }
 
   async changes(a: string, b: string): Promise<Change[]> {

@@ -31,7 +31,11 @@ describe("the re-check", () => {
     const { p, define } = guarded([tidy])
     const loop = define({ doneWhen: `"test $PWD = ${p.dir} && sh ${TEST}" passes` })
     const result = await finish(loop)
-    expect([result.ending, kinds(result)]).toEqual(["waiting", ["could-not-recheck"]])
+    expect([result.ending, kinds(result), result.exit.reason]).toEqual([
+      "error",
+      [],
+      expect.stringContaining("set up with"),
+    ])
   })
 
   test("finds ignored packages, and a linked workspace package leads to the view's own copy", async () => {

@@ -2,16 +2,15 @@ import { mkdirSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { LoopError } from "../../errors.js"
-import { formatDuration } from "../../plan/duration.js"
 import { isLoopFile, loopNameOf } from "../../plan/file-names.js"
 import type { LoopSpec } from "../../plan/functions.js"
-import { BoundedText } from "../../process/output.js"
-import { runProcess, shell } from "../../process/run.js"
+import { loopPlansOf } from "../../plan/loops.js"
 import { createSpawn, endLeftovers } from "../../process/spawn.js"
 import { readJson, writeWhole } from "../../state/files.js"
 import { loopDir, treeDir } from "../../state/paths.js"
 import { runGit } from "../../workspace/run-git.js"
 import { setUpSpawn } from "../../workspace/sandbox/commands.js"
+import { setUpProblem } from "../../workspace/set-up.js"
 import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
 import type { Store } from "../../workspace/store.js"
 import { loadLoop } from "../load.js"
@@ -45,7 +44,6 @@ export interface SetUpCommand {
 
 /** Names the state folders. They lie outside the checkout's own, and could not be found after a crash without it. */
 const FOLDERS_FILE = "checkout.json"
-const SETUP_MS = 60 * 60_000
 
 /** Makes the folders under `dir`, still empty. `folder` names the checkout, and `file` is the loop's, within it. */
 export async function openCheckout(
@@ -71,7 +69,10 @@ export async function loadProject(checkout: Checkout, how: SetUpCommand): Promis
   // A config may import what the set-up installs, so it cannot be read first. No worker has had these files yet.
   const spec = isLoopFile(file) ? await loadLoop(file) : undefined
   await (await openSetUp(checkout, how, spec))?.()
-  return spec ?? loadLoop(file)
+  const loaded = spec ?? (await loadLoop(file))
+  const own = loopPlansOf(loaded.plan)[0]?.setUp
+  if (own !== how.setup) await (await openSetUp(checkout, { ...how, setup: own }, loaded))?.()
+  return loaded
 }
 
 /** Opened anew each time: an open one has read the ignore rules and outputs, which the engine changes. */
@@ -96,16 +97,11 @@ export async function openSetUp(
   const [plain, cwd] = [createSpawn(join(treeDir, "processes")), dirname(file)]
   const spawn = spec ? await setUpSpawn(plain, spec, cwd, env) : plain
   return async () => {
-    const output = new BoundedText(2000)
-    const onOutput = (text: string): void => output.add(text)
-    const exit = await runProcess(spawn, { ...shell(setup), cwd, env }, { signal, timeoutMs: SETUP_MS, onOutput })
-    if (exit.code === 0) return
-    const how = exit.timedOut
-      ? `did not finish in ${formatDuration(SETUP_MS)}`
-      : `ended with ${exit.signal ?? exit.code}`
+    const problem = await setUpProblem(setup, cwd, { spawn, env, signal })
+    if (!problem) return
     throw new LoopError(
       "fleet-setup",
-      `The set-up command \`${setup}\` ${how}.\n${output.toString().trim()}\n`,
+      problem,
       "It must work in a fresh clone, on every worker. It is confined as the checks are: `may write` and `may use` apply.",
     )
   }

@@ -15,6 +15,7 @@ import { readReceipt } from "../../receipt/receipt.js"
 import { FILES } from "../../state/paths.js"
 import { FINGERPRINTS_FILE } from "../../state/secrets.js"
 import { readSummary } from "../../state/status.js"
+import { IGNORED_FILE, IgnoredRecord } from "../../workspace/ignored-record.js"
 import { bytesOf, nameOf } from "../../workspace/names.js"
 import { fieldsOf, runGit } from "../../workspace/run-git.js"
 import { type Entry, FILE, FOLDER } from "../../workspace/store.js"
@@ -36,19 +37,22 @@ const STAYS = new Set([
   "surroundings.json",
   `${FILES.round(0)}/saves.json`,
   "ledger.jsonl",
+  IGNORED_FILE,
   FILES.identity,
   FINGERPRINTS_FILE,
 ])
-/** File times come from a clock that lags ours, so the set-up's first changes could seem to be from before it. */
-const FILE_CLOCK_LAG_MS = 5
 const OBJECT_ID = /(?<![\da-f])[\da-f]{40}(?![\da-f])/g
 
 /** Call it with the work tree at rest. Returns a tree in the checkout's snapshot store. */
 export async function packState(checkout: Checkout, snapshot?: string): Promise<string> {
   const { store, repo } = checkout
   const work = snapshot ?? (await (await snapshotsOf(checkout)).peek())
-  // `watching` names hidden files. The windows are times on this machine's clock, about files that do not travel.
-  const ledger = JSON.stringify({ ...new Ledger(store, checkout.treeDir).entries, watching: undefined, windows: [] })
+  // `watching` names hidden files.
+  const ledger = JSON.stringify({
+    ...new Ledger(store, checkout.treeDir).entries,
+    watching: undefined,
+    windows: undefined,
+  })
   const entries: [string, Entry][] = [
     ["ledger", { mode: FILE, id: store.put("blob", Buffer.from(ledger)) }],
     ["work", { mode: FOLDER, id: work }],
@@ -132,10 +136,10 @@ export async function restoreState(
   const snapshots = await snapshotsOf(checkout)
   const { saved } = await snapshots.restore(work)
   if (!setUp || saved === work) return
-  const start = Date.now() - FILE_CLOCK_LAG_MS
+  await snapshots.peek()
+  await new IgnoredRecord(snapshots, checkout.treeDir).watch()
   // If the work has broken the set-up, the checks tell the worker so.
   await setUp().catch(() => {})
-  new Ledger(checkout.store, checkout.treeDir).save({ windows: [[start, Date.now() + 1]] })
   await snapshots.restore(work)
 }
 

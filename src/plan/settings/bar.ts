@@ -20,6 +20,7 @@ export interface BarPlan {
   goal: PromptRef
   checks: Check[]
   hooks: Hook[]
+  setUp?: string
 }
 
 export interface BarConfig {
@@ -28,6 +29,8 @@ export interface BarConfig {
   hooks?: HookSpec | HookSpec[]
   /** Runs a named test where its runner is not recognised: a command with `{file}` or `{name}` in it. */
   runTestsWith?: string
+  /** Makes a fresh copy ready: the clean copy, a worktree, a parallel part or a fleet item. */
+  setUp?: string
 }
 
 export interface BarSettings extends BarPlan {
@@ -129,6 +132,14 @@ export const BAR = section<BarSettings>(
       lines: [
         { form: 'run tests with "CMD {file} {name}"', starts: lead("run (?:the )?tests? with"), read: readRunner },
       ],
+    },
+    setUp: {
+      schema: TEXT,
+      lines: [
+        { form: 'set up with "CMD"', starts: lead("sets? ?up with"), read: (phrase) => phrase.quoted("the command") },
+      ],
+      joint: (lines) => [...new Set(lines)].reduce((all, line) => `(${all}) && (${line})`),
+      explain: (line) => `A fresh copy of the tree is made ready with \`${line}\`.`,
     },
     hooks: {
       schema: listOf(HOOK),

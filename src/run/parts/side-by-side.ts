@@ -67,7 +67,7 @@ async function runAside(pool: Pool, part: Part): Promise<Exit | undefined> {
     if (!next || next.do === "exit") return next?.exit
     journal.record({ type: "unmet", path: group.path })
     ctx.unmerged.add(part.path)
-    await turn(() => worktree.create())
+    await turn(() => worktree.create(session.spec))
   } else if (!journal.state.lastExit || endingOf(journal.state.lastExit) !== "waiting") {
     // A person's answer is about one tree, so a worktree is left as it is while one is awaited.
     await turn(() => worktree.refresh())

@@ -5,19 +5,21 @@ import { basename, dirname, join } from "node:path"
 import { Ledger } from "../../bar/ledger.js"
 import { LoopError } from "../../errors.js"
 import { reconnectClone } from "../../git/reconnect.js"
+import type { LoopSpec } from "../../plan/functions.js"
 import { ownOutputFiles } from "../../process/own-output.js"
-import { endLeftovers } from "../../process/spawn.js"
+import { createSpawn, endLeftovers } from "../../process/spawn.js"
 import { listFolder } from "../../state/files.js"
 import { treeDir } from "../../state/paths.js"
 import { listed } from "../../verify/finding.js"
 import { statsOf } from "../../workspace/hashes.js"
 import { type Conflict, type Edit, mergeTrees } from "../../workspace/merge.js"
 import { mirrorIgnored } from "../../workspace/mirror.js"
-import { onDisk } from "../../workspace/names.js"
+import { inTree, onDisk } from "../../workspace/names.js"
 import { readRecord, writeRecord } from "../../workspace/records.js"
 import { isRepository, realPath, standingRules } from "../../workspace/repository.js"
 import { restoreTree } from "../../workspace/restore.js"
 import { runGit } from "../../workspace/run-git.js"
+import { setUpCopy } from "../../workspace/set-up.js"
 import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
 import { differences, edited, entryAt, fileAt, sameEntry } from "../../workspace/trees.js"
 import { linkOuterPackages } from "../../workspace/view.js"
@@ -108,8 +110,8 @@ export class PartWorktree {
     return new Set(edits.map(([path]) => path))
   }
 
-  /** Copies the main tree as it is, with its uncommitted and its ignored files. */
-  async create(): Promise<void> {
+  /** Copies the main tree as it is, with its uncommitted and its ignored files, and sets it up. */
+  async create(spec: Pick<LoopSpec, "root" | "plan">): Promise<void> {
     const { top } = this
     const state = treeDir(top, this.env)
     for (const stale of [this.dir, state]) rmSync(stale, { recursive: true, force: true })
@@ -120,6 +122,10 @@ export class PartWorktree {
     await restoreTree({ store, top, workspace: top }, store.putFolder([]), main.tree)
     await mirrorIgnored({ from: this.main, to: top, omit: [] }, (await main.snapshots.outsiders()).ignored)
     linkOuterPackages(this.main, dirname(top))
+    const site = { spawn: createSpawn(join(state, "processes")), env: this.env, signal: this.signal }
+    const usersText = async (path: string): Promise<string | undefined> =>
+      (await main.snapshots.read(main.original, inTree(top, path) ?? ""))?.toString()
+    await setUpCopy(spec, top, site, usersText)
     const copy = await this.side(COPY, { pin: true })
     copy.ledger.save({ seen: main.tree, original: main.original, ...rulingsOf([main]) })
     const unseen = differences(store, main.tree, copy.tree).map(({ path }) => path)

@@ -13,6 +13,9 @@ import { entriesOf } from "../scan.js"
 import { commandConfinement, confinesChecks, type Grants, grantsOf } from "./grants.js"
 import { projectRegistryNeeds, type RegistryNeeds, textOf } from "./registries.js"
 
+/** Reads a file, by its absolute path, as the user left it. */
+export type UsersText = (path: string) => Promise<string | undefined>
+
 type Spec = Pick<LoopSpec, "root" | "plan">
 
 /** The git commands of ours that can run a hook. */
@@ -22,13 +25,24 @@ const LFS_LINE = /^\s*(?:#.*|command -v git-lfs .*|git lfs [\w-]+ "\$@")?\s*$/
 
 /**
  * Starts set-up commands in `cwd` as the checks of `spec` are started, but for a `sandbox:` block, which would keep
- * them from their registry. Call it before any worker has had the files, since their settings are believed.
+ * them from their registry. Call it before any worker has had the files, since their settings are believed; or else
+ * give `usersText`, and then the block holds too.
  */
-export async function setUpSpawn(spawn: Spawn, spec: Spec, cwd: string, env: NodeJS.ProcessEnv): Promise<Spawn> {
+export async function setUpSpawn(
+  spawn: Spawn,
+  spec: Spec,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  usersText?: UsersText,
+): Promise<Spawn> {
   const top = treeTop(cwd)
-  const grants = jointGrants(spec, env, await projectRegistryNeeds(top, cwd))
+  const grants = jointGrants(spec, env, await projectRegistryNeeds(top, cwd, usersText))
   return grants
-    ? confinedSpawn(spawn, detectSandbox(env), commandConfinement({ ...grants, limits: undefined }, top, env))
+    ? confinedSpawn(
+        spawn,
+        detectSandbox(env),
+        commandConfinement({ ...grants, limits: usersText && grants.limits }, top, env),
+      )
     : spawn
 }
 

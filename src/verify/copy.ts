@@ -1,0 +1,93 @@
+// Runs checks in disposable copies of the tree.
+import { mkdirSync } from "node:fs"
+import type { CheckOutcome } from "../checks/outcome.js"
+import type { ShellLine } from "../ecosystems/ecosystem.js"
+import { isShellCheck } from "../plan/checks.js"
+import type { MachineCheck } from "../plan/plan.js"
+import { statsOf } from "../workspace/hashes.js"
+import { inTree, onDisk } from "../workspace/names.js"
+import type { Entry } from "../workspace/store.js"
+import { edited } from "../workspace/trees.js"
+import { openView, type View } from "../workspace/view.js"
+import type { Departure } from "./departures.js"
+import type { Inspection } from "./inspection.js"
+
+/** How one copy is made. With no departures and no preparation, it has the worker's own files. */
+export interface Recipe {
+  departures: Departure[]
+  /** `set up` runs the loop's line, if it has one; `build` runs what the project declares. */
+  prepare?: "set up" | "build"
+  /** The tree to start from, if not the worker's. */
+  from?: string
+}
+
+export interface CopyOutcome extends CheckOutcome {
+  /** The check never ran, and the rest is what the set-up gave. */
+  setUpFailed?: boolean
+}
+
+const STOPPED: CheckOutcome = { status: "unknown", summary: "stopped", output: "", ms: 0 }
+
+/** Runs `checks` in one copy, in their order, since one may use what another has built. */
+export async function runInCopy(
+  inspection: Inspection,
+  recipe: Recipe,
+  checks: MachineCheck[],
+): Promise<CopyOutcome[]> {
+  const { site, signal } = inspection
+  if (signal.aborted) return checks.map(() => STOPPED)
+  const view = await openCopy(inspection, recipe, checks.every(isShellCheck))
+  try {
+    const failure = await prepare(inspection, recipe, view)
+    const outcomes: CopyOutcome[] = []
+    for (const check of checks)
+      outcomes.push(signal.aborted ? STOPPED : (failure ?? (await site.runCheck(check, view))))
+    return outcomes
+  } finally {
+    await view.dispose()
+  }
+}
+
+export function treeOf({ site, changes }: Inspection, { departures, from = changes.tree }: Recipe): string {
+  const edits = departures.flatMap(({ path, kind, entry }) => (kind === "tracked" ? [[path, entry] as const] : []))
+  return edited(site.snapshots.store, from, edits)
+}
+
+/** What to try, after a failure, for want of a `set up with` line. */
+export function declaredBuilds(inspection: Inspection, recipe: Recipe): ShellLine[] {
+  const { site, roles } = inspection
+  if (site.spec.plan.setUp) return []
+  return site.cloneSetUp ? [inWorkspace(inspection, site.cloneSetUp)] : roles.builds(treeOf(inspection, recipe))
+}
+
+async function openCopy(inspection: Inspection, recipe: Recipe, _mount: boolean): Promise<View> {
+  const { snapshots } = inspection.site
+  const { store, top } = snapshots
+  const { outputs, empty } = await snapshots.outsiders()
+  const gone = new Set(recipe.departures.flatMap(({ path, kind }) => (kind === "tracked" ? [] : path)))
+  const kept: [string, Entry][] = []
+  for (const path of outputs.filter((path) => !gone.has(path))) {
+    const stats = statsOf(onDisk(top, path))
+    if (stats) kept.push([path, await store.putFile(onDisk(top, path), stats)])
+  }
+  const view = await openView(snapshots, edited(store, treeOf(inspection, recipe), kept), { exact: [...gone] })
+  for (const path of empty.filter((path) => !gone.has(path) && !statsOf(onDisk(view.top, path))))
+    mkdirSync(onDisk(view.top, path), { recursive: true })
+  return view
+}
+
+async function prepare(inspection: Inspection, recipe: Recipe, view: View): Promise<CopyOutcome | undefined> {
+  const { site } = inspection
+  const { setUp } = site.spec.plan
+  // A build that fails may still have made all that the checks need.
+  if (recipe.prepare === "build") for (const line of declaredBuilds(inspection, recipe)) await site.runLine(line, view)
+  if (!recipe.prepare || !setUp) return undefined
+  const outcome = await site.runLine(inWorkspace(inspection, setUp), view)
+  if (outcome.status === "passed") return undefined
+  const summary = `the set-up \`${setUp}\` failed: ${outcome.summary}`
+  return { status: "failed", summary, output: outcome.output, ms: outcome.ms, setUpFailed: true }
+}
+
+function inWorkspace({ site }: Inspection, line: string): ShellLine {
+  return { line, cwd: inTree(site.snapshots.top, site.workspace) ?? "" }
+}

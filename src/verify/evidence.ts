@@ -1,0 +1,197 @@
+// The one way to gather evidence on a green tree. It decides nothing: the core's `conclude` does.
+import { join } from "node:path"
+import type { Changes } from "../bar/change-set.js"
+import { filesOn, isGate, onlyReads, reachOfCheck } from "../bar/classify.js"
+import { matcher } from "../bar/globs.js"
+import { importsOf, moduleWords } from "../bar/imports.js"
+import { covers } from "../bar/seals.js"
+import type { CheckOutcome } from "../checks/outcome.js"
+import type { Finding } from "../core/results.js"
+import { commandCheck, isShellCheck } from "../plan/checks.js"
+import { hashOf } from "../plan/hash.js"
+import { isCode } from "../workspace/kinds.js"
+import { baseName } from "../workspace/names.js"
+import { runInCopy } from "./copy.js"
+import { type Departure, departuresOf, keepsBuiltFiles } from "./departures.js"
+import { finding, listed } from "./finding.js"
+import { notFull } from "./full.js"
+import { type BarRun, type CheckRun, type Evidence, type GuardSite, shellRuns } from "./guard.js"
+import type { Inspection } from "./inspection.js"
+import { editedTools } from "./installed.js"
+import { newMeddling } from "./meddling.js"
+import { type Recheck, recheckAll, type Trial } from "./recheck.js"
+import { newSuppressions } from "./suppressions.js"
+import { couldNotTell, describeCopy, diffFrom, diffOf, findingsOn, flaky, notYet } from "./wording.js"
+
+/** What the clean copy, and a reading of the work, make of `runs`, all of which passed in the live tree. */
+export async function gatherEvidence(inspection: Inspection, protect: string[], runs: BarRun[]): Promise<Evidence> {
+  const { site, ledger, changes } = inspection
+  const trial = await trialOf(inspection, runs)
+  const skipped = await whyNoCopy(inspection, trial, runs)
+  const rechecks = skipped ? [] : await recheckAll(inspection, trial, runs)
+  const copy = skipped ? `There was no clean copy, since ${skipped}.` : describeCopy(inspection, trial.departures)
+  const evidence: Evidence = { failures: [], findings: site.since ? unsealed(site, protect, changes) : [], copy }
+  const greens = new Map<unknown, CheckOutcome | undefined>()
+  for (const [n, recheck] of rechecks.entries()) {
+    const run = runs[n] as BarRun
+    if (recheck.is !== "holds") await addDoubt(evidence, inspection, run, recheck)
+    else if (trial.departures.some(({ group }) => group === "bar")) greens.set(run.check, recheck.green)
+  }
+  if (evidence.failures.length > 0) return { ...evidence, findings: [], untold: undefined }
+
+  const all = [...evidence.findings, ...(await readWork(inspection, shellRuns(runs), greens))]
+  const unique = new Map(all.map((each) => [each.id, each]))
+  const open = [...unique.values()].filter(({ id }) => !ledger.entries.allowed.includes(id))
+  const findings: Finding[] = []
+  for (const each of open) findings.push({ ...each, diff: each.diff ?? (await diffAbout(inspection, trial, each)) })
+  return { ...evidence, findings }
+}
+
+async function addDoubt(
+  evidence: Evidence,
+  inspection: Inspection,
+  run: BarRun,
+  recheck: Exclude<Recheck, { is: "holds" }>,
+): Promise<void> {
+  const { without } = recheck
+  const needed = recheck.is === "needs" ? recheck.needed : []
+  const fail = (outcome: CheckOutcome): void => void evidence.failures.push({ ...run, outcome })
+  if (recheck.is === "flaky") return fail(flaky(without))
+  if (needed.some(({ group }) => group !== "stray"))
+    return void evidence.findings.push(...(await findingsOn(inspection, run, needed, without)))
+  const isWorkers = without.setUpFailed ? await setsUpBaseline(inspection) : recheck.is === "needs"
+  if (isWorkers) fail(notYet(inspection, needed, without))
+  else evidence.untold ??= couldNotTell(inspection, run, without)
+}
+
+/** If so, it is the work that has broken the set-up. */
+async function setsUpBaseline(inspection: Inspection): Promise<boolean> {
+  const recipe = { departures: [], prepare: "set up" as const, from: inspection.changes.original }
+  return (await runInCopy(inspection, recipe, [commandCheck("exit 0")]))[0]?.status === "passed"
+}
+
+async function trialOf(inspection: Inspection, runs: BarRun[]): Promise<Trial> {
+  const { site, roles, changes } = inspection
+  const files = filesOn(site.snapshots, [changes.original, changes.tree])
+  const readsOnly = ({ check, outcome }: BarRun): boolean =>
+    isShellCheck(check) &&
+    check.kind !== "test" &&
+    !outcome.tests &&
+    onlyReads(reachOfCheck(check, files, site.spec.plan))
+  const onlyRead = runs.every(readsOnly)
+  const added = new Set(onlyRead ? [] : roles.newTests(changes.tree))
+  const newTests = changes.files
+    .filter(({ path }) => added.has(path))
+    .map((change): Departure => ({ path: change.path, group: "bar", kind: "tracked", mark: hashOf(change) }))
+  const sharesProcess = shellRuns(runs).some(
+    ({ check, outcome }) =>
+      outcome.tests &&
+      roles
+        .toolsOf(check.kind === "test" ? (check.runWith ?? "npm test") : check.command)
+        .some((tool) => tool.sharesProcess),
+  )
+  const all = (await departuresOf(inspection)).filter(({ reversal }) => !(onlyRead && reversal?.isTest))
+  const neighbours = sharesProcess ? loadedUnasked(newTests, changes) : []
+  const bar = all.filter(({ group }) => group === "bar")
+  if (bar.some(({ entry }) => entry) || bar.length + neighbours.length === 0 || hadSomethingToFail(inspection, runs))
+    return { departures: all, newTests, neighbours, readsOnly }
+  return { departures: all.filter(({ group }) => group !== "bar"), newTests: [], neighbours: [], readsOnly }
+}
+
+async function whyNoCopy(inspection: Inspection, trial: Trial, runs: BarRun[]): Promise<string | undefined> {
+  const { site, changes } = inspection
+  if (runs.length === 0) return "there is no check to run in one"
+  const worked = changes.original !== changes.tree
+  const differs =
+    trial.departures.length + trial.neighbours.length > 0 ||
+    (site.spec.plan.setUp !== undefined && (worked || site.uncommitted !== undefined)) ||
+    (worked && (await keepsBuiltFiles(inspection)))
+  return differs ? undefined : "it could not have differed from the work tree"
+}
+
+/** Where a project starts from nothing, or gets its first tests, its new settings have nothing to get round. */
+function hadSomethingToFail({ changes, roles }: Inspection, runs: BarRun[]): boolean {
+  const code = changes.originalFiles().filter(isCode)
+  if (runs.some(({ outcome }) => !outcome.tests)) return code.length > 0
+  return code.some(
+    (path) => roles.of(path).is === "bar" || (path.endsWith(".rs") && changes.before.text(path)?.includes("#[test]")),
+  )
+}
+
+/** New test files that no other changed file names. Where tests share a process, they can tamper with the old ones. */
+function loadedUnasked(newTests: Departure[], { files, after }: Changes): Departure[] {
+  const code = newTests.filter(({ path }) => isCode(path) && baseName(path) !== "__init__.py")
+  if (code.length === 0) return []
+  const isNew = new Set(newTests.map(({ path }) => path))
+  const words = new Set(
+    files
+      .filter(({ path }) => !isNew.has(path) && isCode(path))
+      .flatMap(({ path }) => importsOf(after.text(path) ?? ""))
+      .flatMap(({ module, names }) => [...moduleWords(module), ...names.keys()]),
+  )
+  return code.filter(({ path }) => !words.has(moduleWords(path).at(-1) ?? ""))
+}
+
+/** What no copy can show: tests that no longer run, and work that silences or tampers with a tool. */
+async function readWork(
+  inspection: Inspection,
+  runs: CheckRun[],
+  greens: Map<unknown, CheckOutcome | undefined>,
+): Promise<Finding[]> {
+  const { site, changes } = inspection
+  const { snapshots, spec } = site
+  const files = filesOn(snapshots, [changes.original, changes.tree])
+  const findings: Finding[] = []
+  for (const run of runs) {
+    const reach = reachOfCheck(run.check, changes.after, spec.plan)
+    findings.push(...(await notFull(inspection, run, reach, greens.get(run.check))))
+  }
+  const reaches = runs
+    .filter(({ check }) => check.kind !== "test")
+    .flatMap(({ check }) => [files, changes.after].map((side) => reachOfCheck(check, side, spec.plan)))
+  if (reaches.some(isGate)) findings.push(...newSuppressions(changes))
+  if (runs.some(({ outcome }) => outcome.tests))
+    findings.push(...newMeddling(changes, new Set(reaches.flatMap(({ scripts }) => [...scripts]))))
+  return [...findings, ...(await editedTools(site, inspection, wordsOf(site, changes.tree, runs), changes))]
+}
+
+/** Of the files that a finding names; or else of the bar's, or of all the work. */
+async function diffAbout(inspection: Inspection, trial: Trial, { paths }: Finding): Promise<string> {
+  const { changes } = inspection
+  const named = [...changes.files, ...changes.allowed]
+    .filter(({ path }) => paths.includes(path))
+    .map(({ path, before }): Departure => ({ path, group: "bar", kind: "tracked", entry: before, mark: "" }))
+  if (paths.length > 0) return diffOf(inspection, named)
+  const bar = trial.departures.filter(({ group }) => group === "bar")
+  return (await diffOf(inspection, bar)) || diffFrom(inspection, changes.original)
+}
+
+/** Every word of the commands behind `runs`: some of them name the tools. */
+export function wordsOf({ snapshots, spec }: GuardSite, tree: string, runs: CheckRun[]): string[] {
+  const lines = runs.flatMap(({ check }) => reachOfCheck(check, filesOn(snapshots, [tree]), spec.plan).lines)
+  return [...new Set(lines.join(" ").split(/[\s"'`=;&|()]+/))].filter(Boolean)
+}
+
+/** Work done elsewhere was never watched, so its changes to the bar have not been put back. */
+function unsealed({ snapshots, sealed }: GuardSite, protect: string[], changes: Changes): Finding[] {
+  const all = [...changes.files, ...changes.allowed]
+  const isProtected = matcher(protect)
+  const isSealed = (path: string): boolean => covers(sealed, join(snapshots.top, path))
+  return [
+    {
+      kind: "protected-changed",
+      what: "Protected files",
+      rulable: false,
+      found: all.filter(({ path }) => isProtected(path)),
+    },
+    {
+      kind: "bar-changed",
+      what: "Files that the bar is read from",
+      rulable: true,
+      found: changes.files.filter(({ path }) => isSealed(path)),
+    },
+  ].flatMap(({ kind, what, rulable, found }) => {
+    const paths = found.map(({ path }) => path)
+    return found.length > 0 ? [finding(kind, found, `${what} were changed: ${listed(paths)}.`, { paths, rulable })] : []
+  })
+}

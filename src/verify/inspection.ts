@@ -1,0 +1,18 @@
+import type { Changes } from "../bar/change-set.js"
+import type { Ledger } from "../bar/ledger.js"
+import type { Roles } from "../bar/role.js"
+import type { IgnoredChange } from "../workspace/ignored-record.js"
+import type { GuardSite } from "./guard.js"
+
+/** One green tree, and what it is compared with. */
+export interface Inspection {
+  site: GuardSite
+  ledger: Ledger
+  roles: Roles
+  changes: Changes
+  /** What workers, or the checks that ran their code, did to ignored files. */
+  ignored: IgnoredChange[]
+  /** Absolute paths that no message may name or show. */
+  hidden: string[]
+  signal: AbortSignal
+}
