@@ -1,4 +1,6 @@
 // This file brings in every parser, so only `import()` may load it.
 import type { Ecosystem } from "./ecosystem.js"
+import { go } from "./go/index.js"
+import { python } from "./python/index.js"
 
-export const ECOSYSTEMS: Ecosystem[] = []
+export const ECOSYSTEMS: Ecosystem[] = [python, go]
