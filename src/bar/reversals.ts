@@ -59,7 +59,10 @@ export function reversalsOf(comparison: Comparison): Reversal[] {
     // A manifest that is the tests' data, and a test with tests inside it, are the bar whole.
     const isWhole = role.is !== "work" && (role !== evidenceOf(path) || (role.is === "bar" && role.isTest) || isLink)
     const isPartOfSource =
-      isCode(path) && role.is !== "work" && sources.ecosystemOf(path) && !/^setup\.py$|\.kts$/.test(baseName(path))
+      isCode(path) &&
+      role.is !== "work" &&
+      sources.ecosystemOf(path) &&
+      !/^setup\.py$|\.kts$|^vite(st)?\.config\./.test(baseName(path))
     if (restorePart && now !== undefined && !isWhole && !isPartOfSource) {
       if (!change.before && role.is === "work") return []
       const part = isCode(path) && role.is === "work" ? TESTS_INSIDE : SETTINGS_INSIDE
