@@ -5,14 +5,14 @@ import type { Project, SourceFacts, TreeFiles } from "../ecosystem.js"
 import { foldersUp, memoized, pathFrom } from "../paths.js"
 import { type Distribution, distributionIn, MANIFESTS } from "./distribution.js"
 import { type Modules, openModules } from "./modules.js"
+import { REQUIREMENTS_FILE } from "./requirements.js"
 
 export interface Product extends Pick<Project, "ships" | "namesakes"> {
   modules: Modules
 }
 
 const CODE = /\.(py[ix]?|pxd|c|cpp|h)$|(^|\/)py\.typed$/
-const LISTS_DEPENDENCIES =
-  /(^|\/)(pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in|Pipfile|([\w-]*requirements|constraints)[\w.-]*\.(txt|in)|requirements\/[^/]+\.(txt|in))$/
+const MANIFEST = /(^|\/)(pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in|Pipfile)$/
 const TEST_FILE = /(^|\/)(test[^/]*|[^/]+_tests?|conftest)\.py$/
 /** The folders that setuptools passes over when it looks for packages beside a manifest. */
 const NO_PACKAGE =
@@ -43,7 +43,7 @@ export function openProduct(files: TreeFiles, source: (path: string) => SourceFa
   const ships = (path: string): string | undefined => {
     const folder = parentOf(path)
     if (amongTests(folder) || /(^|\/)(conftest|tests)\.py$/.test(path)) return undefined
-    if (LISTS_DEPENDENCIES.test(path)) return "it lists the product's packages or dependencies"
+    if (MANIFEST.test(path) || REQUIREMENTS_FILE.test(path)) return "it lists the product's packages or dependencies"
     const app = isDjango ? appOf(folder) : undefined
     if (app && (CODE.test(path) || /^\/(templates|static|locale|jinja2)\//.test(path.slice(app.length))))
       return "Django loads it with its app"
