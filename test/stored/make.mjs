@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process"
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
-import { inside, readAll } from "./site.mjs"
+import { inside, PROJECTS, readAll } from "./site.mjs"
 
 const archive = `test/stored/${process.argv[2]}.tar.gz`
 if (!process.argv[2] || existsSync(archive)) throw new Error("Give a name that no fixture has.")
@@ -33,6 +33,11 @@ const FILES = {
     '  "killed 2") test -e /mnt/killed-once || { touch /mnt/killed-once; kill -9 $(cat /mnt/pid); exit; }; echo fixed > state.txt;;',
     "  first*) echo fixed > state.txt;;",
     "  second*) echo done > more.txt;;",
+    '  "worktree 1") echo tried > state.txt;;',
+    '  "worktree 2") echo fixed > state.txt;;',
+    "  left*) touch left;;",
+    '  "right 1") touch half;;',
+    '  "right 2") touch right;;',
     "esac",
     `echo "The note of round $LOOP_ROUND."; echo '{"usd":0.25}'`,
   ],
@@ -66,7 +71,21 @@ const FILES = {
       ),
     ].map((line) => `  ${line}`),
   ],
-  ...Object.fromEntries(["met", "ruling", "killed", "pipeline"].map((project) => [`${project}/state.txt`, ["broken"]])),
+  "home/.gitconfig": ["[user]", "name = Sample", "email = sample@example.com"],
+  "worktree/main.loop": ['git: work in a worktree "fix"', ...block('loop "worktree":', "worktree", FIXED)],
+  "parallel/main.loop": [
+    'pipeline "sides":',
+    ...[
+      ...block('stage "first":', "first", FIXED, 'judged by the command "sh /mnt/bin/approve"'),
+      "stages in parallel:",
+      ...[
+        ...block('stage "left":', "left", 'done when "test -e left" passes'),
+        ...block('stage "right":', "right", 'done when "test -e half -a -e right" passes'),
+      ].map((line) => `  ${line}`),
+    ].map((line) => `  ${line}`),
+  ],
+  "bin/approve": [`echo '{"ok":true,"reason":"Fine."}'`],
+  ...Object.fromEntries(PROJECTS.map((project) => [`${project}/state.txt`, ["broken"]])),
 }
 const STEPS = [
   ["met", "loop run", 0],
@@ -75,6 +94,8 @@ const STEPS = [
   ["killed", "echo $$ > /mnt/pid; exec loop run", 137],
   ["killed", 'loop say "Mind the cache."', 0],
   ["pipeline", "loop run", 6],
+  ["worktree", "git init -q -b main && git add -A && git commit -qm Start && loop run -n 1", 7],
+  ["parallel", "loop run -n 3", 7],
 ]
 
 const dir = mkdtempSync(join(tmpdir(), "fixture-"))

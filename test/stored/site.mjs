@@ -1,7 +1,9 @@
 // State is keyed by real paths, so a fixture is made and opened with its folder mounted at /mnt.
 import { spawnSync } from "node:child_process"
-import { realpathSync } from "node:fs"
-import { resolve } from "node:path"
+import { existsSync, realpathSync } from "node:fs"
+import { join, resolve } from "node:path"
+
+export const PROJECTS = ["met", "ruling", "killed", "pipeline", "worktree", "parallel"]
 
 /** Runs a shell script in `/mnt/<project>`, with this checkout's build as `loop`. */
 export function inside(dir, project, script) {
@@ -37,6 +39,6 @@ export function readAll(dir) {
   return {
     loops: json("met", "ls"),
     schedules,
-    ...Object.fromEntries(["met", "ruling", "killed", "pipeline"].map(about)),
+    ...Object.fromEntries(PROJECTS.filter((project) => existsSync(join(dir, project))).map(about)),
   }
 }
