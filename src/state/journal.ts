@@ -56,7 +56,7 @@ const CRC_KEY = ',"crc":'
 
 /** Reads a journal that may be being written. The checkpoint is only a short cut, and is passed over unless it fits. */
 export function readJournal<S, E extends { type: string }>(dir: string, fold: Fold<S, E>): Folded<S> {
-  return replay(dir, fold, readCheckpoint<S>(dir))
+  return replay(dir, fold, readCheckpoint(dir, fold.initial()))
 }
 
 /** Folds the whole journal, showing `visit` each entry with the states on both sides of it. */
@@ -110,12 +110,12 @@ export function openJournal<S, E extends { type: string }>(dir: string, fold: Fo
       writing(path, () => append(path, fd, line, folded.end, fold.durable.includes(event.type)))
       folded = { state, time, end: folded.end + line.length }
       if (folded.end - saved < CHECKPOINT_BYTES) return
-      writeCheckpoint(dir, folded)
+      writeCheckpoint(dir, fold.initial(), folded)
       saved = folded.end
     },
     close() {
       closeSync(fd)
-      writeCheckpoint(dir, folded)
+      writeCheckpoint(dir, fold.initial(), folded)
     },
   }
 }
@@ -172,18 +172,18 @@ function damage(path: string, offset: number): LoopError {
   )
 }
 
-function readCheckpoint<S>(dir: string): Folded<S> | undefined {
+function readCheckpoint<S>(dir: string, initial: S): Folded<S> | undefined {
   const checkpoint = readJson<Checkpoint>(join(dir, FILES.checkpoint))
   const folded = typeof checkpoint?.folded === "string" ? parseObject<Folded<S>>(checkpoint.folded) : undefined
   if (!checkpoint || !folded || !Number.isSafeInteger(folded.end) || folded.end < 0) return undefined
-  const sum = sumOf(dir, checkpoint.folded, folded.end)
+  const sum = sumOf(dir, initial, checkpoint.folded, folded.end)
   return sum !== undefined && checkpoint.sum === sum ? folded : undefined
 }
 
-function writeCheckpoint<S>(dir: string, state: Folded<S>): void {
+function writeCheckpoint<S>(dir: string, initial: S, state: Folded<S>): void {
   const folded = JSON.stringify(state)
   try {
-    const sum = sumOf(dir, folded, state.end)
+    const sum = sumOf(dir, initial, folded, state.end)
     if (sum !== undefined) writeWhole(join(dir, FILES.checkpoint), JSON.stringify({ sum, folded }))
   } catch {
     // Without it the journal is only slower to read.
@@ -194,12 +194,16 @@ function writeCheckpoint<S>(dir: string, state: Folded<S>): void {
  * Ties a checkpoint to its own text, to the release that folded it, and to the journal's bytes where it ends.
  * Undefined if the journal has been deleted, and no checkpoint may then stand in for it.
  */
-function sumOf(dir: string, folded: string, end: number): string | undefined {
+function sumOf(dir: string, initial: unknown, folded: string, end: number): string | undefined {
   const path = join(dir, FILES.journal)
   if (!existsSync(path)) return undefined
   const tail = Buffer.alloc(Math.min(end, 1024))
   const fd = openSync(path, "r")
   readSync(fd, tail, 0, tail.length, end - tail.length)
   closeSync(fd)
-  return createHash("sha1").update(VERSION).update(folded).update(tail).digest("hex")
+  return createHash("sha1")
+    .update(JSON.stringify([VERSION, initial]))
+    .update(folded)
+    .update(tail)
+    .digest("hex")
 }
