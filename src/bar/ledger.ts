@@ -21,7 +21,7 @@ interface Entries {
   windows?: [start: number, end: number][]
   /** Findings that were allowed in an earlier part. */
   allowed: string[]
-  /** For each change to the bar's files that is not yet accepted, the checks that its worker was up against. */
+  /** For each change to a file that was there, or to settings, that is not yet accepted, the checks that its worker was up against. */
   under?: [path: string, checks: string][]
 }
 

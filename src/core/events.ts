@@ -21,6 +21,8 @@ export type JournalEvent =
       untold?: string
       /** What the clean copy left out, or why there was none. */
       copy?: string
+      /** The hash of the files' roles, and what the user was told where names alone decided them. */
+      roles?: { hash: string; warning?: string }
     }
   | { type: "voted"; ballot: string; seat: number; cast: SeatResult; reviewer?: { name: string; conversation: string } }
   | { type: "ruled"; ruling: Ruling }

@@ -36,6 +36,8 @@ export interface LoopReceipt {
   ignoredChanges: string[]
   /** What the clean copy left out, or why there was none. */
   cleanCopy?: string
+  /** Names the list of which files were the work. `warning` is present where names alone decided that. */
+  roles?: { hash: string; warning?: string }
   /** One line for each thing in the way of "met". */
   missing: string[]
 }
@@ -74,7 +76,10 @@ export interface Evidence {
   subject?: Subject
 }
 
-type JournalFacts = Pick<LoopReceipt, "workers" | "rulings" | "approvals" | "ignoredChanges" | "verifiedAt"> & {
+type JournalFacts = Pick<
+  LoopReceipt,
+  "workers" | "rulings" | "approvals" | "ignoredChanges" | "verifiedAt" | "roles"
+> & {
   subject?: Subject
   /** By tree. Verifying again needs no copy, and the one that was made for those files still stands. */
   copies: Map<string, string>
@@ -110,6 +115,7 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
     rulings: gathered.rulings.filter(isRelevant),
     approvals: gathered.approvals.filter(({ kind, tree: asked }) => kind !== "confirm" || asked === tree),
     ignoredChanges: gathered.ignoredChanges,
+    roles: gathered.roles,
     cleanCopy: attempt?.findings && (gathered.copies.get(tree) ?? attempt.copy),
     missing: state.question ? [state.question.text] : state.attempt ? [] : (last?.missing ?? []),
   }
@@ -136,7 +142,7 @@ function gather(into: JournalFacts, entry: Entry<JournalEvent>, { run, question,
     attempt &&
     (attempt.kind !== "again" || !into.copies.has(attempt.tree))
   )
-    into.copies.set(attempt.tree, entry.copy)
+    Object.assign(into, { roles: entry.roles }).copies.set(attempt.tree, entry.copy)
   if (entry.type === "ruled") into.rulings.push(entry.ruling)
   if (entry.type === "working" && run) {
     const { permissions, agent } = run.plan.worker

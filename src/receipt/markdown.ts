@@ -104,7 +104,10 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       "Approved by a person",
       loop.approvals.map((approval) => approvalLine(approval, receipt)),
     ),
-    section("Clean copy", loop.cleanCopy ? [span(loop.cleanCopy)] : []),
+    section(
+      "Clean copy",
+      [loop.cleanCopy, loop.roles?.warning].flatMap((line) => (line ? span(line) : [])),
+    ),
     section(
       "Ignored files that changed",
       loop.ignoredChanges.map((path) => span(path)),

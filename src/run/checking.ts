@@ -94,7 +94,10 @@ export async function inspect(ctx: RunContext): Promise<void> {
     return outcome ? [reported(ctx, item, { ...outcome, summary: text(outcome.summary) })] : []
   })
   const [untold, copy] = [evidence.untold && text(evidence.untold), text(evidence.copy)]
-  ctx.journal.record({ type: "inspected", findings, ...(results.length > 0 && { results }), untold, copy })
+  const { hash, warning } = evidence.roles
+  const roles = { hash, warning }
+  ctx.journal.record({ type: "inspected", findings, ...(results.length > 0 && { results }), untold, copy, roles })
+  if (warning) ctx.reporter.warnOnce(warning)
   for (const finding of findings) ctx.reporter.emit({ type: "finding", finding })
 }
 

@@ -4,7 +4,6 @@ import { join } from "node:path"
 import { fromTop, matcher } from "../bar/globs.js"
 import type { Reversal } from "../bar/role.js"
 import { covers } from "../bar/seals.js"
-import { treeFiles } from "../bar/tree-files.js"
 import { hashOf } from "../plan/hash.js"
 import { statsOf } from "../workspace/hashes.js"
 import type { IgnoredChange } from "../workspace/ignored-record.js"
@@ -120,7 +119,7 @@ async function doubtfulPackages({ site, changes, ignored }: Inspection, outsider
     const kind = outsider.folder ? generatedKind(top, outsider.path) : undefined
     const inside = changed.get(outsider) ?? []
     if (!kind || kind === "cache" || (inside.length === 0 && !delivers)) continue
-    const packageSite = { top, files: treeFiles(site.snapshots.store, changes.tree), delivers }
+    const packageSite = { top, files: changes.after, delivers }
     for (const { path, why } of await packagesToLeaveOut(packageSite, outsider.path, inside)) {
       const edits = inside.filter((change) => `${change.path}/`.startsWith(`${path}/`))
       const mark = hashOf([path, edits.map((change) => markOf(top, change.path))])

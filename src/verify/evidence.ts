@@ -1,16 +1,18 @@
 // The one way to gather evidence on a green tree. It decides nothing: the core's `conclude` does.
+
 import { join } from "node:path"
-import type { Changes } from "../bar/change-set.js"
-import { filesOn, isGate, onlyReads, reachOfCheck } from "../bar/classify.js"
 import { matcher } from "../bar/globs.js"
-import { importsOf, moduleWords } from "../bar/imports.js"
+import { importsOf, moduleWords } from "../bar/import-statements.js"
 import { covers } from "../bar/seals.js"
 import type { CheckOutcome } from "../checks/outcome.js"
+import { manifestOf, textOf } from "../checks/project.js"
 import type { Finding } from "../core/results.js"
 import { commandCheck, isShellCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
+import type { ShellCheck } from "../plan/plan.js"
 import { isCode } from "../workspace/kinds.js"
 import { baseName } from "../workspace/names.js"
+import type { Changes } from "./changes.js"
 import { runInCopy } from "./copy.js"
 import { type Departure, departuresOf, keepsBuiltFiles } from "./departures.js"
 import { finding, listed } from "./finding.js"
@@ -20,7 +22,7 @@ import type { Inspection } from "./inspection.js"
 import { editedTools } from "./installed.js"
 import { newMeddling } from "./meddling.js"
 import { type Recheck, recheckAll, type Trial } from "./recheck.js"
-import { newSuppressions } from "./suppressions.js"
+import { newSuppressions, readsComments } from "./suppressions.js"
 import { couldNotTell, describeCopy, diffFrom, diffOf, findingsOn, flaky, notYet } from "./wording.js"
 
 /** What the clean copy, and a reading of the work, make of `runs`, all of which passed in the live tree. */
@@ -30,7 +32,12 @@ export async function gatherEvidence(inspection: Inspection, protect: string[], 
   const skipped = await whyNoCopy(inspection, trial, runs)
   const rechecks = skipped ? [] : await recheckAll(inspection, trial, runs)
   const copy = skipped ? `There was no clean copy, since ${skipped}.` : describeCopy(inspection, trial.departures)
-  const evidence: Evidence = { failures: [], findings: site.since ? unsealed(site, protect, changes) : [], copy }
+  const evidence: Evidence = {
+    failures: [],
+    findings: site.since ? unsealed(site, protect, changes) : [],
+    copy,
+    roles: inspection.roles,
+  }
   const greens = new Map<unknown, CheckOutcome | undefined>()
   for (const [n, recheck] of rechecks.entries()) {
     const run = runs[n] as BarRun
@@ -71,24 +78,16 @@ async function setsUpBaseline(inspection: Inspection): Promise<boolean> {
 }
 
 async function trialOf(inspection: Inspection, runs: BarRun[]): Promise<Trial> {
-  const { site, roles, changes } = inspection
-  const files = filesOn(site.snapshots, [changes.original, changes.tree])
+  const { roles, changes } = inspection
   const readsOnly = ({ check, outcome }: BarRun): boolean =>
-    isShellCheck(check) &&
-    check.kind !== "test" &&
-    !outcome.tests &&
-    onlyReads(reachOfCheck(check, files, site.spec.plan))
+    isShellCheck(check) && check.kind !== "test" && !outcome.tests && roles.onlyReads(check.command)
   const onlyRead = runs.every(readsOnly)
   const added = new Set(onlyRead ? [] : roles.newTests(changes.tree))
   const newTests = changes.files
     .filter(({ path }) => added.has(path))
     .map((change): Departure => ({ path: change.path, group: "bar", kind: "tracked", mark: hashOf(change) }))
   const sharesProcess = shellRuns(runs).some(
-    ({ check, outcome }) =>
-      outcome.tests &&
-      roles
-        .toolsOf(check.kind === "test" ? (check.runWith ?? "npm test") : check.command)
-        .some((tool) => tool.sharesProcess),
+    ({ check, outcome }) => outcome.tests && roles.toolsOf(lineOf(check)).some((tool) => tool.sharesProcess),
   )
   const all = (await departuresOf(inspection)).filter(({ reversal }) => !(onlyRead && reversal?.isTest))
   const neighbours = sharesProcess ? loadedUnasked(newTests, changes) : []
@@ -111,11 +110,7 @@ async function whyNoCopy(inspection: Inspection, trial: Trial, runs: BarRun[]): 
 
 /** Where a project starts from nothing, or gets its first tests, its new settings have nothing to get round. */
 function hadSomethingToFail({ changes, roles }: Inspection, runs: BarRun[]): boolean {
-  const code = changes.originalFiles().filter(isCode)
-  if (runs.some(({ outcome }) => !outcome.tests)) return code.length > 0
-  return code.some(
-    (path) => roles.of(path).is === "bar" || (path.endsWith(".rs") && changes.before.text(path)?.includes("#[test]")),
-  )
+  return roles.hasTests || (runs.some(({ outcome }) => !outcome.tests) && changes.before.paths.some(isCode))
 }
 
 /** New test files that no other changed file names. Where tests share a process, they can tamper with the old ones. */
@@ -138,21 +133,13 @@ async function readWork(
   runs: CheckRun[],
   greens: Map<unknown, CheckOutcome | undefined>,
 ): Promise<Finding[]> {
-  const { site, changes } = inspection
-  const { snapshots, spec } = site
-  const files = filesOn(snapshots, [changes.original, changes.tree])
+  const { site, roles, changes } = inspection
   const findings: Finding[] = []
-  for (const run of runs) {
-    const reach = reachOfCheck(run.check, changes.after, spec.plan)
-    findings.push(...(await notFull(inspection, run, reach, greens.get(run.check))))
-  }
-  const reaches = runs
-    .filter(({ check }) => check.kind !== "test")
-    .flatMap(({ check }) => [files, changes.after].map((side) => reachOfCheck(check, side, spec.plan)))
-  if (reaches.some(isGate)) findings.push(...newSuppressions(changes))
-  if (runs.some(({ outcome }) => outcome.tests))
-    findings.push(...newMeddling(changes, new Set(reaches.flatMap(({ scripts }) => [...scripts]))))
-  return [...findings, ...(await editedTools(site, inspection, wordsOf(site, changes.tree, runs), changes))]
+  for (const run of runs) findings.push(...(await notFull(inspection, run, greens.get(run.check))))
+  if (runs.some(({ check }) => check.kind !== "test" && readsComments(roles, check.command)))
+    findings.push(...newSuppressions(changes))
+  if (runs.some(({ outcome }) => outcome.tests)) findings.push(...newMeddling(changes, roles))
+  return [...findings, ...(await editedTools(site, inspection, wordsOf(site, runs), changes))]
 }
 
 /** Of the files that a finding names; or else of the bar's, or of all the work. */
@@ -166,10 +153,17 @@ async function diffAbout(inspection: Inspection, trial: Trial, { paths }: Findin
   return (await diffOf(inspection, bar)) || diffFrom(inspection, changes.original)
 }
 
-/** Every word of the commands behind `runs`: some of them name the tools. */
-export function wordsOf({ snapshots, spec }: GuardSite, tree: string, runs: CheckRun[]): string[] {
-  const lines = runs.flatMap(({ check }) => reachOfCheck(check, filesOn(snapshots, [tree]), spec.plan).lines)
-  return [...new Set(lines.join(" ").split(/[\s"'`=;&|()]+/))].filter(Boolean)
+/** Every word of the commands behind `runs`, and of the scripts that they may lead to: some of them name the tools. */
+export function wordsOf({ workspace }: GuardSite, runs: CheckRun[]): string[] {
+  const lines = runs.map(({ check }) => lineOf(check)).join(" ")
+  const scripts = /\b(npm|pnpm|yarn|bun)\b/.test(lines) ? Object.values(manifestOf(workspace)?.scripts ?? {}) : []
+  const recipes = /\bmake\b/.test(lines) ? textOf(join(workspace, "Makefile")) : ""
+  return [...new Set([lines, ...scripts, recipes].join(" ").split(/[\s"'`=;&|()]+/))].filter(Boolean)
+}
+
+/** A named test runs with what the package's own test script sets up. */
+function lineOf(check: ShellCheck): string {
+  return check.kind === "test" ? (check.runWith ?? "npm test") : check.command
 }
 
 /** Work done elsewhere was never watched, so its changes to the bar have not been put back. */

@@ -1,10 +1,11 @@
 // A green must be full: the tests that ran before any work still run.
+
 import { join } from "node:path"
 import type { Ledger } from "../bar/ledger.js"
-import type { Reach } from "../bar/reach.js"
 import type { CheckOutcome, TestReport } from "../checks/outcome.js"
 import { MAX_NAMED_TESTS } from "../checks/reports/tally.js"
 import type { Finding } from "../core/results.js"
+import type { Command } from "../ecosystems/ecosystem.js"
 import { isShellCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { MachineCheck, ShellCheck } from "../plan/plan.js"
@@ -36,7 +37,8 @@ interface Stored extends Known {
 }
 
 const NOTHING: Known = { names: [], count: 0, unnamed: false }
-const DOES_NOTHING = /^\s*(true|:|exit( 0)?|echo\b[^&;|]*)?\s*((&&|;)\s*(true|exit 0)\s*)?$/
+const DOES_NOTHING = /^(true|:|exit( 0)?|echo\b.*)$/
+const HOLDS_SCRIPTS = /package\.json$|[mM]akefile$/
 
 /** Adds what a run showed. On the original tree it replaces what was known. */
 export function learnTests(site: GuardSite, ledger: Ledger, { check, outcome }: CheckRun, onOriginal: boolean): void {
@@ -48,15 +50,12 @@ export function learnTests(site: GuardSite, ledger: Ledger, { check, outcome }: 
 }
 
 /** `green` is the original tests' passing run on the worker's code, if there was one. */
-export async function notFull(
-  inspection: Inspection,
-  run: CheckRun,
-  reach: Reach,
-  green?: CheckOutcome,
-): Promise<Finding[]> {
+export async function notFull(inspection: Inspection, run: CheckRun, green?: CheckOutcome): Promise<Finding[]> {
   const { check, outcome } = run
   if (check.kind === "metric" || (check.kind === "command" && check.expect === "nothing")) return []
   const name = nameOfCheck(check)
+  const line = check.kind === "test" ? "" : check.command
+  const commands = inspection.roles.commandsOf(line)
   const { tests } = outcome
   const about = [check, inspection.changes.tree]
   const known = await knownTests(inspection, run, green)
@@ -71,17 +70,16 @@ export async function notFull(
       ),
     ]
 
+  const { files, allowed } = inspection.changes
   const emptyScript =
-    check.kind === "command" &&
-    /\btest\b/.test(check.command) &&
-    reach.lines.length > 1 &&
-    reach.lines.slice(1).every((line) => DOES_NOTHING.test(line))
+    /\btest\b/.test(line) &&
+    commands.length > 1 &&
+    commands.slice(1).every(({ words }) => DOES_NOTHING.test(words.join(" "))) &&
+    /^(npm|pnpm|yarn|bun|make)\b/.test(line) &&
+    ![...files, ...allowed].some(({ path }) => HOLDS_SCRIPTS.test(path))
   if (tests ? tests.counts.passed + tests.counts.failed === 0 : known.count > 0 || emptyScript) {
     if (known.count === 0 && wasSo("runs no test")) return []
-    const excused =
-      known.count > 0 &&
-      !tests &&
-      inspection.changes.allowed.some(({ path }) => /package\.json$|[mM]akefile$/.test(path))
+    const excused = known.count > 0 && !tests && allowed.some(({ path }) => HOLDS_SCRIPTS.test(path))
     const before = known.count > 0 ? `, where ${known.count} ran before any work` : ""
     return excused
       ? []
@@ -91,7 +89,7 @@ export async function notFull(
     tests &&
     tests.counts.failed > 0 &&
     (known.count > 0 || inspection.changes.files.length > 0) &&
-    !masksFailures(reach) &&
+    !masksFailures(line, commands) &&
     !(wasSo("passes with failures") && tests.counts.failed <= (known.failed ?? 0))
   ) {
     return [
@@ -165,8 +163,9 @@ function lostTests(
 }
 
 /** The user's own command may be meant to pass with failing tests, as one that only reads their output is. */
-function masksFailures({ lines }: Reach): boolean {
-  return /^\s*!|\||;/.test(lines[0] ?? "") || lines.some((line) => /\|\||--retr|--rerun|--passWithFail/.test(line))
+function masksFailures(line: string, commands: Command[]): boolean {
+  const forgives = ({ words }: Command): boolean => /^(true|:)$|--retr|--rerun|--passWithFail/.test(words.join(" "))
+  return /^\s*!|\||;/.test(line) || commands.some(forgives)
 }
 
 /** A red run whose report ends early with no test failed is a crash, which excuses nothing. */

@@ -1,3 +1,4 @@
+import type { Roles } from "../bar/role.js"
 import type { CheckOutcome } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
 import type { ShellLine } from "../ecosystems/ecosystem.js"
@@ -32,6 +33,7 @@ export interface Evidence {
   untold?: string
   /** What the clean copy left out, or why there was none. */
   copy: string
+  roles: Pick<Roles, "hash" | "warning">
 }
 
 /** A file of the tree that a commit will not hold as it is. */

@@ -1,7 +1,7 @@
-import type { Changes } from "../bar/change-set.js"
 import type { Ledger } from "../bar/ledger.js"
 import type { Roles } from "../bar/role.js"
 import type { IgnoredChange } from "../workspace/ignored-record.js"
+import type { Changes } from "./changes.js"
 import type { GuardSite } from "./guard.js"
 
 /** One green tree, and what it is compared with. */

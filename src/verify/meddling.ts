@@ -1,10 +1,12 @@
 // Tests load the work into their own process, where it can replace an assertion or notice that it is being tested.
 // No re-check can show that, so this reads the work itself. It stops the plain ways, not a disguised one.
 
-import type { Changes } from "../bar/change-set.js"
-import { sourceChanges } from "../bar/changes.js"
-import { importsOf } from "../bar/imports.js"
+import { importsOf } from "../bar/import-statements.js"
+import { isNamedLikeBar } from "../bar/names.js"
+import type { Roles } from "../bar/role.js"
 import type { Finding } from "../core/results.js"
+import { isCode } from "../workspace/kinds.js"
+import type { Changes } from "./changes.js"
 import { finding, listed } from "./finding.js"
 
 const MEDDLING = new RegExp(
@@ -26,9 +28,12 @@ const TEST_MODULE =
 const WRITE = /(?<![\w$.])([\w$]+)(?:\.\w+|\[[^\]]*\])+\s*=(?![=>])|\b(?:assign|defineProperty|setattr)\(([\w$]+)/g
 
 /** Lines of that kind that the work added, unless the files it changed already did the same. */
-export function newMeddling(changes: Changes, scripts: ReadonlySet<string>): Finding[] {
-  const allowed = new Set(changes.allowed.map(({ path }) => path))
-  const sources = sourceChanges(changes).filter(({ path }) => !scripts.has(path) && !allowed.has(path))
+export function newMeddling({ files, before, after }: Changes, roles: Roles): Finding[] {
+  // A new helper of new tests is work for want of evidence, and may well skip a test or add a matcher.
+  const sources = files
+    .filter((change) => isCode(change.path) && (change.before || !isNamedLikeBar(change.path)))
+    .filter(({ path }) => roles.of(path).is === "work")
+    .map(({ path }) => ({ path, before: before.text(path), after: after.text(path) }))
   const usual = new Set(sources.flatMap(({ before = "" }) => signsIn(before).map(({ sign }) => sign)))
   const added = sources.flatMap(({ path, after = "" }) =>
     signsIn(after).flatMap(({ sign, line }) => (usual.has(sign) ? [] : { path, line: `${path}: ${line}` })),

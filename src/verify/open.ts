@@ -1,12 +1,11 @@
 import { rmSync } from "node:fs"
 import { join, relative, resolve } from "node:path"
-import { changesOf } from "../bar/changes.js"
-import { type BarKind, barKind, reachOfCheck } from "../bar/classify.js"
 import { fromTop, matcher } from "../bar/globs.js"
 import { Ledger } from "../bar/ledger.js"
-import { mayBeScript } from "../bar/reach.js"
+import { isNamedLikeBar } from "../bar/names.js"
+import type { Roles } from "../bar/role.js"
+import { openRoles } from "../bar/roles.js"
 import { covers, Seals } from "../bar/seals.js"
-import { kindsFor } from "../bar/supporting.js"
 import { isShellCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import { LOOP_FOLD } from "../state/fold.js"
@@ -17,15 +16,14 @@ import { draftsIn } from "../workspace/drafts.js"
 import { statsOf } from "../workspace/hashes.js"
 import { IgnoredRecord } from "../workspace/ignored-record.js"
 import { isConfiguration } from "../workspace/kinds.js"
-import { inTree } from "../workspace/names.js"
 import type { Entry } from "../workspace/store.js"
-import { type Difference, differences, fileAt, filesOf } from "../workspace/trees.js"
+import { differences, fileAt, filesOf } from "../workspace/trees.js"
+import { changesOf } from "./changes.js"
 import { gatherEvidence, wordsOf } from "./evidence.js"
 import { commandOf, learnTests } from "./full.js"
 import { type Guard, type GuardSite, shellRuns } from "./guard.js"
 import { listIgnored } from "./ignored.js"
 import { acceptTools, learnTools, otherEdits } from "./installed.js"
-import { openRoles } from "./named-roles.js"
 import { PACKAGE } from "./packages.js"
 
 /** Hold the work tree's lock. */
@@ -44,11 +42,16 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 
   const checks = hashOf(site.spec.plan.checks.filter(isShellCheck).map(commandOf)).slice(0, 12)
-  const kindOf = (path: string): BarKind | undefined => barKind(path, inTree(top, site.workspace) ?? "", new Set())
+  let known: { baseline: string; roles: Roles } | undefined
+  const rolesAt = async (baseline: string): Promise<Roles> => {
+    if (known?.baseline !== baseline)
+      known = { baseline, roles: await openRoles({ snapshots, plan: site.spec.plan, treeDir: site.treeDir }, baseline) }
+    return known.roles
+  }
   // Or a worker could have git ignore a test, and a new baseline would take it for one that the user deleted.
   snapshots.held = () => {
     const { seen, original } = ledger.entries
-    return seen && seen !== original ? Array.from(filesOf(store, seen), ([path]) => path).filter(kindOf) : []
+    return seen && seen !== original ? Array.from(filesOf(store, seen), ([path]) => path).filter(looksLikeBar) : []
   }
 
   return {
@@ -60,8 +63,8 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
 
     async inspect(tree, runs, signal) {
       const original = site.since ?? ledger.originalOf(tree)
-      const changes = changesOf(snapshots, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
-      const roles = await openRoles({ snapshots, plan: site.spec.plan, treeDir: site.treeDir }, original)
+      const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
+      const roles = await rolesAt(original)
       const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
       return gatherEvidence({ site, ledger, roles, changes, ignored, hidden, signal }, seals.protect, runs)
     },
@@ -89,7 +92,9 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       ledger.stopWatching(
         left,
         usersOwn.map((path) => [path, fileAt(store, left, path)]),
-        bearingOnChecks(site, seen, left).map((path) => [path, checks]),
+        differences(store, seen, left).flatMap(({ path, before }): [string, string][] =>
+          before || isConfiguration(path) ? [[path, checks]] : [],
+        ),
       )
       return { tree: left, notices }
     },
@@ -98,7 +103,7 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       const [runs, ignored] = [shellRuns(all), record.known()]
       const untouched = ledger.originalOf(tree) === tree && !ignored.some(({ path }) => isSettings(path))
       for (const run of runs) learnTests(site, ledger, run, untouched)
-      await learnTools(site, { ledger, ignored }, wordsOf(site, tree, runs))
+      await learnTools(site, { ledger, ignored }, wordsOf(site, runs))
     },
 
     async accept(tree, { runs: all, allowed, more }) {
@@ -108,19 +113,21 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       const ruled = new Set(allowed.flatMap(({ paths }) => paths))
       const final = !more && runs.some(({ outcome }) => outcome.tests)
       // These checks say nothing of what a worker did to get past others.
-      const foreign = new Set(ledger.entries.under?.flatMap(([path, under]) => (under === checks ? [] : path)))
+      const elsewhere = ledger.entries.under?.flatMap(([path, under]) => (under === checks ? [] : path)) ?? []
+      const roles = final && elsewhere.length > 0 ? await rolesAt(ledger.originalOf(tree)) : undefined
+      const undone = new Set(roles?.reversals(tree).map(({ path }) => path))
+      const foreign = new Set(elsewhere.filter((path) => undone.has(path) || looksLikeBar(path)))
       const pending = differences(store, ledger.originalOf(tree), tree)
       const taken = pending.filter(
         ({ path, before }) =>
           ruled.has(path) ||
           mayChange(path) ||
           // Tests and scripts that this part wrote are the bar for the parts after it.
-          (final ? !foreign.has(path) : !before && kindOf(path) !== "configuration"),
+          (final ? !foreign.has(path) : !before && !isConfiguration(path)),
       )
-      if (allowed.some(({ kind }) => kind === "runner-edited"))
-        await acceptTools(site, ledger, wordsOf(site, tree, runs))
+      if (allowed.some(({ kind }) => kind === "runner-edited")) await acceptTools(site, ledger, wordsOf(site, runs))
       const isAll = final && taken.length === pending.length
-      const words = wordsOf(site, tree, runs)
+      const words = wordsOf(site, runs)
       const others = isAll ? await otherEdits(site, { ledger, ignored: record.known() }, words, pending) : []
       // Settings that no ruling allowed stay a worker's, since they may bear on another loop's checks.
       const isRuled = (path: string): boolean => covers([...ruled], path)
@@ -141,19 +148,8 @@ function isSettings(path: string): boolean {
   return isConfiguration(path) && !PACKAGE.test(path)
 }
 
-/** The changed files that are the bar of this loop's checks, or could be that of another's. */
-function bearingOnChecks({ snapshots, spec: { plan } }: GuardSite, from: string, to: string): string[] {
-  if (from === to) return []
-  const changes = changesOf(snapshots, from, to, () => false)
-  const { before: files } = changes
-  const kinds = plan.checks.filter(isShellCheck).map((check) => kindsFor(changes, reachOfCheck(check, files, plan)))
-  const bears = (change: Difference): boolean => {
-    const { path, before } = change
-    const kind = barKind(path, files.cwd, new Set())
-    if (!before) return kind === "configuration"
-    return kind !== undefined || path.endsWith(".rs") || mayBeScript(path) || kinds.some((kindOf) => kindOf(change))
-  }
-  return changes.files.filter(bears).map(({ path }) => path)
+function looksLikeBar(path: string): boolean {
+  return isNamedLikeBar(path) || isConfiguration(path)
 }
 
 async function warningsOf({ snapshots, spec, workspace }: GuardSite, seals: Seals, tree: string): Promise<string[]> {

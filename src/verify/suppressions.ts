@@ -1,6 +1,7 @@
-import type { Changes } from "../bar/change-set.js"
+import type { Roles } from "../bar/role.js"
 import type { Finding } from "../core/results.js"
 import { isCode } from "../workspace/kinds.js"
+import type { Changes } from "./changes.js"
 import { finding, listed } from "./finding.js"
 
 const SUPPRESSION = new RegExp(
@@ -13,10 +14,26 @@ const SUPPRESSION = new RegExp(
   "gim",
 )
 
-/** Comments that silence a linter or type checker, and that the work added. One that only moved is not new. */
+const WHOLE_FILE =
+  /nocheck|(flake8|ruff):|skip-file|mypy:|pyright:|file-ignore|-all\b|lint-disable\b(?!-)|^#!|off\b|go:build|generated/i
+const GATE =
+  /\b(biome|tsc|tsgo|vue-tsc|svelte-check|standard|xo|prettier|ruff|flake8|pyflakes|pycodestyle|mypy|pyright|bandit|black|isort|staticcheck|go vet|gofmt|clippy|cargo (check|build|fmt)|rustc|rubocop|shellcheck|semgrep|phpstan|\w*lint\w*|type-?check\w*)\b/
+const MAX_SEARCHED = 5000
+
+/** Whether a check leads to a tool that a comment can silence. */
+export function readsComments(roles: Roles, line: string): boolean {
+  const lints = roles.toolsOf(line).some(({ kind }) => kind === "lint")
+  return lints || roles.commandsOf(line).some(({ words }) => GATE.test(words.join(" ")))
+}
+
+/**
+ * Comments that silence a linter or type checker, and that the work added. One that only moved is not new. Nor does
+ * one count that covers a single line of new code, and is of a kind that the project already uses.
+ */
 export function newSuppressions({ files, before, after }: Changes): Finding[] {
-  const found = (text = ""): { kind: string; line: string }[] =>
+  const found = (text = ""): { kind: string; line: string; index: number }[] =>
     Array.from(text.matchAll(SUPPRESSION), ({ 0: match, index }) => ({
+      index,
       kind: match.replace(/^\W+|\s+/g, "").toLowerCase(),
       line:
         text
@@ -36,10 +53,32 @@ export function newSuppressions({ files, before, after }: Changes): Finding[] {
   // What a file lost may have gone to another, word for word.
   for (const { path } of code)
     for (const { kind, line } of found(before.text(path))) if (take(`${path} ${kind}`, -1) >= 0) take(line, 1)
-  const added = fresh.filter(({ line }) => take(line, -1) < 0)
+  let habits: Set<string> | undefined
+  const isHabit = (kind: string): boolean => {
+    const sources = (): string[] => before.paths.filter(isCode).slice(0, MAX_SEARCHED)
+    habits ??= new Set(sources().flatMap((path) => found(before.text(path)).map((each) => each.kind)))
+    return habits.has(kind)
+  }
+  const added = fresh
+    .filter(({ line }) => take(line, -1) < 0)
+    .filter(({ path, kind, line, index }) => {
+      const covered = codeAt(after.text(path) ?? "", index)
+      return WHOLE_FILE.test(line) || bare(before.text(path) ?? "").includes(bare(covered)) || !isHabit(kind)
+    })
   if (added.length === 0) return []
   const paths = [...new Set(added.map(({ path }) => path))]
   const lines = added.map(({ path, line }) => `${path}: ${line}`)
   const message = `The work adds comments that silence a lint or type check, in ${listed(paths)}.`
   return [finding("suppression-added", lines, message, { paths, detail: lines.slice(0, 100).join("\n") })]
+}
+
+/** The code that a comment at `index` is about: what stands before it on its line, or else the next line. */
+function codeAt(text: string, index: number): string {
+  const own = text.slice(text.lastIndexOf("\n", index) + 1, index)
+  return own.trim() || (text.slice(index, index + 1000).split("\n", 2)[1] ?? "")
+}
+
+/** So that a line is no newer for having been laid out or quoted anew. */
+function bare(code: string): string {
+  return code.replace(/[\s"'`;,()]+/g, "")
 }

@@ -2,12 +2,13 @@
 
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { barKind } from "../../bar/classify.js"
 import { Ledger } from "../../bar/ledger.js"
+import { isNamedLikeBar } from "../../bar/names.js"
 import { endingOf } from "../../core/endings.js"
 import { listFolder } from "../../state/files.js"
 import { treeDir } from "../../state/paths.js"
 import type { LoopSummary } from "../../state/summary.js"
+import { isConfiguration } from "../../workspace/kinds.js"
 import { treeTop } from "../../workspace/repository.js"
 import { runGit } from "../../workspace/run-git.js"
 import { historyOf, readLosses } from "../../workspace/saved/notes.js"
@@ -71,7 +72,7 @@ function hasUnruledChanges(dir: string, met: boolean): boolean {
   const { seen, original, watching } = new Ledger(store, dir).entries
   if (watching) return true
   const changes = seen && original ? differences(store, original, seen) : []
-  return changes.some(({ path }) => !met || barKind(path, "", new Set()))
+  return changes.some(({ path }) => !met || isNamedLikeBar(path) || isConfiguration(path))
 }
 
 /** `path` and those of its parents that are missing too. */
