@@ -68,6 +68,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
       since,
       sealed: base.sealed,
     },
+    ignoredIn: options.checkOnly?.since?.ignoredIn,
     onlyChecks: options.checkOnly !== undefined && !options.checkOnly.afterWork,
     uncommitted: deliveryOf(base, snapshots),
     cloneSetUp: options.part?.cloneSetUp,

@@ -50,6 +50,8 @@ export interface Since {
   label: string
   /** A folder that holds a copy of it, from which prompt files, rubrics and scorecards are read. */
   copy: string
+  /** The folder that holds a record of the ignored files as of then, if one was made. */
+  ignoredIn?: string
 }
 
 /** How a loop runs as a part of something larger: a pipeline, a flow or a fleet's job. */

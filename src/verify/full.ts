@@ -181,9 +181,10 @@ function odditiesOf({ status, tests }: CheckOutcome): Pick<Known, "odd" | "faile
   return { odd: odd.filter((each) => each !== false), failed }
 }
 
-/** How many tests ran behind `check` before any work, as far as that is on record. */
+/** How many tests of different titles ran behind `check` before any work, as far as that is on record. */
 export function testsKnown({ site, ledger }: Inspection, check: MachineCheck): number {
-  return (!site.since && isShellCheck(check) && ledger.recall<Stored>(recordOf(site, check))?.count) || 0
+  const known = !site.since && isShellCheck(check) ? ledger.recall<Stored>(recordOf(site, check)) : undefined
+  return new Set(known?.names).size || (known?.count ?? 0)
 }
 
 function knownFrom(report: TestReport | undefined): Known {

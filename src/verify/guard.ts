@@ -56,6 +56,8 @@ export interface GuardSite {
   sealed: string[]
   /** A tree to take as the original, with every difference from it as the worker's. */
   since?: string
+  /** With `since`: the folder that holds a record of the ignored files as of then. */
+  ignoredIn?: string
   /** The run has no worker, and is no part of one that has. */
   onlyChecks: boolean
   /** Present where the work will be committed or published: how that will differ from `tree`. */

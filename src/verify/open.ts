@@ -38,7 +38,7 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
   if (!site.since && state.run && realFolder(resolve(site.spec.root, state.run.plan.workspace)) === site.workspace)
     ledger.recover(state)
   const seals = new Seals(site)
-  const record = new IgnoredRecord(snapshots, site.treeDir, ledger.entries.windows)
+  const record = new IgnoredRecord(snapshots, site.ignoredIn ?? site.treeDir, ledger.entries.windows)
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 
   const checks = hashOf(site.spec.plan.checks.filter(isShellCheck).map(commandOf)).slice(0, 12)

@@ -50,9 +50,11 @@ function holds(inspection: Inspection, run: BarRun, { departures }: Recipe, outc
   if (outcome.status !== "passed") return false
   const mayLoseTests = departures.some(({ group }) => group === "stray")
   if (!mayLoseTests || departures.some(({ group, kind }) => group === "local" && kind === "tracked")) return true
-  const [live, copy] = [run.outcome, outcome].map(({ tests }) => tests?.counts.passed ?? 0) as [number, number]
-  const onlyStrays = departures.every(({ group }) => group === "stray")
-  return copy >= (onlyStrays ? live : Math.min(live, testsKnown(inspection, run.check)))
+  // Titles are counted once, since a runner may find a test both in the sources and in what was built of them.
+  const passedIn = ({ tests }: CheckOutcome): number =>
+    new Set(tests?.tests.filter(({ status }) => status === "passed").map(({ name }) => name)).size ||
+    (tests?.counts.passed ?? 0)
+  return passedIn(outcome) >= Math.min(passedIn(run.outcome), Math.max(1, testsKnown(inspection, run.check)))
 }
 
 class Search {

@@ -66,7 +66,14 @@ export function diffFrom({ site, changes, hidden }: Inspection, tree: string, ma
 export function notYet(inspection: Inspection, strays: Departure[], without: CopyOutcome): CheckOutcome {
   const of = (...kinds: Departure["kind"][]): Departure[] => strays.filter(({ kind }) => kinds.includes(kind))
   const remedies: [Departure[], string][] = [
-    [of("tracked", "ignored"), "which git ignores: keep the work in files that git takes"],
+    [
+      of("tracked").filter(({ entry }) => entry),
+      "which git will not commit as it is: mind its line ends, mode and filters",
+    ],
+    [
+      of("tracked", "ignored").filter(({ entry }) => !entry),
+      "which git ignores: keep the work in files that git takes",
+    ],
     [of("package"), "which no manifest or lock file declares: declare it"],
     [of("empty folder"), "which git cannot hold while empty: put a file in it, or have the code make it"],
     [of("built", "output"), "which is output and is not believed: the sources and the build must give it"],

@@ -257,3 +257,30 @@ test("a set-up command that fails is each item's error, and ten in a row end the
   expect(counts.queued).toBeGreaterThanOrEqual(29)
   expect(items[0].reason).toContain("no such package")
 })
+
+test.each([
+  ["an empty folder", "mkdir -p uploads", "test -d uploads"],
+  [
+    "a package that only node_modules has",
+    "mkdir -p node_modules/pad; touch node_modules/pad/index.js",
+    "node -r pad -e 0",
+  ],
+])("work that needs %s is not met", async (_, work, check) => {
+  const job = fleetProject(queue, {
+    "one.loop": loopOf(`done when "test -f out && ${check}" passes\nlimits: 1 round`),
+    "agent.sh": `echo x >> out; ${work}`,
+    "package.json": "{}\n",
+    ".gitignore": "node_modules\n",
+  })
+  const { code, items } = await job.run("one.loop")
+  expect([code === 0, items[0].reason]).toEqual([false, expect.stringContaining("not in a clean copy")])
+})
+
+test("a loop's own set-up makes each clone ready", async () => {
+  const job = fleetProject(queue, {
+    "one.loop": loopOf(`${TWO_LINES}\nset up with "mkdir -p deps && touch deps/ready"`),
+    "agent.sh": "test -f deps/ready && echo x >> out",
+    ".gitignore": "deps\n",
+  })
+  expect((await job.run("one.loop")).code).toBe(0)
+})

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { scriptedAgent } from "untilmet/testing"
-import { describe, expect, test } from "vitest"
+import { describe, expect, test, vi } from "vitest"
 import { finish, fix, loopOn } from "../support/library.js"
 import { guarded, kinds, ORIGINAL, person, TEST, weaken } from "./sample.js"
 
@@ -170,4 +170,13 @@ describe("set up with", () => {
     const { p, loop } = guarded([], config, { ".gitignore": "dist\n" })
     expect([(await finish(loop)).ending, p.git("status", "--porcelain", "--ignored")]).toEqual(["met", ""])
   })
+})
+
+test.each([5000, -5000])("an ignored file's change is seen though the clocks differ by %d ms", async (skew) => {
+  const files = { ".gitignore": "data\n", "data/expected": "fixed\n", ...script("cmp data/expected state.txt") }
+  const { loop } = guarded([{ write: { "data/expected": "broken\n", "notes.md": "" } }], {}, files)
+  const now = Date.now
+  vi.spyOn(Date, "now").mockImplementation(() => now() + skew)
+  const result = await finish(loop).finally(() => vi.restoreAllMocks())
+  expect([result.ending, result.of("finding")[0].finding.paths]).toEqual(["waiting", ["data/expected"]])
 })

@@ -6,6 +6,7 @@ import {
   forgetOldConversations,
   readConversation,
   treeNow,
+  watchIgnored,
   withUsersEdits,
   writeConversation,
 } from "../../run/check/conversation.js"
@@ -62,7 +63,11 @@ async function answerTo(input: HookInput, choice: BarChoice, settings: HookSetti
   // SessionStart also fires on compacting, in mid-task. A new baseline then would accept the agent's edits to tests.
   const known = event === "SessionStart" && input.source !== "compact" ? undefined : readConversation(key)
   const conversation = known ?? (await begin(choice, settings.since ?? (event === "Stop" ? "HEAD" : undefined)))
-  if (event === "Stop") return stop(conversation, input, choice, settings, (next) => writeConversation(key, next))
+  if (event === "Stop") {
+    const reply = await stop(conversation, input, choice, settings, (next) => writeConversation(key, next))
+    if (reply && "decision" in reply) await watchIgnored(key, conversation.top)
+    return reply
+  }
   if (event === "SessionStart" && known) return undefined
   const tree = settings.since === undefined ? await withUsersEdits(conversation) : conversation.tree
   const files = conversation.left
@@ -74,7 +79,9 @@ async function answerTo(input: HookInput, choice: BarChoice, settings: HookSetti
     : conversation.files
   // An interrupted turn has no Stop, and what it changed must not pass for the user's.
   const left = event === "SessionStart" ? await treeNow(conversation.top) : undefined
-  writeConversation(key, { ...conversation, tree, files, left, blocks: 0 })
+  const anew = !conversation.ignoredIn
+  const ignoredIn = event === "SessionStart" ? undefined : await watchIgnored(key, conversation.top, { anew })
+  writeConversation(key, { ...conversation, tree, files, left, ignoredIn, blocks: 0 })
   return undefined
 }
 
@@ -111,7 +118,8 @@ async function stop(
   }
   const left = await treeNow(conversation.top)
   // Work that was met, its new tests included, is the baseline for what is asked next.
-  const moved = "met" in outcome && since === undefined && { tree: left, label: "the last time that the bar was met" }
+  const moved = "met" in outcome &&
+    since === undefined && { tree: left, label: "the last time that the bar was met", ignoredIn: undefined }
   save({ ...conversation, ...moved, blocks: 0, left })
   if ("met" in outcome) return undefined
   const gaveUp = "block" in outcome ? `The agent was sent back ${plural(blocks, "time")}, and may now stop. ` : ""

@@ -21,6 +21,8 @@ export interface Baseline {
   tree: string
   /** How messages name it, such as "commit 4f2a9c1be07d". */
   label: string
+  /** The folder that holds a record of the ignored files as of then, if one was made. */
+  ignoredIn?: string
 }
 
 /** Commit `rev` of the repository at `top`. */

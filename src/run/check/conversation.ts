@@ -6,6 +6,7 @@ import { hashOf } from "../../plan/hash.js"
 import { listFolder, readJson, writeWhole } from "../../state/files.js"
 import { stateHome } from "../../state/home.js"
 import { FORMAT, refuseNewer } from "../../state/identity.js"
+import { IgnoredRecord } from "../../workspace/ignored-record.js"
 import { differences, edited } from "../../workspace/trees.js"
 import { type Baseline, withSnapshots } from "./baseline.js"
 
@@ -33,8 +34,17 @@ export function writeConversation(key: unknown, conversation: Conversation): voi
 
 export function forgetOldConversations(): void {
   for (const path of listFolder(folder()).map((name) => join(folder(), name))) {
-    if (Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > KEPT_MS) rmSync(path, { force: true })
+    if (Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > KEPT_MS)
+      rmSync(path, { force: true, recursive: true })
   }
+}
+
+/** What changes of the ignored files from now until the next check is the agent's doing. Returns where that is kept. */
+export async function watchIgnored(key: unknown, top: string, { anew = false } = {}): Promise<string> {
+  const dir = fileOf(key).replace(/\.json$/, "")
+  if (anew) rmSync(dir, { force: true, recursive: true })
+  await withSnapshots(top, (snapshots) => new IgnoredRecord(snapshots, dir).watch())
+  return dir
 }
 
 export function treeNow(top: string): Promise<string> {

@@ -40,12 +40,12 @@ export async function withBarAt<T>(
   env = process.env,
 ): Promise<T> {
   const baseline = typeof since === "string" ? await baselineAt(await treeOfBar(source), since, env) : since
-  const { top, tree, label } = baseline
+  const { top, tree, label, ignoredIn } = baseline
   const inCopy = async (snapshots: Snapshots): Promise<T> => {
     const view = await openView(snapshots, tree)
     try {
       const { spec } = asCheck(inRealTree(top, view.top, await readIn(view.top, baseline, source)), true)
-      return await use({ spec, options: { checkOnly: { since: { tree, label, copy: view.top } } } })
+      return await use({ spec, options: { checkOnly: { since: { tree, label, ignoredIn, copy: view.top } } } })
     } finally {
       await view.dispose()
     }
