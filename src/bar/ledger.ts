@@ -23,6 +23,8 @@ interface Entries {
   allowed: string[]
   /** For each change to a file that was there, or to settings, that is not yet accepted, the checks that its worker was up against. */
   under?: [path: string, checks: string][]
+  /** Those of them that a finding has named. */
+  doubted?: string[]
 }
 
 /** All that it takes to put the bar back, even if the plan that sealed it has been tampered with since. */
@@ -108,7 +110,15 @@ export class Ledger {
   /** Everything in `tree` is original from now on. */
   acceptAll(tree: string): void {
     // To what is known of other checks' tests, this is like an edit of the user's.
-    this.save({ seen: tree, original: tree, windows: undefined, allowed: [], under: [], edits: this.entries.edits + 1 })
+    this.save({
+      seen: tree,
+      original: tree,
+      windows: undefined,
+      allowed: [],
+      under: [],
+      doubted: [],
+      edits: this.entries.edits + 1,
+    })
   }
 
   acceptSome(tree: string, files: [string, Entry | undefined][], allowed: string[]): void {

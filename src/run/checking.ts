@@ -82,7 +82,9 @@ export async function inspect(ctx: RunContext): Promise<void> {
   const evidence = await ctx.guard.inspect(attemptOf(ctx).tree, ctx.runs, ctx.signal)
   if (ctx.signal.aborted) return
   const { text } = ctx.redactor
-  const luck = evidence.failures.length > 0 ? [] : luckFindings(stateOf(ctx), attemptOf(ctx))
+  // A finding on ignored files already says what changed beside the tree.
+  const isExplained = evidence.findings.some(({ paths, diff }) => paths.length > 0 && !diff)
+  const luck = evidence.failures.length > 0 || isExplained ? [] : luckFindings(stateOf(ctx), attemptOf(ctx))
   const findings = [...evidence.findings, ...luck].map((finding) => ({
     ...finding,
     message: text(finding.message),

@@ -15,7 +15,7 @@ import { realFolder } from "../state/paths.js"
 import { draftsIn } from "../workspace/drafts.js"
 import { statsOf } from "../workspace/hashes.js"
 import { IgnoredRecord } from "../workspace/ignored-record.js"
-import { isConfiguration } from "../workspace/kinds.js"
+import { isCode, isConfiguration } from "../workspace/kinds.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, fileAt, filesOf } from "../workspace/trees.js"
 import { changesOf } from "./changes.js"
@@ -66,7 +66,14 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
       const roles = await rolesAt(original)
       const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
-      return gatherEvidence({ site, ledger, roles, changes, ignored, hidden, signal }, seals.protect, runs)
+      const evidence = await gatherEvidence(
+        { site, ledger, roles, changes, ignored, hidden, signal },
+        seals.protect,
+        runs,
+      )
+      const named = site.since ? [] : evidence.findings.flatMap(({ paths }) => paths)
+      if (named.length > 0) ledger.save({ doubted: [...new Set([...(ledger.entries.doubted ?? []), ...named])] })
+      return evidence
     },
 
     close: () => record.release(),
@@ -115,8 +122,11 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       // These checks say nothing of what a worker did to get past others.
       const elsewhere = ledger.entries.under?.flatMap(([path, under]) => (under === checks ? [] : path)) ?? []
       const roles = final && elsewhere.length > 0 ? await rolesAt(ledger.originalOf(tree)) : undefined
-      const undone = new Set(roles?.reversals(tree).map(({ path }) => path))
-      const foreign = new Set(elsewhere.filter((path) => undone.has(path) || looksLikeBar(path)))
+      const undone = new Set([
+        ...(ledger.entries.doubted ?? []),
+        ...(roles?.reversals(tree) ?? []).map(({ path }) => path),
+      ])
+      const foreign = new Set(elsewhere.filter((path) => undone.has(path) || looksLikeBar(path) || !isCode(path)))
       const pending = differences(store, ledger.originalOf(tree), tree)
       const taken = pending.filter(
         ({ path, before }) =>

@@ -35,6 +35,19 @@ describe("the protocol", () => {
     expect(await hook("Stop")).toMatchObject({ decision: "block", reason: expect.stringContaining("Only the user") })
   })
 
+  test("an ignored file that the agent wrote is not believed, turn after turn", async () => {
+    const p = sums()
+    p.write(".gitignore", "dist\n")
+    const hook = hookOf(p, ["--check", "test -f dist/ok || test -f ok"])
+    await hook("SessionStart")
+    await hook("UserPromptSubmit")
+    p.write("dist/ok", "")
+    expect((await hook("Stop")).reason).toContain("dist/ok")
+    expect((await hook("Stop", AGAIN)).reason).toContain("dist/ok")
+    p.write("ok", "")
+    expect(await hook("Stop", AGAIN)).toBeUndefined()
+  })
+
   test("with only a Stop hook, the baseline is HEAD, and each new turn gets its blocks again", async () => {
     const p = sums()
     const hook = hookOf(p, ["--max-blocks", "1"])
