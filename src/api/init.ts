@@ -3,11 +3,16 @@ import { existsSync, lstatSync, mkdirSync, statSync, writeFileSync } from "node:
 import { dirname, join } from "node:path"
 import { detectTestCommand } from "../checks/detect.js"
 import { LoopError } from "../errors.js"
+import { withWorkLine } from "../language/work-line.js"
 import { closest } from "../plan/suggest.js"
 import { STARTER, TEMPLATES, type Template } from "../templates/templates.js"
 
 /** Writes all the template's files into `dir`, or none if any of them exists. */
-export function init(dir: string, templateName?: string): { files: string[]; testCommand: string | null } {
+export async function init(
+  dir: string,
+  templateName: string | undefined,
+  env: NodeJS.ProcessEnv,
+): Promise<{ files: string[]; testCommand: string | null }> {
   const template = templateName === undefined ? STARTER : templateOf(templateName)
   if (existsSync(dir) && !statSync(dir).isDirectory())
     throw new LoopError("not-a-folder", `${dir} is not a folder.`, "Name the project's folder.")
@@ -23,7 +28,9 @@ export function init(dir: string, templateName?: string): { files: string[]; tes
     )
   for (const { path, text } of files) {
     mkdirSync(dirname(path), { recursive: true })
-    writeFileSync(path, text, { flag: "wx" })
+    writeFileSync(path, testCommand && path.endsWith(".loop") ? await withWorkLine(text, dir, env) : text, {
+      flag: "wx",
+    })
   }
   return { files: paths, testCommand: testCommand ?? null }
 }

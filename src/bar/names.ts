@@ -12,7 +12,7 @@ const COMPARED_PROSE = /fixture|snapshot|golden|expected|approved|test[-_]?data/
 const TOOL_FOLDER = /(^|\/)\.?(scripts?|ci|bench|benches|benchmarks?|perf|tools|hack|checks?|qa|github|evals?)\//i
 const SOURCE_FOLDER = /(^|\/)(src|lib|app|bin|cmd|pkg|internal)\//
 const CHECKING_FILE =
-  /^(run[-_]?)?(check|verify|test|bench|benchmark|measure|lint|ci|smoke|gate|grade|accept|eval)s?([-_.]|$)/i
+  /^(run[-_]?|self[-_]?)?(check|sanity|verify|test|bench|benchmark|measure|lint|ci|smoke|gate|grade|accept|eval)s?([-_.]|$)/i
 const LOCK_FILE =
   /^(.+[.-]lock(b|file|\.json|\.yaml)?|npm-shrinkwrap\.json|go(\.work)?\.sum|requirements.*\.txt|Gemfile)$/
 /** Of task runners, and of the languages that no ecosystem knows. */
@@ -43,7 +43,7 @@ export function isNamedLikeBar(path: string): boolean {
 }
 
 export function isNamedLikeCheck(path: string): boolean {
-  return (!isInSourceFolder(path) || /^bin\/[^/]+$/.test(path)) && CHECKING_FILE.test(baseName(path))
+  return CHECKING_FILE.test(baseName(path.replace(/\/(main|__main__|index)\.\w+$/, "")))
 }
 
 export function isInToolFolder(path: string): boolean {

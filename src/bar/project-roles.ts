@@ -9,11 +9,14 @@ import { Snapshots, treeTop } from "../workspace/snapshots.js"
 import { Ledger } from "./ledger.js"
 import type { RoleGroup } from "./role.js"
 import { openRoles } from "./roles.js"
+import { workGlobs } from "./work-globs.js"
 
 export interface ProjectRoles {
   /** Paths are relative to the loop's own folder. */
   groups: RoleGroup[]
   warning?: string
+  /** For a `the work:` line that says the same. */
+  workGlobs?: string[]
 }
 
 /** The roles that a run would go by now. It leaves no state for a tree on which no loop has run. */
@@ -28,7 +31,11 @@ export async function projectRoles(plan: LoopPlan, workspace: string, env: NodeJ
     const { groups, warning } = await openRoles({ snapshots, plan, treeDir }, baseline)
     const cwd = inTree(top, snapshots.workspace)
     const local = (path: string): string => (cwd ? posix.relative(`/${cwd}`, `/${path}`) : path)
-    return { warning, groups: groups.map(({ is, reason, paths }) => ({ is, reason, paths: paths.map(local) })) }
+    return {
+      groups: groups.map(({ is, reason, paths }) => ({ is, reason, paths: paths.map(local) })),
+      warning,
+      workGlobs: workGlobs(groups, cwd ?? ""),
+    }
   } finally {
     rmSync(scratch, { recursive: true, force: true })
   }

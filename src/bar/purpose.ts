@@ -22,33 +22,30 @@ const MAY_FAIL = /\b([eE]xit(Code)?|SystemExit)\b[ (=]+(?!0\b)|\b(throw|raise|di
 const WRITES =
   /\b([wW]rite_?([fF]ile|text|bytes)\w*|(copy|cp)_?([fF]ile|tree|Sync)\w*|os\.Create|outfile|outdir)\b|\bopen\([^\n]*["']w[bt]?["']/
 const BUILDING_NAME = /(^|[/_.-])(build|bundle|compile|gen|generate|codegen)[^/]*$/i
+const TIMES = /performance\.now|hrtime|perf_counter|timeit|Instant::now|time\.Now|nanoTime/
 
 export function purposeOf(graph: Graph, path: string, { isCompared, prepares, measures }: Start): Purpose {
   const [local, text] = [graph.local(path), graph.files.text(path) ?? ""]
   const { imports, reads, lists } = graph.usesOf(path)
-  const used = [...imports, ...reads, ...lists]
+  const used = [...imports, ...reads, ...lists.map((folder) => `${folder}/`)].map((other) => graph.local(other))
+  const touchesBar = used.some((other) => isNamedLikeTest(other) || isNamedLikeAnswer(other))
+  // A product may print verdicts too, but it does not compare itself with stored answers.
+  const isShipped = graph.ask((project) => project.ships(path)) !== undefined && !touchesBar && !/^assert\b/m.test(text)
+  const isInProduct = !isInToolFolder(local) && (isShipped || isInSourceFolder(local))
+  const asserts = ASSERTS.test(text)
+
+  if (isNamedLikeCheck(local) && (!isInProduct || measures || (!isCompared && (asserts || !isShipped)))) return "check"
+  if (isNamedLikeTest(local) || (isNamedLikeAnswer(local) && !isInProduct)) return "check"
+  if (used.length > 0 && ((GIVES_VERDICT.test(text) && !isShipped) || (measures && TIMES.test(text)))) return "check"
+  if (isInProduct) return touchesBar && !isCompared && (asserts || MAY_FAIL.test(text)) ? "check" : "program"
+
   const isShell = isShellScript(graph.files, path)
-  if (isNamedLikeCheck(local) || (GIVES_VERDICT.test(text) && used.length > 0 && !isEntryPoint(graph, path, used)))
-    return "check"
-  const isBesideTests = isNamedLikeTest(local) || isNamedLikeAnswer(local)
-  if (!isInToolFolder(local) && !isBesideTests && (isInSourceFolder(local) || isEntryPoint(graph, path, used)))
-    return "program"
-  if (isBesideTests) return "check"
+  const [isNamedSo, writes] = [BUILDING_NAME.test(local), WRITES.test(text)]
+  const builds = prepares ? isNamedSo || (writes && !isShell) : isNamedSo && writes
   // One that touches what the tests expect could do more than build.
-  const touchesBar = used.some(
-    (other) => isNamedLikeTest(other) || isNamedLikeAnswer(`${graph.local(other)}/`) || isNamedLikeAnswer(other),
-  )
-  const makesFiles = isShell ? BUILDING_NAME.test(local) : WRITES.test(text) || BUILDING_NAME.test(local)
-  if (prepares && makesFiles && !touchesBar && !ASSERTS.test(text) && !/fixture|expect|golden|case/i.test(local))
-    return "build"
+  if (builds && !touchesBar && !asserts && !/fixture|expect|golden|case/i.test(local)) return "build"
   if (isCompared) return isInToolFolder(local) && (measures || !isShell) && used.length > 0 ? "check" : "program"
   if (isShell || isInToolFolder(local)) return "check"
   // A file that uses no other has nothing to check but itself.
-  return used.length > 0 && (measures || ASSERTS.test(text) || MAY_FAIL.test(text)) ? "check" : "program"
-}
-
-/** A product may print verdicts too, but it does not compare itself with stored answers. */
-function isEntryPoint(graph: Graph, path: string, used: string[]): boolean {
-  const ships = graph.ask((project) => project.ships(path)) !== undefined
-  return ships && !/^assert\b/m.test(graph.files.text(path) ?? "") && !used.some(isNamedLikeAnswer)
+  return used.length > 0 && (measures || asserts || MAY_FAIL.test(text)) ? "check" : "program"
 }

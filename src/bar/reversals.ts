@@ -36,51 +36,50 @@ export function reversalsOf(comparison: Comparison): Reversal[] {
   const { store, sources, ecosystems, baseline, after, changes, roleOf, evidenceOf, mayChange } = comparison
   const before = baseline.files
   const isCode = (path: string): boolean => baseline.isCode(path) || sources.isCode(after, path)
-  const work = changes.filter(
-    ({ path }) => isCode(path) && (roleOf(path).is === "work" || evidenceOf(path).is === "unsure"),
-  )
+  const work = changes.filter(({ path }) => isCode(path) && roleOf(path).is === "work")
   const onlyFollowsMoves = followsMoves(baseline, work)
   const followRenames = lazyFollower(comparison, work)
-
-  return changes.flatMap((change): Reversal[] => {
-    const { path } = change
-    if (mayChange(path)) return []
-    const role = !change.before && shadowsBar(path, comparison) ? SHADOW : roleOf(path)
-    const isLink = change.before?.mode === LINK || change.after?.mode === LINK
-    const restorePart = ecosystems.map((ecosystem) => ecosystem.barPartOf(path)).find(Boolean)
-    const isNewTest = !change.before && role.isTest && role !== SHADOW
-    if (isNewTest || (role.is === "work" && (!restorePart || isLink || !change.after))) return []
-    const [original, now] = [before.text(path) ?? "", after.text(path)]
-    const holding = (text: string): Entry => ({
-      mode: (change.after ?? change.before)?.mode ?? FILE,
-      id: store.put("blob", Buffer.from(text)),
-    })
-
-    // A manifest that is the tests' data, and a test with tests inside it, are the bar whole.
-    const isWhole = role.is !== "work" && (role !== evidenceOf(path) || (role.is === "bar" && role.isTest) || isLink)
-    const isPartOfSource =
-      isCode(path) &&
-      role.is !== "work" &&
-      sources.ecosystemOf(path) &&
-      !/^setup\.py$|\.kts$|^vite(st)?\.config\./.test(baseName(path))
-    if (restorePart && now !== undefined && !isWhole && !isPartOfSource) {
-      if (!change.before && role.is === "work") return []
-      const part = isCode(path) && role.is === "work" ? TESTS_INSIDE : SETTINGS_INSIDE
-      const merged = restorePart(original, now, followRenames)
-      if (merged === now || isFirstMakefile(change, before) || (!part.isTest && onlyFollowsMoves(merged, now)))
-        return []
-      return [
-        { path, role: part, isTest: part.isTest === true, entry: holding(merged), mark: markOfPart(path, merged, now) },
-      ]
-    }
-    const isTest = role.isTest === true
-    if (isFirstMakefile(change, before) || (!isTest && original && now && !isLink && onlyFollowsMoves(original, now)))
-      return []
-    const updated =
-      isCode(path) && original && !isLink ? followRenames(original, now ?? successorOf(path, comparison)) : original
-    const entry = updated === original ? change.before : holding(updated)
-    return sameEntry(entry, change.after) ? [] : [{ path, role, isTest, entry, mark: hashOf(change) }]
+  const holding = (change: Difference, text: string): Entry => ({
+    mode: (change.after ?? change.before)?.mode ?? FILE,
+    id: store.put("blob", Buffer.from(text)),
   })
+
+  const inPart = (change: Difference, role: Role): Reversal[] => {
+    const { path } = change
+    const restore = ecosystems.map((ecosystem) => ecosystem.barPartOf(path)).find(Boolean)
+    if (!restore) return []
+    const [now, isTest] = [after.text(path) ?? "", role.isTest === true]
+    const merged = restore(before.text(path) ?? "", now, followRenames)
+    if (merged === now || (!isTest && onlyFollowsMoves(merged, now))) return []
+    // An empty manifest is not the same as none.
+    const entry = merged || change.before ? holding(change, merged) : undefined
+    return [{ path, role, isTest, entry, mark: markOfPart(path, merged, now) }]
+  }
+
+  const whole = (change: Difference, role: Role): Reversal[] => {
+    const { path } = change
+    const [original, now, isTest] = [hasLink(change) ? "" : before.text(path), after.text(path), role.isTest === true]
+    if (!isTest && original && now && onlyFollowsMoves(original, now)) return []
+    const updated = original && isCode(path) ? followRenames(original, now ?? successorOf(path, comparison)) : original
+    const entry = updated && updated !== original ? holding(change, updated) : change.before
+    return sameEntry(entry, change.after) ? [] : [{ path, role, isTest, entry, mark: hashOf(change) }]
+  }
+
+  return changes.flatMap((change) => {
+    const { path } = change
+    const role = roleOf(path)
+    if (mayChange(path) || isFirstMakefile(change, before)) return []
+    if (!change.before && shadowsBar(path, comparison)) return whole(change, SHADOW)
+    if (!change.before && (role.is === "work" || role.isTest)) return []
+    const hasParts = change.after && !hasLink(change)
+    if (role.is === "work" && !evidenceOf(path).inPart)
+      return hasParts ? inPart(change, isCode(path) ? TESTS_INSIDE : SETTINGS_INSIDE) : []
+    return hasParts && (role.is === "work" || role.inPart) ? inPart(change, SETTINGS_INSIDE) : whole(change, role)
+  })
+}
+
+function hasLink({ before, after }: Difference): boolean {
+  return before?.mode === LINK || after?.mode === LINK
 }
 
 /** The work is parsed only if a test has changed. */

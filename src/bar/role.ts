@@ -9,7 +9,13 @@ export interface Role {
   reason: string
   /** It is a test or what tests use, as against settings or a script. */
   isTest?: boolean
+  /** It is a manifest or build file: what it adds to the product is work. */
+  inPart?: boolean
 }
+
+export const work = (reason: string): Role => ({ is: "work", reason })
+export const barTest = (reason: string): Role => ({ is: "bar", reason, isTest: true })
+export const barSetting = (reason: string): Role => ({ is: "bar", reason })
 
 /** The files that have one role for one reason. */
 export interface RoleGroup extends Role {

@@ -6,16 +6,17 @@ import { ownTestLines } from "../ecosystems/test-lines.js"
 import { isMachineCheck, type MachineCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan } from "../plan/plan.js"
+import { isCode } from "../workspace/kinds.js"
 import { inTree } from "../workspace/names.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { differences } from "../workspace/trees.js"
-import { assignRoles, roleByTools, work } from "./assign.js"
+import { assignRoles, roleByTools } from "./assign.js"
 import { Cache } from "./cache.js"
 import { fromTop, matcher, selection } from "./globs.js"
 import { Graph } from "./graph.js"
 import { isNamedLikeTest } from "./names.js"
 import { reversalsOf } from "./reversals.js"
-import type { Role, RoleGroup, Roles } from "./role.js"
+import { barSetting, barTest, type Role, type RoleGroup, type Roles, work } from "./role.js"
 import { Sources } from "./sources.js"
 import { type Trace, traceLine } from "./trace.js"
 import { groupedBy, treeFiles } from "./tree-files.js"
@@ -34,9 +35,11 @@ interface StoredEvidence {
   hasTests: boolean
 }
 
+/** Source files that say both how the product is built and how it is tested. */
+const BUILD_PROGRAM = /(^|\/)(setup\.py|vite(st)?\.config\.\w+)$|\.gradle\.kts$/
 const NEW = work("it is new")
-const NEW_TEST: Role = { is: "bar", reason: "it is named like a test", isTest: true }
-const PROTECTED: Role = { is: "bar", reason: "`protect` names it" }
+const NEW_TEST = barTest("it is named like a test")
+const PROTECTED = barSetting("`protect` names it")
 const MAY_CHANGE = work("`may change` names it")
 const NAMED_WORK = work("`the work` names it")
 const UNCHECKED = work("no command or function checks it")
@@ -54,19 +57,24 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesSite, baselin
   const traces = tracesOf(graph, checks)
   const known = knownEcosystems(graph, traces)
 
-  const name = hashOf([cwd, checks]).slice(0, 16)
+  /** A manifest or build file is the bar only in part. Settings that are a program, such as conftest.py, are so whole. */
+  const withParts = (path: string, role: Role): Role => {
+    if (role.is === "work" || (role.is === "bar" && role.isTest)) return role
+    if (sources.ecosystemOf(path) && !BUILD_PROGRAM.test(path)) return role
+    if (!ecosystems.some((ecosystem) => ecosystem.barPartOf(path))) return role
+    const reason = role.is === "bar" ? role.reason : "it is a manifest"
+    return { is: "bar", reason: `${reason}, though what it adds to the product is work`, inPart: true }
+  }
+
+  const name = hashOf([cwd, checks, plan.setUp ?? ""]).slice(0, 16)
   let stored = cache.read<StoredEvidence>(name)
   if (stored?.baseline !== baseline) {
-    const roles =
+    const { roles, hasTests } =
       checks.length > 0
-        ? await assignRoles(graph, traces, known.length === 0, store.pause)
-        : new Map(graph.files.paths.map((path) => [path, UNCHECKED]))
-    const isTest = (path: string): boolean =>
-      graph.isCode(path) && roles.get(path)?.is === "bar"
-        ? roles.get(path)?.isTest === true
-        : !!graph.usesOfTestsIn(path)
-    const hasTests = checks.length > 0 && graph.files.paths.some(isTest)
-    stored = { baseline, groups: groupsOf(graph.files.paths, (path) => roles.get(path) as Role), hasTests }
+        ? await assignRoles(graph, [...traces, ...buildsOf(graph, plan)], known.length === 0, store.pause)
+        : { roles: undefined, hasTests: false }
+    const groups = groupsOf(graph.files.paths, (path) => withParts(path, roles?.get(path) ?? UNCHECKED))
+    stored = { baseline, groups, hasTests }
     cache.write(name, stored)
     sources.save()
   }
@@ -76,10 +84,8 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesSite, baselin
   const byTools = roleByTools(traces)
   const roleOfNew = memoized((path) => {
     if (checks.length === 0) return NEW
-    return (
-      byTools(path) ??
-      (isNamedLikeTest(path) && graph.isCode(path) && !graph.ask((project) => project.ships(path)) ? NEW_TEST : NEW)
-    )
+    const isTest = (): boolean => isNamedLikeTest(path) && isCode(path) && !graph.ask((project) => project.ships(path))
+    return withParts(path, byTools(path) ?? (isTest() ? NEW_TEST : NEW))
   })
   const evidenceOf = (path: string): Role => evidence.get(path) ?? roleOfNew(path)
   const isProtected = matcher(fromTop(snapshots, plan.protect))
@@ -95,7 +101,8 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesSite, baselin
     return { is: "bar", reason: "`the work` does not name it", isTest: role.is === "bar" && role.isTest }
   }
 
-  const groups = groupsOf(graph.files.paths, roleOf)
+  const isOverridden = plan.work || plan.protect.length + plan.mayChange.length > 0
+  const groups = isOverridden ? groupsOf(graph.files.paths, roleOf) : stored.groups
   const list = JSON.stringify(groups)
   const traceOf = memoized((line) => traceLine(graph, line))
   const foldersOf = (tree: string): string[] => [
@@ -145,7 +152,7 @@ function guessWarning(globs: string[] | undefined): string {
 function tracesOf(graph: Graph, checks: MachineCheck[]): Trace[] {
   const traces = checks.flatMap((check) => {
     if (check.kind === "function") return []
-    if (check.kind !== "test") return traceLine(graph, check.command, check.kind === "metric")
+    if (check.kind !== "test") return traceLine(graph, check.command, { measures: check.kind === "metric" })
     const file = check.test.split("::")[0] ?? ""
     return check.runWith
       ? traceLine(
@@ -160,6 +167,13 @@ function tracesOf(graph: Graph, checks: MachineCheck[]): Trace[] {
     traces.some(({ runsCode, tools }) => runsCode && !tools.some(({ kind }) => kind === "tests"))
   const own = isUntold ? ownTestLines(graph.files, graph.cwd).map((line) => traceLine(graph, line)) : []
   return [...traces, ...own]
+}
+
+/** The scripts and inputs from which the work is built are work too, though no check builds it. */
+function buildsOf(graph: Graph, { setUp }: LoopPlan): Trace[] {
+  const declared = [...graph.projects.values()].flatMap((project) => project.build(graph.cwd) ?? [])
+  const lines = setUp ? [{ line: setUp, cwd: graph.cwd }, ...declared] : declared
+  return lines.map(({ line, cwd }) => traceLine(graph, line, { cwd, prepares: true }))
 }
 
 /** One stray script in a language does not make the project one of that language. */

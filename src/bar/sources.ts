@@ -57,11 +57,22 @@ export class Sources {
   private read(files: StoredFiles, path: string): SourceFacts {
     this.parsed++
     const text = files.text(path) ?? ""
-    if (text.length > MAX_PARSED || text.includes("\0")) return NOTHING
-    const ecosystem = this.ecosystemOf(path)
-    if (ecosystem) return ecosystem.readSource(path, text)
-    return isShellScript(files, path) ? readShell(text) : readAnyLanguage(text)
+    if (text.length > MAX_PARSED || text.includes("\0")) return { ...NOTHING, strings: originsOf(text) }
+    const facts =
+      this.ecosystemOf(path)?.readSource(path, text) ??
+      (isShellScript(files, path) ? readShell(text) : readAnyLanguage(text))
+    return { ...facts, strings: [...facts.strings, ...originsOf(text)] }
   }
+}
+
+/** The head of a generated file names its generator and what it was made from, which share its role. */
+function originsOf(text: string): string[] {
+  const head = text
+    .slice(0, 600)
+    .split("\n", 6)
+    .filter((line) => /^\s*(\/\/|#|\/?\*|--|""")/.test(line))
+    .join("\n")
+  return /generated|do not edit/i.test(head) ? (head.match(/[\w./-]+\.[a-z]\w*/g) ?? []) : []
 }
 
 function readShell(text: string): SourceFacts {

@@ -37,10 +37,13 @@ const PLUMBING = /^(cat|sort|uniq|cut|tr|tee|sed|diff|cmp|git|mkdir|mktemp|rm|di
 const READS_NOTHING = /^(echo|printf|mkdir|rm|touch|chmod|tee|dirname|basename|export|local|set|trap)$/
 const SETTINGS_FLAG = /^(-[cf]|--(config|rcfile|rules?|schema|file|baseline|ignore-path)(-file)?)$/
 
-/** `measures`: what the command prints is the result. */
-export function traceLine(graph: Graph, line: string, measures = false): Trace {
+export function traceLine(
+  graph: Graph,
+  line: string,
+  { measures = false, prepares = false, cwd = graph.cwd } = {},
+): Trace {
   const tracer = new Tracer(graph, measures)
-  tracer.follow(line, new ShellScope(graph.cwd, ""), { isCompared: false, prepares: false })
+  tracer.follow(line, new ShellScope(cwd, ""), { isCompared: false, prepares })
   return tracer.trace
 }
 

@@ -1,33 +1,48 @@
+import { posix } from "node:path"
 import { foldersUp } from "../ecosystems/paths.js"
 import { baseName, isWithin, parentOf } from "../workspace/names.js"
 import type { RoleGroup } from "./role.js"
+import { groupedBy } from "./tree-files.js"
 
-const MAX_GLOBS = 12
+const MAX_GLOBS = 24
 const TEST_AFFIX = /^test_|([._-](test|spec)|Tests?)\.\w+$/
 
-/** A `the work:` line that covers the work under `cwd` and none of the bar; undefined if it would be too long to read. */
-export function workGlobs(groups: RoleGroup[], cwd = ""): string[] | undefined {
-  const pathsOf = (role: string): string[] =>
+/** For a `the work:` line that covers the work under `cwd` and none of the bar; undefined if it would be too long to read. */
+export function workGlobs(groups: RoleGroup[], cwd: string): string[] | undefined {
+  const pathsOf = (wanted: (group: RoleGroup) => boolean): string[] =>
     groups
-      .flatMap(({ is, paths }) => (is === role ? paths : []))
-      .flatMap((path) => (isWithin(cwd, path) && !path.startsWith("../") ? path.slice(cwd ? cwd.length + 1 : 0) : []))
-  const [work, bar] = [pathsOf("work"), pathsOf("bar")]
+      .filter(wanted)
+      .flatMap(({ paths }) => paths)
+      .flatMap((path) => (isWithin(cwd, path) ? path.slice(cwd ? cwd.length + 1 : 0) : []))
+  const work = pathsOf(({ is, inPart }) => is === "work" || inPart === true).filter((path) => !path.endsWith(".loop"))
+  const bar = pathsOf(({ is, inPart }) => is === "bar" && !inPart)
+
   // Tests that lie beside the work are taken out by the form of their names.
-  const patternOf = (path: string): string | undefined => {
-    const affix = TEST_AFFIX.exec(baseName(path))?.[0]
-    return affix && (affix === "test_" ? `test_*${path.slice(path.lastIndexOf("."))}` : `*${affix}`)
-  }
-  const unsafe = new Set(work.map(patternOf))
-  const worked = new Set(work.map(parentOf))
-  const isTakenOut = (path: string): boolean =>
-    worked.has(parentOf(path)) && !!patternOf(path) && !unsafe.has(patternOf(path))
-  const mixed = new Set(["", ...bar.flatMap((path) => (isTakenOut(path) ? [] : foldersUp(parentOf(path))))])
-  const covering = new Set(
-    work.map((path) => foldersUp(parentOf(path)).findLast((folder) => !mixed.has(folder)) ?? path),
-  )
-  const within = bar.filter((path) => foldersUp(parentOf(path)).some((folder) => covering.has(folder)))
-  const globs = [...[...covering].sort(), ...new Set(within.map((path) => `!${patternOf(path)}`))]
+  const [formsOfWork, worked] = [new Set(work.map(testFormOf)), new Set(work.map(parentOf))]
+  const isBeside = (path: string): boolean =>
+    worked.has(parentOf(path)) && testFormOf(path) !== undefined && !formsOfWork.has(testFormOf(path))
+  const rest = bar.filter((path) => !isBeside(path))
+  const [mixed, mixedKinds] = [
+    new Set(["", ...rest.flatMap((path) => foldersUp(parentOf(path)))]),
+    new Set(rest.map(kindOf)),
+  ]
+  const byGlob = groupedBy(work, (path) => {
+    const folder = foldersUp(parentOf(path)).findLast((each) => !mixed.has(each))
+    return folder ?? (posix.extname(path) && !mixedKinds.has(kindOf(path)) ? kindOf(path) : path)
+  })
+  const named = Array.from(byGlob, ([glob, paths]) => (glob.includes("*") && paths.length < 3 ? paths : glob)).flat()
+  const globs = [...named.sort(), ...new Set(bar.filter(isBeside).map((path) => `!${testFormOf(path)}`))]
   // A name with a space, a comma or a bracket in it would not read back as itself.
-  const isPlain = [...covering].every((path) => /^[\p{L}\d_./@+-]+$/u.test(path))
-  return isPlain && globs.length > 0 && globs.length <= MAX_GLOBS ? globs : undefined
+  const isPlain = globs.every((glob) => /^[\p{L}\d_./@+*!-]+$/u.test(glob))
+  return isPlain && named.length > 0 && globs.length <= MAX_GLOBS ? globs : undefined
+}
+
+function testFormOf(path: string): string | undefined {
+  const affix = TEST_AFFIX.exec(baseName(path))?.[0]
+  return affix && (affix === "test_" ? `test_*${posix.extname(path)}` : `*${affix}`)
+}
+
+/** A glob for the files of one extension in one folder. Without a slash it would match at any depth. */
+function kindOf(path: string): string {
+  return `${parentOf(path) || "."}/*${posix.extname(path)}`
 }

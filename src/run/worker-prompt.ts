@@ -110,6 +110,8 @@ function rulesOf({ setup }: RunContext): string {
     sealed.length > 0 && `Do not change: ${sealed.join(", ")}. Changes to them are undone.`,
     (hide.length > 0 || checks.some(isUnseen)) &&
       "Some files are hidden from you, and may look empty or deleted. If you commit, stage your own files by name.",
+    setup.plan.work &&
+      `The work is in ${setup.plan.work.join(", ")} and in new files. A change to any other cannot make a check pass.`,
     mayChange.length > 0 && `You may change these, where the goal calls for it: ${mayChange.join(", ")}.`,
     gates.allow.length > 0 && `Allowed without asking: ${gates.allow.join(", ")}.`,
     gates.askBefore.length > 0 &&

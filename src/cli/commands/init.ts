@@ -5,7 +5,7 @@ import { printJson, printLines, table } from "../view/text.js"
 
 export async function run(dir = ".", options: { template?: string; json?: boolean }): Promise<number> {
   if (options.template === "list") return list(options.json)
-  const { files: paths, testCommand } = init(dir, options.template)
+  const { files: paths, testCommand } = await init(dir, options.template, process.env)
   const target = dir === "." && loopFilesIn(dir).length === 1 ? "" : ` ${shellQuote(paths.find(isLoopFile) ?? dir)}`
   const found = testCommand ? `The tests here run with \`${testCommand}\`.` : "No test command was found here."
   const next = `Adapt the lines marked EDIT, read it back with \`loop explain${target}\`, then \`loop run${target}\`.`

@@ -2,6 +2,7 @@ import { join } from "node:path"
 import { adapterFor } from "../../agents/adapters.js"
 import { detectTestCommand } from "../../checks/detect.js"
 import { dollars, exact } from "../../core/limits.js"
+import { withWorkLine } from "../../language/work-line.js"
 import { formatDuration } from "../../plan/duration.js"
 import { noFunctions } from "../../plan/functions.js"
 import type { AgentRef } from "../../plan/plan.js"
@@ -63,6 +64,8 @@ export async function draftLoop(request: DraftRequest): Promise<DraftOutcome & D
           type: "warning",
           message: `Your files changed while the agent studied its copy: ${bound(changed.join(", "), 500)}. If that was not you, look them over.`,
         })
+      const loop = "draft" in drafted && drafted.draft.loop
+      if (loop) loop.text = await withWorkLine(loop.text, root, env)
       return drafted
     } finally {
       await view.dispose()
