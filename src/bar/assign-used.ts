@@ -1,5 +1,4 @@
 // The files that the bar uses, and that no work is known to: helpers and answers, or else the very thing under test.
-import type { Project } from "../ecosystems/ecosystem.js"
 import { baseName } from "../workspace/names.js"
 import type { Assignment } from "./assignment.js"
 import { isInToolFolder, isLockFile } from "./names.js"
@@ -16,9 +15,7 @@ const STANDARD =
 
 export function weighWhatTestsUse(assignment: Assignment): void {
   const { graph, roles, shipped, helpers, checking, signsOf } = assignment
-  const shipping = new Set<Project | undefined>()
-  for (const path of shipped.keys()) shipping.add(graph.projectOf(path))
-  shipping.delete(undefined)
+  const shipping = new Set<unknown>([...shipped.keys()].flatMap((path) => graph.projectOf(path) ?? []))
   const weighed = new Set<string>()
   const isKnownWork = (path: string): boolean => assignment.isWork(path) && !weighed.has(path)
 
@@ -28,11 +25,13 @@ export function weighWhatTestsUse(assignment: Assignment): void {
     return signsOf(path) <= mostSigns && open.every((other) => signsOf(other) >= signsOf(path))
   }
   const whyWork = (path: string): string | undefined => {
-    if (shipped.has(path)) return signsOf(path) < 2 ? shipped.get(path) : undefined
+    // Where a manifest names the ways into the product, and none leads here, it has spoken against this file.
+    const isUnreachable = graph.projectOf(path)?.isEntryPoint?.(path) === false
+    if (shipped.has(path) && !isUnreachable) return signsOf(path) < 2 ? shipped.get(path) : undefined
     if (signsOf(path) > 0) return undefined
     if (assignment.usersOf(path).some((user) => mayBeProduct(assignment, user))) return "code other than tests uses it"
-    // Where a manifest says what the product is, it has spoken against this file.
-    const isLeftOut = shipping.has(graph.projectOf(path)) || isInToolFolder(graph.local(path))
+    const isLeftOut =
+      isUnreachable || isInToolFolder(graph.local(path)) || (!shipped.has(path) && shipping.has(graph.projectOf(path)))
     return signsOf(path) < 0 || !isLeftOut ? "tests use it, and nothing marks it as their helper" : undefined
   }
 

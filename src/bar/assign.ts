@@ -16,9 +16,6 @@ import {
 import { barSetting, barTest, type Role, work } from "./role.js"
 import type { Trace } from "./trace.js"
 
-/** The file by which a package is imported or started. */
-const FRONT = /^(index|__init__|__main__|main|lib|cli)\.\w+$/
-
 /** What the checks' tools make of a path, which need not exist. */
 export function roleByTools(traces: Trace[]): (path: string) => Role | undefined {
   const tools = traces.flatMap((trace) => trace.tools)
@@ -92,7 +89,7 @@ function findWork(assignment: Assignment): void {
   const { graph, traces, shipped } = assignment
   const doubted = shippedInDoubt(assignment)
   for (const [path, reason] of shipped)
-    if (FRONT.test(baseName(path)) && !doubted.has(path)) assignment.makeWork(path, work(reason))
+    if (graph.isEntryPoint(path) && !doubted.has(path)) assignment.makeWork(path, work(reason))
   const named = work("a test is named after it")
   for (const test of [...assignment.checking]) {
     for (const path of assignment.namesakesOf(test)) {
@@ -122,14 +119,14 @@ function shippedInDoubt(assignment: Assignment): Set<string> {
   const doubted = new Set<string>()
   for (const path of shipped.keys()) {
     const isData = !graph.isCode(path) && assignment.isAnswer(path)
-    const isFront = FRONT.test(baseName(path)) && !/test|mock|fixture|support|helper/i.test(baseName(parentOf(path)))
-    if (isData || assignment.isAmongTests(path) || (!isFront && assignment.isOnlyUsedByBar(path))) doubted.add(path)
+    if (isData || assignment.isAmongTests(path) || (assignment.isOnlyUsedByBar(path) && !graph.isEntryPoint(path)))
+      doubted.add(path)
   }
   const mayHelp = (path: string): boolean =>
     assignment.isOnBarSide(path) || (doubted.has(path) && assignment.signsOf(path) > 0)
   for (const path of doubted)
     for (const used of assignment.codeIn(graph.usesOf(path)).concat(graph.usesOf(path).reads))
-      if (shipped.has(used) && !FRONT.test(baseName(used)) && assignment.usersOf(used).every(mayHelp)) doubted.add(used)
+      if (shipped.has(used) && !graph.isEntryPoint(used) && assignment.usersOf(used).every(mayHelp)) doubted.add(used)
   return doubted
 }
 

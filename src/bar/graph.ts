@@ -5,6 +5,7 @@ import type { Ecosystem, Project, SourceFacts } from "../ecosystems/ecosystem.js
 import { foldersUp, memoized, pathFrom } from "../ecosystems/paths.js"
 import { globMatcher } from "../workspace/glob.js"
 import { baseName, childOf, isWithin, parentOf } from "../workspace/names.js"
+import { isNamedLikeEntryPoint } from "./names.js"
 import type { Sources } from "./sources.js"
 import type { StoredFiles } from "./tree-files.js"
 
@@ -61,6 +62,11 @@ export class Graph {
   projectOf(path: string): Project | undefined {
     const ecosystem = this.sources.ecosystemOf(path)
     return ecosystem && this.projects.get(ecosystem)
+  }
+
+  /** Whether a package is imported or started by this file, as its manifest or else its name says. */
+  isEntryPoint(path: string): boolean {
+    return this.projectOf(path)?.isEntryPoint?.(path) === true || isNamedLikeEntryPoint(path)
   }
 
   /** The first answer that any project has. */

@@ -1,5 +1,5 @@
 // What names suggest. They decide only where there is no other evidence, and otherwise break ties.
-import { baseName } from "../workspace/names.js"
+import { baseName, parentOf } from "../workspace/names.js"
 
 const TEST_FOLDER = /^((\w+[-_])?tests?|specs?|e2e|cypress|__tests?__)$/i
 const TEST_FILE =
@@ -44,6 +44,13 @@ export function isNamedLikeBar(path: string): boolean {
 
 export function isNamedLikeCheck(path: string): boolean {
   return CHECKING_FILE.test(baseName(path.replace(/\/(main|__main__|index)\.\w+$/, "")))
+}
+
+export function isNamedLikeEntryPoint(path: string): boolean {
+  return (
+    /^(index|__init__|__main__|main|lib|cli)\.\w+$/.test(baseName(path)) &&
+    !/test|mock|fixture|support|helper/i.test(baseName(parentOf(path)))
+  )
 }
 
 export function isInToolFolder(path: string): boolean {

@@ -18,7 +18,9 @@ export interface Start {
 /** An `assert` inside a function is as likely to be a program's own. */
 const GIVES_VERDICT = /["'`](\\n)?(PASS|FAIL|not ok)(ED)?\b|\b[Aa]ll (\w+ )?passed\b|^assert\b/m
 const ASSERTS = /\bassert/
-const MAY_FAIL = /\b([eE]xit(Code)?|SystemExit)\b[ (=]+(?!0\b)|\b(throw|raise|die|abort|panic|Fatal\w*)\b/
+const EXITS = /\b([eE]xit(Code)?|SystemExit)\b[ (=]+(?!0\b)/
+const THROWS = /\b(throw|raise|die|abort|panic|Fatal\w*)\b/
+const TAKES_INPUT = /\b(argv|ARGV|argparse|click|os\.Args|flag\.Parse|parseArgs|stdin|listen)\b|\$[1@]/
 const WRITES =
   /\b([wW]rite_?([fF]ile|text|bytes)\w*|(copy|cp)_?([fF]ile|tree|Sync)\w*|os\.Create|outfile|outdir)\b|\bopen\([^\n]*["']w[bt]?["']/
 const BUILDING_NAME = /(^|[/_.-])(build|bundle|compile|gen|generate|codegen)[^/]*$/i
@@ -37,7 +39,12 @@ export function purposeOf(graph: Graph, path: string, { isCompared, prepares, me
   if (isNamedLikeCheck(local) && (!isInProduct || measures || (!isCompared && (asserts || !isShipped)))) return "check"
   if (isNamedLikeTest(local) || (isNamedLikeAnswer(local) && !isInProduct)) return "check"
   if (used.length > 0 && ((GIVES_VERDICT.test(text) && !isShipped) || (measures && TIMES.test(text)))) return "check"
-  if (isInProduct) return touchesBar && !isCompared && (asserts || MAY_FAIL.test(text)) ? "check" : "program"
+  if (isInProduct) {
+    // A program is told what to do, while a check has its inputs within it.
+    const isSelfContained = used.length > 0 && !graph.isEntryPoint(path) && !TAKES_INPUT.test(text)
+    const judges = asserts || EXITS.test(text)
+    return judges && !isCompared && (touchesBar || isSelfContained) ? "check" : "program"
+  }
 
   const isShell = isShellScript(graph.files, path)
   const [isNamedSo, writes] = [BUILDING_NAME.test(local), WRITES.test(text)]
@@ -47,5 +54,5 @@ export function purposeOf(graph: Graph, path: string, { isCompared, prepares, me
   if (isCompared) return isInToolFolder(local) && (measures || !isShell) && used.length > 0 ? "check" : "program"
   if (isShell || isInToolFolder(local)) return "check"
   // A file that uses no other has nothing to check but itself.
-  return used.length > 0 && (measures || asserts || MAY_FAIL.test(text)) ? "check" : "program"
+  return used.length > 0 && (measures || asserts || EXITS.test(text) || THROWS.test(text)) ? "check" : "program"
 }

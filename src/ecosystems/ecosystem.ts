@@ -80,6 +80,8 @@ export interface Project {
   resolve(from: string, imported: string): string[]
   /** Why a manifest makes this file a part of the product ("package.json exports it"), if one does. */
   ships(path: string): string | undefined
+  /** Whether it is one of the entry points by which alone the product is used. Undefined if its manifest names none. */
+  isEntryPoint?(path: string): boolean | undefined
   /** The files that a test is named after, as `cart.test.js` is after `cart.js`. */
   namesakes(test: string): string[]
   /** The project's own way to make what git ignores, for a check that starts in `cwd`. It must need no network. */

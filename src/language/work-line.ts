@@ -7,9 +7,7 @@ import { partsOf } from "./parts.js"
 
 /** The text of a new loop file, with a `the work:` line in its last loop that says what the evidence in `root` does. */
 export async function withWorkLine(text: string, root: string, env: NodeJS.ProcessEnv): Promise<string> {
-  const loop = partsOf(parseLoopText(text, "new.loop"))
-    .flatMap((part) => ("loop" in part ? part.loop : []))
-    .at(-1)
+  const loop = [...partsOf(parseLoopText(text))].flatMap((part) => ("loop" in part ? part.loop : [])).at(-1)
   const workspace = resolve(root, loop?.workspace ?? "")
   if (!loop?.checks.some(isMachineCheck) || loop.work || !existsSync(workspace)) return text
   const { workGlobs } = await projectRoles(loop, workspace, env)

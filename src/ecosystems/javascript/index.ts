@@ -8,7 +8,7 @@ import { programOf } from "./interpreters.js"
 import { restorePackage, restoreTsconfig } from "./manifest-bar.js"
 import { namesakesOf } from "./namesakes.js"
 import { managerOf, openPackages, type Package, type Packages, TSCONFIG } from "./packages.js"
-import { shipper } from "./product.js"
+import { entryPoints, shipper } from "./product.js"
 import { resolver } from "./resolve.js"
 import { buildScripts, expand, inBuildOrder } from "./scripts.js"
 import { readSource } from "./source.js"
@@ -41,6 +41,7 @@ function projectOf(tree: Packages): Project {
     program: (command) => programOf(tree, command),
     resolve,
     ships: shipper(tree),
+    isEntryPoint: entryPoints(tree),
     namesakes: (test) => namesakesOf(tree, test, resolve),
     build(cwd) {
       const home = tree.around(cwd)

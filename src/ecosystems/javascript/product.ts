@@ -35,6 +35,22 @@ export function shipper(tree: Packages): (path: string) => string | undefined {
   }
 }
 
+export function entryPoints(tree: Packages): (path: string) => boolean | undefined {
+  const byFile = new Map(tree.all.map((each) => [each.file, each]))
+  const namedIn = memoized((file) => {
+    const home = byFile.get(file) as Package
+    const { exports, bin } = home.manifest
+    const named = stringsIn([exports, bin]).flatMap((path) => pathFrom(home.folder, path) ?? [])
+    // A pattern or a framework lets any file be loaded.
+    const isOpen = named.some((path) => path.includes("*")) || dependenciesOf(home).some((name) => FRAMEWORK.test(name))
+    return new Set(isOpen ? [] : [...entriesOf(tree, home, "."), ...named.flatMap((path) => filesAt(tree, path))])
+  })
+  return (path) => {
+    const home = tree.around(parentOf(path))
+    return home && namedIn(home.file).size > 0 ? namedIn(home.file).has(path) : undefined
+  }
+}
+
 /** A package inside another's tests is their data, whatever its manifest says. */
 function isExample(tree: Packages, home: Package): boolean {
   const outer = home.folder ? tree.around(parentOf(home.folder)) : undefined
