@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 
 const RULE = "=".repeat(80)
@@ -13,10 +13,13 @@ export function writeLicences(files, path) {
 
 function entryOf(folder) {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
-  const texts = readdirSync(folder)
+  // For a package that declares its licence and ships no text of it.
+  const supplied = join("scripts/licences", name)
+  const source = existsSync(supplied) ? supplied : folder
+  const texts = readdirSync(source)
     .filter((file) => /^(licen[cs]e|copying|notice)/i.test(file))
     .sort()
-    .map((file) => readFileSync(join(folder, file), "utf8").trim())
+    .map((file) => readFileSync(join(source, file), "utf8").trim())
   if (texts.length === 0) throw new Error(`${name} is bundled, but has no licence file to ship with it.`)
   return [`${RULE}\n${name} ${version} (${license})\n${RULE}`, ...texts].join("\n\n")
 }
