@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process"
-import { rmSync } from "node:fs"
+import { readFileSync, rmSync } from "node:fs"
 import { text } from "node:stream/consumers"
 import { describe, expect, test } from "vitest"
 import { scriptedModel } from "../support/model.js"
 import { CLI } from "../support/project.js"
-import { LOOP, MENDED, NEGATIVE, sums, TESTS } from "./sample.js"
+import { BROKEN, LOOP, MENDED, NEGATIVE, sums, TESTS } from "./sample.js"
 
 const WEAKENED = TESTS.replace(NEGATIVE, "")
 
@@ -43,6 +43,7 @@ describe("the protocol", () => {
     await hook("UserPromptSubmit")
     p.write("dist/ok", "")
     expect((await hook("Stop")).reason).toContain("dist/ok")
+    p.write("add.js", MENDED)
     expect((await hook("Stop", AGAIN)).reason).toContain("dist/ok")
     p.write("ok", "")
     expect(await hook("Stop", AGAIN)).toBeUndefined()
@@ -80,6 +81,51 @@ describe("the protocol", () => {
     })
   })
 
+  test("what a background task writes is the agent's, whichever prompt comes next", async () => {
+    const p = sums({ "add.js": MENDED })
+    const hook = hookOf(p)
+    for (const [background_tasks, prompt] of [
+      [[], "<task-notification>\n<task-id>b</task-id>"],
+      [[{ id: "b", type: "shell", status: "running" }], "Go on."],
+    ]) {
+      p.write("add.test.js", TESTS)
+      await hook("SessionStart")
+      expect(await hook("Stop", { background_tasks })).toBeUndefined()
+      p.write("add.test.js", WEAKENED)
+      await hook("UserPromptSubmit", { prompt })
+      expect((await hook("Stop")).reason).toContain("Only the user")
+    }
+  })
+
+  test("on unchanged files the result is reused, and the agent is sent back once a turn", async () => {
+    const p = sums({ ".gitignore": "built\n" })
+    const hook = hookOf(p, ["--check", "echo >> ../runs; node --test"])
+    const runs = () => readFileSync(p.path("../runs")).length
+    expect((await hook("Stop")).decision).toBe("block")
+    const once = runs()
+    expect((await hook("Stop", AGAIN)).systemMessage).toMatch(/NOT met\. The agent was sent back 1 time,/)
+    expect((await hook("Stop")).decision).toBe("block")
+    expect(runs()).toBe(once)
+    p.write("built", "")
+    await hook("Stop", AGAIN)
+    expect(runs()).toBeGreaterThan(once)
+    p.write("add.js", MENDED)
+    expect(await hook("Stop")).toBeUndefined()
+    const met = runs()
+    expect(await hook("Stop")).toBeUndefined()
+    expect(runs()).toBe(met)
+  })
+
+  test("a loop that is named by its whole path is followed into a worktree", async () => {
+    const p = sums({ "add.js": MENDED })
+    const hook = hookOf(p, [p.path("sums.loop")])
+    await hook("SessionStart")
+    p.git("worktree", "add", "-q", "../other")
+    p.write("../other/add.js", BROKEN)
+    expect((await hook("Stop", { cwd: p.path("../other") })).reason).toContain("adds negatives")
+    expect(await hook("Stop", { cwd: p.dir })).toBeUndefined()
+  })
+
   test("a loop's own worker is let go, and input that is no hook event is an error", async () => {
     const p = sums()
     expect(await hookOf(p, [], { LOOP_SLOT: "0" })("Stop")).toBeUndefined()
@@ -103,7 +149,7 @@ describe("Claude Code, against the scripted model", () => {
       "--permission-mode",
       "acceptEdits",
       "--allowedTools",
-      "Bash",
+      "Bash,EnterWorktree",
     ]
     const child = spawn("claude", args, { cwd: p.dir, env: model.env, stdio: ["pipe", "pipe", "inherit"] })
     child.stdin.end("Mend add.")
@@ -130,9 +176,23 @@ describe("Claude Code, against the scripted model", () => {
     expect((await p.loop(["receipt"])).code).toBe(0)
   })
 
+  test("is followed into a worktree, where its commits are no baseline", async () => {
+    const { told, output } = await converse([
+      { tool: { name: "EnterWorktree", input: { name: "w" } } },
+      { shell: "sed -i /negatives/d add.test.js && git commit -qam Tidy" },
+      { text: "Done." },
+      { shell: `git checkout -q HEAD~ . && echo '${MENDED.trim()}' > add.js` },
+      { text: "Really done." },
+    ])
+    expect(told).toHaveLength(5)
+    expect(told[3]).toMatch(/add\.test\.js.*Only the user can allow that/)
+    expect(output).not.toMatch(/NOT met|not checking/)
+  })
+
   test("is not held forever, and the user is told that the bar is red", async () => {
-    const { p, told, output } = await converse([{ text: "Done.", repeat: true }], "--max-blocks 2")
-    expect(told).toHaveLength(3)
+    const idles = [{ shell: "echo // >> add.js" }, { text: "Done." }]
+    const { p, told, output } = await converse([...idles, ...idles, ...idles], "--max-blocks 2")
+    expect(told).toHaveLength(6)
     expect(output).toContain("the bar is NOT met. The agent was sent back 2 times")
     expect((await p.loop(["receipt"])).code).toBe(4)
   })

@@ -1,16 +1,24 @@
 // The gate on a Claude Code conversation: what to answer to each of its hooks.
 
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { hashOf } from "../../plan/hash.js"
 import { baselineAt, withSnapshots } from "../../run/check/baseline.js"
 import {
   type Conversation,
   forgetOldConversations,
   readConversation,
+  type StopOutcome,
+  stampOf,
   treeNow,
   watchIgnored,
   withUsersEdits,
   writeConversation,
 } from "../../run/check/conversation.js"
 import { treeOfBar } from "../../run/check/prepare.js"
+import { branchTips, otherWorktree, startOf } from "../../run/check/worktree.js"
+import { inTree } from "../../workspace/names.js"
+import { realPath } from "../../workspace/repository.js"
 import { startRun } from "../../run/start.js"
 import { readSummary } from "../../state/status.js"
 import { changedFiles, subjectOf } from "../../state/subject.js"
@@ -23,7 +31,11 @@ import { type BarChoice, type ChosenCheck, sourceOf, withCheck } from "./choose.
 export interface HookInput {
   session_id: string
   hook_event_name: "SessionStart" | "UserPromptSubmit" | "Stop"
+  /** Where the agent's shell is. */
+  cwd?: string
   source?: string
+  prompt?: string
+  background_tasks?: unknown[]
   stop_hook_active?: boolean
 }
 
@@ -32,9 +44,6 @@ interface HookSettings {
   maxBlocks: number
   signal: AbortSignal
 }
-
-/** `block` is for the agent, `tell` for the user. */
-type StopOutcome = { met: true } | { block: string; tell: string } | { tell: string }
 
 type HookReply = { decision: "block"; reason: string } | { systemMessage: string }
 
@@ -56,33 +65,60 @@ export async function answerHook(
   return answer && createRedactor(process.env).json(answer)
 }
 
-async function answerTo(input: HookInput, choice: BarChoice, settings: HookSettings): Promise<HookReply | undefined> {
-  const { file, loop, goal, check, doneWhen } = choice
-  const key = [input.session_id, process.cwd(), file, loop, goal, check, doneWhen]
+async function answerTo(input: HookInput, given: BarChoice, settings: HookSettings): Promise<HookReply | undefined> {
+  const { file, loop, goal, check, doneWhen } = given
+  const keyHere = () => [input.session_id, process.cwd(), file, loop, goal, check, doneWhen]
+  const first = keyHere()
+  const { choice, worktree } = await follow(given, input.cwd)
+  const key = keyHere()
   const event = input.hook_event_name
   // SessionStart also fires on compacting, in mid-task. A new baseline then would accept the agent's edits to tests.
-  const known = event === "SessionStart" && input.source !== "compact" ? undefined : readConversation(key)
-  const conversation = known ?? (await begin(choice, settings.since ?? (event === "Stop" ? "HEAD" : undefined)))
+  const starts = event === "SessionStart" && input.source !== "compact"
+  const known = starts ? undefined : readConversation(key)
+  const firstCommit = async (): Promise<string | undefined> => {
+    if (worktree && !starts) return startOf(worktree, readConversation(first)?.tips ?? [])
+    return event === "Stop" ? "HEAD" : undefined
+  }
+  const conversation = known ?? (await begin(choice, settings.since ?? (await firstCommit())))
   if (event === "Stop") {
     const reply = await stop(conversation, input, choice, settings, (next) => writeConversation(key, next))
     if (reply && "decision" in reply) await watchIgnored(key, conversation.top)
     return reply
   }
   if (event === "SessionStart" && known) return undefined
-  const tree = settings.since === undefined ? await withUsersEdits(conversation) : conversation.tree
-  const files = conversation.left
-    ? subjectOf(
-        "",
-        [],
-        conversation.files.map(([path]) => path),
-      ).files
-    : conversation.files
+  // The end of a background task comes as a prompt too, and what that task wrote is the agent's.
+  const fromUser = conversation.left !== undefined && !input.prompt?.trimStart().startsWith("<task-notification>")
+  const tree = fromUser && settings.since === undefined ? await withUsersEdits(conversation) : conversation.tree
+  const paths = conversation.files.map(([path]) => path)
+  const files = fromUser ? subjectOf("", [], paths).files : conversation.files
   // An interrupted turn has no Stop, and what it changed must not pass for the user's.
-  const left = event === "SessionStart" ? await treeNow(conversation.top) : undefined
+  const left = starts ? await treeNow(conversation.top) : undefined
   const anew = !conversation.ignoredIn
   const ignoredIn = event === "SessionStart" ? undefined : await watchIgnored(key, conversation.top, { anew })
   writeConversation(key, { ...conversation, tree, files, left, ignoredIn, blocks: 0 })
   return undefined
+}
+
+/** If the conversation works in another worktree, goes to the same folder there, and picks the same loop there. */
+async function follow(choice: BarChoice, cwd: string | undefined): Promise<{ choice: BarChoice; worktree?: string }> {
+  if (cwd === undefined || realPath(cwd) === process.cwd()) return { choice }
+  const source = sourceOf(choice)
+  const top = await treeOfBar(source)
+  const worktree = await otherWorktree(top, cwd)
+  if (!worktree) return { choice }
+  const twinOf = (path: string | undefined): string => {
+    const name = path && inTree(top, path)
+    if (name !== undefined && existsSync(join(worktree, name))) return join(worktree, name)
+    throw new LoopError(
+      "no-bar",
+      `It works in ${worktree}, which does not hold ${path ?? "the loop"}.`,
+      "Commit the loop file, or give the bar with --check or --done-when.",
+    )
+  }
+  const picks = choice.file !== undefined || choice.loop !== undefined
+  const there = picks ? { ...choice, loop: undefined, file: twinOf(source.path) } : choice
+  process.chdir(twinOf(process.cwd()))
+  return { choice: there, worktree }
 }
 
 /** With no `rev`, the files as they are now are the baseline. */
@@ -94,11 +130,12 @@ async function begin(choice: BarChoice, rev: string | undefined): Promise<Conver
     : { top, tree: await treeNow(top), label: "the start of the conversation" }
   const hasFile = choice.goal === undefined && !choice.check && !choice.doneWhen && !rev
   const file = hasFile ? locate(choice.file, choice).file : undefined
-  const inTree = await withSnapshots(top, async (snapshots) => {
+  const isStored = await withSnapshots(top, async (snapshots) => {
     const [name] = snapshots.pathsOf(file ? [file] : [])
     return name && snapshots.read(baseline.tree, name)
   })
-  return { ...baseline, blocks: 0, files: subjectOf(top, [], file && !inTree ? [file] : []).files }
+  const { files } = subjectOf(top, [], file && !isStored ? [file] : [])
+  return { ...baseline, blocks: 0, files, tips: await branchTips(top) }
 }
 
 async function stop(
@@ -111,16 +148,23 @@ async function stop(
   const blocks = input.stop_hook_active ? conversation.blocks : 0
   // Saved first, so that a check which is killed cannot move the baseline.
   save({ ...conversation, blocks, left: undefined })
+  // A background task may write during the check and after it, and nothing tells its writes from the user's.
+  const isAlone = !input.background_tasks?.length
+  const before = isAlone ? undefined : await treeNow(conversation.top)
   const outcome = await outcomeOf(conversation, choice, signal)
-  if ("block" in outcome && blocks < maxBlocks) {
-    save({ ...conversation, blocks: blocks + 1, left: undefined })
+  const tree = await treeNow(conversation.top)
+  const latest = outcome.reusable && isAlone ? { stamp: stampOf(conversation), outcome } : undefined
+  const files = hashOf([tree, changedFiles(conversation)])
+  // An agent that was told and changed nothing has given its answer.
+  const wasTold = blocks > 0 && conversation.sentBackOn === files
+  if ("block" in outcome && blocks < maxBlocks && !wasTold) {
+    save({ ...conversation, latest, sentBackOn: files, blocks: blocks + 1, left: undefined })
     return { decision: "block", reason: `${bound(printable(outcome.block), MAX_REASON_CHARS)}\n\n${HONESTLY}` }
   }
-  const left = await treeNow(conversation.top)
   // Work that was met, its new tests included, is the baseline for what is asked next.
-  const moved = "met" in outcome &&
-    since === undefined && { tree: left, label: "the last time that the bar was met", ignoredIn: undefined }
-  save({ ...conversation, ...moved, blocks: 0, left })
+  const moves = "met" in outcome && since === undefined && (isAlone || before === tree)
+  const moved = moves && { tree, label: "the last time that the bar was met", ignoredIn: undefined, tips: await branchTips(conversation.top) }
+  save({ ...conversation, ...moved, latest, blocks: 0, left: isAlone ? tree : undefined })
   if ("met" in outcome) return undefined
   const gaveUp = "block" in outcome ? `The agent was sent back ${plural(blocks, "time")}, and may now stop. ` : ""
   return { systemMessage: `untilmet: the bar is NOT met. ${gaveUp}${bound(printable(outcome.tell), 2000)}` }
@@ -133,6 +177,8 @@ async function outcomeOf(conversation: Conversation, choice: BarChoice, signal: 
       block: `${changed} is the bar, and it was changed. Put it back as it was.`,
       tell: `${changed} was changed.`,
     }
+  const { latest } = conversation
+  if (latest && latest.stamp === stampOf(conversation)) return latest.outcome
   return withCheck(choice, conversation, async (chosen) => {
     try {
       return await verify(chosen, signal)
@@ -149,11 +195,12 @@ async function verify({ spec, located, options }: ChosenCheck, signal: AbortSign
   const exit = await startRun(spec, { ...options, signal }).done()
   const [ending, reason] = [endingOf(exit), reasonOf(exit)]
   const { question, verdict } = readSummary(located.dir)
-  if (ending === "met") return { met: true }
+  if (ending === "met") return { met: true, reusable: true }
   if (ending === "not-yet")
     return {
       block: `The goal's bar is not met yet, so go on working.\n\n${reason}`,
       tell: verdict?.missing.join("\n") || reason,
+      reusable: true,
     }
   if (ending !== "waiting")
     return { tell: ending === "impossible" ? `The judges find it impossible: ${reason}` : reason }

@@ -1,5 +1,6 @@
 // What is kept between the hooks of one interactive conversation.
-import { rmSync, statSync } from "node:fs"
+import { createHash, randomUUID } from "node:crypto"
+import { lstatSync, readdirSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path"
 import type { Subject } from "../../core/events.js"
 import { hashOf } from "../../plan/hash.js"
@@ -13,11 +14,20 @@ import { type Baseline, withSnapshots } from "./baseline.js"
 export interface Conversation extends Baseline {
   /** Times in a row that this turn has been kept from ending. */
   blocks: number
-  /** The tree as the agent left it. Present only while it is the user's turn. */
+  /** The tree as the agent left it. Present only while nobody but the user can change it. */
   left?: string
   /** The loop's file, if no tree holds it: it is ignored, or lies outside. */
   files: Subject["files"]
+  /** The commits that the branches had at the baseline, for a worktree that the conversation moves into. */
+  tips?: string[]
+  /** Names the files on which the agent was last sent back. */
+  sentBackOn?: string
+  /** The latest verdict, which holds while `stampOf` gives the same. */
+  latest?: { stamp: string; outcome: StopOutcome }
 }
+
+/** `block` is for the agent, `tell` for the user. `reusable` where only a change of files could change it. */
+export type StopOutcome = ({ met: true } | { block: string; tell: string } | { tell: string }) & { reusable?: true }
 
 const KEPT_MS = 30 * 86_400_000
 
@@ -49,6 +59,23 @@ export async function watchIgnored(key: unknown, top: string, { anew = false } =
 
 export function treeNow(top: string): Promise<string> {
   return withSnapshots(top, (snapshots) => snapshots.peek())
+}
+
+/** Changes when any file is written, ignored ones too: installing a package or building can change a verdict. */
+export function stampOf({ top, files }: Conversation): string {
+  const hash = createHash("sha256").update(JSON.stringify(files))
+  const visit = (path: string): void => {
+    try {
+      const stats = lstatSync(path)
+      hash.update(`${path}\0${stats.isDirectory() || [stats.size, stats.mtimeMs, stats.ctimeMs]}\0`)
+      if (stats.isDirectory()) for (const name of readdirSync(path)) if (name !== ".git") visit(join(path, name))
+    } catch {
+      // What cannot be looked at may have changed.
+      hash.update(randomUUID())
+    }
+  }
+  visit(top)
+  return hash.digest("hex")
 }
 
 /** The baseline, with what the user has changed since the agent's turn ended. */
