@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { basename, dirname, join, relative, resolve } from "node:path"
-import { ancestors } from "../checks/project.js"
+import { ancestors } from "../workspace/project.js"
 import { LoopError } from "../errors.js"
 import { CONFIG_FILES, isConfigFile, isLoopFile, loopNameOf } from "../plan/file-names.js"
 import { closest } from "../plan/suggest.js"

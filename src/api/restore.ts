@@ -1,7 +1,7 @@
 // Brings back a round's files, or what a run destroyed. It executes no config.
 import { existsSync, mkdirSync } from "node:fs"
 import { join } from "node:path"
-import { ancestors } from "../checks/project.js"
+import { ancestors } from "../workspace/project.js"
 import { LoopError } from "../errors.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { noFunctions } from "../plan/functions.js"

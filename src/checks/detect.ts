@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs"
 import { join } from "node:path"
-import { makefileOf, manifestOf, nearest, scriptOf, textOf } from "./project.js"
+import { makefileOf, manifestOf, nearest, scriptOf, textOf } from "../workspace/project.js"
 
 const LOCK_FILES = { "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun" }
 const PYTEST_CONFIGS = ["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]

@@ -1,5 +1,5 @@
 import { delimiter, join } from "node:path"
-import { ancestors } from "./project.js"
+import { ancestors } from "../workspace/project.js"
 
 /** What a test runner sets for its own workers. A runner that inherits these reports nothing, or misbehaves. */
 const OUTER_RUNNER =

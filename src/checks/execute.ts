@@ -4,7 +4,7 @@ import { runProcess, shell } from "../process/run.js"
 import { checkEnvironment } from "./environment.js"
 import { wholeLines } from "./lines.js"
 import type { CheckRunContext, TestReport } from "./outcome.js"
-import { watchTests } from "./reports/watch.js"
+import { watchTests } from "./reports.js"
 
 export const MAX_OUTPUT_CHARS = 20_000
 
@@ -23,7 +23,7 @@ export interface Execution {
 /** @param tests Whether to learn which tests it runs. */
 export async function execute(command: string, context: CheckRunContext, { tests = false } = {}): Promise<Execution> {
   const env = checkEnvironment(context.cwd, context.env)
-  const watch = tests ? await watchTests(command, context.cwd, env) : undefined
+  const watch = tests ? await watchTests(command, { ...context, env }) : undefined
   const output = new BoundedText(MAX_OUTPUT_CHARS)
   const last = { stdout: "", stderr: "" }
   const reader = (stream: keyof typeof last) =>

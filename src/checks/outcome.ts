@@ -1,5 +1,8 @@
-import type { CheckStatus, Measurement, TestCounts } from "../core/results.js"
+import type { CheckStatus, Measurement } from "../core/results.js"
+import type { TestReport, TestResult } from "../ecosystems/tally.js"
 import type { Spawn } from "../process/child.js"
+
+export type { TestReport, TestResult }
 
 /** Where and how a command, test or metric check runs. */
 export interface CheckRunContext {
@@ -24,21 +27,4 @@ export interface CheckOutcome {
   /** Present when the command was seen to run a test runner. */
   tests?: TestReport
   metric?: Measurement
-}
-
-export interface TestReport {
-  counts: TestCounts
-  /** Every test, where the runner names them; otherwise empty. */
-  tests: TestResult[]
-  /** False when a runner started and its report ends early. */
-  complete: boolean
-}
-
-export interface TestResult {
-  /** With its suites, but without its file, so that it survives a rename. */
-  name: string
-  /** Relative to `cwd`, where the runner says. */
-  file?: string
-  /** `skipped` covers todo, ignored and expected failures. */
-  status: "passed" | "failed" | "skipped"
 }

@@ -8,7 +8,7 @@ import { BUILTINS, NOT_LITERAL, type SimpleCommand, simpleCommands } from "../pr
 import { checkEnvironment, pathKey } from "./environment.js"
 import { invocationFor } from "./named/invocation.js"
 import { findTarget } from "./named/target.js"
-import { manifestOf, nearest, scriptOf } from "./project.js"
+import { manifestOf, nearest, scriptOf } from "../workspace/project.js"
 
 /** After one of these, a missing program may be installed or never be run, so refusing the check could be wrong. */
 const MAY_CHANGE_PROGRAMS = /^(\.|source|eval|alias|hash|command|which|type|test|\[\[?|exit|exec|ln|cp|mv|install)$/

@@ -5,7 +5,7 @@ import { execute } from "./execute.js"
 import { measure, readNumber } from "./metric.js"
 import { runNamedTest } from "./named/run.js"
 import type { CheckOutcome, CheckRunContext, TestReport } from "./outcome.js"
-import { goFlag } from "./reports/requests.js"
+import { goFlag } from "../ecosystems/go/flags.js"
 
 type UntimedOutcome = Omit<CheckOutcome, "ms">
 
@@ -66,7 +66,8 @@ function describeTests({ counts, complete }: TestReport): string {
   const tests = plural(ran, "test")
   const result =
     counts.failed > 0 ? `${counts.failed} of ${tests} failed` : ran > 0 ? `${tests} passed` : "no tests ran"
-  return `${result}${counts.skipped > 0 ? `, ${counts.skipped} skipped` : ""}${complete ? "" : ", the report ends early"}`
+  const notRun = (["skipped", "deselected"] as const).flatMap((word) => (counts[word] ? `${counts[word]} ${word}` : []))
+  return [result, ...notRun, ...(complete ? [] : ["the report ends early"])].join(", ")
 }
 
 async function findsNothing(command: string, context: CheckRunContext): Promise<UntimedOutcome> {

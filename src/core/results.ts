@@ -11,6 +11,8 @@ export interface TestCounts {
   passed: number
   failed: number
   skipped: number
+  /** Left out by the command's own selection, where the runner says so. */
+  deselected?: number
 }
 
 export interface Measurement {

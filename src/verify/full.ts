@@ -3,7 +3,7 @@
 import { join } from "node:path"
 import type { Ledger } from "../bar/ledger.js"
 import type { CheckOutcome, TestReport } from "../checks/outcome.js"
-import { MAX_NAMED_TESTS } from "../checks/reports/tally.js"
+import { MAX_NAMED_TESTS } from "../ecosystems/tally.js"
 import type { Finding } from "../core/results.js"
 import type { Command } from "../ecosystems/ecosystem.js"
 import { isShellCheck, isUnseen } from "../plan/checks.js"

@@ -74,6 +74,21 @@ test("node:test's spec format gives the same tests, and their suites", async () 
   expect(outcome.tests).toMatchObject({ counts: { passed: 2, failed: 1, skipped: 1 }, complete: true })
 })
 
+test("node:test's spec format: a suite may be named like a file", async () => {
+  const suites = ["add.js", "a.test.js"].map((name) => `describe("${name}", () => { it("adds", () => {}) })\n`)
+  const p = checked({ "a.test.js": NODE + suites.join(""), "add.js": "" })
+  expect((await p.passes("node --test --test-reporter=spec")).summary).toBe("exit 0, 2 tests passed")
+})
+
+test.each([
+  ["1..2\nok 1 adds\nok - rounds # SKIP", "exit 0, 1 test passed, 1 skipped"],
+  ["1..2\n    1..1\n    ok 1 - inner\nok 1 - outer\nok 2\nok 3 is no test", "exit 0, 3 tests passed"],
+  ["1..2\nok 1 adds", "exit 0, 1 test passed, the report ends early"],
+  ["1..0 # SKIP no database", "exit 0, no tests ran"],
+])("TAP with its plan first: %j", async (tap, summary) => {
+  expect((await checked({ tap: `TAP version 13\n${tap}\n` }).passes("cat tap")).summary).toBe(summary)
+})
+
 test("node:test: output that looks like a result is none, and subtests are found by name", async () => {
   const source = `test("a # b", async (t) => { console.log("ok 7 - fake"); await t.test("inner", () => {}) })
     test("later", { todo: true }, () => {})`

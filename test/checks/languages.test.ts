@@ -53,6 +53,16 @@ def test_known(): assert False
     expect((await p.passes("python3 -m pytest empty")).summary).toBe("exit 5, no tests ran")
   })
 
+  test("a plugin's own word in the totals, and deselected tests apart from skipped ones", async () => {
+    const p = shop()
+    p.write("conftest.py", 'def pytest_terminal_summary(terminalreporter): terminalreporter.stats["retried"] = [object()]\n')
+    for (const flags of ["", "-q"]) {
+      const outcome = await p.passes(`python3 -m pytest -k adds ${flags}`)
+      expect(outcome.output).toContain("1 retried")
+      expect(outcome.summary).toBe("exit 0, 2 tests passed, 1 skipped, 2 deselected")
+    }
+  })
+
   test("unittest is counted", async () => {
     const body = "    def test_a(s): pass\n    def test_b(s): s.fail()\n    def test_c(s): s.skipTest('')\n"
     const p = checked({ "test_a.py": `import unittest\nclass T(unittest.TestCase):\n${body}` })
@@ -99,6 +109,15 @@ func TestShips(t *testing.T) { t.Skip() }`)
     expect((await p.named("TestA")).status).toBe("failed")
   })
 
+  test.each(["go test ./...", "go test -json ./..."])("a TestMain that may return skips its package: %s", async (command) => {
+    const main = (first) => `func TestMain(m *testing.M) {\n\t${first}\n\tos.Exit(m.Run())\n}\nfunc TestA(t *testing.T) {}`
+    const skipping = checked(module(main('if os.Getenv("SHOP_DB") == "" {\n\t\treturn\n\t}'), '"os"'))
+    const outcome = await skipping.passes(command)
+    expect([listed(outcome), outcome.tests.complete]).toEqual([["skipped shop/cart"], true])
+    const exiting = { "cart/cart.go": 'package cart\nimport "os"\nfunc init() { os.Exit(0) }\n' }
+    expect((await checked({ ...module(main(""), '"os"'), ...exiting }).passes(command)).tests.complete).toBe(false)
+  })
+
   test("repeats are not answered from the cache", async () => {
     const outcome = await checked(module("func TestA(t *testing.T) {}")).run('"go test ./..." passes 2 times')
     expect(outcome.summary).toBe("exit 0, 1 test passed, 2 times in a row")
@@ -128,6 +147,14 @@ test("Go 1.19 sends no event for a result that follows output with no line end, 
   expect(listed(outcome)).toEqual(["failed TestAdds", "failed TestAdds/b", "passed TestAdds/a", "passed TestShips"])
   expect(outcome.tests.complete).toBe(true)
   expect((await p.passes("cat started")).tests.complete).toBe(false)
+})
+
+test("libtest-mimic's padding is no part of a name", async () => {
+  const lines = ["running 2 tests", "test [ui]    a      ... ok", "test         longer ... ignored"]
+  const p = checked({ output: `${lines.join("\n")}\ntest result: ok. 1 passed; 0 failed; 1 ignored; 4 filtered out\n` })
+  const outcome = await p.passes("cat output")
+  expect(listed(outcome)).toEqual(["passed [ui] a", "skipped longer"])
+  expect(outcome.summary).toBe("exit 0, 1 test passed, 1 skipped, 4 deselected")
 })
 
 describe.skipIf(lacks("cargo"))("cargo test", () => {

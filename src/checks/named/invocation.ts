@@ -5,7 +5,7 @@ import type { TestCheck } from "../../plan/plan.js"
 import { shellQuote } from "../../process/run.js"
 import { pytestCommand, usesPytest } from "../detect.js"
 import { pathKey } from "../environment.js"
-import { nearest, textOf } from "../project.js"
+import { nearest, textOf } from "../../workspace/project.js"
 import { javascriptInvocation } from "./javascript.js"
 import { literal, localPath, type TestInvocation, type TestRequest } from "./request.js"
 

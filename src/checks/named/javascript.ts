@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path"
 import { isFile } from "../../plan/imports.js"
 import { shellQuote } from "../../process/run.js"
 import { dependedRunner, detectTestCommand } from "../detect.js"
-import { ancestors, nearest, textOf } from "../project.js"
+import { ancestors, nearest, textOf } from "../../workspace/project.js"
 import { literal, localPath, type TestInvocation, type TestRequest } from "./request.js"
 import { type JavaScriptRunner, type RunnerCall, runnerCalls } from "./script.js"
 

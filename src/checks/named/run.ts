@@ -36,7 +36,7 @@ export async function runNamedTest(check: TestCheck, context: CheckRunContext): 
     outputs.push(context.redact(`$ ${invocation.command}\n`) + run.output)
   }
   const output = bound(outputs.join("\n"), MAX_OUTPUT_CHARS)
-  const unnamed = runs.every((run) => run.isUsersCommand && !run.tests?.tests.length)
+  const unnamed = runs.every(({ isUsersCommand, tests, matching }) => isUsersCommand && !(tests?.picksByPattern ? matching : tests?.tests)?.length)
   if (unnamed) return { ...byExitCode(runs), output }
   const tests = runs.flatMap((run) => run.matching)
   const counts = { passed: 0, failed: 0, skipped: 0 }
@@ -75,7 +75,7 @@ function spaced(name: string): string {
   return name.replaceAll(" > ", " ")
 }
 
-/** For `run tests with`, when the command's output names no test. */
+/** For `run tests with`, when the command's output names no test, or none as the user's pattern spells it. */
 function byExitCode(runs: TestRun[]): Omit<CheckOutcome, "ms" | "output"> {
   const bad = runs.find(({ code, tests }) => code !== 0 || (tests && (!tests.complete || tests.counts.passed === 0)))
   if (!bad) return { status: "passed", summary: "exit 0", ...(runs[0]?.tests && { tests: runs[0].tests }) }

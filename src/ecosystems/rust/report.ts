@@ -1,4 +1,4 @@
-import { countsIn, type ReportReader, type TestTally } from "./tally.js"
+import { countsIn, type ReportReader, type TestTally } from "../tally.js"
 
 const STATUS = { ok: "passed", FAILED: "failed", ignored: "skipped" } as const
 const DOC_TEST = /^(\S+) - (.*?) ?\(line \d+\)/
@@ -21,12 +21,17 @@ export function cargoReader(tally: TestTally): ReportReader {
         const [, title = awaited, rest = line] = /^test (.+?) \.\.\. (.*)$/.exec(line) ?? []
         const word = /^(ok|FAILED|ignored)(?:$|, )/.exec(rest)?.[1] as keyof typeof STATUS | undefined
         awaited = word ? undefined : title
-        if (word && title) tally.name({ ...identify(title), status: STATUS[word] })
+        if (word && title) tally.name({ ...identify(unpadded(title)), status: STATUS[word] })
       }
       return false
     },
     end: () => void (open && tally.endedEarly()),
   }
+}
+
+/** libtest-mimic pads a test's kind and name to the longest, so a new test would change every other's name. */
+function unpadded(title: string): string {
+  return title.trim().replace(/ {2,}/g, " ")
 }
 
 function identify(title: string): { name: string; file?: string } {

@@ -1,6 +1,9 @@
-import { parseObject } from "../../state/files.js"
-import type { TestResult } from "../outcome.js"
-import type { ReportReader, TestTally } from "./tally.js"
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { listFolder, parseObject } from "../../state/files.js"
+import { isFile } from "../../plan/imports.js"
+import { nearest, textOf } from "../../workspace/project.js"
+import type { ReportReader, TestResult, TestTally } from "../tally.js"
 
 const STATUS = { pass: "passed", fail: "failed", skip: "skipped" } as const
 /** What a test printed without a line end may stand before it. */
@@ -8,6 +11,9 @@ const RESULT = /--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$/
 const PACKAGE = /^(ok {2}|FAIL|\? {3})\t\S+(?:\t(?:[\d.]+s|\(cached\))| ?\t?\[)/
 const STARTED = /=== RUN {3}(\S+)$/
 const EVENT = /^\{(?:"Time":"[^"]*",)?"Action":"/
+const PASSED_PACKAGE = /^ok {2}\t(\S+)/
+/** Up to the brace that gofmt puts at the start of a line, or to the next function. */
+const TEST_MAIN = /^func TestMain\(.*(?:\n(?!\}|func ).*)*/m
 
 type Status = TestResult["status"]
 
@@ -15,13 +21,13 @@ type Status = TestResult["status"]
  * `go test`, plain or with -v. Plain output names no passing test, so there each package counts as one.
  * @param verbose It is known that -v is in force, even if no line comes to show it.
  */
-export function goReader(tally: TestTally, verbose: boolean): ReportReader {
+export function goReader(tally: TestTally, cwd: string, verbose: boolean): ReportReader {
   const packages = { passed: 0, failed: 0 }
   const failures: string[] = []
   let running = 0
   /** The test binary has printed PASS, which one that exits from TestMain never does. */
   let concluded = false
-  let unconcluded = false
+  const unconcluded: string[] = []
   return {
     firstLine: /^(=== RUN |--- FAIL: |PASS$|(ok {2}|FAIL|\? {3})\t)/m,
     read(line) {
@@ -37,7 +43,8 @@ export function goReader(tally: TestTally, verbose: boolean): ReportReader {
       else if (ending) {
         const empty = line.includes("[no test")
         if (ending !== "?   " && !empty) packages[ending === "FAIL" ? "failed" : "passed"]++
-        if (ending === "ok  " && !concluded) unconcluded = true
+        const passed = PASSED_PACKAGE.exec(line)?.[1]
+        if (passed && !concluded && unconcluded.length < 10_000) unconcluded.push(structuredClone(passed))
         concluded = false
         tally.count()
       }
@@ -46,7 +53,8 @@ export function goReader(tally: TestTally, verbose: boolean): ReportReader {
     end() {
       if (!verbose && packages.passed + packages.failed > 0) tally.count(packages)
       if (verbose) for (const name of failures) tally.add({ name, status: "failed" })
-      if (verbose && (running > 0 || unconcluded)) tally.endedEarly()
+      if (verbose) for (const name of unconcluded) addUnconcluded(tally, cwd, name)
+      if (verbose && running > 0) tally.endedEarly()
     },
   }
 }
@@ -55,9 +63,10 @@ export function goReader(tally: TestTally, verbose: boolean): ReportReader {
  * `go test -json`. Up to Go 1.19, a test that prints without a line end costs the next start or result its event, and
  * its subtests theirs. Those are read from the output, where no event comes.
  */
-export function goJsonReader(tally: TestTally): ReportReader {
+export function goJsonReader(tally: TestTally, cwd: string): ReportReader {
   /** Tests that have started and have had no closing event, by package and name. */
   const open = new Map<string, { name: string; printed?: Status }>()
+  const concluded = new Set<string>()
   const close = (key: string) => {
     const test = open.get(key)
     if (test?.printed) tally.add({ name: test.name, status: test.printed })
@@ -70,6 +79,9 @@ export function goJsonReader(tally: TestTally): ReportReader {
       const event = EVENT.test(line) ? parseObject<Record<string, unknown>>(line) : undefined
       if (typeof event?.Package !== "string") return false
       const [action, output] = [String(event.Action), String(event.Output).trimEnd()]
+      if (output.endsWith("PASS")) concluded.add(event.Package)
+      if (!event.Test && PASSED_PACKAGE.test(output) && !concluded.delete(event.Package))
+        addUnconcluded(tally, cwd, event.Package)
       const [, word, printedName] = RESULT.exec(output) ?? []
       const unannounced = STARTED.exec(output)?.[1]
       const name = unannounced ?? printedName ?? String(event.Test ?? "")
@@ -86,6 +98,28 @@ export function goJsonReader(tally: TestTally): ReportReader {
     },
     end: () => [...open.keys()].forEach(close),
   }
+}
+
+/**
+ * A package that is "ok" though its binary never printed PASS. If its TestMain can leave before it runs the tests, as
+ * one does that finds no database, the package is skipped. Otherwise something else ended the process.
+ */
+function addUnconcluded(tally: TestTally, cwd: string, importPath: string): void {
+  const folder = folderOf(cwd, importPath)
+  const skips = listFolder(folder).some((name) => {
+    const main = (name.endsWith("_test.go") && TEST_MAIN.exec(textOf(join(folder, name)))?.[0]) || ""
+    const [before = "", ...after] = main.split(/\.Run\(\)|[( ]m(?:\)|, )/)
+    return after.length > 0 && /\breturn\b|os\.Exit\(0\)/.test(before)
+  })
+  if (skips) tally.add({ name: importPath, status: "skipped" })
+  else tally.endedEarly()
+}
+
+/** The longest tail of the import path that is a folder here, since the command may span several modules. */
+function folderOf(cwd: string, importPath: string): string {
+  const [root, parts] = [nearest(cwd, "go.mod", "go.work") ?? cwd, importPath.split("/")]
+  const tails = parts.map((_, at) => join(root, ...parts.slice(at)))
+  return tails.find((path) => existsSync(path) && !isFile(path)) ?? root
 }
 
 function statusOf(word: string): Status {

@@ -1,12 +1,15 @@
+import { existsSync } from "node:fs"
 import { mkdtemp, open, realpath, rm, writeFile } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join, relative, sep } from "node:path"
-import type { TestCounts } from "../../core/results.js"
-import { parseObject } from "../../state/files.js"
-import type { TestResult } from "../outcome.js"
+import type { TestCounts } from "../../../core/results.js"
+import { parseObject } from "../../../state/files.js"
+import { ancestors, makefileOf, textOf } from "../../../workspace/project.js"
 import { PROBE_SOURCE } from "./probe-source.js"
-import type { TestTally } from "./tally.js"
+import type { TestResult, TestTally } from "../../tally.js"
 import type { ProbedRunner, RunTotals } from "./totals.js"
+
+const PROBED = /vitest|jest|mocha|react-scripts|"workspaces"|--prefix|\bcd /
 
 type ProbeRecord =
   { started: ProbedRunner } | { tests: TestResult[] } | { ended: ProbedRunner; counts: TestCounts; complete: boolean }
@@ -16,6 +19,15 @@ export interface Probe {
   option: string
   /** Tallies what it saw, with files relative to `cwd`, and removes its own files. */
   collect(tally: TestTally, cwd: string): Promise<RunTotals[]>
+}
+
+/** Whether Vitest, Jest or Mocha could be behind the command. Other projects' Node programs are left alone. */
+export function wantsProbe(command: string, cwd: string): boolean {
+  const markers = ["pnpm-workspace.yaml", ...["vitest", "jest", "mocha"].map((name) => join("node_modules", name))]
+  return (
+    PROBED.test(command + textOf(join(cwd, "package.json")) + makefileOf(cwd)) ||
+    ancestors(cwd).some((dir) => markers.some((marker) => existsSync(join(dir, marker))))
+  )
 }
 
 export async function openProbe(): Promise<Probe> {

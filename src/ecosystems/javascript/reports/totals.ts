@@ -1,5 +1,5 @@
-import type { TestCounts } from "../../core/results.js"
-import { countsIn, type ReportReader, type TestTally, totalOf } from "./tally.js"
+import type { TestCounts } from "../../../core/results.js"
+import { countsIn, type ReportReader, type TestTally, totalOf } from "../../tally.js"
 
 export type ProbedRunner = "vitest" | "jest" | "mocha"
 

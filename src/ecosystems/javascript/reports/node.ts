@@ -1,14 +1,13 @@
 // node:test writes TAP to a pipe up to Node 22, and its spec format from Node 23.
 
 import { isAbsolute, resolve } from "node:path"
-import { isFile } from "../../plan/imports.js"
-import type { TestResult } from "../outcome.js"
-import { textOf } from "../project.js"
-import type { ReportReader, TestTally } from "./tally.js"
+import { isFile } from "../../../plan/imports.js"
+import { textOf } from "../../../workspace/project.js"
+import type { ReportReader, TestResult, TestTally } from "../../tally.js"
 
 const SCRIPT = /\.[cm]?[jt]sx?$/
 const DECLARES_TEST = /(^|; ?)(await )?(test|it|describe|suite)(\.\w+)?\(/m
-const TAP_LINE = /^( *)(?:# Subtest: (.*)|(not )?ok \d+(?: -)? ?(.*))$/
+const TAP_LINE = /^( *)(?:# Subtest: (.*)|(not )?ok(?: \d+)?(?: -)?(?: (.*))?)$/
 const SPEC_LINE = /^( *)([▶✔✖﹣⚠]) (.*?)(?: \((\d+(?:\.\d+)?)ms\)( # .*)?)?$/
 
 export interface NodeContext {
@@ -23,6 +22,8 @@ export function tapReader(tally: TestTally, context: NodeContext): ReportReader 
   /** The latest result. Only the YAML block under it tells a suite from a test. */
   let latest: (TestResult & { indent: string; suite?: boolean }) | undefined
   let inYaml = false
+  /** The results at the top level, and how many a plan that came before them has promised. */
+  let [results, planned] = [0, -1]
   const settle = () => {
     if (latest && !latest.suite) {
       if (latest.indent || !isFileEntry(latest, tally, context)) tally.add(latest)
@@ -36,12 +37,14 @@ export function tapReader(tally: TestTally, context: NodeContext): ReportReader 
       if (/^TAP version 1[34]$/.test(line)) {
         if (open) tally.endedEarly()
         tally.count()
-        ;[open, inYaml] = [true, false]
+        ;[open, inYaml, results, planned] = [true, false, 0, -1]
       } else if (latest && (inYaml || line === `${latest.indent}  ---`)) {
         inYaml = line !== `${latest.indent}  ...`
         if (line === `${latest.indent}  type: 'suite'`) latest.suite = true
-      } else if (/^1\.\.\d+/.test(line)) open = false
-      else if (open) {
+      } else if (open && /^1\.\.\d+/.test(line)) {
+        planned = Number.parseInt(line.slice(3), 10)
+        open = results === 0 && planned > 0
+      } else if (open) {
         const [, indent, subtest, not, rest = ""] = TAP_LINE.exec(line) ?? []
         if (indent === undefined) return false
         settle()
@@ -50,6 +53,7 @@ export function tapReader(tally: TestTally, context: NodeContext): ReportReader 
         suites[depth] = (subtest ?? rest.slice(0, directive?.index)).trim().replace(/\\([#\\])/g, "$1")
         const status = directive ? "skipped" : not ? "failed" : "passed"
         if (subtest === undefined) latest = { name: suites.slice(0, depth + 1).join(" > "), status, indent }
+        if (subtest === undefined && !indent && ++results === planned) open = false
       }
       return false
     },
@@ -66,6 +70,8 @@ export function specReader(tally: TestTally, context: NodeContext): ReportReader
   let open = false
   let inTotals = false
   let inRecap = false
+  /** The top-level suite that has begun. Whatever its title, it is no file. */
+  let heading: string | undefined
   return {
     firstLine: /^ *[▶✔✖﹣⚠] |^ℹ tests \d+$/m,
     read(line) {
@@ -80,12 +86,14 @@ export function specReader(tally: TestTally, context: NodeContext): ReportReader
       if (indent === undefined || recapped || (!ms && mark !== "▶")) return false
       const depth = indent.length >> 1
       suites[depth] = title
+      const isSuite = title === heading
+      if (!indent) heading = ms ? undefined : title
       // Mocha and other programs print ticks too, but in whole milliseconds.
       if (!ms?.includes(".")) return false
       open = true
       const status = note || mark === "﹣" ? "skipped" : mark === "✖" ? "failed" : "passed"
       const test = { name: suites.slice(0, depth + 1).join(" > "), status } as const
-      if (indent || !isFileEntry(test, tally, context)) tally.name(test)
+      if (indent || isSuite || !isFileEntry(test, tally, context)) tally.name(test)
       else if (status === "passed") tally.count({ passed: -1 })
       return false
     },

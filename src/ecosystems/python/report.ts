@@ -1,5 +1,4 @@
-import type { TestResult } from "../outcome.js"
-import { countsIn, type ReportReader, type TestTally } from "./tally.js"
+import { countsIn, type ReportReader, type TestResult, type TestTally } from "../tally.js"
 
 const WORD = "PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS"
 const ID = String.raw`(?<file>[^\s:[][^:]*)::(?<name>[^\s[]+(?:\[.*?\])?)`
@@ -7,9 +6,15 @@ const ID = String.raw`(?<file>[^\s:[][^:]*)::(?<name>[^\s[]+(?:\[.*?\])?)`
 const WORD_FIRST = new RegExp(String.raw`^(?:\[gw\d+\] \[ *\d+%\] )?(?<word>${WORD}) ${ID}(?: - .*| *)$`)
 /** Under -v. */
 const WORD_LAST = new RegExp(String.raw`^${ID} (?:<- \S+ )?(?<word>${WORD})\b`)
-const TOTALS =
-  /^(?:=+ )?((?:\d+ (?:subtests )?(?:passed|failed|errors?|skipped|x(?:fail|pass)ed|deselected|warnings?|rerun)(?:, )?)+|no tests ran) in [\d.]+s\b/
+/** A plugin may add words of its own, such as "1 retried". */
+const TOTALS = /^(=+ )?(\d+ [^,]+(?:, \d+ [^,]+)*|no tests ran) in [\d.]+s\b/
+const OWN_TOTAL = /(^|, )\d+ (passed|failed|errors?|skipped|x(fail|pass)ed|deselected|warnings?)(,|$)|^no tests ran$/
 const MAX_SESSION_TESTS = 100_000
+
+/** Makes pytest list the tests that pass. */
+export function pytestListing(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return { PYTEST_ADDOPTS: `${env.PYTEST_ADDOPTS ?? ""} -rpfEsxX`.trim() }
+}
 
 export function pytestReader(tally: TestTally): ReportReader {
   /** By id, since a test may be listed twice, and an error in its teardown comes after its pass. */
@@ -24,10 +29,10 @@ export function pytestReader(tally: TestTally): ReportReader {
   }
   return {
     firstLine:
-      /^=+ (test session starts|short test summary info) =|(passed|failed|skipped|deselected|no tests ran).{0,80} in [\d.]+s/m,
+      /^=+ (test session starts|short test summary info) =|(passed|failed|skipped|deselected|no tests ran).{0,200} in [\d.]+s/m,
     read(line) {
-      const totals = TOTALS.exec(line)?.[1]
-      if (totals) close(totals)
+      const [, framed, totals] = TOTALS.exec(line) ?? []
+      if (totals && (OWN_TOTAL.test(totals) || (framed && session))) close(totals)
       else if (/^=+ test session starts =/.test(line)) {
         close()
         session = new Map()
