@@ -8,6 +8,7 @@ import {
   type Conversation,
   forgetOldConversations,
   readConversation,
+  releaseIgnored,
   type StopOutcome,
   stampOf,
   treeNow,
@@ -83,6 +84,7 @@ async function answerTo(input: HookInput, given: BarChoice, settings: HookSettin
   if (event === "Stop") {
     const reply = await stop(conversation, input, choice, settings, (next) => writeConversation(key, next))
     if (reply && "decision" in reply) await watchIgnored(key, conversation.top)
+    else await releaseIgnored(conversation)
     return reply
   }
   if (event === "SessionStart" && known) return undefined

@@ -57,6 +57,11 @@ export async function watchIgnored(key: unknown, top: string, { anew = false } =
   return dir
 }
 
+/** A check ends the watch by itself. A turn that ends on a reused verdict has had none. */
+export async function releaseIgnored({ top, ignoredIn }: Conversation): Promise<void> {
+  if (ignoredIn) await withSnapshots(top, (snapshots) => new IgnoredRecord(snapshots, ignoredIn).release())
+}
+
 export function treeNow(top: string): Promise<string> {
   return withSnapshots(top, (snapshots) => snapshots.peek())
 }
