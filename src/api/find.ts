@@ -2,7 +2,6 @@
 
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { basename, dirname, join, relative, resolve } from "node:path"
-import { ancestors } from "../workspace/project.js"
 import { LoopError } from "../errors.js"
 import { CONFIG_FILES, isConfigFile, isLoopFile, loopNameOf } from "../plan/file-names.js"
 import { closest } from "../plan/suggest.js"
@@ -12,6 +11,7 @@ import { listFolder, readJson } from "../state/files.js"
 import type { Identity } from "../state/identity.js"
 import { FILES, loopDir, loopId, loopsDir, realFolder } from "../state/paths.js"
 import { readSummary, tryReadSummary } from "../state/status.js"
+import { ancestors } from "../workspace/project.js"
 
 export interface Located {
   /** The project folder's real path. */

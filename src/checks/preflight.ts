@@ -5,10 +5,10 @@ import { LoopError } from "../errors.js"
 import type { ShellCheck } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
 import { BUILTINS, NOT_LITERAL, type SimpleCommand, simpleCommands } from "../process/shell-syntax.js"
+import { manifestOf, nearest, scriptOf } from "../workspace/project.js"
 import { checkEnvironment, pathKey } from "./environment.js"
 import { invocationFor } from "./named/invocation.js"
 import { findTarget } from "./named/target.js"
-import { manifestOf, nearest, scriptOf } from "../workspace/project.js"
 
 /** After one of these, a missing program may be installed or never be run, so refusing the check could be wrong. */
 const MAY_CHANGE_PROGRAMS = /^(\.|source|eval|alias|hash|command|which|type|test|\[\[?|exit|exec|ln|cp|mv|install)$/

@@ -1,11 +1,11 @@
 import { plural } from "../core/limits.js"
+import { goFlag } from "../ecosystems/go/flags.js"
 import { messageOf } from "../errors.js"
 import type { CommandCheck, MetricCheck, ShellCheck } from "../plan/plan.js"
 import { execute } from "./execute.js"
 import { measure, readNumber } from "./metric.js"
 import { runNamedTest } from "./named/run.js"
 import type { CheckOutcome, CheckRunContext, TestReport } from "./outcome.js"
-import { goFlag } from "../ecosystems/go/flags.js"
 
 type UntimedOutcome = Omit<CheckOutcome, "ms">
 

@@ -122,7 +122,8 @@ function lossLine({ what, how, save, restored }: Receipt["lost"][number], { id }
 
 function checkLine({ check, status, summary, tests, metric }: ReceiptCheck): string {
   const details = [
-    tests && `tests: ${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped${tests.deselected ? `, ${tests.deselected} deselected` : ""}`,
+    tests &&
+      `tests: ${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped${tests.deselected ? `, ${tests.deselected} deselected` : ""}`,
     metric &&
       `value ${metric.value}${metric.samples.length > 1 ? `, spread ${metric.spread} over ${metric.samples.length} runs` : ""}`,
     status !== "passed" && summary && span(summary),

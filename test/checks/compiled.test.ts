@@ -6,7 +6,8 @@ describe("JUnit's XML files", () => {
   const report = (cases: string) => `<?xml version="1.0"?>\n<testsuite name="shop.CartTest">${cases}</testsuite>\n`
   const ADDS = '<testcase name="adds()" classname="shop.CartTest"/>'
   const RESULTS = "app/build/test-results/test"
-  const writing = (text: string) => checked({ "settings.gradle": "", new: text, [`${RESULTS}/TEST-Old.xml`]: report(ADDS) })
+  const writing = (text: string) =>
+    checked({ "settings.gradle": "", new: text, [`${RESULTS}/TEST-Old.xml`]: report(ADDS) })
   const WRITE = `cp new ${RESULTS}/TEST-New.xml`
 
   test("only those that this run wrote are read, whatever their dates", async () => {
@@ -30,7 +31,8 @@ describe("JUnit's XML files", () => {
 
   test.skipIf(lacks("junit"))("Maven", { timeout: 180_000 }, async () => {
     // Debian's repository holds one release of each plugin, under the numbers that its Maven asks for.
-    const junit = "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency>"
+    const junit =
+      "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency>"
     const p = checked({
       "pom.xml": `<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
         <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
@@ -72,7 +74,11 @@ test.skipIf(lacks("ctest"))("CTest", async () => {
   expect((await p.passes("cd build && ctest -R ships")).summary).toMatch(/no tests ran, 1 skipped$/)
   expect((await p.passes("cd build && ctest | head -4")).tests.complete).toBe(false)
   const named = async (name) => (await p.named(name, "cd build && ctest -R {name}")).status
-  expect([await named("^cart.*s$"), await named("absent"), await named("later")]).toEqual(["passed", "failed", "failed"])
+  expect([await named("^cart.*s$"), await named("absent"), await named("later")]).toEqual([
+    "passed",
+    "failed",
+    "failed",
+  ])
 })
 
 test.skipIf(lacks("googletest"))("GoogleTest", { timeout: 120_000 }, async () => {

@@ -55,7 +55,10 @@ def test_known(): assert False
 
   test("a plugin's own word in the totals, and deselected tests apart from skipped ones", async () => {
     const p = shop()
-    p.write("conftest.py", 'def pytest_terminal_summary(terminalreporter): terminalreporter.stats["retried"] = [object()]\n')
+    p.write(
+      "conftest.py",
+      'def pytest_terminal_summary(terminalreporter): terminalreporter.stats["retried"] = [object()]\n',
+    )
     for (const flags of ["", "-q"]) {
       const outcome = await p.passes(`python3 -m pytest -k adds ${flags}`)
       expect(outcome.output).toContain("1 retried")
@@ -109,14 +112,18 @@ func TestShips(t *testing.T) { t.Skip() }`)
     expect((await p.named("TestA")).status).toBe("failed")
   })
 
-  test.each(["go test ./...", "go test -json ./..."])("a TestMain that may return skips its package: %s", async (command) => {
-    const main = (first) => `func TestMain(m *testing.M) {\n\t${first}\n\tos.Exit(m.Run())\n}\nfunc TestA(t *testing.T) {}`
-    const skipping = checked(module(main('if os.Getenv("SHOP_DB") == "" {\n\t\treturn\n\t}'), '"os"'))
-    const outcome = await skipping.passes(command)
-    expect([listed(outcome), outcome.tests.complete]).toEqual([["skipped shop/cart"], true])
-    const exiting = { "cart/cart.go": 'package cart\nimport "os"\nfunc init() { os.Exit(0) }\n' }
-    expect((await checked({ ...module(main(""), '"os"'), ...exiting }).passes(command)).tests.complete).toBe(false)
-  })
+  test.each(["go test ./...", "go test -json ./..."])(
+    "a TestMain that may return skips its package: %s",
+    async (command) => {
+      const main = (first) =>
+        `func TestMain(m *testing.M) {\n\t${first}\n\tos.Exit(m.Run())\n}\nfunc TestA(t *testing.T) {}`
+      const skipping = checked(module(main('if os.Getenv("SHOP_DB") == "" {\n\t\treturn\n\t}'), '"os"'))
+      const outcome = await skipping.passes(command)
+      expect([listed(outcome), outcome.tests.complete]).toEqual([["skipped shop/cart"], true])
+      const exiting = { "cart/cart.go": 'package cart\nimport "os"\nfunc init() { os.Exit(0) }\n' }
+      expect((await checked({ ...module(main(""), '"os"'), ...exiting }).passes(command)).tests.complete).toBe(false)
+    },
+  )
 
   test("repeats are not answered from the cache", async () => {
     const outcome = await checked(module("func TestA(t *testing.T) {}")).run('"go test ./..." passes 2 times')

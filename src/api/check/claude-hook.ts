@@ -18,11 +18,11 @@ import {
 } from "../../run/check/conversation.js"
 import { treeOfBar } from "../../run/check/prepare.js"
 import { branchTips, otherWorktree, startOf } from "../../run/check/worktree.js"
-import { inTree } from "../../workspace/names.js"
-import { realPath } from "../../workspace/repository.js"
 import { startRun } from "../../run/start.js"
 import { readSummary } from "../../state/status.js"
 import { changedFiles, subjectOf } from "../../state/subject.js"
+import { inTree } from "../../workspace/names.js"
+import { realPath } from "../../workspace/repository.js"
 import { LoopBusy, LoopError } from "../basics.js"
 import { locate } from "../find.js"
 import { bound, createRedactor, printable } from "../text.js"
@@ -165,7 +165,12 @@ async function stop(
   }
   // Work that was met, its new tests included, is the baseline for what is asked next.
   const moves = "met" in outcome && since === undefined && (isAlone || before === tree)
-  const moved = moves && { tree, label: "the last time that the bar was met", ignoredIn: undefined, tips: await branchTips(conversation.top) }
+  const moved = moves && {
+    tree,
+    label: "the last time that the bar was met",
+    ignoredIn: undefined,
+    tips: await branchTips(conversation.top),
+  }
   save({ ...conversation, ...moved, latest, blocks: 0, left: isAlone ? tree : undefined })
   if ("met" in outcome) return undefined
   const gaveUp = "block" in outcome ? `The agent was sent back ${plural(blocks, "time")}, and may now stop. ` : ""

@@ -36,7 +36,10 @@ export async function runNamedTest(check: TestCheck, context: CheckRunContext): 
     outputs.push(context.redact(`$ ${invocation.command}\n`) + run.output)
   }
   const output = bound(outputs.join("\n"), MAX_OUTPUT_CHARS)
-  const unnamed = runs.every(({ isUsersCommand, tests, matching }) => isUsersCommand && !(tests?.picksByPattern ? matching : tests?.tests)?.length)
+  const unnamed = runs.every(
+    ({ isUsersCommand, tests, matching }) =>
+      isUsersCommand && !(tests?.picksByPattern ? matching : tests?.tests)?.length,
+  )
   if (unnamed) return { ...byExitCode(runs), output }
   const tests = runs.flatMap((run) => run.matching)
   const counts = { passed: 0, failed: 0, skipped: 0 }

@@ -1,7 +1,7 @@
 import { basename } from "node:path"
 import { type SimpleCommand, simpleCommands } from "../../process/shell-syntax.js"
-import { packageManager } from "../detect.js"
 import { scriptOf } from "../../workspace/project.js"
+import { packageManager } from "../detect.js"
 
 export type JavaScriptRunner = "node" | "vitest" | "jest" | "mocha"
 

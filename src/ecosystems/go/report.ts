@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { listFolder, parseObject } from "../../state/files.js"
 import { isFile } from "../../plan/imports.js"
+import { listFolder, parseObject } from "../../state/files.js"
 import { nearest, textOf } from "../../workspace/project.js"
 import type { ReportReader, TestResult, TestTally } from "../tally.js"
 

@@ -5,8 +5,8 @@ import { join, relative, sep } from "node:path"
 import type { TestCounts } from "../../../core/results.js"
 import { parseObject } from "../../../state/files.js"
 import { ancestors, makefileOf, textOf } from "../../../workspace/project.js"
-import { PROBE_SOURCE } from "./probe-source.js"
 import type { TestResult, TestTally } from "../../tally.js"
+import { PROBE_SOURCE } from "./probe-source.js"
 import type { ProbedRunner, RunTotals } from "./totals.js"
 
 const PROBED = /vitest|jest|mocha|react-scripts|"workspaces"|--prefix|\bcd /
