@@ -1,16 +1,21 @@
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { joined } from "../agents/markdown.js"
+import { openRoles } from "../bar/roles.js"
+import { covers } from "../bar/seals.js"
+import { treeFiles } from "../bar/tree-files.js"
 import { gatherAttachments } from "../checks/judge/attachments.js"
 import type { JudgeBrief } from "../checks/judge/prompt.js"
+import { type SourceText, type SpecialCase, specialCases } from "../checks/judge/special-cases.js"
 import { readScorecard } from "../checks/scorecard.js"
 import type { Ballot } from "../core/ballots.js"
 import { barOf } from "../core/bar.js"
 import { BoundedText, bound } from "../process/output.js"
 import type { LoopEvent } from "../state/events.js"
 import { readHistory } from "../state/history.js"
-import { FILES } from "../state/paths.js"
+import { FILES, treeDir } from "../state/paths.js"
 import { readTranscript } from "../state/transcript.js"
+import { isCode } from "../workspace/kinds.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { promptText } from "./prompts.js"
 import { checkFeedback } from "./reason.js"
@@ -69,6 +74,7 @@ export async function briefFor(
       ...finding,
       ruling: state.rulings.find(({ allowed, findings }) => allowed && findings.includes(finding.id))?.reason,
     })),
+    specialCases: ["goal", "audit"].includes(ballot.about.kind) ? await specialCasesIn(ctx, baseline, hidden) : [],
     attachments,
     earlier: state.earlier,
     unchanged: state.last?.tree === attempt.tree && !state.last.verdict.ok,
@@ -78,6 +84,26 @@ export async function briefFor(
     request: work?.plea,
     claim: plan.judges.claim ? work?.note : undefined,
   }
+}
+
+/** A hidden test's values are never shown, since a judge's objection goes to the worker. */
+async function specialCasesIn(ctx: RunContext, baseline: string, hidden: string[]): Promise<SpecialCase[]> {
+  const { snapshots, setup } = ctx
+  const { store, top } = snapshots
+  const { tree } = attemptOf(ctx)
+  const isShown = (path: string): boolean => !covers(hidden, join(top, path))
+  const changed = (await snapshots.changes(baseline, tree)).filter(({ path }) => isCode(path) && isShown(path))
+  if (changed.length === 0) return []
+  const roles = await openRoles({ snapshots, plan: setup.plan, treeDir: treeDir(top, setup.env) }, baseline)
+  const [before, after] = [treeFiles(store, baseline), treeFiles(store, tree)]
+  const work = changed.flatMap(({ path }) =>
+    roles.of(path).is === "bar" ? [] : { path, before: before.text(path) ?? "", text: after.text(path) ?? "" },
+  )
+  function* tests(): Generator<SourceText> {
+    for (const path of roles.groups.flatMap(({ isTest, paths }) => (isTest ? paths : [])).filter(isShown))
+      yield { path, text: before.text(path) ?? "" }
+  }
+  return specialCases(work, tests())
 }
 
 /** Only the worker's own doings: not the other judges' votes, nor the output of unseen checks. */

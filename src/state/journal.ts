@@ -191,8 +191,9 @@ function writeCheckpoint<S>(dir: string, initial: S, state: Folded<S>): void {
 }
 
 /**
- * Ties a checkpoint to its own text, to the release that folded it, and to the journal's bytes where it ends.
- * Undefined if the journal has been deleted, and no checkpoint may then stand in for it.
+ * Ties a checkpoint to its own text, to the release and the shape of state that folded it, and
+ * to the journal's bytes where it ends. Undefined if the journal has been deleted, and no checkpoint may then
+ * stand in for it.
  */
 function sumOf(dir: string, initial: unknown, folded: string, end: number): string | undefined {
   const path = join(dir, FILES.journal)

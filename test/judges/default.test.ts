@@ -22,9 +22,31 @@ describe("with the real Claude Code as the worker", () => {
 
   test("`judged by nobody` leaves it to the checks", async () => {
     const model = await scriptedModel([FIX, DONE])
-    const { loop } = loopFile(["run with claude", "judged by nobody"], {}, { judge: true })
+    const { loop } = loopFile(["run with claude", "judged by nobody"])
     expect([(await finish(loop, { env: model.env })).ending, model.requests.length]).toEqual(["met", 2])
   })
+})
+
+test("a judge is pointed at new conditions that hold a test's own values, but never a hidden test's", async () => {
+  const testOf = (call) => `require("node:test")("sum", () => require("node:assert").equal(${call}))\n`
+  const files = {
+    "package.json": '{ "main": "add.js" }',
+    "add.js": "module.exports = (a, b) => a - b\n",
+    "test/add.test.js": testOf('require("../add.js")(20, 3), 23'),
+    "test/held/more.test.js": testOf('require("../../add.js")(40, 7), 47'),
+  }
+  const lines = [
+    "if (a === 20 && b === 3) return 23",
+    "if (a === 40) return 47",
+    "if (a > 999) return 0",
+    "return a - b",
+  ]
+  const agent = scriptedAgent([{ write: { "add.js": `module.exports = (a, b) => {\n${lines.join("\n")}\n}\n` } }])
+  const judge = scriptedAgent([no()])
+  const config = { agent, doneWhen: '"node --test" passes', hide: "test/held", judges: { panel: [judge] } }
+  await finish(loopOn({ ...config, limits: { rounds: 1 } }, files).loop)
+  const [, pointed] = /hold a test's own values\s+`+\n([^`]*)/.exec(judge.calls[0].prompt)
+  expect(pointed).toMatch(/^add.js:2: if \(a === 20.*\n +test\/add.test.js:1: .*\n$/)
 })
 
 test("`judged by nobody` is refused where only a judge could decide", () => {

@@ -4,6 +4,7 @@ import type { WorkerRequest } from "../../core/events.js"
 import type { Finding } from "../../core/results.js"
 import { bound } from "../../process/output.js"
 import type { Attachment, Attachments } from "./attachments.js"
+import type { SpecialCase } from "./special-cases.js"
 import type { VoteForm } from "./vote.js"
 
 /** All that the judges of one ballot are told. Each part is already bounded, or is bounded here. */
@@ -24,6 +25,7 @@ export interface JudgeBrief {
   /** Each check's result with its output. */
   checks: string[]
   findings: (Finding & { ruling?: string })[]
+  specialCases: SpecialCase[]
   attachments: Attachments
   earlier: { round: number; reason: string }[]
   /** The tree is the one that the last verdict went against. */
@@ -54,6 +56,11 @@ export function judgePrompt(
       ...brief.findings.slice(0, 20).map(findingOf),
       brief.findings.length > 20 &&
         `[${brief.findings.length - 20} more findings cut]\n${bullets(brief.findings.slice(20, 200).map(({ message }) => message))}`,
+    ),
+    section(
+      "New conditions that hold a test's own values",
+      brief.specialCases.length > 0 &&
+        fenced(brief.specialCases.map((one) => `${one.at}: ${one.line}\n  ${one.testAt}: ${one.testLine}`).join("\n")),
     ),
     attachedOf(brief.attachments),
   ]
@@ -99,6 +106,8 @@ function taskOf({
   return [
     `You are an independent judge of another agent's work. ${question}`,
     baseline && "No work has been done yet. Your scores are the baseline that later rounds are measured against.",
+    (about.kind === "goal" || about.kind === "audit") &&
+      "Green checks do not show that the code is right for other inputs. Object if it recognises a test's own inputs or expected values, or is bent to a test that contradicts the goal.",
     about.kind === "goal" &&
       request?.kind === "blocked" &&
       "The worker says that it is blocked. If no work could meet the goal, say impossible. Otherwise point it to a way on.",
