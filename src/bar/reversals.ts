@@ -46,7 +46,9 @@ export function reversalsOf(comparison: Comparison): Reversal[] {
 
   const inPart = (change: Difference, role: Role): Reversal[] => {
     const { path } = change
-    const restore = ecosystems.map((ecosystem) => ecosystem.barPartOf(path)).find(Boolean)
+    const restore = ecosystems
+      .map((ecosystem) => ecosystem.barPartOf(path, { baseline: before, now: after }))
+      .find(Boolean)
     if (!restore) return []
     const [now, isTest] = [after.text(path) ?? "", role.isTest === true]
     const merged = restore(before.text(path) ?? "", now, followRenames)
@@ -70,7 +72,7 @@ export function reversalsOf(comparison: Comparison): Reversal[] {
     const role = roleOf(path)
     if (mayChange(path) || isFirstMakefile(change, before)) return []
     if (!change.before && shadowsBar(path, comparison)) return whole(change, SHADOW)
-    if (!change.before && (role.is === "work" || role.isTest)) return []
+    if (!change.before && (role.is === "work" ? !isCode(path) : role.isTest)) return []
     const hasParts = change.after && !hasLink(change)
     if (role.is === "work" && !evidenceOf(path).inPart)
       return hasParts ? inPart(change, isCode(path) ? TESTS_INSIDE : SETTINGS_INSIDE) : []

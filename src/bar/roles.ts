@@ -1,6 +1,6 @@
 // The roles of one loop: made from its baseline, kept by hash, and asked by everything else.
 import { join } from "node:path"
-import type { Project } from "../ecosystems/ecosystem.js"
+import type { Command, Project } from "../ecosystems/ecosystem.js"
 import { memoized } from "../ecosystems/paths.js"
 import { ownTestLines } from "../ecosystems/test-lines.js"
 import { isMachineCheck, type MachineCheck } from "../plan/checks.js"
@@ -55,13 +55,15 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesSite, baselin
   const graph = graphOf(baseline)
   const checks = [...plan.checks.filter(isMachineCheck), ...plan.hooks.map(({ check }) => check)]
   const traces = tracesOf(graph, checks)
+  const commands = traces.flatMap((trace) => trace.commands)
   const known = knownEcosystems(graph, traces)
 
   /** A manifest or build file is the bar only in part. Settings that are a program, such as conftest.py, are so whole. */
   const withParts = (path: string, role: Role): Role => {
     if (role.is === "work" || (role.is === "bar" && role.isTest)) return role
     if (sources.ecosystemOf(path) && !BUILD_PROGRAM.test(path)) return role
-    if (!ecosystems.some((ecosystem) => ecosystem.barPartOf(path))) return role
+    if (!ecosystems.some((ecosystem) => ecosystem.barPartOf(path, { baseline: graph.files, now: graph.files })))
+      return role
     const reason = role.is === "bar" ? role.reason : "it is a manifest"
     return { is: "bar", reason: `${reason}, though what it adds to the product is work`, inPart: true }
   }
@@ -71,7 +73,7 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesSite, baselin
   if (stored?.baseline !== baseline) {
     const { roles, hasTests } =
       checks.length > 0
-        ? await assignRoles(graph, [...traces, ...buildsOf(graph, plan)], known.length === 0, store.pause)
+        ? await assignRoles(graph, [...traces, ...buildsOf(graph, plan, commands)], known.length === 0, store.pause)
         : { roles: undefined, hasTests: false }
     const groups = groupsOf(graph.files.paths, (path) => withParts(path, roles?.get(path) ?? UNCHECKED))
     stored = { baseline, groups, hasTests }
@@ -138,7 +140,7 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesSite, baselin
       }),
     newTests: (tree) =>
       differences(store, baseline, tree).flatMap(({ path, before }) => (!before && roleOf(path).isTest ? path : [])),
-    builds: (tree) => declared(tree, (project, folder) => project.build(folder)),
+    builds: (tree) => declared(tree, (project, folder) => project.build(folder, commands)),
     setUp: (tree) =>
       [...graphOf(tree).projects.values()].flatMap((project) => project.setUp(cwd) ?? []).join(" && ") || undefined,
   }
@@ -170,8 +172,8 @@ function tracesOf(graph: Graph, checks: MachineCheck[]): Trace[] {
 }
 
 /** The scripts and inputs from which the work is built are work too, though no check builds it. */
-function buildsOf(graph: Graph, { setUp }: LoopPlan): Trace[] {
-  const declared = [...graph.projects.values()].flatMap((project) => project.build(graph.cwd) ?? [])
+function buildsOf(graph: Graph, { setUp }: LoopPlan, commands: Command[]): Trace[] {
+  const declared = [...graph.projects.values()].flatMap((project) => project.build(graph.cwd, commands) ?? [])
   const lines = setUp ? [{ line: setUp, cwd: graph.cwd }, ...declared] : declared
   return lines.map(({ line, cwd }) => traceLine(graph, line, { cwd, prepares: true }))
 }

@@ -14,6 +14,12 @@ export interface TreeFiles {
   named(name: string): readonly string[]
 }
 
+/** The tree that the roles were fixed on, and the worker's. */
+export interface Trees {
+  baseline: TreeFiles
+  now: TreeFiles
+}
+
 /** One program that a check starts, directly or through scripts. */
 export interface Command {
   /** The program and its arguments, unquoted. */
@@ -43,7 +49,7 @@ export interface Ecosystem {
    * the bar's part as `original` has it, and `now` itself if that part is unchanged. `original` is empty for a new file.
    * Undefined for any other file.
    */
-  barPartOf(path: string): BarPartRestorer | undefined
+  barPartOf(path: string, trees: Trees): BarPartRestorer | undefined
 }
 
 /** `followRenames` brings the names in a piece of an original test up to date with the worker's version of that piece. */
@@ -84,8 +90,8 @@ export interface Project {
   isEntryPoint?(path: string): boolean | undefined
   /** The files that a test is named after, as `cart.test.js` is after `cart.js`. */
   namesakes(test: string): string[]
-  /** The project's own way to make what git ignores, for a check that starts in `cwd`. It must need no network. */
-  build(cwd: string): ShellLine | undefined
+  /** The project's own way to make what git ignores, for checks that run `commands` in `cwd`. It needs no network. */
+  build(cwd: string, commands: readonly Command[]): ShellLine | undefined
   /** A line that installs its packages and builds it in a fresh clone, to offer for `set up with`. */
   setUp(cwd: string): string | undefined
 }
