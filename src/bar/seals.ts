@@ -1,8 +1,8 @@
 // The sealed bar: files that a worker may not change, and that are put back if it does.
 import { mkdirSync, rmSync } from "node:fs"
-import { basename, dirname, join, relative, sep } from "node:path"
+import { basename, dirname, join, relative, resolve, sep } from "node:path"
 import { LoopError } from "../errors.js"
-import { isUnseen } from "../plan/checks.js"
+import { describeCheck, isShellCheck, isUnseen } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan } from "../plan/plan.js"
@@ -16,6 +16,8 @@ import type { Entry } from "../workspace/store.js"
 import { differences, edited, filesOf, sameEntry } from "../workspace/trees.js"
 import { absolutePath, fromTop, matcher, wholePath } from "./globs.js"
 import type { Watching } from "./ledger.js"
+import { isNamedLikeBar, isNamedLikeCheck, isTestFolder } from "./names.js"
+import { OutwardLinks } from "./outward-links.js"
 
 /** Each is a mount in the sandbox. Protected files past this are guarded by being put back. */
 const MAX_MOUNTS = 200
@@ -40,10 +42,12 @@ export interface Breach {
 export class Seals {
   readonly protect: string[]
   private readonly place: { top: string; workspace: string }
+  private readonly links: OutwardLinks
   private readonly hashes = new Map<string, { stamp: string; entry: Entry }>()
 
   constructor(private readonly site: SealSite) {
     this.place = { top: site.snapshots.top, workspace: site.workspace }
+    this.links = new OutwardLinks(site.snapshots.store, this.place.top)
     this.protect = fromTop(this.place, site.spec.plan.protect)
   }
 
@@ -69,6 +73,7 @@ export class Seals {
       ...this.site.sealed,
       ...this.hidden(tree),
       ...whole,
+      ...this.linkedBar(tree),
       ...beside.map(({ path }) => join(this.place.top, path)),
     ]
     const paths = [...new Set(named.flatMap((path) => [path, realPath(path)]))]
@@ -146,6 +151,27 @@ export class Seals {
         ? sources.map((file) => absolutePath({ ...this.place, workspace: spec.root }, file))
         : []),
     ]
+  }
+
+  /** Where the bar's links lead, outside the tree. */
+  private linkedBar(tree: string): string[] {
+    const links = this.links.in(tree)
+    if (links.length === 0) return []
+    const { sealed, spec, workspace } = this.site
+    const { top } = this.place
+    const isProtected = matcher(this.protect)
+    const words = spec.plan.checks
+      .filter(isShellCheck)
+      .flatMap((check) => describeCheck(check).split(/[\s"'`=;&|()<>]+/))
+    const named = words.map((word) => resolve(workspace, word))
+    const isBar = (path: string): boolean =>
+      isProtected(path) || isNamedLikeBar(path) || isNamedLikeCheck(path) || covers(sealed, join(top, path))
+    return links.flatMap(({ path, target }) => {
+      const inside = statsOf(target)?.isDirectory() ? entriesOf(target).map(([name]) => `${path}/${name}`) : []
+      const run = named.filter((word) => covers([join(top, path)], word) && statsOf(realPath(word))?.isFile())
+      if (isBar(path) || isTestFolder(path)) return target
+      return [...inside.filter(isBar).map((file) => join(top, file)), ...run].map(realPath)
+    })
   }
 
   private async filesIn(paths: string[]): Promise<Map<string, Entry>> {

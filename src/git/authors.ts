@@ -3,14 +3,15 @@ import { statSync, utimesSync } from "node:fs"
 import { statsOf } from "../workspace/hashes.js"
 import { nameOf, onDisk, parentOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
-import { askGit, fieldsOf, type GitSite, runGit } from "../workspace/run-git.js"
+import { askGit, fieldsOf, type GitContext, runGit } from "../workspace/run-git.js"
 import type { Snapshots } from "../workspace/snapshots.js"
-import type { Entry } from "../workspace/store.js"
+import type { Entry, Store } from "../workspace/store.js"
 import { differences, fileAt, sameEntry } from "../workspace/trees.js"
-import type { Account } from "./commit.js"
+import type { UncommittedWork } from "./commit.js"
 import { changedSince, headOf } from "./commit.js"
+import { earlierFiles, type LoopChange } from "./earlier-work.js"
 
-interface Stored {
+interface AuthorsRecord {
   /** The tree as it was last accounted for. */
   tree: string
   /** The paths that the loop changed, each with what it was before. */
@@ -27,13 +28,13 @@ const BEAT_MS = 1000
 const AFTERLIFE_MS = 3 * BEAT_MS
 
 export class Authors {
-  private stored: Stored = { tree: "", loops: [], users: [], running: false }
+  private stored: AuthorsRecord = { tree: "", loops: [], users: [], running: false }
   /** Times at which the loop was not at work, in epoch milliseconds. */
   private idle: [start: number, end: number][] = []
   private beat?: NodeJS.Timeout
 
   constructor(
-    private readonly site: GitSite,
+    private readonly site: GitContext,
     private readonly file: string,
     private readonly snapshots: () => Promise<Snapshots>,
   ) {}
@@ -41,20 +42,35 @@ export class Authors {
   /**
    * Takes all that has changed since the last run as the user's, and returns the user's paths. `late`
    * are those that became so after a kill, which a worker that outlived the run may have written.
+   * `history` gives the loop's own changes, of which those made with no commits asked for have not been accounted for.
    */
-  async open(): Promise<{ users: string[]; late: string[] }> {
-    const stored = readRecord<Stored>(this.file)
+  async open(history: (store: Store) => LoopChange[]): Promise<{ users: string[]; late: string[] }> {
+    const stored = readRecord<AuthorsRecord>(this.file)
     const snapshots = await this.snapshots()
+    const lastAtWork = stored ? statSync(this.file).mtimeMs + (stored.running ? AFTERLIFE_MS : 0) : 0
     if (stored && snapshots.store.has(stored.tree)) {
       this.stored = stored
+      // Once the user has committed a file, what they do to it next is theirs alone.
+      const committed = new Set(stored.running ? [] : await this.changedByCommits(await headOf(this.site)))
+      this.stored = { ...stored, loops: stored.loops.filter(([path]) => !committed.has(path)) }
       this.idle = [[statSync(this.file).mtimeMs + AFTERLIFE_MS, Infinity]]
       await this.account(stored.running ? undefined : () => false)
       this.idle = []
     }
     const [tree, dirty] = [await snapshots.baseline(), await this.dirty()]
     const loops = new Map(this.stored.loops)
-    const users = [...new Set([...this.stored.users, ...[...dirty.keys()].filter((path) => !loops.has(path))])]
-    this.save({ ...this.stored, tree, users, head: await headOf(this.site), running: true })
+    const own = new Set([...this.stored.users, ...[...dirty.keys()].filter((path) => !loops.has(path))])
+    const changes = own.size > 0 ? history(snapshots.store) : []
+    const isNews = changes.some(({ time }) => time > lastAtWork)
+    for (const { path, before, mixed } of await earlierFiles(this.site, snapshots, isNews ? changes : [], {
+      tree,
+      dirty,
+    })) {
+      if (!loops.has(path)) loops.set(path, before ?? null)
+      if (!mixed) own.delete(path)
+    }
+    const users = [...own]
+    this.save({ ...this.stored, tree, loops: [...loops], users, head: await headOf(this.site), running: true })
     this.beat = setInterval(() => statsOf(this.file) && utimesSync(this.file, new Date(), new Date()), BEAT_MS)
     const known = new Set(stored?.users)
     return { users, late: stored?.running ? users.filter((path) => !known.has(path)) : [] }
@@ -68,7 +84,7 @@ export class Authors {
   }
 
   /** Shares out what has changed since the last account. By default it is the loop's, unless the loop was idle. */
-  async account(isLoops?: (path: string, status?: string) => boolean): Promise<Account> {
+  async account(isLoops?: (path: string, status?: string) => boolean): Promise<UncommittedWork> {
     const snapshots = await this.snapshots()
     const [tree, dirty] = [await snapshots.peek(), await this.dirty()]
     const [loops, users] = [new Map(this.stored.loops), new Set(this.stored.users)]
@@ -77,7 +93,8 @@ export class Authors {
       else if (!loops.has(path)) loops.set(path, before ?? null)
     }
     const head = await headOf(this.site)
-    for (const path of isLoops ? [] : await this.uncommittedAgain(head))
+    // A worker that takes back a commit changes no file, and yet leaves that commit's files to be committed.
+    for (const path of isLoops ? [] : await this.changedByCommits(head))
       if (dirty.has(path) && !users.has(path) && !loops.has(path)) loops.set(path, null)
     const open = [...loops].filter(
       ([path, before]) =>
@@ -96,8 +113,8 @@ export class Authors {
     this.save({ ...this.stored, running: false })
   }
 
-  /** A worker that takes back a commit changes no file, and yet leaves that commit's files to be committed. */
-  private async uncommittedAgain(head: string): Promise<string[]> {
+  /** The files in which `head` differs from the commit at the last account. */
+  private async changedByCommits(head: string): Promise<string[]> {
     const was = this.stored.head
     if (!was || !head || was === head || !(await askGit(this.site, "cat-file", "-t", was))) return []
     return changedSince(this.site, was)
@@ -119,7 +136,7 @@ export class Authors {
     return new Map(rows.map((row) => [row.slice(3).replace(/\/$/, ""), row.slice(0, 2)]))
   }
 
-  private save(stored: Stored): void {
+  private save(stored: AuthorsRecord): void {
     this.stored = stored
     writeRecord(this.file, stored)
   }

@@ -5,18 +5,18 @@ import { LoopError } from "../errors.js"
 import { listFolder } from "../state/files.js"
 import { mirrorIgnored } from "../workspace/mirror.js"
 import { isRepository } from "../workspace/repository.js"
-import { askGit, type GitSite, runAsUser } from "../workspace/run-git.js"
+import { askGit, type GitContext, runAsUser } from "../workspace/run-git.js"
 import { setUpCopy } from "../workspace/set-up.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { linkOuterPackages } from "../workspace/view.js"
 import { reconnectWorktree } from "./reconnect.js"
 import type { GitSetup } from "./setup.js"
 
-export function currentBranch(site: Pick<GitSite, "top" | "env">): Promise<string> {
+export function currentBranch(site: Pick<GitContext, "top" | "env">): Promise<string> {
   return askGit(site, "symbolic-ref", "--quiet", "--short", "HEAD")
 }
 
-export async function switchBranch(site: GitSite, { branch = "", remote }: GitSetup): Promise<void> {
+export async function switchBranch(site: GitContext, { branch = "", remote }: GitSetup): Promise<void> {
   if ((await currentBranch(site)) === branch) return
   const known = await hasRef(site, `refs/heads/${branch}`)
   const args = known ? [branch] : ["--no-track", "--create", branch, ...(await pushedBefore(site, branch, remote))]
@@ -26,7 +26,11 @@ export async function switchBranch(site: GitSite, { branch = "", remote }: GitSe
 }
 
 /** Makes the worktree unless it is there, with the checkout's ignored files, so that dependencies resolve. */
-export async function openWorktree(site: GitSite, setup: GitSetup, checkout: () => Promise<Snapshots>): Promise<void> {
+export async function openWorktree(
+  site: GitContext,
+  setup: GitSetup,
+  checkout: () => Promise<Snapshots>,
+): Promise<void> {
   const { top, branch = "", remote } = setup
   const ready = join(dirname(top), "ready")
   if (existsSync(ready) && isRepository(top)) {
@@ -56,7 +60,7 @@ export async function openWorktree(site: GitSite, setup: GitSetup, checkout: () 
 }
 
 /** Git leaves a new worktree's submodules empty. Each is cloned from the user's own copy, which needs no network. */
-async function fillSubmodules(site: GitSite, checkout: string): Promise<void> {
+async function fillSubmodules(site: GitContext, checkout: string): Promise<void> {
   if (!existsSync(join(site.top, ".gitmodules"))) return
   for (const row of (await askGit(site, "ls-files", "--stage", "-z")).split("\0")) {
     const [, commit, path] = /^160000 (\w+) 0\t(.+)$/s.exec(row) ?? []
@@ -72,7 +76,7 @@ async function fillSubmodules(site: GitSite, checkout: string): Promise<void> {
 }
 
 /** A worker may have switched branches, and the loop's work must not land on another. */
-export async function requireBranch(site: GitSite, branch: string | undefined): Promise<void> {
+export async function requireBranch(site: GitContext, branch: string | undefined): Promise<void> {
   const current = await currentBranch(site)
   if (current === (branch ?? "")) return
   throw new LoopError(
@@ -83,11 +87,11 @@ export async function requireBranch(site: GitSite, branch: string | undefined): 
 }
 
 /** In a fresh clone the branch goes on from where an earlier run pushed it. */
-async function pushedBefore(site: GitSite, branch: string, remote: string | undefined): Promise<string[]> {
+async function pushedBefore(site: GitContext, branch: string, remote: string | undefined): Promise<string[]> {
   const ref = `refs/remotes/${remote}/${branch}`
   return remote && (await hasRef(site, ref)) ? [ref] : []
 }
 
-async function hasRef(site: GitSite, ref: string): Promise<boolean> {
+async function hasRef(site: GitContext, ref: string): Promise<boolean> {
   return (await askGit(site, "rev-parse", "--verify", "--quiet", ref)) !== ""
 }

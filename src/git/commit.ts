@@ -3,11 +3,19 @@ import { mkdirSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { LoopError } from "../errors.js"
 import { listed } from "../verify/finding.js"
-import { bytesOf, nameOf } from "../workspace/names.js"
+import { nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
-import { askGit, fieldsOf, type GitOptions, type GitSite, runAsUser, runGit } from "../workspace/run-git.js"
+import {
+  askGit,
+  fieldsOf,
+  type GitContext,
+  type GitOptions,
+  pathList,
+  runAsUser,
+  runGit,
+} from "../workspace/run-git.js"
 
-export interface Account {
+export interface UncommittedWork {
   tree: string
   /** The loop's uncommitted changes. */
   paths: string[]
@@ -17,7 +25,7 @@ export interface Account {
   dirty: Map<string, string>
 }
 
-interface Pending {
+interface PendingCommit {
   parent: string
   paths: string[]
 }
@@ -25,7 +33,12 @@ interface Pending {
 const NEXT = "The work is kept, uncommitted. Mend that, then run again."
 
 /** Commits the loop's paths under the user's hooks, and returns the commit. `dir` is a folder for its own files. */
-export async function commitPaths(site: GitSite, dir: string, account: Account, message: string): Promise<string> {
+export async function commitPaths(
+  site: GitContext,
+  dir: string,
+  account: UncommittedWork,
+  message: string,
+): Promise<string> {
   const { paths, dirty } = account
   const parent = await headOf(site)
   const env = { GIT_INDEX_FILE: indexFile(dir) }
@@ -34,8 +47,12 @@ export async function commitPaths(site: GitSite, dir: string, account: Account, 
   mkdirSync(dirname(indexFile(dir)))
   try {
     await runAsUser(site, ["git", "read-tree", parent || "--empty"], { env, next: NEXT })
+    // Apart, since git will not look for a file whose folder has become a link.
+    const deleted = new Set(deletedIn(account))
+    const remove = ["git", "update-index", "--force-remove", "-z", "--stdin"]
+    if (deleted.size > 0) await runAsUser(site, remove, { env, input: pathList([...deleted]), next: NEXT })
     const add = ["git", "update-index", "--add", "--remove", "--replace", "-z", "--stdin"]
-    await runAsUser(site, add, { env, input: listOf(paths), next: NEXT })
+    await runAsUser(site, add, { env, input: pathList(paths.filter((path) => !deleted.has(path))), next: NEXT })
     const input = Buffer.from(message)
     await runAsUser(site, ["git", "commit", "--quiet", "--cleanup=whitespace", "--file=-"], { env, input, next: NEXT })
     const asked = new Set(paths)
@@ -52,9 +69,13 @@ export async function commitPaths(site: GitSite, dir: string, account: Account, 
   }
 }
 
+export function deletedIn({ paths, dirty }: UncommittedWork): string[] {
+  return paths.filter((path) => dirty.get(path)?.includes("D"))
+}
+
 /** Tidies up after a run that was killed while it committed. Returns the commit, if it had been made. */
-export async function recoverCommit(site: GitSite, dir: string): Promise<string | undefined> {
-  const pending = readRecord<Pending>(pendingFile(dir))
+export async function recoverCommit(site: GitContext, dir: string): Promise<string | undefined> {
+  const pending = readRecord<PendingCommit>(pendingFile(dir))
   if (!pending) return undefined
   const head = await headOf(site)
   const env = { GIT_INDEX_FILE: indexFile(dir) }
@@ -68,8 +89,8 @@ export async function recoverCommit(site: GitSite, dir: string): Promise<string 
  * Brings the user's index up to date with a commit made here. Other paths are left as they are. `late`: the user may
  * since have staged the loop's paths too.
  */
-async function alignIndex(site: GitSite, dir: string, { late = false } = {}): Promise<void> {
-  const pending = readRecord<Pending>(pendingFile(dir))
+async function alignIndex(site: GitContext, dir: string, { late = false } = {}): Promise<void> {
+  const pending = readRecord<PendingCommit>(pendingFile(dir))
   if (!pending) return
   const head = await headOf(site)
   if (head !== pending.parent) {
@@ -87,7 +108,7 @@ async function alignIndex(site: GitSite, dir: string, { late = false } = {}): Pr
       ...committed.filter((row) => paths.has(row.slice(row.indexOf("\t") + 1))),
     ]
     await runAsUser(site, ["git", "update-index", "-z", "--index-info"], {
-      input: listOf(rows),
+      input: pathList(rows),
       next: "The commit was made. Mend that, then run again to bring the index up to date.",
     })
     await askGit(site, "update-index", "-q", "--refresh")
@@ -96,21 +117,17 @@ async function alignIndex(site: GitSite, dir: string, { late = false } = {}): Pr
 }
 
 /** Empty before the first commit. */
-export function headOf(site: GitSite): Promise<string> {
+export function headOf(site: Pick<GitContext, "top" | "env">): Promise<string> {
   return askGit(site, "rev-parse", "--verify", "--quiet", "HEAD")
 }
 
-export async function changedSince(site: GitSite, parent: string): Promise<string[]> {
+export async function changedSince(site: GitContext, parent: string): Promise<string[]> {
   const args = parent ? ["diff-tree", "-r", "--name-only", "-z", parent] : ["ls-tree", "-r", "--name-only", "-z"]
   return fieldsOf(await runGit([...args, "HEAD"], local(site))).map(nameOf)
 }
 
-function local({ top, env }: GitSite): GitOptions {
+function local({ top, env }: GitContext): GitOptions {
   return { cwd: top, inherited: env }
-}
-
-function listOf(paths: string[]): Buffer {
-  return Buffer.concat(paths.map((path) => bytesOf(`${path}\0`)))
 }
 
 function pendingFile(dir: string): string {

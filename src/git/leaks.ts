@@ -10,7 +10,7 @@ import { isRepository } from "../workspace/repository.js"
 import { askGit, fieldsOf, runGit } from "../workspace/run-git.js"
 import type { Store } from "../workspace/store.js"
 import { fileAt } from "../workspace/trees.js"
-import { type Repository, revList, secretObjects } from "./objects.js"
+import { type RepositoryOptions, revList, secretObjects } from "./objects.js"
 
 /** Safe to show: it holds no secret. */
 export interface Leak {
@@ -20,14 +20,14 @@ export interface Leak {
   commit?: string
 }
 
-interface Suspect {
+interface LeakSuspect {
   place: string
   commit?: string
   secrets: Secrets
 }
 
 /** The commits that were there before the work: the one checked out, which is empty if there is none, and each branch's. */
-interface Before {
+interface HistoryStart {
   head: string
   tips: string[]
 }
@@ -43,7 +43,7 @@ export class LeakFinder {
   private readonly byBase = new Map<string, Set<string>>()
 
   constructor(
-    private readonly repository: Repository,
+    private readonly repository: RepositoryOptions,
     private readonly env: NodeJS.ProcessEnv,
     private readonly earlier: Fingerprints[] = [],
   ) {
@@ -66,7 +66,7 @@ export class LeakFinder {
     bases: () => Promise<string[]>,
     sparing: (paths: string[]) => Promise<string[]> = async () => [],
   ): Promise<Leak[]> {
-    const suspects: (Suspect & { path: string })[] = []
+    const suspects: (LeakSuspect & { path: string })[] = []
     for (const path of paths) {
       const entry = fileAt(store, tree, path)
       if (!entry) continue
@@ -90,7 +90,7 @@ export class LeakFinder {
   }
 
   /** Reading all the files of a commit is slow, so it is done only when there is a suspect, and once. */
-  private async onlyNew(suspects: Suspect[], bases: () => Promise<string[]>): Promise<Leak[]> {
+  private async onlyNew(suspects: LeakSuspect[], bases: () => Promise<string[]>): Promise<Leak[]> {
     if (suspects.length === 0) return []
     const known: Set<string>[] = []
     for (const base of await bases()) {
@@ -115,8 +115,8 @@ export class LeakFinder {
  */
 export class LeakWatch {
   private readonly finder: LeakFinder
-  private readonly repository: Repository
-  private start?: { branch: string; before: Before }
+  private readonly repository: RepositoryOptions
+  private start?: { branch: string; before: HistoryStart }
 
   /** `file` records, by branch, what was there before commits that have not been found clean yet. */
   constructor(
@@ -184,7 +184,7 @@ export class LeakWatch {
     return [...new Set([...since, ...edges, ...pulled])]
   }
 
-  private async position(): Promise<Before & { branch: string }> {
+  private async position(): Promise<HistoryStart & { branch: string }> {
     const answer = await this.ask("rev-parse", "HEAD", "--branches", "--symbolic-full-name", "HEAD")
     const [head = "", ...rest] = answer.split("\n")
     if (/^[\da-f]+$/.test(head)) return { head, tips: rest.slice(0, -1), branch: rest.at(-1) ?? "" }
@@ -199,11 +199,11 @@ export class LeakWatch {
     return askGit({ top: this.top, env: this.env }, ...args)
   }
 
-  private records(): Map<string, Before> {
-    return new Map(readRecord<[string, Before][]>(this.file))
+  private records(): Map<string, HistoryStart> {
+    return new Map(readRecord<[string, HistoryStart][]>(this.file))
   }
 
-  private save(records: Map<string, Before>): void {
+  private save(records: Map<string, HistoryStart>): void {
     if (records.size > 0) writeRecord(this.file, [...records])
     else rmSync(this.file, { force: true })
   }

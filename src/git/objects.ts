@@ -3,7 +3,7 @@
 import type { SecretSearch, Secrets } from "../process/secret-search.js"
 import { type GitOptions, runGit } from "../workspace/run-git.js"
 
-export type Repository = Pick<GitOptions, "cwd" | "inherited" | "env">
+export type RepositoryOptions = Pick<GitOptions, "cwd" | "inherited" | "env">
 
 export interface SecretObject {
   type: string
@@ -16,7 +16,7 @@ export interface SecretObject {
 
 /** The objects that hold a secret, among those that `revisions` select as arguments of `git rev-list`. */
 export async function secretObjects(
-  repository: Repository,
+  repository: RepositoryOptions,
   revisions: string[],
   startSearch: () => SecretSearch,
 ): Promise<SecretObject[]> {
@@ -42,7 +42,7 @@ export async function secretObjects(
 }
 
 /** Commits to leave out, written `^ID`, may be too many for a command line. */
-export function revList(repository: Repository, args: string[]): Promise<Buffer> {
+export function revList(repository: RepositoryOptions, args: string[]): Promise<Buffer> {
   const isLeftOut = (arg: string): boolean => arg.startsWith("^")
   const input = args.flatMap((arg) => (isLeftOut(arg) ? `${arg}\n` : [])).join("")
   const rest = args.filter((arg) => !isLeftOut(arg))

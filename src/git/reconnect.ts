@@ -2,11 +2,11 @@
 import { existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { isAbsolute, join, resolve } from "node:path"
 import { inTree } from "../workspace/names.js"
-import { type GitSite, runAsUser } from "../workspace/run-git.js"
+import { type GitContext, runAsUser } from "../workspace/run-git.js"
 import { entriesOf } from "../workspace/scan.js"
 
 /** Mends both, if the user's checkout has been moved since `worktree` was made. */
-export async function reconnectWorktree(checkout: GitSite, worktree: string): Promise<void> {
+export async function reconnectWorktree(checkout: GitContext, worktree: string): Promise<void> {
   const pointer = join(worktree, ".git")
   const named = statSync(pointer).isFile() && /^gitdir: (.*)/.exec(readFileSync(pointer, "utf8"))?.[1]
   if (!named || existsSync(resolve(worktree, named))) return

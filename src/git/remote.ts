@@ -2,15 +2,15 @@
 import { join } from "node:path"
 import { bound } from "../process/output.js"
 import { parseObject, writeWhole } from "../state/files.js"
-import { askGit, type GitSite, runAsUser } from "../workspace/run-git.js"
+import { askGit, type GitContext, runAsUser } from "../workspace/run-git.js"
 import { protectedBranch } from "./setup.js"
 
-export interface Target {
+export interface PushTarget {
   remote: string
   branch: string
 }
 
-export interface PullRequest extends Target {
+export interface PullRequest extends PushTarget {
   title: string
   body: string
   /** The branch that the loop's was made from. */
@@ -21,7 +21,7 @@ export interface PullRequest extends Target {
 const BODY_CHARS = 60_000
 
 /** Asks the remote for its default branch, and refuses to push to that. Returns the commit that it is at. */
-export async function verifyTarget(site: GitSite, { remote, branch }: Target): Promise<string | undefined> {
+export async function verifyTarget(site: GitContext, { remote, branch }: PushTarget): Promise<string | undefined> {
   let tip: string | undefined
   for (const url of (await askGit(site, "remote", "get-url", "--push", "--all", remote)).split("\n")) {
     const next = `This loop pushes to ${remote}. Check its address and your login, then run again.`
@@ -33,7 +33,7 @@ export async function verifyTarget(site: GitSite, { remote, branch }: Target): P
 }
 
 /** Both ends are spelt out, so no setting of the user's can send it elsewhere. It is never forced. */
-export async function push(site: GitSite, { remote, branch }: Target): Promise<void> {
+export async function push(site: GitContext, { remote, branch }: PushTarget): Promise<void> {
   const refspec = `refs/heads/${branch}:refs/heads/${branch}`
   await runAsUser(site, ["git", "push", "--quiet", "--set-upstream", "--no-follow-tags", "--", remote, refspec], {
     next: `The work is verified and committed on ${branch}. Mend that, then run again to push it.`,
@@ -41,7 +41,7 @@ export async function push(site: GitSite, { remote, branch }: Target): Promise<v
 }
 
 /** The address of the branch's open pull request. Asking also shows that gh is logged in and knows the repository. */
-export async function findPullRequest(site: GitSite, branch: string): Promise<string | undefined> {
+export async function findPullRequest(site: GitContext, branch: string): Promise<string | undefined> {
   const list = ["gh", "pr", "list", "--head", branch, "--state", "open", "--json", "url,isCrossRepository"]
   const answer = await runAsUser(site, list, {
     next: "Check `gh auth status` and `gh repo set-default`, then run again.",
@@ -52,7 +52,7 @@ export async function findPullRequest(site: GitSite, branch: string): Promise<st
 }
 
 /** Opens the pull request, or gives the open one its new body. Returns its address. */
-export async function openPullRequest(site: GitSite, dir: string, request: PullRequest): Promise<string> {
+export async function openPullRequest(site: GitContext, dir: string, request: PullRequest): Promise<string> {
   const { remote, branch, base, title } = request
   const next = "The work is verified and pushed. Mend that, then run again for the pull request."
   const file = join(dir, "pull-request.md")

@@ -29,7 +29,7 @@ export interface GitSetup {
   spec: Pick<LoopSpec, "root" | "plan">
 }
 
-type Ask = (...args: string[]) => string
+type GitQuery = (...args: string[]) => string
 
 const OPERATIONS = {
   MERGE_HEAD: "merge",
@@ -44,7 +44,7 @@ export function prepareGit(spec: LoopSpec, workspaces: string[], env: NodeJS.Pro
   const { git: plan } = spec.plan
   if (!plan || (plan.where === "place" && plan.commit === "never")) return undefined
   const checkout = repositoryOf(workspaces)
-  const ask: Ask = (...args) => `${runGitSync(args, { cwd: checkout, inherited: env, answers: [1, 128] })}`.trim()
+  const ask: GitQuery = (...args) => `${runGitSync(args, { cwd: checkout, inherited: env, answers: [1, 128] })}`.trim()
   const current = ask("symbolic-ref", "--quiet", "--short", "HEAD") || undefined
   const branch = plan.where === "place" ? current : (plan.branch ?? `loop/${slugOf(spec)}`)
   if (plan.where !== "place") refuseBadBranch(branch ?? "", plan, current, ask)
@@ -109,7 +109,7 @@ function slugOf({ name, root }: LoopSpec): string {
   return words?.join("-").slice(0, 60) ?? loopId(root, name)
 }
 
-function refuseBadBranch(branch: string, plan: GitPlan, current: string | undefined, ask: Ask): void {
+function refuseBadBranch(branch: string, plan: GitPlan, current: string | undefined, ask: GitQuery): void {
   // Git answers a shorthand such as @{-1} with another name.
   if (ask("check-ref-format", "--branch", branch) !== branch || branch.startsWith("refs/")) {
     throw new LoopError("git-bad-branch", `"${branch}" cannot be the name of a branch.`, 'Use one like "fix/login".')
@@ -126,7 +126,7 @@ function refuseBadBranch(branch: string, plan: GitPlan, current: string | undefi
   )
 }
 
-function refuseOperation(checkout: string, ask: Ask): void {
+function refuseOperation(checkout: string, ask: GitQuery): void {
   const gitDir = resolve(checkout, ask("rev-parse", "--git-dir"))
   const [, operation] = Object.entries(OPERATIONS).find(([file]) => existsSync(join(gitDir, file))) ?? []
   if (!operation) return
@@ -137,7 +137,7 @@ function refuseOperation(checkout: string, ask: Ask): void {
   )
 }
 
-function remoteFor(branch: string | undefined, ask: Ask): string {
+function remoteFor(branch: string | undefined, ask: GitQuery): string {
   if (!branch) {
     throw new LoopError("git-detached", "HEAD is detached, so there is no branch to push.", "Use `work on a branch`.")
   }

@@ -6,18 +6,21 @@ import { treeDir } from "../state/paths.js"
 import { DELIVERY_FILE } from "../state/status.js"
 import type { Delivery } from "../state/summary.js"
 import { listed } from "../verify/finding.js"
-import { askGit, type GitSite } from "../workspace/run-git.js"
+import type { Uncommitted } from "../verify/guard.js"
+import { askGit, type GitContext } from "../workspace/run-git.js"
 import { hookConfiningSpawn } from "../workspace/sandbox/commands.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
 import { Authors } from "./authors.js"
 import { currentBranch, openWorktree, requireBranch, switchBranch } from "./branch.js"
-import { type Account, commitPaths, headOf, recoverCommit } from "./commit.js"
+import { commitPaths, headOf, recoverCommit, type UncommittedWork } from "./commit.js"
+import { loopChanges } from "./earlier-work.js"
 import { describeLeaks, LeakWatch } from "./leaks.js"
-import { findPullRequest, openPullRequest, push, type Target, verifyTarget } from "./remote.js"
+import { findPullRequest, openPullRequest, type PushTarget, push, verifyTarget } from "./remote.js"
 import type { GitSetup } from "./setup.js"
-import { beginOutset, endOutset, noteSwept, type Outset, sweptRefusal } from "./swept.js"
+import { noteRunEnd, noteRunStart, noteSwept, type RunStart, sweptRefusal } from "./swept.js"
+import { digestOfHead, previewCommit } from "./uncommitted.js"
 
-export interface GitRun extends Omit<GitSite, "top"> {
+export interface GitRun extends Omit<GitContext, "top"> {
   /** The loop's state folder. */
   dir: string
   /** Absolute paths that are no part of the work. */
@@ -26,17 +29,19 @@ export interface GitRun extends Omit<GitSite, "top"> {
 }
 
 /** `moved`: a hook changed files, so they are no longer those that were verified. `refusal` says why nothing was done. */
-export type Step = { moved: boolean; refusal?: string }
+export type DeliveryOutcome = { moved: boolean; refusal?: string }
 
 /** Carries out a loop's git settings during one run. Hold the lock of its work tree. */
 export class GitWork {
   readonly authors: Authors
-  private readonly site: GitSite
+  private readonly site: GitContext
   private readonly folder: string
-  private readonly target?: Target
+  private readonly target?: PushTarget
   private readonly leaks: LeakWatch
   private delivery: Delivery
-  private outset?: Outset
+  private runStart?: RunStart
+  /** The work tree at the latest verification, and a digest of the commit that was verified. */
+  private verified?: { tree: string; digest: string }
 
   constructor(
     readonly setup: GitSetup,
@@ -72,28 +77,52 @@ export class GitWork {
     await this.leaks.open()
     const commit = await recoverCommit(site, this.folder)
     if (commit) this.note({ commit })
-    const { users, late } = await this.authors.open()
-    this.outset = await beginOutset(site, this.folder, users)
+    const { users, late } = await this.authors.open((store) =>
+      loopChanges(this.run.dir, store, treeDir(top, this.run.env)),
+    )
+    this.runStart = await noteRunStart(site, this.folder, users)
     if (late.length > 0)
       this.run.warn(`Changed after the last run was killed, so taken as yours and not committed: ${listed(late)}.`)
   }
 
   async close(): Promise<void> {
     await this.authors.close()
-    if (this.outset) await endOutset(this.site, this.folder, this.outset)
+    if (this.runStart) await noteRunEnd(this.site, this.folder, this.runStart)
     await this.leaks.close()
+  }
+
+  /** How a clone of the commit, were it made now, would differ from `trees.tree`. That commit is the one to deliver. */
+  async uncommitted(snapshots: Snapshots, trees: { original: string; tree: string }): Promise<Uncommitted[]> {
+    const work = await this.authors.account()
+    const { digest, uncommitted } = await previewCommit(snapshots, trees, this.run.env, work)
+    this.verified = { tree: work.tree, digest }
+    return uncommitted
+  }
+
+  /** The last commit. It has `moved` unless HEAD then holds exactly what was verified. */
+  async commitVerified(message: string): Promise<DeliveryOutcome> {
+    const { verified } = this
+    this.verified = undefined
+    const outcome = await this.commit(message, { tree: verified?.tree })
+    if (!verified || outcome.moved || outcome.refusal) return outcome
+    return { moved: (await digestOfHead(this.site)) !== verified.digest }
   }
 
   /** A commit along the way. One that cannot be made is left to the last. `guarded`: the caller watches the tree. */
   async commitSoFar(message: string, { guarded = false } = {}): Promise<void> {
-    const { refusal } = await this.commit(message, guarded).catch((error) => ({ refusal: messageOf(error) }))
+    const { refusal } = await this.commit(message, { guarded }).catch((error) => ({ refusal: messageOf(error) }))
     if (refusal && !this.run.signal?.aborted) this.run.warn(refusal)
   }
 
-  async commit(message: string, guarded = false): Promise<Step> {
+  /** `tree`, if given, is what the work tree must still be. */
+  private async commit(
+    message: string,
+    { guarded = false, tree }: { guarded?: boolean; tree?: string },
+  ): Promise<DeliveryOutcome> {
     if (this.setup.plan.commit === "never") return { moved: false }
     await requireBranch(this.site, this.setup.branch)
     const before = await this.authors.account()
+    if (tree && before.tree !== tree) return { moved: true }
     if (before.mixed.length > 0) return { moved: false, refusal: refusalFor(before) }
     if (before.paths.length === 0) return { moved: false }
     const leaks = await this.leaks.inFiles((await this.snapshots()).store, before.tree, before.paths)
@@ -108,12 +137,12 @@ export class GitWork {
     return { moved }
   }
 
-  async push(): Promise<Step> {
+  async push(): Promise<DeliveryOutcome> {
     const { site, target } = this
     if (!target) return { moved: false }
     await requireBranch(site, target.branch)
     await verifyTarget(site, target)
-    if (this.outset) await noteSwept(site, this.folder, this.outset)
+    if (this.runStart) await noteSwept(site, this.folder, this.runStart)
     const refusal = await sweptRefusal(site, this.folder)
     if (refusal) return { moved: false, refusal }
     // Verification has looked already, but git's hooks and filters have had a hand in the commits since.
@@ -124,9 +153,6 @@ export class GitWork {
     const after = await this.underHooks(before, false, () => push(site, target))
     if (after.failure) throw after.failure
     this.note({ pushed: await headOf(site) })
-    const tracked = [...before.dirty].flatMap(([path, status]) => (status === "??" ? [] : [path]))
-    if (tracked.length > 0)
-      this.run.warn(`The work was verified along with changes of yours that were not pushed: ${listed(tracked)}.`)
     return { moved: after.tree !== before.tree }
   }
 
@@ -156,10 +182,10 @@ export class GitWork {
    * are to the loop's own files or to tracked ones that were clean; a log that it keeps does not.
    */
   private async underHooks(
-    before: Account,
+    before: UncommittedWork,
     guarded: boolean,
     action: () => Promise<void>,
-  ): Promise<Account & { changed: Set<string>; failure?: unknown }> {
+  ): Promise<UncommittedWork & { changed: Set<string>; failure?: unknown }> {
     const ledger = guarded
       ? undefined
       : new Ledger((await this.snapshots()).store, treeDir(this.site.top, this.run.env))
@@ -186,7 +212,7 @@ export class GitWork {
   }
 }
 
-function refusalFor({ mixed, dirty }: Account): string {
+function refusalFor({ mixed, dirty }: UncommittedWork): string {
   const nested = mixed.filter((path) => !dirty.has(path))
   return nested.length > 0
     ? `Nothing was committed: the loop changed files in a submodule or nested repository (${listed(nested)}). Commit those there, then run again.`

@@ -19,6 +19,7 @@ import { luckFindings } from "./luck.js"
 import { secretResults } from "./secrets.js"
 import { withoutStamps } from "./stamps.js"
 import { watched } from "./trees.js"
+import { unfitResults } from "./unfit.js"
 
 type Item = BarItem<MachineCheck>
 
@@ -66,7 +67,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
       await ctx.guard.baseline(tree, runs)
     const unsteady = moved && rerun ? [await unsteadyResult(ctx, before, tree)] : []
     const results = [...ran.map(({ result }) => result), ...unsteady]
-    results.push(...(await secretResults(ctx, tree, results)))
+    results.push(...(await secretResults(ctx, tree, results)), ...(await unfitResults(ctx, tree, results)))
     return ctx.journal.record({ type: "checked", tree, results, stamped, ...(notices.length > 0 && { notices }) })
   }
 }

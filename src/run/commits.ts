@@ -1,6 +1,7 @@
 // The commits that git settings ask for along the way, and the wording of all commits.
 import type { Judged } from "../core/state.js"
 import type { Session } from "./session.js"
+import { NO_MARKERS } from "./unfit.js"
 
 const SUBJECT_CHARS = 72
 
@@ -9,7 +10,7 @@ export function commitRound(session: Session): ((round: Judged) => Promise<void>
   const { git, options } = session
   if (git?.setup.plan.commit !== "cycle") return undefined
   return async ({ round, results = [] }) => {
-    if (results.some(({ hook, status }) => hook === "commit" && status !== "passed")) return
+    if (results.some(({ id, hook, status }) => (hook === "commit" || id === NO_MARKERS) && status !== "passed")) return
     const subject = `${options.part?.path ?? titleOf(session)}: round ${round}`
     await git.commitSoFar(commitMessage(session, subject, "The goal is not met yet."), { guarded: true })
   }

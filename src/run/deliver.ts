@@ -2,7 +2,7 @@
 import { endingOf, isMet, reasonOf, reworded } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
-import type { GitWork, Step } from "../git/work.js"
+import type { DeliveryOutcome, GitWork } from "../git/work.js"
 import { readSummary } from "../state/status.js"
 import { commitMessage, subjectLine, titleOf } from "./commits.js"
 import { driveThroughEdits, sourcesWatch } from "./edits.js"
@@ -30,18 +30,21 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
     if (!isMet(exit)) return exit
     const { moved, refusal } = await commitAndPush(session, git)
     if (moved) {
-      driver.warn("A git hook changed files after they were verified, so they are verified again.")
+      driver.warn(
+        "Files changed after they were verified, as when a git hook rewrites them, so they are verified again.",
+      )
       continue
     }
-    if (refusal && git.setup.plan.push)
-      return { settled: false, cause: "error", reason: `The goal is met, but nothing was pushed. ${refusal}` }
-    if (refusal) driver.warn(refusal)
+    if (refusal) {
+      const undone = git.setup.plan.push ? "nothing was pushed" : "its work is not committed"
+      return { settled: false, cause: "error", reason: `The goal is met, but ${undone}. ${refusal}` }
+    }
     await git.pullRequest(subjectLine(session, titleOf(session)), async () => {
       // A receipt is read from the journal, and holds only for a run that has ended.
       driver.record(exit)
       return receiptOf(session)
     })
-    return reworded(exit, (reason) => [reason, ...(refusal ? [refusal] : git.report())].join("\n"))
+    return reworded(exit, (reason) => [reason, ...git.report()].join("\n"))
   }
   throw new LoopError(
     "git-hook-unsteady",
@@ -50,11 +53,11 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
   )
 }
 
-async function commitAndPush(session: Session, git: GitWork): Promise<Step> {
+async function commitAndPush(session: Session, git: GitWork): Promise<DeliveryOutcome> {
   const { goal, parts } = readSummary(session.dir)
   const names = parts?.filter(({ kind }) => kind !== "verify").map(({ name }) => `- ${name}`)
   const body = `${names?.join("\n") ?? goal}\n\nVerified by untilmet.`
-  const committed = await git.commit(commitMessage(session, titleOf(session), body))
+  const committed = await git.commitVerified(commitMessage(session, titleOf(session), body))
   return committed.moved || committed.refusal ? committed : git.push()
 }
 

@@ -15,6 +15,7 @@ import { openTranscript } from "../state/transcript.js"
 import { treeTop } from "../workspace/repository.js"
 import { commitRound } from "./commits.js"
 import { drive } from "./drive.js"
+import { CANNOT_SEE } from "./ignored-work.js"
 import { remember } from "./memory.js"
 import { enter, startAnew } from "./opening.js"
 import { movedEnv, place } from "./placement.js"
@@ -92,8 +93,11 @@ function takeSlot(env: NodeJS.ProcessEnv): Lock & { number: number } {
 }
 
 /** A run that reached a limit says how far it came, and what is still missing. */
-function withReport(exit: Exit, { last, progress }: State): Exit {
+function withReport(exit: Exit, { last, progress, notices }: State): Exit {
   if (!["budget", "rounds", "stalled"].includes(endingOf(exit))) return exit
   const missing = last && last.missing.length > 0 ? ["Still missing:", ...last.missing.map((line) => `- ${line}`)] : []
-  return reworded(exit, (reason) => [reason, ...progressLines(Object.values(progress.numbers)), ...missing].join("\n"))
+  const unseen = notices.filter((notice) => notice.startsWith(CANNOT_SEE))
+  return reworded(exit, (reason) =>
+    [reason, ...unseen, ...progressLines(Object.values(progress.numbers)), ...missing].join("\n"),
+  )
 }

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync } from "node:fs"
 import { barOf } from "../core/bar.js"
 import type { Started } from "../core/events.js"
 import { settles } from "../core/state.js"
-import { uncommittedIn } from "../git/uncommitted.js"
+import { previewCommit } from "../git/uncommitted.js"
 import { isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import { ownOutputFiles } from "../process/own-output.js"
@@ -106,9 +106,9 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
 
 /** A fleet publishes every file of the tree. Git settings commit only the loop's own. */
 function deliveryOf({ git, options, env }: Base, snapshots: Snapshots): GuardSite["uncommitted"] {
-  if (options.part?.publishesTree) return async () => []
+  if (options.part?.publishesTree) return async (trees) => (await previewCommit(snapshots, trees, env)).uncommitted
   if (!git || git.setup.plan.commit === "never") return undefined
-  return async (trees) => uncommittedIn(snapshots, trees, await git.authors.account(), env)
+  return (trees) => git.uncommitted(snapshots, trees)
 }
 
 async function warnOfHistory(ctx: RunContext): Promise<void> {

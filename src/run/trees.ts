@@ -12,6 +12,7 @@ import type { Actor } from "../workspace/saved/watch.js"
 import { largeChangeWarnings } from "../workspace/shrink.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { promptSource } from "./setup.js"
+import { refuseUnreadable } from "./unfit.js"
 
 interface Watching {
   checks?: boolean
@@ -56,6 +57,7 @@ export async function watch(ctx: RunContext, tree: string): Promise<void> {
 
 export async function begin(ctx: RunContext, kind: AttemptKind): Promise<void> {
   const tree = kind === "baseline" ? await ctx.snapshots.baseline() : stateOf(ctx).tree
+  if (kind === "baseline") await refuseUnreadable(ctx)
   const { keepBest, also } = ctx.setup.plan
   if ((kind === "round" && keepBest) || (kind === "finish" && also.length > 0))
     await noteSurroundings(ctx.snapshots, ctx.dir, tree)

@@ -9,6 +9,7 @@ import { writeWhole } from "../state/files.js"
 import { stateHome } from "../state/home.js"
 import { FILES } from "../state/paths.js"
 import { attemptOf, notesDir, type RunContext, spend, stateOf, turnSite } from "./context.js"
+import { ignoredWorkNotice } from "./ignored-work.js"
 import { hiddenFromAgents } from "./opening.js"
 import { keepPrompt } from "./prompts.js"
 import { readText } from "./setup.js"
@@ -36,6 +37,7 @@ export async function work(ctx: RunContext): Promise<Exit | undefined> {
   const { worker, cycle, limits } = ctx.setup.plan
   const { kind, round, tree: before } = attemptOf(ctx)
   const finishing = kind === "finish"
+  const startedAt = Date.now()
   const model = (finishing ? worker.fastModel : cycle.act ? undefined : worker.planModel) ?? worker.model
   const {
     result: end,
@@ -57,6 +59,11 @@ export async function work(ctx: RunContext): Promise<Exit | undefined> {
     const notice = `The worker's turn was stopped after ${formatDuration(limits.timeoutMs ?? 0)}. What it left is verified all the same.`
     ctx.reporter.warn(notice)
     notices.push(notice)
+  }
+  const unseen = tree === before && !finishing ? await ignoredWorkNotice(ctx, startedAt) : undefined
+  if (unseen) {
+    ctx.reporter.warnOnce(unseen)
+    notices.push(ctx.redactor.text(unseen))
   }
   if (note && !finishing) writeWhole(join(ctx.dir, FILES.note(round)), `${note}\n`)
   ctx.journal.record({ type: "worked", tree, work: report, notices })

@@ -26,13 +26,6 @@ export class Membership {
     return new Membership(top, { standing, tracked, rules: [], untracked: held }, false)
   }
 
-  /** Admits every file under `top`. */
-  static everything(top: string): Membership {
-    return Object.assign(new Membership(top, { standing: "", tracked: [], rules: [], untracked: [] }), {
-      isMember: () => true,
-    })
-  }
-
   constructor(
     private readonly top: string,
     private readonly pins: Pins,

@@ -48,3 +48,8 @@ export function baseName(path: string): string {
 export function isWithin(folder: string, path: string): boolean {
   return folder === "" || path === folder || path.startsWith(`${folder}/`)
 }
+
+/** Whether `path` is one of `paths`, or lies in one. */
+export function isWithinAny(paths: ReadonlySet<string>, path: string): boolean {
+  return paths.size > 0 && path !== "" && (paths.has(path) || isWithinAny(paths, parentOf(path)))
+}

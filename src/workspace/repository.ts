@@ -1,10 +1,9 @@
 // All that snapshots read from the user's own repository. Nothing here writes to it.
-import { existsSync, mkdirSync, readFileSync, realpathSync, statSync } from "node:fs"
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, join, resolve } from "node:path"
-import { LoopError } from "../errors.js"
-import { inTree, nameOf } from "./names.js"
-import { fieldsOf, runGit, runGitSync } from "./run-git.js"
+import { inTree, nameOf, onDisk } from "./names.js"
+import { askGit, fieldsOf, runGit, runGitSync } from "./run-git.js"
 
 /** The top of the repository that holds `workspace`; the workspace itself if there is none, or it is ignored there. */
 export function treeTop(workspace: string): string {
@@ -47,24 +46,14 @@ export async function standingRules(top: string): Promise<string> {
   return files.map((file) => new TextDecoder().decode(readFileSync(file))).join("\n")
 }
 
-/** Writes commit `rev` to `scratch`/files as a checkout would, filters included. Returns the paths of its submodules. */
-export async function checkOut(top: string, rev: string, scratch: string): Promise<string[]> {
-  const verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${rev}^{commit}`]
-  const commit = isRepository(top) ? `${await runGit(verify, { cwd: top, answers: [1] })}`.trim() : ""
-  if (!commit) {
-    throw new LoopError(
-      "unknown-revision",
-      isRepository(top) ? `"${rev}" is not a commit in ${top}.` : `${top} is not part of a git repository.`,
-      "Name a branch, tag or commit that is there; in a shallow clone, fetch it first.",
-    )
-  }
-  const files = join(scratch, "files")
-  mkdirSync(files)
-  const options = { cwd: top, env: { GIT_INDEX_FILE: join(scratch, "index") } }
-  await runGit(["-c", "core.splitIndex=false", "read-tree", commit], options)
-  await runGit(["checkout-index", "--all", `--prefix=${files}/`], options)
-  const rows = fieldsOf(await runGit(["ls-files", "-z", "--stage"], options)).map(nameOf)
-  return rows.filter((row) => row.startsWith("160000")).map((row) => row.slice(row.indexOf("\t") + 1))
+/** The tracked files that a sparse checkout leaves off the disk. */
+export async function outsideSparseCheckout(repository: { top: string; env: NodeJS.ProcessEnv }): Promise<Set<string>> {
+  const { top, env } = repository
+  if ((await askGit(repository, "config", "--bool", "core.sparseCheckout")) !== "true") return new Set()
+  const rows = fieldsOf(await runGit(["ls-files", "-t", "-z"], { cwd: top, inherited: env })).map(nameOf)
+  return new Set(
+    rows.flatMap((row) => (row.startsWith("S ") && !existsSync(onDisk(top, row.slice(2))) ? row.slice(2) : [])),
+  )
 }
 
 function ignores(top: string, folder: string): boolean {

@@ -5,6 +5,7 @@ import type { Spawn } from "../process/child.js"
 import { bound } from "../process/output.js"
 import { runProcess } from "../process/run.js"
 import { shortageOf } from "../state/shortage.js"
+import { bytesOf } from "./names.js"
 
 export interface GitOptions {
   cwd: string
@@ -22,7 +23,7 @@ export interface GitOptions {
   onOutput?(chunk: Buffer): void
 }
 
-export interface GitSite {
+export interface GitContext {
   top: string
   env: NodeJS.ProcessEnv
   spawn: Spawn
@@ -74,13 +75,13 @@ export function runGitSync(args: string[], options: GitOptions): Buffer {
 }
 
 /** Asks git something local. Empty if the answer is no. */
-export async function askGit({ top, env }: Pick<GitSite, "top" | "env">, ...args: string[]): Promise<string> {
+export async function askGit({ top, env }: Pick<GitContext, "top" | "env">, ...args: string[]): Promise<string> {
   return `${await runGit(args, { cwd: top, inherited: env, answers: [1, 128] })}`.trim()
 }
 
 /** Runs git or gh under its user's settings, logins and hooks. `next` is what to tell the user to do if it fails. */
 export async function runAsUser(
-  { top, env: inherited, spawn: start, signal }: GitSite,
+  { top, env: inherited, spawn: start, signal }: GitContext,
   [file = "", ...args]: string[],
   { next, env, input }: Pick<GitOptions, "env" | "input"> & { next: string },
 ): Promise<string> {
@@ -129,6 +130,11 @@ function failed(args: string[], { cwd }: GitOptions, complaint: string): LoopErr
       "Mend that, then run again.",
     )
   )
+}
+
+/** Input for git under `-z`. */
+export function pathList(paths: string[]): Buffer {
+  return Buffer.concat(paths.map((path) => bytesOf(`${path}\0`)))
 }
 
 /** The fields of output that git wrote under `-z`. */

@@ -1,4 +1,4 @@
-import { type Dirent, readdirSync } from "node:fs"
+import { accessSync, constants, type Dirent, readdirSync } from "node:fs"
 import { type Hashed, type Hashes, isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "./hashes.js"
 import type { Membership } from "./membership.js"
 import { childOf, nameOf, onDisk } from "./names.js"
@@ -19,6 +19,8 @@ export interface Scan {
   repositories: string[]
   /** The folders that hold no file of the tree, and that git therefore cannot hold. */
   empty: string[]
+  /** The files and folders that belong in the tree, and may not be read or listed. */
+  unreadable: string[]
 }
 
 export interface ScanSite {
@@ -55,6 +57,7 @@ export class Scanner {
   private ignored: Outsider[] = []
   private repositories: string[] = []
   private empty: string[] = []
+  private unreadable: string[] = []
 
   constructor(private readonly site: ScanSite) {
     this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
@@ -65,12 +68,14 @@ export class Scanner {
     this.ignored = []
     this.repositories = []
     this.empty = []
+    this.unreadable = []
     const entry = await this.folder(this.root, false)
     return {
       tree: entry?.id ?? this.site.store.putFolder([]),
       ignored: this.ignored,
       repositories: this.repositories,
       empty: this.empty,
+      unreadable: this.unreadable,
     }
   }
 
@@ -88,6 +93,7 @@ export class Scanner {
         const found = this.file(item)
         entry = found instanceof Promise ? await found : found
       }
+      if (!entry && (item.member || !shut) && isUnreadable(item)) this.unreadable.push(item.path)
       if (!sameEntry(entry, item.entry)) listing.id = undefined
       item.entry = entry
     }
@@ -135,6 +141,22 @@ export class Scanner {
     }
     folder.listing = { stamp, items, hasGit: entries.some(([name]) => name === ".git") }
     return folder.listing
+  }
+}
+
+/** Another user's, such as a database's folder, is no part of the work as long as nothing in the run can use it. */
+function isUnreadable({ disk, member }: Item): boolean {
+  if (!isDenied(disk, constants.R_OK)) return false
+  const owner = statsOf(disk)?.uid
+  return member || owner === undefined || owner === process.getuid?.() || !isDenied(disk, constants.X_OK)
+}
+
+function isDenied(path: string | Buffer, use: number): boolean {
+  try {
+    accessSync(path, use)
+    return false
+  } catch (error) {
+    return ["EACCES", "EPERM"].includes((error as NodeJS.ErrnoException).code ?? "")
   }
 }
 

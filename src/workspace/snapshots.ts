@@ -2,17 +2,18 @@ import { join } from "node:path"
 import { stateHome } from "../state/home.js"
 import { diffTrees } from "./diff.js"
 import { Hashes } from "./hashes.js"
+import { importCommit } from "./import-commit.js"
 import { Membership, type Pins } from "./membership.js"
 import { baseName, inTree, parentOf } from "./names.js"
 import { Outputs } from "./outputs.js"
 import { readRecord, writeRecord } from "./records.js"
 import { finishInterrupted } from "./replace.js"
-import { checkOut, realPath, treeTop } from "./repository.js"
+import { realPath, treeTop } from "./repository.js"
 import { restoreTree } from "./restore.js"
 import { type Scan, Scanner } from "./scan.js"
-import { openScratch, scratchHome } from "./scratch.js"
+import { scratchHome } from "./scratch.js"
 import { Store } from "./store.js"
-import { differences, edited, entryAt, fileAt, filesOf } from "./trees.js"
+import { differences, fileAt, filesOf } from "./trees.js"
 
 export { treeTop }
 
@@ -150,24 +151,10 @@ export class Snapshots {
     return { saved, blocked: await restoreTree(this, saved, tree) }
   }
 
-  /**
-   * Commit `rev` of the user's repository as a tree, with the bytes that a checkout would have. A commit does not
-   * hold its submodules' files, so those are taken as they are now. Throws a LoopError if there is no such commit.
-   */
+  /** Commit `rev` of the user's repository as a tree. Throws a LoopError if there is no such commit. */
   async importCommit(rev: string): Promise<string> {
-    const scratch = await openScratch()
-    try {
-      const submodules = await checkOut(this.top, rev, scratch.dir)
-      const top = join(scratch.dir, "files")
-      const site = { top, store: this.store, hashes: new Hashes(this.store), leftOut: this.leftOut }
-      const { tree } = await new Scanner({ ...site, membership: Membership.everything(top) }).scan()
-      if (submodules.length === 0) return tree
-      const now = await this.peek()
-      const grafts = submodules.map((path) => [path, entryAt(this.store, now, path)] as const)
-      return edited(this.store, tree, grafts)
-    } finally {
-      await scratch.dispose()
-    }
+    const { top, store, leftOut } = this
+    return importCommit({ top, store, leftOut, now: await this.peek() }, rev)
   }
 
   /** The tree's names for those of these absolute paths that lie in it. A link is named along with its target. */

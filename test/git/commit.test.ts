@@ -63,7 +63,7 @@ describe("commits", () => {
     p.write("dirty", "mine\n")
     for (const _ of [1, 2])
       expect(await p.run()).toMatchObject({
-        ending: "met",
+        ending: "error",
         reason: expect.stringMatching(/Nothing was committed.*dirty/),
       })
     expect([p.commits(), p.read("dirty")]).toEqual([[], "mine\nmore\n"])

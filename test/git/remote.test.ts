@@ -33,10 +33,7 @@ describe("a branch", () => {
     p.git("config", "remote.origin.push", "refs/heads/fix/a:refs/heads/main")
     expect([(await p.run()).ending, p.origin("branch", "--format=%(refname:short)")]).toEqual(["rounds", "main"])
     p.note("may")
-    expect(await p.run({ fresh: true })).toMatchObject({
-      ending: "met",
-      warnings: expect.stringContaining("not pushed: main.loop"),
-    })
+    expect([(await p.run({ fresh: true })).ending, p.git("status", "--short")]).toEqual(["met", " M main.loop"])
     expect([p.origin("rev-parse", "fix/a"), p.origin("rev-list", "--count", "main")]).toEqual([
       p.git("rev-parse", "HEAD"),
       "1",

@@ -12,14 +12,14 @@ import { LoopError } from "../../errors.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import { receiptMarkdown } from "../../receipt/markdown.js"
 import { readReceipt } from "../../receipt/receipt.js"
+import { readHistory } from "../../state/history.js"
 import { FILES } from "../../state/paths.js"
 import { FINGERPRINTS_FILE } from "../../state/secrets.js"
 import { readSummary } from "../../state/status.js"
 import { IGNORED_FILE, IgnoredRecord } from "../../workspace/ignored-record.js"
-import { bytesOf, nameOf } from "../../workspace/names.js"
-import { fieldsOf, runGit } from "../../workspace/run-git.js"
+import { pathList, runGit } from "../../workspace/run-git.js"
 import { type Entry, FILE, FOLDER } from "../../workspace/store.js"
-import { edited, entryAt, filesOf } from "../../workspace/trees.js"
+import { differences, edited, entryAt, filesOf } from "../../workspace/trees.js"
 import { type Checkout, openSetUp, type SetUpCommand, snapshotsOf } from "./checkout.js"
 import { addsSecret } from "./leaks.js"
 
@@ -104,20 +104,23 @@ export async function packResult(
       `The item was met, but: ${receipt.problem}`,
       "Resume the job to verify it again.",
     )
-  const tree = await asCommitted(checkout, await snapshots.files(work))
+  const tree = await asCommitted(checkout, work)
   return { state: await packState(checkout, work), tree, receipt: receiptMarkdown(receipt) }
 }
 
-/** Snapshots hold bytes as they are on disk. A commit of those would skip git's line-end and other filters. */
-async function asCommitted({ top, repo, base }: Checkout, files: string[]): Promise<string> {
+/**
+ * The base commit with the loop's changes on top. What the set-up wrote was there before the loop began, and stays out.
+ * Snapshots hold bytes as they are on disk, and a commit of those would skip git's line-end and other filters.
+ */
+async function asCommitted({ top, repo, base, store, loopDir }: Checkout, work: string): Promise<string> {
   const git = (args: string[], paths: string[] = []): Promise<Buffer> =>
-    repo.git(args, { cwd: top, env: { GIT_WORK_TREE: top }, input: bytesOf(paths.map((path) => `${path}\0`).join("")) })
+    repo.git(args, { cwd: top, env: { GIT_WORK_TREE: top }, input: pathList(paths) })
+  const changes = differences(store, readHistory(loopDir).attempts[0]?.before ?? work, work)
+  const gone = changes.flatMap(({ path, after }) => (after ? [] : path))
+  const written = changes.flatMap(({ path, after }) => (after ? path : []))
   await git(["read-tree", base.commit])
-  const kept = new Set(files)
-  const tracked = fieldsOf(await git(["ls-files", "-z"])).map(nameOf)
-  const gone = tracked.filter((path) => !kept.has(path))
   await git(["update-index", "--force-remove", "-z", "--stdin"], gone)
-  await git(["-c", "core.safecrlf=false", "update-index", "--add", "--replace", "-z", "--stdin"], files)
+  await git(["-c", "core.safecrlf=false", "update-index", "--add", "--replace", "-z", "--stdin"], written)
   return `${await git(["write-tree"])}`.trim()
 }
 
