@@ -13,6 +13,7 @@ import { entriesOf, type Outsider } from "../workspace/scan.js"
 import type { Entry } from "../workspace/store.js"
 import { entryAt } from "../workspace/trees.js"
 import type { Inspection } from "./inspection.js"
+import { isAsLearnt } from "./installed.js"
 import { packagesToLeaveOut } from "./packages.js"
 
 export interface Departure {
@@ -110,7 +111,10 @@ async function changedIgnored(
   })
 }
 
-async function doubtfulPackages({ site, changes, ignored }: Inspection, outsiders: Outsider[]): Promise<Departure[]> {
+async function doubtfulPackages(
+  { site, ledger, changes, ignored }: Inspection,
+  outsiders: Outsider[],
+): Promise<Departure[]> {
   const { top } = site.snapshots
   const changed = byOutsider(ignored, outsiders)
   const delivers = site.uncommitted !== undefined
@@ -119,8 +123,9 @@ async function doubtfulPackages({ site, changes, ignored }: Inspection, outsider
     const kind = outsider.folder ? generatedKind(top, outsider.path) : undefined
     const inside = changed.get(outsider) ?? []
     if (!kind || kind === "cache" || (inside.length === 0 && !delivers)) continue
-    const packageSite = { top, files: changes.after, delivers }
+    const packageSite = { top, files: changes.after, before: changes.before, delivers }
     for (const { path, why } of await packagesToLeaveOut(packageSite, outsider.path, inside)) {
+      if (why === "edited" && (await isAsLearnt(site, ledger, path))) continue
       const edits = inside.filter((change) => `${change.path}/`.startsWith(`${path}/`))
       const mark = hashOf([path, edits.map((change) => markOf(top, change.path))])
       departures.push({ path, group: why === "edited" ? "local" : "stray", kind: "package", mark })

@@ -1,4 +1,5 @@
-// Runners live in node_modules or a virtualenv, which no snapshot holds. They are fingerprinted instead.
+// The JavaScript runners that the checks use are fingerprinted before any work. Other packages are compared with their
+// downloads, which a machine may no longer have; this needs none.
 import { createHash } from "node:crypto"
 import { existsSync, readFileSync, readlinkSync } from "node:fs"
 import { basename, dirname, join, relative, sep } from "node:path"
@@ -17,7 +18,7 @@ import { finding, listed } from "./finding.js"
 import type { GuardSite } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
-/** A package, a launcher, or a file that the interpreter runs unasked. */
+/** A package or a launcher. */
 interface Tool {
   path: string
   version?: string
@@ -38,10 +39,7 @@ type Prints = Record<string, { version?: string; hash: string }>
 
 const ASSERTIONS = ["chai", "expect", "should", "assert", "power-assert", "uvu", "supertest"]
 const NAMED_TEST_RUNNERS = ["vitest", "jest", "mocha"]
-const PYTHON_RUNNERS =
-  /^(_?pytest(\.py)?|pytest_\w+|pluggy|xdist|mypy|flake8|pyflakes|pycodestyle\.py|pylint|ruff|coverage)$/
-export const LOCKS =
-  /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|(pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)|requirements[^/]*\.txt|pyproject\.toml|(uv|poetry|Pipfile)\.lock)$/
+const LOCKS = /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/
 const MAX_PACKAGES = 600
 
 /** Fingerprints the tools behind these command words, except those that a worker has touched since their last. */
@@ -73,6 +71,13 @@ export async function editedTools(site: GuardSite, seen: Seen, words: string[], 
       detail,
     }),
   ]
+}
+
+/** Whether `path`, from the top, is a tool that holds just what it held when it was fingerprinted. */
+export async function isAsLearnt(site: GuardSite, ledger: Ledger, path: string): Promise<boolean> {
+  const full = join(site.snapshots.top, path)
+  const known = ledger.recall<Prints>(recordOf(site))?.[full]
+  return known !== undefined && known.hash === (await hashFiles(full, filesOf(full)))
 }
 
 /** The tools behind `words` are the originals from now on, with the edits that a ruling has allowed. */
@@ -117,21 +122,14 @@ async function editsTo(tools: Tool[], site: GuardSite, seen: Seen, changed: Diff
 
 async function toolsOf({ snapshots, workspace }: GuardSite, words: string[]): Promise<Tool[]> {
   const { ignored } = await snapshots.outsiders()
-  const folders = ignored.filter(({ folder }) => folder)
-  const of = (kind: string): string[] =>
-    folders
-      .filter(({ path }) => generatedKind(snapshots.top, path) === kind)
-      .map(({ path }) => join(snapshots.top, path))
+  const installed = ignored.filter(({ path, folder }) => folder && generatedKind(snapshots.top, path) === "packages")
   const modules = new Set([
     ...ancestors(workspace)
       .map((dir) => join(dir, "node_modules"))
       .filter(existsSync),
-    ...of("packages"),
+    ...installed.map(({ path }) => join(snapshots.top, path)),
   ])
-  const tools = [
-    ...[...modules].flatMap((dir) => nodeTools(dir, words)),
-    ...of("virtualenv").flatMap((dir) => pythonTools(dir, words)),
-  ]
+  const tools = [...modules].flatMap((dir) => nodeTools(dir, words))
   return [...new Map(tools.map((tool) => [tool.path, tool])).values()]
 }
 
@@ -177,34 +175,6 @@ function nodeTools(modules: string, words: string[]): Tool[] {
     }
   }
   return [...launchers.map(launcher), ...Array.from(packages, (path) => ({ path, version: versionOf(path) }))]
-}
-
-function pythonTools(env: string, words: string[]): Tool[] {
-  const sites = [
-    ...entriesOf(join(env, "lib")).map(([name]) => join(env, "lib", name, "site-packages")),
-    join(env, "Lib", "site-packages"),
-  ]
-  return sites.filter(existsSync).flatMap((site) => {
-    const names = entriesOf(site).map(([name]) => name)
-    const infos = names.filter((name) => name.endsWith(".dist-info"))
-    const versionOf = (name: string): string | undefined =>
-      infos.find((info) => info.toLowerCase().startsWith(`${name.replace(/^_|\.py$/g, "")}-`))
-    const recorded = (name: string): boolean => infos.some((info) => textOf(join(site, info, "RECORD")).includes(name))
-    const starters = names.filter(
-      (name) =>
-        /^(site|user)customize\b|\.pth$/.test(name) && !recorded(name) && !/^easy-install|^_virtualenv/.test(name),
-    )
-    const launchers = [...new Set([...words.map((word) => basename(word)), "pytest", "python"])].filter(
-      (name) => /^\w/.test(name) && statsOf(join(env, "bin", name)),
-    )
-    return [
-      ...names
-        .filter((name) => PYTHON_RUNNERS.test(name))
-        .map((name) => ({ path: join(site, name), version: versionOf(name) })),
-      ...starters.map((name) => ({ path: join(site, name), stray: true })),
-      ...launchers.map((name) => ({ path: join(env, "bin", name), version: versionOf(name) })),
-    ]
-  })
 }
 
 /** Folders are listed too, since a deletion shows only in its folder's change time. */

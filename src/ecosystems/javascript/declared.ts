@@ -54,7 +54,9 @@ export function lockReader(files: Pick<TreeFiles, "text">, names: string[]): (pa
 export function wantedPackages(top: string, files: TreeFiles): Map<string, string[]> {
   const wanted = new Map<string, string[]>()
   const homes = new Map<string, Manifest | undefined>(
-    files.named("package.json").map((path) => [join(top, parentOf(path)), parseObject<Manifest>(files.text(path) ?? "")]),
+    files
+      .named("package.json")
+      .map((path) => [join(top, parentOf(path)), parseObject<Manifest>(files.text(path) ?? "")]),
   )
   for (const [home, manifest] of homes) {
     const { dependencies, devDependencies, optionalDependencies, peerDependencies } = manifest ?? {}

@@ -10,11 +10,12 @@ import { gunzip } from "node:zlib"
 const BLOCK = 512
 
 /** The files of the archive with this `integrity`, if npm's cache has it. */
-export async function npmDownload(integrity: string, env: NodeJS.ProcessEnv): Promise<Map<string, Buffer> | undefined> {
+export async function npmDownload(integrity: string): Promise<Map<string, Buffer> | undefined> {
   const [, algorithm, digest = ""] = /\b(sha512|sha1)-([\w+/=]+)/.exec(integrity) ?? []
   if (!algorithm) return undefined
   const hex = Buffer.from(digest, "base64").toString("hex")
-  const usual = env.LOCALAPPDATA ? join(env.LOCALAPPDATA, "npm-cache") : join(env.HOME ?? homedir(), ".npm")
+  const { env } = process
+  const usual = env.LOCALAPPDATA ? join(env.LOCALAPPDATA, "npm-cache") : join(homedir(), ".npm")
   const cache = env.npm_config_cache ?? env.NPM_CONFIG_CACHE ?? usual
   const file = join(cache, "_cacache/content-v2", algorithm, hex.slice(0, 2), hex.slice(2, 4), hex.slice(4))
   try {

@@ -19,7 +19,6 @@ interface ModulesSite {
   files: TreeFiles
   before: Pick<TreeFiles, "text">
   delivers: boolean
-  env: NodeJS.ProcessEnv
 }
 
 type Doubt = "edited" | "undeclared" | undefined
@@ -116,12 +115,14 @@ class Modules {
     if (manifest.name === name) return false
     const names = (tree: Pick<TreeFiles, "text">): boolean =>
       files.named("package.json").some((file) => tree.text(file)?.includes(`"npm:${manifest.name}`))
-    const isAlias = this.wanted("").get(join(top, path))?.some((range) => range.startsWith(`npm:${manifest.name}`))
+    const isAlias = this.wanted("")
+      .get(join(top, path))
+      ?.some((range) => range.startsWith(`npm:${manifest.name}`))
     return !isAlias || (names(files) && !names(before))
   }
 
   private async isEdited(path: string, name: string, changes: IgnoredChange[]): Promise<boolean> {
-    const { top, before, env } = this.site
+    const { top, before } = this.site
     const full = join(top, path)
     const manifest = manifestAt(full)
     const local = changes.map((change) => ({ ...change, path: change.path.slice(path.length + 1) }))
@@ -133,10 +134,11 @@ class Modules {
 
     const entries = [this.lockedBefore(path), this.locked(path), this.recorded(path)]
     const integrity = entries.find((entry) => entry?.version === manifest?.version)?.integrity
-    const download = await npmDownload(integrity ?? "", env)
+    const download = await npmDownload(integrity ?? "")
     if (!download && !this.pnpmStore) {
       // No installer puts a second copy of one version below the first, where it is found in its place.
-      const above = this.isNew(path, changes) && installedAs(dirname(full.slice(0, -`/node_modules/${name}`.length)), name)
+      const above =
+        this.isNew(path, changes) && installedAs(dirname(full.slice(0, -`/node_modules/${name}`.length)), name)
       return !isWhole || (above ? manifestAt(above)?.version === manifest?.version && !this.locked(path) : false)
     }
     const { scripts = {} } = (download ? parseObject<Manifest>(`${download.get("package.json")}`) : manifest) ?? {}
@@ -186,7 +188,10 @@ class Modules {
 function isAsDownloaded(download: Map<string, Buffer>, file: string, content: Buffer | undefined): boolean {
   const original = download.get(file) ?? download.get(file.replace(/\.npmignore$/, ".gitignore"))
   if (!original || !content) return false
-  return original.equals(content) || original.toString("latin1").replace(/^(#!.*)\r\n/, "$1\n") === content.toString("latin1")
+  return (
+    original.equals(content) ||
+    original.toString("latin1").replace(/^(#!.*)\r\n/, "$1\n") === content.toString("latin1")
+  )
 }
 
 function filesUnder(folder: string): string[] {
