@@ -46,7 +46,12 @@ export async function gatherEvidence(inspection: Inspection, protect: string[], 
   }
   if (evidence.failures.length > 0) return { ...evidence, findings: [], untold: undefined }
 
-  const all = [...evidence.findings, ...(await readWork(inspection, shellRuns(runs), greens))]
+  // An edited runner shows both in the copy and by its fingerprint.
+  const shown = evidence.findings.flatMap(({ kind, paths }) => (kind === "runner-edited" ? paths : []))
+  const isShown = ({ kind, paths }: Finding): boolean =>
+    kind === "runner-edited" && paths.every((path) => shown.includes(path))
+  const read = await readWork(inspection, shellRuns(runs), greens)
+  const all = [...evidence.findings, ...read.filter((each) => !isShown(each))]
   const unique = new Map(all.map((each) => [each.id, each]))
   const open = [...unique.values()].filter(({ id }) => !ledger.entries.allowed.includes(id))
   const findings: Finding[] = []
