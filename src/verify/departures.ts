@@ -43,8 +43,9 @@ export async function departuresOf(inspection: Inspection): Promise<Departure[]>
     (path: string): Departure => ({ path, group: "stray", kind, mark: path })
   const worked = changes.original !== changes.tree || inspection.ignored.length > 0
   const caches = ignored.filter(({ path, folder }) => folder && isCache(site.snapshots.top, path))
-  const holdsNothing = (folder: string): boolean =>
-    ![...ignored.map(({ path }) => path), ...outputs].some((path) => path.startsWith(`${folder}/`))
+  const holding = new Set<string>()
+  for (const path of [...ignored.map(({ path }) => path), ...outputs])
+    for (let folder = parentOf(path); folder && !holding.has(folder); folder = parentOf(folder)) holding.add(folder)
   const delivers = site.uncommitted !== undefined
   return [
     ...roles.reversals(changes.tree).map(reversed),
@@ -55,7 +56,7 @@ export async function departuresOf(inspection: Inspection): Promise<Departure[]>
     ...(worked || delivers
       ? [...caches.map(({ path }) => path).map(stray("built")), ...outputs.map(stray("output"))]
       : []),
-    ...(delivers ? empty.filter(holdsNothing).map(stray("empty folder")) : []),
+    ...(delivers ? empty.filter((folder) => !holding.has(folder)).map(stray("empty folder")) : []),
   ]
 }
 
@@ -65,7 +66,7 @@ export async function keepsBuiltFiles({ site: { snapshots } }: Inspection): Prom
   return ignored.some((outsider) => isBuiltFile(outsider.path) || buildFolderOf(snapshots.top, outsider))
 }
 
-export function reversed(reversal: Reversal): Departure {
+function reversed(reversal: Reversal): Departure {
   const { path, entry, mark } = reversal
   return { path, group: "bar", kind: "tracked", entry, mark, reversal }
 }
@@ -93,11 +94,14 @@ async function changedIgnored(
   const { snapshots } = site
   const { top } = snapshots
   const mayChange = matcher(fromTop(snapshots, site.spec.plan.mayChange))
+  const rebuilt = new Set<string>()
   return [...byOutsider(changes, outsiders)].flatMap(([outsider, inside]): Departure[] => {
     if (outsider.folder && generatedKind(top, outsider.path)) return []
     const built = buildFolderOf(top, outsider)
     // It goes whole. With only its changed files gone, a tool would trust the rest, or find fewer tests and pass.
     if (built) {
+      if (rebuilt.has(built)) return []
+      rebuilt.add(built)
       const parts = outsiders.filter(({ path }) => path === built || path.startsWith(`${built}/`))
       return parts.map(({ path }) => ({ path, group: "stray", kind: "built", mark: path }))
     }

@@ -48,7 +48,7 @@ export async function recheckAll(inspection: Inspection, trial: Trial, runs: Bar
 /** With a build's output gone, a runner may find fewer tests, or skip them, and pass. */
 function holds(inspection: Inspection, run: BarRun, { departures }: Recipe, outcome: CheckOutcome): boolean {
   if (outcome.status !== "passed") return false
-  const mayLoseTests = departures.some(({ group }) => group === "stray")
+  const mayLoseTests = departures.some(({ group, kind }) => group === "stray" || kind !== "tracked")
   if (!mayLoseTests || departures.some(({ group, kind }) => group === "local" && kind === "tracked")) return true
   // Titles are counted once, since a runner may find a test both in the sources and in what was built of them.
   const passedIn = ({ tests }: CheckOutcome): number =>
@@ -120,7 +120,7 @@ class Search {
     const ruled = [...bar, ...local]
     const suspects = bar.length > 0 && local.length > 0 ? [bar, local, ruled] : [ruled]
     for (const suspect of suspects.filter((each) => each.length > 0 && (hasStrays || each.length < ruled.length))) {
-      if (this.runsLeft > 1 && (await this.holdsWith(departures.filter((each) => !suspect.includes(each)))))
+      if (this.runsLeft > 1 && (await this.holdsWith(except(departures, suspect))))
         return this.blame(suspect, neighbours)
     }
     if (await this.holdsWith([], false)) return this.blame(hasStrays ? stray : ruled, neighbours)
@@ -136,9 +136,9 @@ class Search {
       (each) =>
         neighbours.includes(each) || each.reversal?.role.is === "unsure" || /built|output|empty/.test(each.kind),
     )
-    const likely = suspects.filter((each) => !unlikely.includes(each))
+    const likely = except(suspects, unlikely)
     const narrows = this.runsLeft > 0 && likely.length > 0 && unlikely.length > 0
-    const suffice = narrows && (await this.holdsWith(departures.filter((each) => !likely.includes(each))))
+    const suffice = narrows && (await this.holdsWith(except(departures, likely)))
     if (this.runsLeft > 0 && !without.setUpFailed && (await this.holdsWith(departures))) return { is: "flaky", without }
     return { is: "needs", needed: suffice ? likely : suspects, without }
   }
@@ -167,6 +167,11 @@ class Search {
     if (holds(inspection, run, recipe, outcome)) this.passed = outcome
     return outcome
   }
+}
+
+function except(departures: Departure[], others: Departure[]): Departure[] {
+  const excepted = new Set(others)
+  return departures.filter((each) => !excepted.has(each))
 }
 
 /** The check asks for a test, or for coverage, that the worker had to add to a file that was there. */

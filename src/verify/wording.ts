@@ -113,9 +113,9 @@ export function describeCopy(inspection: Inspection, departures: Departure[]): s
 }
 
 function namesOf({ site, hidden, ignored }: Inspection, departures: Departure[], most = 5): string {
-  const names = departures.flatMap(({ path, kind }) => {
+  const names = departures.flatMap(({ path, kind }, n) => {
     // In a folder that goes whole, the files that changed say more than its name.
-    const inside = kind === "built" ? ignored.filter((change) => change.path.startsWith(`${path}/`)) : []
+    const inside = kind === "built" && n < most ? ignored.filter((change) => change.path.startsWith(`${path}/`)) : []
     return inside.length > 0 && inside.length <= 3 ? inside.map((change) => change.path) : [path]
   })
   const shown = [...new Set(names)].filter((path) => !covers(hidden, join(site.snapshots.top, path)))
