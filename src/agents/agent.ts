@@ -8,6 +8,8 @@ export interface Adapter {
   name: string
   /** A language model stands behind it, so its votes need evidence and it can be its own default judge. */
   model: boolean
+  /** It runs in this process, where no sandbox or mount holds. */
+  inProcess?: true
   /** Throws a LoopError if the program is missing or cannot honour `needs`. Starts nothing, spends nothing. */
   verify(needs: AgentNeeds): void
   /** The variables that its own settings name as its model's key. Checks go without them. */

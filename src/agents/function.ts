@@ -9,6 +9,7 @@ export function functionAdapter(name: string, agent: AgentFunction): Adapter {
   return {
     name,
     model: false,
+    inProcess: true,
     verify: (needs) => refuseServers("an agent function", needs),
     turn: (request) => turn(agent, request),
   }

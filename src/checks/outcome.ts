@@ -8,6 +8,8 @@ export type { TestReport, TestResult }
 export interface CheckRunContext {
   /** The work tree, or a view of it. */
   cwd: string
+  /** Where this process reads the files that a command finds at `cwd`, if a mount makes that another folder. */
+  readFrom?: string
   env: NodeJS.ProcessEnv
   spawn: Spawn
   /** For each run of the command; null for none. */

@@ -1,7 +1,9 @@
 // A worktree names its repository by an absolute path, and so do its links to the checkout's installed packages.
 import { existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs"
-import { isAbsolute, join, resolve } from "node:path"
+import { basename, isAbsolute, join, resolve, sep } from "node:path"
+import { statsOf } from "../workspace/hashes.js"
 import { inTree } from "../workspace/names.js"
+import { linkOrigin, ORIGIN_FOLDER, originLink } from "../workspace/origin.js"
 import { type GitContext, runAsUser } from "../workspace/run-git.js"
 import { entriesOf } from "../workspace/scan.js"
 
@@ -10,6 +12,7 @@ export async function reconnectWorktree(checkout: GitContext, worktree: string):
   const pointer = join(worktree, ".git")
   const named = statSync(pointer).isFile() && /^gitdir: (.*)/.exec(readFileSync(pointer, "utf8"))?.[1]
   if (!named || existsSync(resolve(worktree, named))) return
+  renewOrigin(checkout.top, worktree)
   // It named CHECKOUT/.git/worktrees/NAME. The links go first, since afterwards nothing says where that was.
   relink(worktree, resolve(worktree, named, "../../.."), checkout.top)
   await runAsUser(checkout, ["git", "worktree", "repair", worktree], {
@@ -21,19 +24,39 @@ export async function reconnectWorktree(checkout: GitContext, worktree: string):
 export function reconnectClone(main: string, clone: string): void {
   const pointer = join(clone, ".git/objects/info/alternates")
   const named = existsSync(pointer) && readFileSync(pointer, "utf8").trim()
+  renewOrigin(main, clone)
   if (!named || existsSync(named)) return
   relink(clone, resolve(named, "../.."), main)
   writeFileSync(pointer, `${join(main, ".git/objects")}\n`)
 }
 
+/** One that release 0.1 made has no such link, and must get none: its own lead straight to the checkout. */
+function renewOrigin(top: string, copy: string): void {
+  const link = originLink(copy)
+  if (!statsOf(link) || readlinkSync(link) === top) return
+  linkOrigin(top, copy)
+  // The copy may have moved along with the loop's state, and the link with it.
+  mendLinks(copy, (target) => {
+    const [, inside] = target.split(`${sep}${ORIGIN_FOLDER}${sep}${basename(copy)}${sep}`)
+    return inside && join(link, inside)
+  })
+}
+
 function relink(folder: string, from: string, to: string): void {
+  mendLinks(folder, (target) => {
+    const inside = inTree(from, target)
+    return inside === undefined ? undefined : join(to, inside)
+  })
+}
+
+function mendLinks(folder: string, mend: (absolute: string) => string | undefined): void {
   for (const [name, entry] of entriesOf(folder)) {
     const path = join(folder, name)
-    if (entry.isDirectory()) relink(path, from, to)
+    if (entry.isDirectory()) mendLinks(path, mend)
     const target = entry.isSymbolicLink() ? readlinkSync(path) : ""
-    const inside = isAbsolute(target) ? inTree(from, target) : undefined
-    if (inside === undefined) continue
+    const mended = isAbsolute(target) && mend(target)
+    if (!mended) continue
     rmSync(path)
-    symlinkSync(join(to, inside), path, "junction")
+    symlinkSync(mended, path, "junction")
   }
 }

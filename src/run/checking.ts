@@ -1,6 +1,6 @@
 import { join } from "node:path"
 import { runFunctionCheck } from "../checks/function.js"
-import type { CheckOutcome } from "../checks/outcome.js"
+import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { runShellCheck } from "../checks/shell.js"
 import { allPassed, type BarItem, barOf, hooksAt } from "../core/bar.js"
 import type { CheckResult, EarlyHook } from "../core/events.js"
@@ -43,7 +43,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
     const { result: ran, ...found } = await withoutStamps(ctx, () => runItems(ctx, items))
     stamped = found.stamped.length > 0 ? found.stamped : undefined
     const again = (check: ShellCheck, spawn: Spawn): Promise<CheckOutcome> =>
-      runCheckIn(ctx, check, ctx.setup.workspace, ctx.signal, spawn)
+      runCheckIn(ctx, check, { cwd: ctx.setup.workspace, spawn })
     if (kind === "baseline") hindrance = await findHindrance(ctx, runsOf(ran), again)
     return ran
   }
@@ -117,29 +117,27 @@ export function runnersFor(context: () => RunContext): Pick<GuardSite, "runCheck
 }
 
 function runInView(ctx: RunContext, check: MachineCheck, view: View, cwd: string): Promise<CheckOutcome> {
-  return runAnyCheck({ ...ctx, env: view.env(ctx.env) }, check, cwd)
+  return runAnyCheck({ ...ctx, env: view.env(ctx.env) }, check, cwd, view)
 }
 
-function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string): Promise<CheckOutcome> {
+function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string, view?: View): Promise<CheckOutcome> {
   const { setup, signal, redactor } = ctx
-  if (isShellCheck(check)) return runCheckIn(ctx, check, cwd, signal)
+  if (isShellCheck(check))
+    return runCheckIn(ctx, check, { cwd, readFrom: view?.readFrom, spawn: ctx.confinement.checkSpawn(view) })
   const site = { round: attemptOf(ctx).round, cwd, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }
   return runFunctionCheck(setup.functions.checks[check.name], { ...site, redact: redactor.text })
 }
 
 function runCheckIn(
-  ctx: Pick<RunContext, "setup" | "env" | "confinement" | "redactor">,
+  ctx: RunContext,
   check: ShellCheck,
-  cwd: string,
-  signal: AbortSignal,
-  spawn = ctx.confinement.checkSpawn(cwd),
+  place: Pick<CheckRunContext, "cwd" | "readFrom" | "spawn">,
 ): Promise<CheckOutcome> {
   const { limits } = ctx.setup.plan
   return runShellCheck(check, {
-    cwd,
+    ...place,
     env: ctx.env,
-    spawn,
-    signal,
+    signal: ctx.signal,
     timeoutMs: limits.checkTimeoutMs,
     redact: ctx.redactor.text,
   })

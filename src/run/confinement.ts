@@ -4,26 +4,32 @@ import { join } from "node:path"
 import { Ledger } from "../bar/ledger.js"
 import type { Spawn } from "../process/child.js"
 import { writeWhole } from "../state/files.js"
+import { stateHome } from "../state/home.js"
 import { treeDir } from "../state/paths.js"
 import { statsOf } from "../workspace/hashes.js"
 import { IgnoredRecord } from "../workspace/ignored-record.js"
 import { inTree } from "../workspace/names.js"
-import { treeTop } from "../workspace/repository.js"
+import { realPath, treeTop } from "../workspace/repository.js"
 import { namesVariable, writtenPath } from "../workspace/sandbox/credentials.js"
 import { commandConfinement, confinesChecks, type Grants, grantsOf } from "../workspace/sandbox/grants.js"
 import { gitFoldersHolding } from "../workspace/sandbox/history.js"
+import { worktreeMount, worktreeOrigins } from "../workspace/sandbox/mount.js"
 import { projectRegistryNeeds, textOf } from "../workspace/sandbox/registries.js"
-import { type Confinement, confinedSpawn, limitedSpawn, type Sandbox } from "../workspace/sandbox.js"
+import type { ForeignTrees } from "../workspace/sandbox/servers.js"
+import { type Confinement, confinedSpawn, limitedSpawn, type Mount, type Sandbox } from "../workspace/sandbox.js"
 import type { Snapshots } from "../workspace/snapshots.js"
+import type { View } from "../workspace/view.js"
 import type { StartOptions } from "./options.js"
 import type { Setup } from "./setup.js"
 
 export interface RunConfinement {
   grants: Grants
-  /** What holds a check in `cwd`. Undefined where checks have the user's privileges. */
-  ofChecks(cwd: string): Confinement | undefined
-  /** Starts checks and hooks in `cwd`: the workspace, or its place in a view. */
-  checkSpawn(cwd: string): Spawn
+  /** Where the tree is a worktree: it is to be found at the path of the user's checkout too. */
+  mount?: Mount
+  /** What holds a check in the workspace, or in a view. Undefined where checks have the user's privileges. */
+  ofChecks(view?: View): Confinement | undefined
+  /** Starts checks and hooks in the workspace, or in a view. */
+  checkSpawn(view?: View): Spawn
   /** `hidden`, and the git folders that would give it away. */
   withHistory(hidden: string[]): Promise<string[]>
   /** Whether any worker has ever had these files, or those that they were copied from. */
@@ -32,7 +38,7 @@ export interface RunConfinement {
   noteWork(): void
 }
 
-interface Site {
+interface ConfinementSources {
   setup: Setup
   options: StartOptions
   env: NodeJS.ProcessEnv
@@ -47,7 +53,7 @@ interface Site {
 
 const WORKED = "worked-on"
 
-export async function openConfinement(site: Site): Promise<RunConfinement> {
+export async function openConfinement(site: ConfinementSources): Promise<RunConfinement> {
   const { setup, options, env, spawn, sandbox, snapshots, warn } = site
   const { plan, workspace } = setup
   const registries = await projectRegistryNeeds(snapshots.top, workspace, usersText(site))
@@ -60,15 +66,20 @@ export async function openConfinement(site: Site): Promise<RunConfinement> {
     if (!there) warn(`\`may use\` names ${entry}, which is neither a variable that is set nor a path that is there.`)
   }
 
-  const ofChecks = (cwd: string): Confinement | undefined => {
+  const mount = worktreeMount(sandbox, snapshots.top, env)
+  const placeOf = (view?: View): Pick<Confinement, "mount" | "foreignTrees"> => ({
+    mount: view ? view.mount : mount,
+    foreignTrees: foreignTrees(site, view !== undefined),
+  })
+  const ofChecks = (view?: View): Confinement | undefined => {
     if (!confined) return undefined
-    const isView = cwd !== workspace
     return {
-      ...commandConfinement(grants, cwd, env),
+      ...commandConfinement(grants, view?.cwd ?? workspace, env),
+      ...placeOf(view),
       alsoWithheld: [...(grants.alsoWithheld ?? []), ...modelKeys(setup)],
-      readOnly: isView ? [] : site.readOnly(),
-      // A view borrows the store's objects, and its packages are links into the real tree.
-      visible: isView ? [join(snapshots.store.dir, "objects"), snapshots.top] : [],
+      readOnly: view ? [] : site.readOnly(),
+      // A view borrows the tree's history.
+      visible: view ? [snapshots.top] : [],
       onSetAside: (path, keptAt) => warn(`${path} appeared while a check ran, and was moved to ${keptAt}.`),
     }
   }
@@ -77,11 +88,13 @@ export async function openConfinement(site: Site): Promise<RunConfinement> {
   const marks = [site.treeDir, treeDir(treeTop(setup.root), env)].map((dir) => join(dir, WORKED))
   return {
     grants,
+    mount,
     ofChecks,
-    checkSpawn(cwd) {
-      const confinement = ofChecks(cwd)
-      if (!confinement) return limitedSpawn(spawn, sandbox, plan.sandbox, cwd)
-      const key = [cwd, ...confinement.readOnly].join("\0")
+    checkSpawn(view) {
+      const confinement = ofChecks(view)
+      if (!confinement) return limitedSpawn(spawn, sandbox, plan.sandbox, view?.cwd ?? workspace, placeOf(view))
+      if (view) return confinedSpawn(spawn, sandbox, confinement)
+      const key = confinement.readOnly.join("\0")
       if (own?.key !== key) own = { key, spawn: confinedSpawn(spawn, sandbox, confinement) }
       return own.spawn
     },
@@ -100,8 +113,29 @@ export async function openConfinement(site: Site): Promise<RunConfinement> {
   }
 }
 
+/** For checks in a worktree or a view: the user's checkout, the other worktrees, and in a view the live tree too. */
+function foreignTrees(
+  { snapshots: { top }, env, warn }: ConfinementSources,
+  inView: boolean,
+): ForeignTrees | undefined {
+  const origins = worktreeOrigins(top, env).map((origin) => origin.top)
+  if (!inView && origins.length === 0) return undefined
+  return {
+    tops: [top, ...origins, realPath(stateHome(env))],
+    own: inView ? undefined : top,
+    onServer({ name, pid, port }, how) {
+      const server = `port ${port}, where ${name} (pid ${pid}) serves another tree's files`
+      warn(
+        how === "used"
+          ? `A check in a copy of the tree connected to ${server}, so it does not count. Stop that server, or have the check start its own on another port.`
+          : `Checks in a copy of the tree cannot reach ${server}. One that needs a server must start its own.`,
+      )
+    },
+  }
+}
+
 /** A plain `loop check`, and a loop of its own with no worker, run the user's own commands on the user's own files. */
-function runsWorkersCode({ setup: { plan }, options: { checkOnly, part } }: Site): boolean {
+function runsWorkersCode({ setup: { plan }, options: { checkOnly, part } }: ConfinementSources): boolean {
   if (checkOnly) return checkOnly.afterWork === true
   return plan.cycle.act || plan.cycle.plan || part?.parent !== undefined
 }
@@ -113,7 +147,7 @@ function modelKeys({ worker, panel, auditor, arbiter, env }: Setup): string[] {
 }
 
 /** Reads a file as the user left it. Otherwise a worker could get any variable by naming it in an `.npmrc`. */
-function usersText({ snapshots, treeDir }: Site): (path: string) => Promise<string | undefined> {
+function usersText({ snapshots, treeDir }: ConfinementSources): (path: string) => Promise<string | undefined> {
   const { original, seen, watching } = new Ledger(snapshots.store, treeDir).entries
   return async (path) => {
     const name = inTree(snapshots.top, path) ?? ""

@@ -29,7 +29,7 @@ const MAX_CLEARED = 200
  * A check is cleared once for a work tree. Credentials are given only to files that no worker has ever had.
  */
 export async function findHindrance(ctx: RunContext, runs: CheckRun[], rerun: Rerun): Promise<LoopError | undefined> {
-  const confinement = ctx.confinement.ofChecks(ctx.setup.workspace)
+  const confinement = ctx.confinement.ofChecks()
   if (!confinement) return undefined
   const file = join(treeDir(ctx.snapshots.top, ctx.env), "confinement.json")
   for (const run of runs.filter(({ outcome }) => isInDoubt(outcome))) {
@@ -100,11 +100,12 @@ async function compareUnconfined(ctx: RunContext, run: CheckRun, rerun: Rerun): 
   const { workspace, plan } = ctx.setup
   if (ctx.sandbox.kind === "none" || confined.status === "passed" || !LACKS_PRIVILEGE.test(confined.output))
     return undefined
-  const free = await rerun(check, limitedSpawn(ctx.spawn, ctx.sandbox, plan.sandbox, workspace))
+  const free = await rerun(
+    check,
+    limitedSpawn(ctx.spawn, ctx.sandbox, plan.sandbox, workspace, ctx.confinement.ofChecks()),
+  )
   if (!getsFurther(confined, free) || onlySkips(confined, free)) return undefined
-  return isSame(confined, await rerun(check, ctx.confinement.checkSpawn(workspace)))
-    ? refusal(run, free, [])
-    : undefined
+  return isSame(confined, await rerun(check, ctx.confinement.checkSpawn())) ? refusal(run, free, []) : undefined
 }
 
 /** The summary holds the exit code and the counts of tests. A measurement differs from run to run. */

@@ -133,7 +133,12 @@ async function judgeTurn(
   keepPrompt(ctx, `${brief.ballot.id} ${name}`, prompt)
   // Claude Code and Codex can be told to load nothing from the tree. For any other judge its instructions are renamed.
   const isolated = adapter.model && ["claude", "codex"].includes(adapter.name)
-  const view = await openView(ctx.snapshots, tree, { hide: [...hidden, ...outOfReach(ctx)], inert: !isolated })
+  const view = await openView(ctx.snapshots, tree, {
+    hide: [...hidden, ...outOfReach(ctx)],
+    inert: !isolated,
+    keep: [...brief.attachments.images, ...brief.attachments.texts, ...brief.attachments.rest].map(({ path }) => path),
+    mountWith: adapter.inProcess ? undefined : { sandbox: ctx.sandbox, env: ctx.env },
+  })
   try {
     const end = await takeTurn(
       { ...turnSite(ctx), env: view.env(ctx.env) },
@@ -142,6 +147,7 @@ async function judgeTurn(
         confinement: {
           ...ctx.confinement.grants,
           workTree: view.top,
+          mount: view.mount,
           write: true,
           writable: [],
           readOnly: [

@@ -72,6 +72,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     onlyChecks: options.checkOnly !== undefined && !options.checkOnly.afterWork,
     uncommitted: deliveryOf(base, snapshots),
     cloneSetUp: options.part?.cloneSetUp,
+    mountWith: { sandbox, env: setup.env },
     ...runnersFor(() => ctx),
   })
   const ctx: RunContext = {

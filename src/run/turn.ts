@@ -131,8 +131,9 @@ function requestFor(site: TurnSite, turn: Turn, own: Pick<TurnRequest, "scratch"
   const sandboxed = isSandboxed(site.sandbox, permissions)
   const start = ({ file, args, env, state, hosts, uses = [] }: AgentProgram): Child => {
     const launch = { file, args, cwd, env: { ...site.env, ...env } }
-    const { limits, workTree, mayUse = [] } = confinement
-    if (permissions === "bypass") return limitedSpawn(site.spawn, site.sandbox, limits, workTree, hosts)(launch)
+    const { limits, workTree, mount, mayUse = [] } = confinement
+    if (permissions === "bypass")
+      return limitedSpawn(site.spawn, site.sandbox, limits, workTree, { hosts, mount })(launch)
     return confinedSpawn(site.spawn, site.sandbox, {
       ...confinement,
       writable: [...confinement.writable, own.scratch, ...(state?.writable ?? [])],

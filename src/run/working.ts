@@ -85,6 +85,7 @@ async function workerTurn(
   const confinement = {
     ...ctx.confinement.grants,
     workTree: workspace,
+    mount: ctx.confinement.mount,
     write: permissions !== "read",
     readOnly: [...(await ctx.guard.readOnly()), ...(ctx.keeper?.readOnly ?? [])],
     hidden: [stateHome(env), ...(await ctx.confinement.withHistory(await hiddenFromAgents(ctx)))],

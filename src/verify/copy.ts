@@ -1,13 +1,13 @@
 // Runs checks in disposable copies of the tree.
-import { mkdirSync } from "node:fs"
 import type { CheckOutcome } from "../checks/outcome.js"
 import type { ShellLine } from "../ecosystems/ecosystem.js"
 import { isShellCheck } from "../plan/checks.js"
 import type { MachineCheck } from "../plan/plan.js"
 import { statsOf } from "../workspace/hashes.js"
 import { inTree, onDisk } from "../workspace/names.js"
+import { speaksOfOverlay } from "../workspace/overlay.js"
 import type { Entry } from "../workspace/store.js"
-import { edited } from "../workspace/trees.js"
+import { differences, edited } from "../workspace/trees.js"
 import { openView, type View } from "../workspace/view.js"
 import type { Departure } from "./departures.js"
 import type { Inspection } from "./inspection.js"
@@ -33,19 +33,21 @@ export async function runInCopy(
   inspection: Inspection,
   recipe: Recipe,
   checks: MachineCheck[],
+  overlay = true,
 ): Promise<CopyOutcome[]> {
   const { site, signal } = inspection
   if (signal.aborted) return checks.map(() => STOPPED)
-  const view = await openCopy(inspection, recipe, checks.every(isShellCheck))
+  const view = await openCopy(inspection, recipe, checks, overlay)
+  const outcomes: CopyOutcome[] = []
   try {
     const failure = await prepare(inspection, recipe, view)
-    const outcomes: CopyOutcome[] = []
     for (const check of checks)
       outcomes.push(signal.aborted ? STOPPED : (failure ?? (await site.runCheck(check, view))))
-    return outcomes
   } finally {
     await view.dispose()
   }
+  const isHindered = outcomes.some(({ status, output }) => status !== "passed" && speaksOfOverlay(output))
+  return view.mount?.overlay && isHindered ? runInCopy(inspection, recipe, checks, false) : outcomes
 }
 
 export function treeOf({ site, changes }: Inspection, { departures, from = changes.tree }: Recipe): string {
@@ -60,8 +62,14 @@ export function declaredBuilds(inspection: Inspection, recipe: Recipe): ShellLin
   return site.cloneSetUp ? [inWorkspace(inspection, site.cloneSetUp)] : roles.builds(treeOf(inspection, recipe))
 }
 
-async function openCopy(inspection: Inspection, recipe: Recipe, _mount: boolean): Promise<View> {
-  const { snapshots } = inspection.site
+async function openCopy(
+  inspection: Inspection,
+  recipe: Recipe,
+  checks: MachineCheck[],
+  overlay: boolean,
+): Promise<View> {
+  const { site, changes } = inspection
+  const { snapshots } = site
   const { store, top } = snapshots
   const { outputs, empty } = await snapshots.outsiders()
   const gone = new Set(recipe.departures.flatMap(({ path, kind }) => (kind === "tracked" ? [] : path)))
@@ -70,10 +78,15 @@ async function openCopy(inspection: Inspection, recipe: Recipe, _mount: boolean)
     const stats = statsOf(onDisk(top, path))
     if (stats) kept.push([path, await store.putFile(onDisk(top, path), stats)])
   }
-  const view = await openView(snapshots, edited(store, treeOf(inspection, recipe), kept), { exact: [...gone] })
-  for (const path of empty.filter((path) => !gone.has(path) && !statsOf(onDisk(view.top, path))))
-    mkdirSync(onDisk(view.top, path), { recursive: true })
-  return view
+  return openView(snapshots, edited(store, treeOf(inspection, recipe), kept), {
+    forChecks: true,
+    exact: [...gone],
+    folders: empty.filter((path) => !gone.has(path)),
+    // What was built from the baseline must look older than the work, even if the worker has set its times back.
+    touch: differences(store, changes.original, changes.tree).map(({ path }) => path),
+    mountWith: checks.every(isShellCheck) ? { ...site.mountWith, overlay } : undefined,
+    readable: checks.some(({ kind }) => kind === "test"),
+  })
 }
 
 async function prepare(inspection: Inspection, recipe: Recipe, view: View): Promise<CopyOutcome | undefined> {

@@ -5,6 +5,7 @@ import type { ShellLine } from "../ecosystems/ecosystem.js"
 import { isShellCheck } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
+import type { Sandbox } from "../workspace/sandbox.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
 import type { View } from "../workspace/view.js"
@@ -64,6 +65,8 @@ export interface GuardSite {
   uncommitted?(trees: { original: string; tree: string }): Promise<Uncommitted[]>
   /** The command that made this clone ready. It stands in for the project's declared build. */
   cloneSetUp?: string
+  /** What can mount a copy at the tree's own path. */
+  mountWith: { sandbox: Sandbox; env: NodeJS.ProcessEnv }
   runCheck(check: MachineCheck, view: View): Promise<CheckOutcome>
   /** Runs a set-up or a build, confined as a check is. */
   runLine(line: ShellLine, view: View): Promise<CheckOutcome>

@@ -1,10 +1,11 @@
-// Brings the work tree's ignored files into a view. They are copied while that is cheap, and linked after that.
+// Brings the work tree's ignored files into a view or a worktree. They are copied while that is cheap, and linked after that.
 import * as fs from "node:fs"
 import { dirname, isAbsolute, join, resolve } from "node:path"
 import { setImmediate as breathe } from "node:timers/promises"
 import { isOutOfReach, statsOf } from "./hashes.js"
 import { generatedKind } from "./kinds.js"
 import { baseName, childOf, inTree, onDisk, parentOf } from "./names.js"
+import { linkOrigin, originLink } from "./origin.js"
 import { entriesOf, type Outsider } from "./scan.js"
 
 export interface Mirror {
@@ -12,6 +13,10 @@ export interface Mirror {
   to: string
   /** Paths to leave alone, relative to both. */
   omit: string[]
+  /** Where programs will find the copy, if not at `to`. */
+  seenAt?: string
+  /** Packages are copied too, so that nothing can be written through a link to one. */
+  whole?: boolean
 }
 
 interface Allowance {
@@ -19,7 +24,10 @@ interface Allowance {
   bytes: number
 }
 
-interface Job extends Omit<Mirror, "omit"> {
+interface Job extends Pick<Mirror, "from" | "to"> {
+  seenAt: string
+  /** Inside one of CMake's build folders, nearly every file of which holds the tree's path. */
+  inCMakeBuild?: boolean
   omitted: ReadonlySet<string>
   /** The folders above omitted paths. A link to one would bring the path back. */
   opened: ReadonlySet<string>
@@ -32,18 +40,36 @@ const TOOL_CACHE = /(^|\/)(__pycache__|node_modules\/\.(cache|vite|vite-temp|vit
 /** Files in which installers write the tree's absolute path: launchers and editable installs. */
 const LOCATOR = /\/(bin|\.bin|Scripts)\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|_[^/]*editable[^/]*\.py)$/
 
-export async function mirrorIgnored({ from, to, omit }: Mirror, ignored: Outsider[]): Promise<void> {
+export async function mirrorIgnored(request: Mirror, ignored: Outsider[]): Promise<void> {
+  const { from, to, omit, seenAt = to, whole } = request
+  linkOrigin(from, to)
   const opened = new Set<string>()
   for (const path of omit) for (let dir = parentOf(path); dir; dir = parentOf(dir)) opened.add(dir)
-  const job = { from, to, omitted: new Set(omit), opened }
+  const job = { from, to, seenAt, omitted: new Set(omit), opened }
   // Checks rebuild what they built, so a link to it would be written through. Packages are only read.
-  const built = { files: 10_000, bytes: 500 << 20 }
-  const installed = { files: 500, bytes: 8 << 20 }
+  const built = whole ? { files: Infinity, bytes: 2e9 } : { files: 10_000, bytes: 500 << 20 }
+  const installed = whole ? { files: Infinity, bytes: Infinity } : { files: 500, bytes: 8 << 20 }
+  const isOmitted = (path: string): boolean => path !== "" && (job.omitted.has(path) || isOmitted(parentOf(path)))
   for (const { path, folder } of ignored.toSorted((a, b) => Number(a.folder) - Number(b.folder))) {
     const kind = folder ? generatedKind(from, path) : undefined
-    if (kind === "cache" || !makeParent(job, path)) continue
+    if (kind === "cache" || isOmitted(path) || !makeParent(to, path)) continue
     await mirror(job, path, kind ? installed : built)
   }
+}
+
+/** The tools' caches that a mirror goes without. Unless `deep`, ignored folders are not searched. */
+export function cachesAmong(top: string, ignored: Outsider[], deep: boolean): string[] {
+  const within = (path: string): string[] => {
+    if (TOOL_CACHE.test(path)) return [path]
+    // Tools keep their caches beside a project's packages, and not inside one.
+    if (!deep || baseName(parentOf(path)) === "node_modules") return []
+    return entriesOf(onDisk(top, path)).flatMap(([name, entry]) =>
+      entry.isDirectory() ? within(childOf(path, name)) : [],
+    )
+  }
+  return ignored.flatMap(({ path, folder }) =>
+    !folder ? [] : generatedKind(top, path) === "cache" ? [path] : within(path),
+  )
 }
 
 async function mirror(job: Job, path: string, allowance: Allowance): Promise<void> {
@@ -66,13 +92,15 @@ async function mirrorFolder(job: Job, path: string, allowance: Allowance, presen
   const isPackage = !isContainer && /(node_modules|site-packages)(\/@[^/]+)?$/.test(parentOf(path))
   const mustOpen = present || isContainer || job.opened.has(path)
   // A package is copied whole or not at all: half linked, its modules would load twice.
-  const whole = isPackage && (mustOpen || fits(job.from, path, allowance))
+  const whole = isPackage && (mustOpen || allowance.bytes === Infinity || fits(job.from, path, allowance))
   if (!mustOpen && (isPackage ? !whole : allowance.files <= 0)) {
-    return fs.symlinkSync(onDisk(job.from, path), onDisk(job.to, path), "junction")
+    return fs.symlinkSync(onDisk(originLink(job.to), path), onDisk(job.to, path), "junction")
   }
   fs.mkdirSync(onDisk(job.to, path), { recursive: true })
   const inner = whole ? { files: Number.POSITIVE_INFINITY, bytes: Number.POSITIVE_INFINITY } : allowance
-  for (const [name] of entriesOf(onDisk(job.from, path))) await mirror(job, childOf(path, name), inner)
+  const names = entriesOf(onDisk(job.from, path)).map(([name]) => name)
+  const below = names.includes("CMakeCache.txt") ? { ...job, inCMakeBuild: true } : job
+  for (const name of names) await mirror(below, childOf(path, name), inner)
   await breathe()
 }
 
@@ -86,19 +114,25 @@ function fits(top: string, path: string, allowance: Allowance): boolean {
   })
 }
 
-function mirrorFile({ from, to }: Job, path: string, stats: fs.Stats, allowance: Allowance): void {
+function mirrorFile(
+  { from, to, seenAt, inCMakeBuild }: Job,
+  path: string,
+  stats: fs.Stats,
+  allowance: Allowance,
+): void {
   const [source, target] = [onDisk(from, path), onDisk(to, path)]
   const small = stats.size < 256 << 10
-  const text = small && LOCATOR.test(path) ? fs.readFileSync(source) : undefined
+  const mayHoldPath = inCMakeBuild ? stats.size < 32 << 20 : small && LOCATOR.test(path)
+  const text = seenAt !== from && mayHoldPath ? fs.readFileSync(source) : undefined
   if (text && !text.includes(0)) {
-    fs.writeFileSync(target, relocated(text.toString(), from, to), { mode: stats.mode })
+    fs.writeFileSync(target, relocated(text, from, seenAt), { mode: stats.mode })
   } else if (small || stats.size <= allowance.bytes || process.platform === "win32") {
     fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE)
-    // Build tools must find it older than the view's sources.
-    fs.utimesSync(target, stats.atime, stats.mtime)
     allowance.files -= 1
     allowance.bytes -= stats.size
-  } else fs.symlinkSync(source, target)
+  } else return fs.symlinkSync(onDisk(originLink(to), path), target)
+  // Build tools must find it older than the sources that have changed.
+  fs.utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000)
 }
 
 /** Windows lets any user make a junction, but not a link. */
@@ -106,25 +140,27 @@ function linkType(link: string | Buffer): "junction" | undefined {
   return process.platform === "win32" && fs.statSync(link).isDirectory() ? "junction" : undefined
 }
 
-function relocated(text: string, from: string, to: string): string {
-  const [first = "", ...rest] = text.split(from)
-  return first + rest.map((after) => (/^[\w.-]/.test(after) ? from : to) + after).join("")
+/** Byte for byte, since the file need not be UTF-8. */
+function relocated(text: Buffer, from: string, to: string): Buffer {
+  const [old = "", now = ""] = [from, to].map((path) => Buffer.from(path).toString("latin1"))
+  const [first = "", ...rest] = text.toString("latin1").split(old)
+  return Buffer.from(first + rest.map((after) => (/^[\w.-]/.test(after) ? old : now) + after).join(""), "latin1")
 }
 
 /** A link into the tree, such as a workspace package's, leads to the view's own copy. */
-function linkTarget({ from, to }: Job, path: string): string {
+function linkTarget({ from, seenAt }: Job, path: string): string {
   const written = fs.readlinkSync(onDisk(from, path))
   const absolute = resolve(dirname(join(from, path)), written)
   const inside = inTree(from, absolute)
   if (inside === undefined) return absolute
-  return isAbsolute(written) ? join(to, inside) : written
+  return isAbsolute(written) ? join(seenAt, inside) : written
 }
 
-/** False where the path is omitted with a folder above it, or the viewed tree has a file or link in its way. */
-function makeParent(job: Job, path: string): boolean {
+/** False where the copy at `top` has a file or a link in the way, through which nothing may be written. */
+export function makeParent(top: string, path: string): boolean {
   for (let dir = parentOf(path); dir; dir = parentOf(dir)) {
-    if (job.omitted.has(dir) || statsOf(onDisk(job.to, dir))?.isDirectory() === false) return false
+    if (statsOf(onDisk(top, dir))?.isDirectory() === false) return false
   }
-  fs.mkdirSync(onDisk(job.to, parentOf(path)), { recursive: true })
+  fs.mkdirSync(onDisk(top, parentOf(path)), { recursive: true })
   return true
 }

@@ -4,24 +4,27 @@ import { join } from "node:path"
 import type { SandboxPlan } from "../plan/plan.js"
 import type { Child, Launch, Spawn } from "../process/child.js"
 import { stateHome } from "../state/home.js"
+import { liesIn } from "./names.js"
 import { realPath } from "./repository.js"
 import { watchUnmountable } from "./sandbox/aside.js"
 import { bridgeCommand } from "./sandbox/bridge.js"
-import { bubblewrapOptions, WITH_GRACE } from "./sandbox/bubblewrap.js"
+import { bubblewrapOptions, mountOptions, WITH_GRACE } from "./sandbox/bubblewrap.js"
 import { cpuCommand, holdToCaps } from "./sandbox/caps.js"
-import type { Confinement, Layout, Sandbox } from "./sandbox/confinement.js"
+import type { Confinement, Layout, Mount, Sandbox } from "./sandbox/confinement.js"
 import { type Withheld, withheldFrom } from "./sandbox/credentials.js"
 import { clearGitLocks } from "./sandbox/git-locks.js"
-import type { Reach } from "./sandbox/hosts.js"
+import type { NetworkRules } from "./sandbox/hosts.js"
 import { confinedLayout, openLayout, serviceSockets } from "./sandbox/layout.js"
 import { readLimits, verifyLimits } from "./sandbox/limits.js"
+import { mountedLayout } from "./sandbox/mount.js"
 import { openProxy } from "./sandbox/proxy.js"
 import { indexLogins } from "./sandbox/registries.js"
 import { type Repository, repositoryOf } from "./sandbox/repository.js"
 import { SANDBOX_EXEC, seatbeltOptions } from "./sandbox/seatbelt.js"
+import { type ForeignTrees, failingOnServers, treeServers, withoutServers } from "./sandbox/servers.js"
 
 export { detectSandbox, sandboxRefusal } from "./sandbox/detect.js"
-export { type Confinement, type Sandbox, verifyLimits }
+export { type Confinement, type Mount, type Sandbox, verifyLimits }
 
 const NO_LIMITS: SandboxPlan = { cannotReach: [] }
 /** Through a shell, a missing program exits with 127 as it does outside a sandbox. */
@@ -40,30 +43,49 @@ export function confinedSpawn(spawn: Spawn, sandbox: Sandbox, confinement: Confi
 }
 
 /**
- * Starts programs under a `sandbox:` block alone, with the user's privileges otherwise: checks that run unconfined,
- * and agents with `bypass`, whose model service is in `hosts`.
+ * Starts programs under a `sandbox:` block and a mount alone, with the user's privileges otherwise: checks that run
+ * unconfined, and agents with `bypass`, whose model service is in `hosts`.
  */
 export function limitedSpawn(
   spawn: Spawn,
   sandbox: Sandbox,
   limits: SandboxPlan | undefined,
   workTree: string,
-  hosts?: string[],
+  { hosts, mount, foreignTrees }: Pick<Confinement, "hosts" | "mount" | "foreignTrees"> = {},
 ): Spawn {
-  if (!limits) return spawn
-  return capped(limits, sandbox, (launch) => {
-    const { hidden, reach } = readLimits(limits, { workTree, hosts, env: launch.env })
-    if (sandbox.kind === "none" || hidden.length === 0) return spawn(launch)
-    return enclose(spawn, sandbox, launch, openLayout([...hidden, ...serviceSockets(launch.env)]), reach)
-  })
+  const start: Spawn = (launch) => {
+    const { hidden, reach } = readLimits(limits ?? NO_LIMITS, { workTree, hosts, env: launch.env })
+    if (sandbox.kind !== "none" && hidden.length > 0) {
+      const layout = openLayout([...hidden, ...serviceSockets(launch.env)])
+      return enclose(spawn, sandbox, launch, layout, { reach: shuttingOut(sandbox, foreignTrees, reach), mount })
+    }
+    if (sandbox.kind !== "bubblewrap") return (foreignTrees ? failingOnServers(spawn, foreignTrees) : spawn)(launch)
+    const own = shuttingOut(sandbox, foreignTrees)
+    if (own) return enclose(spawn, sandbox, launch, openLayout([]), { reach: own, mount })
+    if (!mount) return spawn(launch)
+    const options = mountOptions(mountedLayout(openLayout([]), mount))
+    return spawn(wrapped([sandbox.program, ...options, "--chdir", launch.cwd, "--", ...EXEC], launch, mount))
+  }
+  return limits ? capped(limits, sandbox, start) : start
+}
+
+/** The network stays as it is, unless a server of one of those trees is up at this moment. */
+function shuttingOut(sandbox: Sandbox, trees?: ForeignTrees, reach?: NetworkRules): NetworkRules | undefined {
+  const servers = trees && sandbox.kind === "bubblewrap" ? treeServers(trees) : []
+  for (const server of servers) trees?.onServer(server, "shut out")
+  return servers.length > 0 ? withoutServers(reach, servers) : reach
 }
 
 function confine(spawn: Spawn, sandbox: Sandbox, confinement: Confinement, env: NodeJS.ProcessEnv): Spawn {
-  const { workTree, hosts, limits = NO_LIMITS } = confinement
+  const { workTree, hosts, mount, foreignTrees, limits = NO_LIMITS } = confinement
   const home = realPath(env.HOME ?? homedir())
-  const repository = repositoryOf(realPath(workTree), home)
+  // Under a mount the work tree's path is the live tree's, of which nothing is to be opened up or tidied.
+  const repository = repositoryOf(
+    mount?.covers.some((top) => liesIn(workTree, top)) ? mount.dir : realPath(workTree),
+    home,
+  )
   const withheld = withheldFrom(confinement, env)
-  let start = limitedSpawn(spawn, sandbox, limits, workTree)
+  let start = limitedSpawn(spawn, sandbox, limits, workTree, { foreignTrees })
   if (sandbox.kind !== "none") {
     const { hidden, reach } = readLimits(limits, { workTree, hosts, env })
     const layout = confinedLayout(
@@ -72,7 +94,8 @@ function confine(spawn: Spawn, sandbox: Sandbox, confinement: Confinement, env: 
       repository,
       withheld,
     )
-    const inside: Spawn = (launch) => enclose(spawn, sandbox, launch, layout, reach)
+    const inside: Spawn = (launch) =>
+      enclose(spawn, sandbox, launch, layout, { reach: shuttingOut(sandbox, foreignTrees, reach), mount })
     start = capped(limits, sandbox, sandbox.kind === "seatbelt" ? inside : watching(inside, layout, confinement))
   }
   const masksNetrc = withheld.paths.includes(realPath(env.NETRC || join(home, ".netrc")))
@@ -146,7 +169,14 @@ function capped(limits: SandboxPlan, sandbox: Sandbox, spawn: Spawn): Spawn {
   }
 }
 
-function enclose(spawn: Spawn, sandbox: Sandbox, launch: Launch, layout: Layout, reach: Reach | undefined): Child {
+function enclose(
+  spawn: Spawn,
+  sandbox: Sandbox,
+  launch: Launch,
+  unmounted: Layout,
+  { reach, mount }: { reach?: NetworkRules; mount?: Mount },
+): Child {
+  const layout = mount ? mountedLayout(unmounted, mount) : unmounted
   const anyone = reach && (reach.allowed?.length !== 0 || reach.service.length > 0)
   const proxy = anyone ? openProxy(reach, launch.env) : undefined
   const start = (): Child => {
@@ -156,9 +186,14 @@ function enclose(spawn: Spawn, sandbox: Sandbox, launch: Launch, layout: Layout,
         ? [sandbox.program, ...bubblewrapOptions(layout, !reach), "--chdir", realPath(launch.cwd), "--"]
         : [SANDBOX_EXEC, ...seatbeltOptions(layout, !reach, proxy?.socket)]
     const shell = sandbox.kind === "bubblewrap" ? ["/bin/sh", "-c", WITH_GRACE, "sh"] : EXEC
-    return spawn(prefixed([...wrapper, ...shell, ...bridge], launch))
+    return spawn(wrapped([...wrapper, ...shell, ...bridge], launch, mount))
   }
   return followedBy(start, async () => proxy?.close())
+}
+
+/** Under a mount the program's folder may be one that only the copy has, so bubblewrap itself starts elsewhere. */
+function wrapped(words: string[], launch: Launch, mount: Mount | undefined): Launch {
+  return { ...prefixed(words, launch), cwd: mount?.dir ?? launch.cwd }
 }
 
 function prefixed(words: string[], launch: Launch): Launch {

@@ -48,7 +48,8 @@ export class Snapshots {
   readonly store: Store
   /** Files that stay tree at a new baseline, whatever the ignore rules have come to say. */
   held: () => string[] = () => []
-  private readonly leftOut: ReadonlySet<string>
+  /** Our own files and folders in the tree. */
+  readonly leftOut: ReadonlySet<string>
   private readonly pinsFile: string
   private readonly outputsFile: string
   private loaded?: { hashes: Hashes; outputs: Outputs }
@@ -107,6 +108,11 @@ export class Snapshots {
       this.state.outputs.learn(before, scan, (await this.currentRules()).membership.tracked)
       return this.state.outputs.treeOf(scan)
     })
+  }
+
+  /** The tree of the latest snapshot. */
+  async latestTree(): Promise<string> {
+    return this.latest ? this.state.outputs.treeOf(this.latest.tree) : this.peek()
   }
 
   /** Like `take`, but it changes nothing that the loop's owner relies on, so it needs no lock. */

@@ -1,9 +1,9 @@
-import { realpathSync } from "node:fs"
 import { basename, join, relative, sep } from "node:path"
 import { plural } from "../../core/limits.js"
 import type { TestCheck } from "../../plan/plan.js"
 import { closest } from "../../plan/suggest.js"
 import { bound } from "../../process/output.js"
+import { realPath } from "../../workspace/repository.js"
 import { type Execution, execute, MAX_OUTPUT_CHARS } from "../execute.js"
 import type { CheckOutcome, CheckRunContext, TestResult } from "../outcome.js"
 import { invocationFor } from "./invocation.js"
@@ -19,7 +19,8 @@ interface TestRun extends Execution {
 
 /** Passes if at least one matching test ran, and all that match passed. The runner's report decides, not its exit code. */
 export async function runNamedTest(check: TestCheck, context: CheckRunContext): Promise<Omit<CheckOutcome, "ms">> {
-  const target = findTarget(check.test, context.cwd)
+  const { cwd, readFrom = cwd, env } = context
+  const target = findTarget(check.test, readFrom)
   if (target.file && target.paths.length === 0) {
     return { status: "failed", summary: `there is no file ${target.file}`, output: "" }
   }
@@ -30,8 +31,8 @@ export async function runNamedTest(check: TestCheck, context: CheckRunContext): 
   const runs: TestRun[] = []
   const outputs: string[] = []
   for (const path of target.file ? target.paths : [undefined]) {
-    const invocation = invocationFor(check, target.name, path, context)
-    const run = await runOne(invocation, target.name, path, context)
+    const invocation = movedTo(cwd, readFrom, invocationFor(check, target.name, path, { cwd: readFrom, env }))
+    const run = await runOne(invocation, target.name, path && join(cwd, relative(readFrom, path)), context)
     runs.push(run)
     outputs.push(context.redact(`$ ${invocation.command}\n`) + run.output)
   }
@@ -53,6 +54,14 @@ export async function runNamedTest(check: TestCheck, context: CheckRunContext): 
   }
 }
 
+/** An invocation that was worked out from the files at `from`, for a command that finds them at `to`. */
+function movedTo(to: string, from: string, invocation: TestInvocation): TestInvocation {
+  if (to === from) return invocation
+  const { cwd, env = {} } = invocation
+  const moved = Object.entries(env).map(([name, value]) => [name, value?.replaceAll(from, () => to)])
+  return { ...invocation, cwd: join(to, relative(from, cwd)), env: Object.fromEntries(moved) }
+}
+
 async function runOne(
   invocation: TestInvocation,
   name: string,
@@ -65,7 +74,7 @@ async function runOne(
   const isInFile = (test: TestResult) => {
     if (!path || !test.file) return invocation.inFile?.(test) ?? true
     // The runner may give files relative to a root of its own.
-    return [path, realpathSync(path)].some((own) => own.endsWith(join(sep, test.file ?? "")))
+    return [path, realPath(path)].some((own) => own.endsWith(join(sep, test.file ?? "")))
   }
   const matching = (execution.tests?.tests ?? [])
     .filter((test) => spaced(test.name).includes(wanted) && isInFile(test))

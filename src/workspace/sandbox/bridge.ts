@@ -1,4 +1,4 @@
-import { formatHost, type Host, isLoopback, type Reach } from "./hosts.js"
+import { formatHost, type Host, isLoopback, type NetworkRules } from "./hosts.js"
 
 /**
  * Runs inside the sandbox. It offers the proxy's socket on a loopback port, and each allowed loopback service of the
@@ -40,7 +40,7 @@ main()
 `
 
 /** The words to put before a command so that it reaches the proxy at `socket`. */
-export function bridgeCommand(socket: string, reach: Reach, ownLoopback: boolean): string[] {
+export function bridgeCommand(socket: string, reach: NetworkRules, ownLoopback: boolean): string[] {
   const local = ownLoopback ? [...reach.service, ...(reach.allowed ?? [])].filter(isLoopback) : []
   const forwards = local.flatMap(({ name, port = 80 }: Host) => {
     const addresses = name === "localhost" ? ["127.0.0.1", "::1"] : [name]

@@ -1,4 +1,5 @@
 import { existsSync, statSync } from "node:fs"
+import { join, relative } from "node:path"
 import { LoopError } from "../../errors.js"
 import type { Layout, Rule } from "./confinement.js"
 import { pinnedFolders } from "./layout.js"
@@ -23,9 +24,9 @@ if [ $$ = 2 ]; then
 fi
 exit $code`
 
-/** bubblewrap's options for `layout`. All but those for `throwaway` are in version 0.8. */
+/** bubblewrap's options for `layout`. All but those for overlays are in version 0.8. */
 export function bubblewrapOptions(layout: Layout, network: boolean): string[] {
-  const rules = layout.rules.filter((rule) => existsSync(rule.path))
+  const rules = layout.rules.filter((rule) => existsSync(rule.source ?? rule.path))
   const pinned = [...pinnedFolders({ ...layout, rules })]
   if (rules.length + pinned.length > MAX_MOUNTS) {
     throw new LoopError(
@@ -37,28 +38,42 @@ export function bubblewrapOptions(layout: Layout, network: boolean): string[] {
   const open = layout.base === "write"
   // A mount point cannot be renamed, even once covered. Covering the pins with their root again keeps the root one
   // mount, without which moving a file between its folders would fail.
-  const pins = (root: string, cover: string[]): string[] => {
-    const folders = pinned.filter(([, under]) => under === root).map(([folder]) => folder)
-    return folders.length ? [...folders.flatMap((folder) => ["--bind-try", folder, folder]), ...cover] : []
+  const pins = ({ path: root, source = root, overlay }: Omit<Rule, "access">, cover: string[]): string[] => {
+    // An overlay does not let its lower folders be renamed anyway.
+    const folders = overlay ? [] : pinned.filter(([, under]) => under === root).map(([folder]) => folder)
+    const binds = folders.flatMap((folder) => ["--bind-try", join(source, relative(root, folder)), folder])
+    return folders.length ? [...binds, ...cover] : []
   }
-  const masks = rules.filter((rule) => rule.access === "none" && isFolder(rule.path))
   return [
-    ...(open ? ["--dev-bind", "/", "/", ...pins("/", [])] : ["--ro-bind", "/", "/", "--dev", "/dev"]),
+    ...(open ? ["--dev-bind", "/", "/", ...pins({ path: "/" }, [])] : ["--ro-bind", "/", "/", "--dev", "/dev"]),
     ...["--proc", "/proc", "--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"],
     ...(process.getuid?.() === 0 ? ROOT_KEEPS.flatMap((capability) => ["--cap-add", capability]) : []),
     ...(network ? [] : ["--unshare-net"]),
-    ...rules.flatMap((rule) => [...mount(rule), ...pins(rule.path, mount(rule))]),
-    // Last, because what shows through a mask needs a mount point made in it.
-    ...masks.flatMap((mask) => ["--remount-ro", mask.path]),
+    ...rules.flatMap((rule) => [...mount(rule), ...pins(rule, mount(rule))]),
+    ...sealMasks(rules),
   ]
 }
 
-function mount({ path, access, blank }: Rule): string[] {
-  if (access === "throwaway") return ["--overlay-src", path, "--tmp-overlay", path]
+/** Options that make the mounts of `layout`, and leave processes, privileges and all other paths as they are. */
+export function mountOptions(layout: Layout): string[] {
+  const rules = layout.rules.filter((rule) => existsSync(rule.source ?? rule.path))
+  return ["--dev-bind", "/", "/", ...rules.flatMap(mount), ...sealMasks(rules)]
+}
+
+/** These come last, because what shows through a mask needs a mount point made in it. */
+function sealMasks(rules: Rule[]): string[] {
+  const masks = rules.filter(({ access, path, source = path }) => access === "none" && isFolder(source))
+  return masks.flatMap((mask) => ["--remount-ro", mask.path])
+}
+
+function mount({ path, access, blank, source = path, overlay }: Rule): string[] {
+  if (overlay)
+    return [...overlay.lower.flatMap((dir) => ["--overlay-src", dir]), "--overlay", source, overlay.work, path]
+  if (access === "throwaway") return ["--overlay-src", source, "--tmp-overlay", path]
   // Under an ordinary mount a device, such as /dev/kvm, cannot be opened.
   if (access === "write" && path.startsWith("/dev/")) return ["--dev-bind-try", path, path]
-  if (access !== "none") return [access === "write" ? "--bind-try" : "--ro-bind-try", path, path]
-  return isFolder(path) ? ["--tmpfs", path] : [blank ? "--dev-bind" : "--ro-bind", "/dev/null", path]
+  if (access !== "none") return [access === "write" ? "--bind-try" : "--ro-bind-try", source, path]
+  return isFolder(source) ? ["--tmpfs", path] : [blank ? "--dev-bind" : "--ro-bind", "/dev/null", path]
 }
 
 function isFolder(path: string): boolean {

@@ -8,9 +8,10 @@ import { shellQuote } from "../../process/run.js"
 import { stateHome } from "../../state/home.js"
 import { treeTop } from "../repository.js"
 import { runGitSync } from "../run-git.js"
-import { type Confinement, confinedSpawn, detectSandbox } from "../sandbox.js"
+import { type Confinement, confinedSpawn, detectSandbox, limitedSpawn } from "../sandbox.js"
 import { entriesOf } from "../scan.js"
 import { commandConfinement, confinesChecks, type Grants, grantsOf } from "./grants.js"
+import { worktreeMount } from "./mount.js"
 import { projectRegistryNeeds, type RegistryNeeds, textOf } from "./registries.js"
 
 /** Reads a file, by its absolute path, as the user left it. */
@@ -37,13 +38,13 @@ export async function setUpSpawn(
 ): Promise<Spawn> {
   const top = treeTop(cwd)
   const grants = jointGrants(spec, env, await projectRegistryNeeds(top, cwd, usersText))
-  return grants
-    ? confinedSpawn(
-        spawn,
-        detectSandbox(env),
-        commandConfinement({ ...grants, limits: usersText && grants.limits }, top, env),
-      )
-    : spawn
+  const sandbox = detectSandbox(env)
+  const mount = worktreeMount(sandbox, top, env)
+  if (!grants) return limitedSpawn(spawn, sandbox, undefined, top, { mount })
+  return confinedSpawn(spawn, sandbox, {
+    ...commandConfinement({ ...grants, limits: usersText && grants.limits }, top, env),
+    mount,
+  })
 }
 
 /**

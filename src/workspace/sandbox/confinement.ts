@@ -1,4 +1,6 @@
 import type { SandboxPlan } from "../../plan/plan.js"
+import type { Origin } from "../origin.js"
+import type { ForeignTrees } from "./servers.js"
 
 export type Sandbox = { kind: "bubblewrap"; program: string } | { kind: "seatbelt" } | { kind: "none"; why: string }
 
@@ -27,18 +29,45 @@ export interface Confinement {
   /** The agent's model service, as hosts or URLs, which stays reachable under `limits`. */
   hosts?: string[]
   limits?: SandboxPlan
+  mount?: Mount
+  foreignTrees?: ForeignTrees
   /** Told of each `readOnly` path that appeared, and where it now is. */
   onSetAside?(path: string, keptAt: string): void
 }
 
-export type Access = "write" | "throwaway" | "read" | "none"
+/** A copy that programs find in the place of the tree that it was made from. */
+export interface Mount {
+  /** The copy, or an overlay's upper layer. What programs write lands here. */
+  dir: string
+  /** The tops of the trees in whose place it is. */
+  covers: string[]
+  /** Those trees, for the copy's links to lead to. */
+  origins: Origin[]
+  overlay?: Overlay
+  /** Files of the copy, each with another to show in its place. */
+  pointers?: { name: string; file: string }[]
+}
+
+export interface Overlay {
+  /** The lowest first. */
+  lower: string[]
+  work: string
+  /** Whether the live tree's file of this name shows through. */
+  shows(name: string): boolean
+}
+
+export type PathAccess = "write" | "throwaway" | "read" | "none"
 
 /** The access to a real path and all below it, unless a deeper rule says otherwise. */
 export interface Rule {
   path: string
-  access: Access
+  access: PathAccess
   /** For a masked file: it reads as empty. Tools stop at a settings file that they may not read. */
   blank?: boolean
+  /** What is mounted there, if not what is there anyway. */
+  source?: string
+  /** `source` is the upper layer of this. */
+  overlay?: Overlay
 }
 
 /** The file system as a sandboxed program finds it. */

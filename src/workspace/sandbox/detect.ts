@@ -51,7 +51,14 @@ export function sandboxRefusal(env: NodeJS.ProcessEnv): LoopError | undefined {
 /** Whether writes to `folder` can be thrown away. Older bubblewrap cannot, nor any for a folder that holds a mount. */
 export function canThrowAway(sandbox: Sandbox, folder: string): boolean {
   const layout: Layout = { base: "read", rules: [{ path: folder, access: "throwaway" }], fixed: [] }
-  return sandbox.kind === "bubblewrap" && !attempt(sandbox.program, bubblewrapOptions(layout, true))
+  return succeedsIn(sandbox, layout, ":")
+}
+
+/** Whether bubblewrap can set up `layout`, and a shell script then succeeds. */
+export function succeedsIn(sandbox: Sandbox, layout: Layout, script: string, ...args: string[]): boolean {
+  return (
+    sandbox.kind === "bubblewrap" && !attempt(sandbox.program, bubblewrapOptions(layout, true), [script, "sh", ...args])
+  )
 }
 
 function attemptOnce(file: string, options: string[]): string | undefined {
@@ -60,8 +67,8 @@ function attemptOnce(file: string, options: string[]): string | undefined {
   return failure
 }
 
-function attempt(file: string, options: string[]): string | undefined {
-  const { status, stderr, error } = spawnSync(file, [...options, "/bin/sh", "-c", ":"], {
+function attempt(file: string, options: string[], script = [":"]): string | undefined {
+  const { status, stderr, error } = spawnSync(file, [...options, "/bin/sh", "-c", ...script], {
     ...{ cwd: "/", env: {}, timeout: 20_000, killSignal: "SIGKILL" },
     stdio: ["ignore", "ignore", "pipe"],
   })

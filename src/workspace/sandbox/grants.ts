@@ -7,7 +7,7 @@ import type { RegistryNeeds } from "./registries.js"
 
 export type Grants = Pick<Confinement, "writable" | "mayUse" | "alsoWithheld" | "indexHosts" | "limits">
 
-export interface GrantSite {
+export interface GrantSources {
   workspace: string
   env: NodeJS.ProcessEnv
   registries: RegistryNeeds
@@ -15,7 +15,7 @@ export interface GrantSite {
   notify: NotifyPlan[]
 }
 
-export function grantsOf(plan: LoopPlan, { workspace, env, registries, notify }: GrantSite): Grants {
+export function grantsOf(plan: LoopPlan, { workspace, env, registries, notify }: GrantSources): Grants {
   return {
     writable: plan.mayWrite.map((path) => writtenPath(path, workspace, env)),
     mayUse: plan.worker.permissions === "bypass" ? "all" : [...(plan.mayUse ?? []), ...registries.variables],

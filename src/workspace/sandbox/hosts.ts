@@ -8,7 +8,7 @@ export interface Host {
 }
 
 /** Who may be reached through the proxy. */
-export interface Reach {
+export interface NetworkRules {
   /** Absent for everyone. */
   allowed?: Host[]
   refused: Host[]
@@ -26,7 +26,7 @@ export function parseHost(text: string): Host | undefined {
   return { name: wildcard + name, port: port ? Number(port) : undefined }
 }
 
-export function mayReach(reach: Reach, target: Host): boolean {
+export function mayReach(reach: NetworkRules, target: Host): boolean {
   if (reach.service.some((host) => covers(host, target))) return true
   if (isRefused(reach, target)) return false
   if (reach.allowed) return reach.allowed.some((host) => covers(host, target))
@@ -34,7 +34,7 @@ export function mayReach(reach: Reach, target: Host): boolean {
   return !isIP(target.name) || reach.refused.every((host) => isIP(host.name))
 }
 
-export function isRefused(reach: Reach, target: Host): boolean {
+export function isRefused(reach: NetworkRules, target: Host): boolean {
   return reach.refused.some((host) => coversDomain(host, target))
 }
 

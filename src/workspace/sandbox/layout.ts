@@ -6,7 +6,7 @@ import { stateHome } from "../../state/home.js"
 import { liesIn } from "../names.js"
 import { realPath } from "../repository.js"
 import { cacheFolders } from "./caches.js"
-import type { Access, Confinement, Layout, Rule } from "./confinement.js"
+import type { Confinement, Layout, PathAccess, Rule } from "./confinement.js"
 import type { Withheld } from "./credentials.js"
 import type { Repository } from "./repository.js"
 
@@ -80,7 +80,7 @@ function outerPackages(top: string): string[] {
   return existsSync(join(dirname(top), "node_modules")) ? [dirname(top)] : []
 }
 
-export function accessAt(layout: Layout, path: string): Access {
+export function accessAt(layout: Layout, path: string): PathAccess {
   return layout.rules.findLast((rule) => liesIn(path, rule.path))?.access ?? layout.base
 }
 
@@ -113,7 +113,7 @@ function requireMountable(writable: string[], layout: Layout): void {
   )
 }
 
-function rules(access: Access, paths: string[]): Rule[] {
+function rules(access: PathAccess, paths: string[]): Rule[] {
   return paths.map((path) => ({ path: realPath(path), access }))
 }
 

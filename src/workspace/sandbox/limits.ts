@@ -6,7 +6,7 @@ import type { SandboxPlan } from "../../plan/plan.js"
 import { readProc } from "../../process/table.js"
 import { findTaskset } from "./caps.js"
 import type { Sandbox } from "./confinement.js"
-import { type Host, isLoopback, parseHost, type Reach } from "./hosts.js"
+import { type Host, isLoopback, type NetworkRules, parseHost } from "./hosts.js"
 import { userProxy } from "./proxy.js"
 
 /** Throws a LoopError for any line of a `sandbox:` block that this machine cannot enforce. */
@@ -44,7 +44,7 @@ export function verifyLimits(sandbox: Sandbox, limits: SandboxPlan, env: NodeJS.
 export function readLimits(
   limits: SandboxPlan,
   { workTree, hosts = [], env }: { workTree: string; hosts?: string[]; env: NodeJS.ProcessEnv },
-): { hidden: string[]; reach?: Reach } {
+): { hidden: string[]; reach?: NetworkRules } {
   const targets = limits.cannotReach.map((entry) => targetOf(entry, workTree, env))
   const hidden = targets.flatMap((target) => ("path" in target ? [target.path] : []))
   const refused = targets.flatMap((target) => ("host" in target ? [target.host] : []))

@@ -5,7 +5,16 @@ import { connect, type Socket } from "node:net"
 import { join } from "node:path"
 import { type Duplex, pipeline } from "node:stream"
 import { messageOf } from "../../errors.js"
-import { coversDomain, formatHost, type Host, isLoopback, isRefused, mayReach, parseHost, type Reach } from "./hosts.js"
+import {
+  coversDomain,
+  formatHost,
+  type Host,
+  isLoopback,
+  isRefused,
+  mayReach,
+  type NetworkRules,
+  parseHost,
+} from "./hosts.js"
 
 export interface Proxy {
   /** A unix socket, which crosses into a network namespace where a port does not. */
@@ -18,7 +27,7 @@ type Dial = (authority: string, defaultPort: number) => Promise<Socket>
 class Refusal extends Error {}
 
 /** An HTTP proxy that connects only to whom `reach` allows. It goes through the user's own proxy, if `env` has one. */
-export function openProxy(reach: Reach, env: NodeJS.ProcessEnv): Proxy {
+export function openProxy(reach: NetworkRules, env: NodeJS.ProcessEnv): Proxy {
   // Not under TMPDIR: the path of a socket has only about 100 bytes.
   const dir = mkdtempSync("/tmp/untilmet-net-")
   const open = new Set<Duplex>()

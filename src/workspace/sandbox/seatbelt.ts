@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path"
 import { realPath } from "../repository.js"
-import type { Access, Layout } from "./confinement.js"
+import type { Layout, PathAccess } from "./confinement.js"
 import { pinnedFolders } from "./layout.js"
 
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec"
@@ -12,7 +12,7 @@ export const SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 export function seatbeltOptions(layout: Layout, network: boolean, proxySocket?: string): string[] {
   const paths: string[] = []
   const param = (path: string): string => `(param "P${paths.push(path) - 1}")`
-  const grant = (access: Access, where: string): string[] => [
+  const grant = (access: PathAccess, where: string): string[] => [
     `(${access === "none" ? "deny" : "allow"} file-read-data ${where})`,
     `(${access === "write" ? "allow" : "deny"} file-write* ${where})`,
   ]
