@@ -130,9 +130,9 @@ function mirrorFile(
     fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE)
     allowance.files -= 1
     allowance.bytes -= stats.size
-  } else return fs.symlinkSync(onDisk(originLink(to), path), target)
+  } else fs.symlinkSync(onDisk(originLink(to), path), target)
   // Build tools must find it older than the sources that have changed.
-  fs.utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000)
+  fs.lutimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000)
 }
 
 /** Windows lets any user make a junction, but not a link. */
