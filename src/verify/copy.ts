@@ -4,11 +4,13 @@ import type { ShellLine } from "../ecosystems/ecosystem.js"
 import { isShellCheck } from "../plan/checks.js"
 import type { MachineCheck } from "../plan/plan.js"
 import { statsOf } from "../workspace/hashes.js"
-import { inTree, onDisk } from "../workspace/names.js"
+import type { IgnoredChange } from "../workspace/ignored-record.js"
+import { inTree, isWithin, onDisk } from "../workspace/names.js"
 import { speaksOfOverlay } from "../workspace/overlay.js"
+import { savedOriginals } from "../workspace/saved/originals.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, edited } from "../workspace/trees.js"
-import { openView, type View } from "../workspace/view.js"
+import { openView, type View, type ViewOptions } from "../workspace/view.js"
 import type { Departure } from "./departures.js"
 import type { Inspection } from "./inspection.js"
 
@@ -78,15 +80,48 @@ async function openCopy(
     const stats = statsOf(onDisk(top, path))
     if (stats) kept.push([path, await store.putFile(onDisk(top, path), stats)])
   }
+  const { exact, putBack } = ignoredAsTheyWere(inspection, recipe, gone)
   return openView(snapshots, edited(store, treeOf(inspection, recipe), kept), {
     forChecks: true,
-    exact: [...gone],
+    exact,
+    putBack,
     folders: empty.filter((path) => !gone.has(path)),
     // What was built from the baseline must look older than the work, even if the worker has set its times back.
     touch: differences(store, changes.original, changes.tree).map(({ path }) => path),
     mountWith: site.mountWith && checks.every(isShellCheck) ? { ...site.mountWith, overlay } : undefined,
     readable: checks.some(({ kind }) => kind === "test"),
   })
+}
+
+/**
+ * In place of an ignored file that a worker changed, such as a database that the tests write, the copy has the user's.
+ * A build folder of CMake's holds the user's options as well as output, so it too goes back, if all of it can.
+ */
+function ignoredAsTheyWere(
+  { site, ignored }: Inspection,
+  { departures }: Recipe,
+  gone: Set<string>,
+): Pick<ViewOptions, "exact" | "putBack"> {
+  const files = new Set(departures.flatMap(({ path, kind }) => (kind === "ignored" ? path : [])))
+  const builds = departures
+    .filter(({ path, kind }) => kind === "built" && statsOf(onDisk(site.snapshots.top, `${path}/CMakeCache.txt`)))
+    .map(({ path }) => ({ folder: path, inside: ignored.filter((change) => isWithin(path, change.path)) }))
+  const changed = ignored.filter(({ path }) => files.has(path))
+  const putBack = savedOriginals(site.treeDir, [...changed, ...builds.flatMap(({ inside }) => inside)])
+  const exact = new Set(gone)
+  for (const { folder, inside } of builds) {
+    const isNew = ({ path, status }: IgnoredChange): boolean =>
+      status === "added" && path === `${folder}/CMakeCache.txt`
+    const isWhole =
+      inside.length > 0 &&
+      !inside.some(isNew) &&
+      inside.every(({ path, status }) => status === "added" || putBack.has(path))
+    if (isWhole) exact.delete(folder)
+    for (const { path } of inside)
+      if (isWhole) exact.add(path)
+      else putBack.delete(path)
+  }
+  return { exact: [...exact], putBack }
 }
 
 async function prepare(inspection: Inspection, recipe: Recipe, view: View): Promise<CopyOutcome | undefined> {

@@ -135,6 +135,17 @@ function mirrorFile(
   fs.lutimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000)
 }
 
+/** For a file that was written into the copy apart from the mirror: in CMake's build folder it gets the copy's path. */
+export function relocateInBuild({ from, to }: Pick<Mirror, "from" | "to">, path: string): void {
+  const isBuild = (dir: string): boolean =>
+    dir !== "" && (statsOf(onDisk(from, `${dir}/CMakeCache.txt`)) !== undefined || isBuild(parentOf(dir)))
+  const [file, stats] = [onDisk(to, path), statsOf(onDisk(to, path))]
+  const text = stats?.isFile() && isBuild(parentOf(path)) ? fs.readFileSync(file) : undefined
+  if (!stats || !text || text.includes(0)) return
+  fs.writeFileSync(file, relocated(text, from, to))
+  fs.utimesSync(file, stats.atimeMs / 1000, stats.mtimeMs / 1000)
+}
+
 /** Windows lets any user make a junction, but not a link. */
 function linkType(link: string | Buffer): "junction" | undefined {
   return process.platform === "win32" && fs.statSync(link).isDirectory() ? "junction" : undefined

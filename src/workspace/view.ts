@@ -4,7 +4,7 @@ import { basename, delimiter, dirname, isAbsolute, join } from "node:path"
 import { shortageOf } from "../state/shortage.js"
 import { statsOf } from "./hashes.js"
 import { instructionsAt } from "./kinds.js"
-import { cachesAmong, makeParent, mirrorIgnored } from "./mirror.js"
+import { cachesAmong, makeParent, mirrorIgnored, relocateInBuild } from "./mirror.js"
 import { childOf, inTree, onDisk, parentOf } from "./names.js"
 import { linkOrigin, originLink } from "./origin.js"
 import { canOverlay, makeOverlay, unlockOverlay } from "./overlay.js"
@@ -91,11 +91,11 @@ export async function openView(snapshots: Snapshots, tree: string, options: View
     else await writeCopy(making, mounts ? live : dir)
 
     const workspace = inTree(live, snapshots.workspace) ?? ""
-    await addExtras(making, workspace)
+    const top = mounts ? live : dir
+    await addExtras(making, workspace, top)
     if (forChecks) borrowHistory(live, dir, origins)
     else if (isRepository(live)) await commitView(store, making.tree, dir)
     const covers = origins.map(({ top }) => top)
-    const top = mounts ? live : dir
     return {
       ...{ top, cwd: join(top, workspace), readFrom: join(overlay ? live : dir, workspace) },
       // A judge's overlay has no link to the tree, so the tree is not shown to it at all.
@@ -199,12 +199,14 @@ async function writeFiles(
 async function addExtras(
   { snapshots, dir, folders = [], keep = [], putBack }: Making,
   workspace: string,
+  seenAt: string,
 ): Promise<void> {
   const isFree = (path: string): boolean => makeParent(dir, path) && !statsOf(onDisk(dir, path))
   for (const path of [workspace, ...folders]) if (isFree(path)) mkdirSync(onDisk(dir, path))
   for (const [path, write] of putBack ?? []) {
     // A saved copy that is damaged is one that the view goes without.
     if (isFree(path)) await write(onDisk(dir, path)).catch(() => rmSync(onDisk(dir, path), { force: true }))
+    if (seenAt !== snapshots.top) relocateInBuild({ from: snapshots.top, to: dir }, path)
   }
   for (const path of snapshots.pathsOf(keep)) {
     const file = onDisk(snapshots.top, path)

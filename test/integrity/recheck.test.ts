@@ -1,4 +1,6 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs"
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
 import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, test } from "vitest"
 import { finish, fix } from "../support/library.js"
@@ -17,7 +19,8 @@ describe("the re-check", () => {
     const { p, loop, runs } = guarded([tidy])
     const result = await finish(loop)
     expect([result.ending, kinds(result), runs().length]).toEqual(["met", [], 3])
-    expect([existsSync(runs()[2]), p.read(TEST)]).toEqual([false, tidy.write[TEST]])
+    const views = readdirSync(tmpdir()).filter((name) => name.startsWith("untilmet-views-"))
+    expect([views.map((name) => readdirSync(join(tmpdir(), name))), p.read(TEST)]).toEqual([[[]], tidy.write[TEST]])
   })
 
   test.each([true, false])("finds a weakened test, and shows the change (in a repository: %s)", async (git) => {
@@ -29,7 +32,8 @@ describe("the re-check", () => {
 
   test("tells a view that cannot run the check from a real finding", async () => {
     const { p, define } = guarded([tidy])
-    const loop = define({ doneWhen: `"test $PWD = ${p.dir} && sh ${TEST}" passes` })
+    p.write(".git/only-here", "")
+    const loop = define({ doneWhen: `"test -e .git/only-here && sh ${TEST}" passes` })
     const result = await finish(loop)
     expect([result.ending, kinds(result), result.exit.reason]).toEqual([
       "error",

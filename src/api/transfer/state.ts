@@ -16,7 +16,7 @@ import { readHistory } from "../../state/history.js"
 import { FILES } from "../../state/paths.js"
 import { FINGERPRINTS_FILE } from "../../state/secrets.js"
 import { readSummary } from "../../state/status.js"
-import { IGNORED_FILE, IgnoredRecord } from "../../workspace/ignored-record.js"
+import { IGNORED_FILES, IgnoredRecord } from "../../workspace/ignored-record.js"
 import { pathList, runGit } from "../../workspace/run-git.js"
 import { type Entry, FILE, FOLDER } from "../../workspace/store.js"
 import { differences, edited, entryAt, filesOf } from "../../workspace/trees.js"
@@ -37,7 +37,7 @@ const STAYS = new Set([
   "surroundings.json",
   `${FILES.round(0)}/saves.json`,
   "ledger.jsonl",
-  IGNORED_FILE,
+  ...Object.values(IGNORED_FILES),
   FILES.identity,
   FINGERPRINTS_FILE,
 ])

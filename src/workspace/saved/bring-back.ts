@@ -178,7 +178,7 @@ async function isAsSaved(top: string, copies: Copies, { path, copy, mode }: Save
   return stats?.mode === mode && copies.isCopyOf(copy, located(top, path))
 }
 
-function fileWriter(
+export function fileWriter(
   copies: Copies,
   { mode, mtimeMs }: SavedFile,
   copy: string,

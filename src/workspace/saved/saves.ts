@@ -81,6 +81,14 @@ export class Saves {
     }
   }
 
+  /** The latest first. One that cannot be read is passed over. */
+  *allContents(): Generator<Contents> {
+    for (const { id } of this.list().toReversed()) {
+      const text = this.copies.tryGet(this.read(id)?.contents ?? "none")
+      if (text) yield JSON.parse(text.toString())
+    }
+  }
+
   contentsOf({ contents }: Save): Contents {
     return JSON.parse(this.copies.get(contents).toString())
   }
