@@ -152,17 +152,13 @@ describe.skipIf(lacks("sandbox"))("a worktree is found at the checkout's path", 
   })
 
   test("and so is a parallel part's", async () => {
-    const part = (name) => `loop "${name}":
-  goal: write ${name}
-  run with the command "cd $TREE && git log -1 --format=%s > ${name}.txt"
-  done when "grep -q Start $TREE/${name}.txt" passes
-  limits: 1 round
+    const stage = (name) => `    stage "${name}":
+      goal: write ${name}
+      run with the command "cd $TREE && git log -1 --format=%s > ${name}.txt"
+      done when "grep -q Start $TREE/${name}.txt" passes
+      limits: 1 round
 `
-    const p = project({
-      "a.loop": part("a"),
-      "b.loop": part("b"),
-      "main.loop": 'flow "f":\n  in parallel:\n    run "a.loop"\n    run "b.loop"\n',
-    })
+    const p = project({ "main.loop": `pipeline "all":\n  stages in parallel:\n${stage("a")}${stage("b")}` })
     ends(await p.loop(["run", "main.loop"], { TREE: p.dir }), 0)
     expect([p.read("a.txt"), p.read("b.txt")]).toEqual(["Start\n", "Start\n"])
   })

@@ -21,6 +21,7 @@ const PROBES = {
   python: "python3 --version",
   curl: "command -v curl",
   make: "command -v make",
+  cmake: "command -v cmake && command -v cc",
   openssl: "command -v openssl",
   tmux: "command -v tmux",
 }
