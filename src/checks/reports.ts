@@ -1,4 +1,3 @@
-import { realpath } from "node:fs/promises"
 import { ctestReader, googleTestReader } from "../ecosystems/c/report.js"
 import { goFlag } from "../ecosystems/go/flags.js"
 import { goJsonReader, goReader } from "../ecosystems/go/report.js"
@@ -11,6 +10,7 @@ import { cargoReader } from "../ecosystems/rust/report.js"
 import { type ReportReader, TestTally } from "../ecosystems/tally.js"
 import { runProcess } from "../process/run.js"
 import { scriptOf } from "../workspace/project.js"
+import { realPath } from "../workspace/repository.js"
 import type { CheckRunContext, TestReport } from "./outcome.js"
 
 /** No runner's line is longer, and the patterns stay cheap. */
@@ -28,7 +28,7 @@ export interface TestWatch {
 /** Learns which tests a command runs, whatever runners it starts and however indirectly. */
 export async function watchTests(command: string, context: CheckRunContext): Promise<TestWatch> {
   const { cwd, env } = context
-  const realCwd = await realpath(cwd)
+  const realCwd = realPath(cwd)
   const tally = new TestTally([realCwd, cwd].filter((root) => root.length > 1))
   const listing = listingVariables(command, cwd, env)
   const readFiles = mayWriteJUnitFiles(command, cwd) ? await watchJUnitFiles(scriptRunner(context), tally) : undefined
