@@ -10,6 +10,7 @@ const SUBJECT = work("a check is about it")
 /** A test in one of these languages uses its own package without an import. */
 const COMPILED = /\.(go|java|kt|rs|c|cc|cpp)$/
 const STARTS_PROGRAMS = /spawn|execFile|execSync|subprocess|fetch\(|\b(dist|build|target)\b/
+const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|Cargo\.toml)$/
 const STANDARD =
   /(^|[._-])(schema\.(json|ya?ml)$|(rules|baseline|thresholds?|budgets?|allow(ed|list)|required|policy)\b)/i
 
@@ -68,10 +69,18 @@ function mayBeProduct(assignment: Assignment, path: string): boolean {
 export function findData(assignment: Assignment): void {
   const { graph, roles, traces, checking } = assignment
   const runsWork = checksThatRunWork(assignment)
+  const isOwn = (path: string): boolean => assignment.isAmongTests(path) || assignment.isAnswer(path)
   const answers: (readonly string[])[] = []
   const subjects: (readonly string[])[] = []
   const listed = new Map<string, boolean>()
   for (const [user, { imports, reads, lists }] of assignment.usesOfBar()) {
+    const data = [...imports, ...reads].filter((path) => !graph.isCode(path))
+    // A test may hold a file to the manifest, as when both state the version. Both are then the work.
+    if (data.some((path) => MANIFEST.test(path)))
+      for (const path of data.filter(
+        (each) => !isOwn(each) && !MANIFEST.test(each) && /\d+\.\d+\.\d+/.test(graph.files.text(each) ?? ""),
+      ))
+        assignment.makeWork(path, work("a test holds it to the manifest"))
     const isAboutData = checking.has(user) && !runsWork.has(user)
     ;(isAboutData ? subjects : answers).push([...imports, ...reads])
     for (const folder of lists) listed.set(folder, isAboutData && listed.get(folder) !== false)
@@ -85,7 +94,6 @@ export function findData(assignment: Assignment): void {
     subjects.push(inputs.filter((input) => !isAnswer(input)).map(([path]) => path))
   }
 
-  const isOwn = (path: string): boolean => assignment.isAmongTests(path) || assignment.isAnswer(path)
   // What one test compares with stays the bar, though another only looks at its form.
   for (const path of answers.flat()) {
     if (roles.has(path) || isLockFile(path)) continue

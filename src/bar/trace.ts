@@ -73,13 +73,16 @@ class Tracer {
     const last = simples.findLastIndex(
       ({ words: [name = ""], within }) => within !== "substitution" && !BUILTINS.has(name),
     )
+    let looped: string[] = []
     for (const [at, simple] of simples.entries()) {
       const command = unwrapped(scope.commandOf(simple))
       const start = {
         isCompared: outer.isCompared || isCompared(simple, simples[at + 1]),
         prepares: outer.prepares || at < last,
       }
-      if (command.words.length > 0) this.run(command, scope, start, simple.pipeline)
+      if (command.words[0] === "for") looped = command.words.slice(1).flatMap((word) => this.filesFor(word, scope))
+      for (const each of simple.within === "line" ? [command] : withEach(command, looped))
+        if (each.words.length > 0) this.run(each, scope, start, simple.pipeline)
       for (const file of simple.redirections.flatMap((word) => this.fileFor(scope.expanded(word), scope) ?? []))
         if (!simple.pipeline.match(/>\s*(\S+)/)?.[1]?.endsWith(baseName(file)))
           this.trace.inputs.push([file, scope.script])
@@ -125,8 +128,13 @@ class Tracer {
       // The worker's program may be given anything, but what is compared with its output depends on its input.
       const isSubject = purpose ? purpose !== "check" && !start.isCompared : inspects
       if (file === program && file) continue
-      if (!file) this.addFolder(word, scope, isSubject || !scope.script)
-      else if (isSetting && !graph.isCode(file) && (!purpose || purpose === "check")) trace.settings.add(file)
+      if (!file && !isSubject && (name === "for" || purpose))
+        for (const path of this.filesFor(word, scope))
+          trace.inputs.push([path, purpose === "check" ? (program as string) : scope.script])
+      else if (!file) {
+        const folder = this.folderFor(word, scope)
+        if (folder !== undefined && (isSubject || !scope.script)) trace.subjectFolders.add(folder)
+      } else if (isSetting && !graph.isCode(file) && (!purpose || purpose === "check")) trace.settings.add(file)
       else if (isSubject) trace.subjects.add(file)
       else trace.inputs.push([file, purpose === "check" ? (program as string) : scope.script])
     }
@@ -174,10 +182,16 @@ class Tracer {
     }
   }
 
-  private addFolder(word: string, { cwd }: ShellScope, isSubject: boolean): void {
+  /** The files that a word names, as a path, a folder or a glob. */
+  private filesFor(word: string, scope: ShellScope): readonly string[] {
+    const [file, listed] = [this.fileFor(word, scope), this.folderFor(word, scope)]
+    return file ? [file] : listed ? this.graph.filesIn(listed) : []
+  }
+
+  private folderFor(word: string, { cwd }: ShellScope): string | undefined {
     const path = word && word.length < 500 ? pathFrom(cwd, word) : undefined
     const isListed = path !== undefined && (this.graph.isFolder(path) || /^[\w./-]*\*[\w./*-]*$/.test(path))
-    if (isListed && isSubject) this.trace.subjectFolders.add(path)
+    return isListed ? path : undefined
   }
 
   private fileFor(word: string, { cwd, script }: ShellScope): string | undefined {
@@ -188,6 +202,16 @@ class Tracer {
       .map((folder) => pathFrom(folder, posix.normalize(bare)))
       .find((path) => path && this.graph.files.has(path))
   }
+}
+
+/** In a `for` loop over `files`, a variable with no other value stands for each of them. */
+function withEach(command: Command, files: string[]): Command[] {
+  const variable = /^(\.\/)?\$(\w+|\{\w+\})$/
+  if (files.length === 0 || !command.words.some((word) => variable.test(word))) return [command]
+  return files.slice(0, MAX_LINES).map((file) => {
+    const path = `./${posix.relative(`/${command.cwd}`, `/${file}`)}`
+    return { ...command, words: command.words.map((word) => (variable.test(word) ? path : word)) }
+  })
 }
 
 /** Whether the line looks at what the command prints, and not only at its exit code. */

@@ -140,6 +140,12 @@ const CASES = [
     { work: ["main.js", "NOTES.md"], bar: ["q.txt", "a.txt"] },
   ],
   [
+    "loops over scripts and over cases",
+    'for s in steps/*.sh; do sh "$s"; done; for f in pairs/*; do node main.js "$f" | grep -q ok; done',
+    { ...SHIPPED, "main.js": "", "steps/one.sh": "grep -q + src/add.js\n", "pairs/a.txt": "" },
+    { work: ["main.js"], bar: ["steps/one.sh", "pairs/a.txt"] },
+  ],
+  [
     "a script that only sets its exit code, in another folder",
     "cd app && env X=1 node probe.js",
     { "app/probe.js": 'import { add } from "./add.js"\nprocess.exit(add(2, 3) - 5)\n', "app/add.js": ADD },
