@@ -21,18 +21,25 @@ const NOTHING: Uses = { imports: [], reads: [], lists: [] }
 
 export class Graph {
   readonly projects = new Map<Ecosystem, Project>()
+  readonly files: StoredFiles
+  /** The files whose text or declarations have been looked at, so that any change to one may change a role. */
+  readonly studied = new Set<string>()
   private folders?: Set<string>
-  private names?: Set<string>
+  private folderNames?: Set<string>
 
   /** `cwd` is the folder that the checks start in. */
   constructor(
-    readonly files: StoredFiles,
+    private readonly stored: StoredFiles,
     readonly cwd: string,
     private readonly sources: Sources,
-    ecosystems: Ecosystem[],
   ) {
-    for (const ecosystem of ecosystems) {
-      const project = ecosystem.open(files, (path) => this.factsOf(path))
+    const text = (path: string): string | undefined => {
+      this.studied.add(path)
+      return stored.text(path)
+    }
+    this.files = Object.create(stored, { text: { value: text } })
+    for (const ecosystem of sources.ecosystems) {
+      const project = ecosystem.open(this.files, (path) => this.sourceFor(path))
       if (project) this.projects.set(ecosystem, project)
     }
   }
@@ -55,7 +62,7 @@ export class Graph {
   }
 
   factsOf(path: string): SourceFacts {
-    return this.sources.factsOf(this.files, path)
+    return this.sources.factsOf(this.stored, path)
   }
 
   /** Undefined for a file in a language that no ecosystem knows. */
@@ -79,13 +86,35 @@ export class Graph {
   }
 
   isFolder(path: string): boolean {
-    this.folders ??= new Set([...new Set(this.files.paths.map(parentOf))].flatMap(foldersUp))
-    return this.folders.has(path)
+    return this.allFolders().has(path)
   }
 
   /** The path as seen from the checks' folder, whose own name says nothing of the files in it. */
   local(path: string): string {
     return this.cwd && isWithin(this.cwd, path) ? path.slice(this.cwd.length + 1) : path
+  }
+
+  private allFolders(): Set<string> {
+    this.folders ??= new Set([...new Set(this.files.paths.map(parentOf))].flatMap(foldersUp))
+    return this.folders
+  }
+
+  /** Whether any file or folder is called so. Most strings are ruled out by this alone. */
+  private isName(name: string): boolean {
+    this.folderNames ??= new Set(Array.from(this.allFolders(), baseName))
+    return this.folderNames.has(name) || this.files.named(name).length > 0
+  }
+
+  private sourceFor(path: string): SourceFacts {
+    const { declares, ...uses } = this.factsOf(path)
+    const { studied } = this
+    return {
+      ...uses,
+      get declares() {
+        studied.add(path)
+        return declares
+      },
+    }
   }
 
   private resolved(path: string, { imports, strings }: Pick<SourceFacts, "imports" | "strings">): Uses {
@@ -102,9 +131,8 @@ export class Graph {
     const isGlob = /^[\w./-]*\w\/[\w./*{},-]*\*/.test(name)
     // Where no parser has told imports from strings, a string may be a module's name.
     const endings = isParsed ? [""] : ["", posix.extname(from)]
-    this.names ??= new Set(this.files.paths.flatMap((path) => path.split("/")))
     const last = baseName(name.replace(/\/$/, ""))
-    if (!isGlob && !endings.some((ending) => this.names?.has(last + ending))) return
+    if (!isGlob && !endings.some((ending) => this.isName(last + ending))) return
     for (const folder of [...foldersUp(parentOf(from)), this.cwd, ...(isParsed ? [] : [childOf(this.cwd, "lib")])]) {
       const path = pathFrom(folder, name)
       if (!path || path === from) continue

@@ -1,6 +1,5 @@
 // How the clean copy undoes what a worker did to the bar.
 import { posix } from "node:path"
-import type { Ecosystem } from "../ecosystems/ecosystem.js"
 import { hashOf } from "../plan/hash.js"
 import { baseName, childOf, parentOf } from "../workspace/names.js"
 import { type Entry, FILE, LINK, type Store } from "../workspace/store.js"
@@ -15,7 +14,6 @@ import type { StoredFiles } from "./tree-files.js"
 export interface Comparison {
   store: Store
   sources: Sources
-  ecosystems: Ecosystem[]
   baseline: Graph
   after: StoredFiles
   changes: Difference[]
@@ -33,7 +31,7 @@ const SETTINGS_INSIDE: Role = { is: "bar", reason: "a part of it says how the ch
 const SHADOW: Role = { is: "bar", reason: "it would be imported in place of a file of the bar", isTest: true }
 
 export function reversalsOf(comparison: Comparison): Reversal[] {
-  const { store, sources, ecosystems, baseline, after, changes, roleOf, evidenceOf, mayChange } = comparison
+  const { store, sources, baseline, after, changes, roleOf, evidenceOf, mayChange } = comparison
   const before = baseline.files
   const isCode = (path: string): boolean => baseline.isCode(path) || sources.isCode(after, path)
   const work = changes.filter(({ path }) => isCode(path) && roleOf(path).is === "work")
@@ -46,7 +44,7 @@ export function reversalsOf(comparison: Comparison): Reversal[] {
 
   const inPart = (change: Difference, role: Role): Reversal[] => {
     const { path } = change
-    const restore = ecosystems
+    const restore = sources.ecosystems
       .map((ecosystem) => ecosystem.barPartOf(path, { baseline: before, now: after }))
       .find(Boolean)
     if (!restore) return []

@@ -28,8 +28,6 @@ export interface Roles {
   groups: RoleGroup[]
   /** Names `groups`, as JSON, in the snapshot store, and so in the journal and the receipt. */
   hash: string
-  /** The ecosystems that gave evidence. */
-  ecosystems: string[]
   /** For the user, where names alone have decided: it says so, and offers a `the work:` line. */
   warning?: string
   /** Also of a file that the baseline lacks, or that git ignores. */

@@ -24,7 +24,7 @@ export class Sources {
   private parsed = 0
 
   constructor(
-    private readonly ecosystems: Ecosystem[],
+    readonly ecosystems: Ecosystem[],
     private readonly cache: Cache,
   ) {}
 
@@ -42,7 +42,9 @@ export class Sources {
     if (!entry) return NOTHING
     const key = entry.id + posix.extname(path)
     this.stored ??= this.cache.read<Record<string, SourceFacts>>(CACHE_NAME) ?? {}
-    const facts = this.used.get(key) ?? this.stored[key] ?? this.read(files, path)
+    const known = this.used.get(key) ?? this.stored[key]
+    if (!known) this.parsed++
+    const facts = known ?? this.parse(files, path)
     this.used.set(key, facts)
     return facts
   }
@@ -54,8 +56,8 @@ export class Sources {
     this.parsed = 0
   }
 
-  private read(files: StoredFiles, path: string): SourceFacts {
-    this.parsed++
+  /** Like `factsOf`, without loading all that is kept. */
+  parse(files: StoredFiles, path: string): SourceFacts {
     const text = files.text(path) ?? ""
     if (text.length > MAX_PARSED || text.includes("\0")) return { ...NOTHING, strings: originsOf(text) }
     const facts =

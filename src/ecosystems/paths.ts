@@ -6,6 +6,8 @@ import type { TreeFiles } from "./ecosystem.js"
 /** The tree's name for `path` as seen from `folder`; undefined if it is absolute or leads out of the tree. */
 export function pathFrom(folder: string, path: string): string | undefined {
   if (path.startsWith("/")) return undefined
+  // Nearly every path is this plain, and posix.join is slow enough to show in a large tree.
+  if (/^(\.\/)?\w[\w.-]*(\/\w[\w.-]*)*$/.test(path)) return childOf(folder, path.replace(/^\.\//, ""))
   const joined = posix.join(folder, path).replace(/\/$/, "")
   return joined === ".." || joined.startsWith("../") ? undefined : joined === "." ? "" : joined
 }

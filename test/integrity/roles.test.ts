@@ -256,6 +256,18 @@ test("the explanation of many files is short", async () => {
   expect(barFiles).toHaveLength(61)
 })
 
+test("roles that were kept follow a changed import, and a changed manifest", async () => {
+  const p = project({ ...SHIPPED, "lib.txt": "", "more/x.js": "" })
+  const loop = Loop.define({ goal: "Any", root: p.dir, workspace: ".", doneWhen: '"grep -q a src/add.js" passes' })
+  const roleOf = async (path) => (await loop.explain()).roles.find(({ paths }) => paths.includes(path)).is
+  await loop.check()
+  expect([await roleOf("lib.txt"), await roleOf("more/x.js")]).toEqual(["unsure", "unsure"])
+  p.write("src/add.js", `import fs from "node:fs"\nfs.readFileSync("lib.txt")\n${ADD}`)
+  expect(await roleOf("lib.txt")).toBe("work")
+  p.write("package.json", JSON.stringify({ main: "src/add.js", bin: "more/x.js" }))
+  expect(await roleOf("more/x.js")).toBe("work")
+})
+
 test("loop init writes a line that keeps the roles", async () => {
   const p = project({
     ...JS,
