@@ -2,7 +2,7 @@
 import { globMatcher } from "../../workspace/glob.js"
 import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import type { Project, SourceFacts, TreeFiles } from "../ecosystem.js"
-import { foldersUp, memoized, pathFrom } from "../paths.js"
+import { foldersUp, memoized, nearestFile, pathFrom } from "../paths.js"
 import { type Distribution, distributionIn, MANIFESTS } from "./distribution.js"
 import { type Modules, openModules } from "./modules.js"
 import { REQUIREMENTS_FILE } from "./requirements.js"
@@ -37,14 +37,15 @@ export function openProduct(files: TreeFiles, source: (path: string) => SourceFa
   const modules = openModules(files, new Set([...homes].flatMap(rootsOf)))
   const homeOf = memoized((folder) => foldersUp(folder).find((above) => homes.has(above)) ?? "")
   const shipperAt = memoized((home) => shipper(files, home, distribution(home), rootsOf(home), modules))
-  const appOf = memoized((folder) => foldersUp(folder).find((above) => isDjangoApp(files, above)))
-  const isDjango = files.named("manage.py").length > 0
+  const appOf = memoized(
+    (folder) => nearestFile(files, folder, "manage.py") && foldersUp(folder).find((above) => isDjangoApp(files, above)),
+  )
 
   const ships = (path: string): string | undefined => {
     const folder = parentOf(path)
     if (amongTests(folder) || /(^|\/)(conftest|tests)\.py$/.test(path)) return undefined
     if (MANIFEST.test(path) || REQUIREMENTS_FILE.test(path)) return "it lists the product's packages or dependencies"
-    const app = isDjango ? appOf(folder) : undefined
+    const app = appOf(folder)
     if (app && (CODE.test(path) || /^\/(templates|static|locale|jinja2)\//.test(path.slice(app.length))))
       return "Django loads it with its app"
     return shipperAt(homeOf(folder))(path)

@@ -41,7 +41,10 @@ export function pytest(tree: PythonTree, invocation: Invocation): Tool {
   const inScope = within(scope)
   const isIgnored = within(placed(cwd, valuesOf(args, "--ignore", "--ignore-glob")))
   const isTestName = named(setting("python_files", "test_*.py", "*_test.py"))
-  const isDoctest = named([...valuesOf(args, "--doctest-glob"), "test*.txt"])
+  const globs = valuesOf(args, "--doctest-glob")
+  const isDoctestName = named(globs.length > 0 ? globs : ["test*.txt"])
+  // pytest also opens `test-requirements.txt`, and finds no example.
+  const isDoctest = (path: string): boolean => isDoctestName(path) && (files.text(path)?.includes(">>>") ?? true)
   const isNotEntered = named(setting("norecursedirs", ...NOT_ENTERED))
   const isEntered = (path: string): boolean =>
     !foldersUp(parentOf(path)).some(
