@@ -4,10 +4,10 @@ import { go } from "../../src/ecosystems/go/index.js"
 import { loopOn } from "../support/library.js"
 import { project } from "../support/project.js"
 import { GO_ENV, lacks } from "../support/toolchains.js"
-import { command, opened } from "./opened.js"
+import { command, opened, treeOf } from "./opened.js"
 
 const file = (name, imports = [], body = "") =>
-  `package ${name}\n\n${imports.map((path) => `import _ "${path.replace("~", "example.com/shop")}"\n`).join("")}\n${body}\n`
+  `package ${name}\n\n${imports.map((path) => `import "${path.replace("~", "example.com/shop")}"\n`).join("")}\n${body}\n`
 const SHOP = {
   "go.mod": "module example.com/shop // ours\n\ngo 1.21\n\nrequire example.com/verify v0.0.0\n\nreplace (\n\texample.com/verify => ./third_party/verify\n)\n",
   "third_party/verify/go.mod": "module example.com/verify\n",
@@ -90,4 +90,12 @@ describe("the bar's part of go.mod", () => {
     expect(merged).toContain("replace example.com/verify => ./third_party/verify")
     expect(merged).not.toMatch(/lenient|ignore/)
   })
+})
+
+test("a workspace may gain a module, but not a copy of one that the tests stand on", () => {
+  const baseline = { ...SHOP, "go.work": "use .\n" }
+  const now = { ...baseline, "tax/go.mod": "module example.com/tax\n", "lenient/go.mod": "module example.com/verify\n" }
+  const restore = go.barPartOf("go.work", { baseline: treeOf(baseline), now: treeOf(now) })
+  expect(restore("use .\n", "use (\n.\n./tax\n./lenient\n)\n")).toBe("use .\nuse ./tax\n")
+  expect(restore("", "use .\n")).toBe("")
 })

@@ -2,7 +2,7 @@ import { baseName, parentOf } from "../../workspace/names.js"
 import type { Ecosystem } from "../ecosystem.js"
 import { nearestFile } from "../paths.js"
 import { goCommands } from "./commands.js"
-import { withOriginalGoMod, withOriginalGoWork } from "./modules.js"
+import { goWorkRestorer, withOriginalGoMod } from "./modules.js"
 import { openPackages } from "./packages.js"
 import { readGo } from "./source.js"
 
@@ -10,13 +10,10 @@ export const go: Ecosystem = {
   name: "Go",
   isSource: (path) => path.endsWith(".go"),
   readSource: (_, text) => readGo(text),
-  barPartOf(path) {
+  barPartOf(path, trees) {
     if (/(^|\/)testdata\//.test(path)) return undefined
-    return baseName(path) === "go.mod"
-      ? withOriginalGoMod
-      : baseName(path) === "go.work"
-        ? withOriginalGoWork
-        : undefined
+    if (baseName(path) === "go.work") return goWorkRestorer(parentOf(path), trees)
+    return baseName(path) === "go.mod" ? withOriginalGoMod : undefined
   },
   open(files, source) {
     if (files.named("go.mod").length === 0 && !files.paths.some(go.isSource)) return undefined

@@ -1,4 +1,6 @@
 // go.mod and go.work, which share one syntax: a verb and its words on a line, or a verb and a bracketed block of lines.
+import type { BarPartRestorer, TreeFiles, Trees } from "../ecosystem.js"
+import { pathFrom } from "../paths.js"
 
 /** The verb, then its words. */
 type Directive = string[]
@@ -21,22 +23,34 @@ export function directivesOf(text: string): Directive[] {
 
 /** Requirements are work. Replacing a module that was already required swaps out what the tests stand on. */
 export function withOriginalGoMod(original: string, now: string): string {
-  const [before, after] = [required(original), required(now)]
-  return withOriginal(original, now, (module) => before.has(module) && after.has(module))
+  const [before, after] = [modulesIn(original, "require"), modulesIn(now, "require")]
+  const isSwap = ([verb, module = ""]: Directive): boolean =>
+    verb === "replace" && before.includes(module) && after.includes(module)
+  return withOriginal(original, now, isSwap)
 }
 
-/** A workspace overrides every go.mod in it, so a new one is bar as a whole. */
-export function withOriginalGoWork(original: string, now: string): string {
-  return original && withOriginal(original, now, () => true)
+/** A workspace overrides every go.mod in it, so a new one is bar as a whole. An old one may gain new modules. */
+export function goWorkRestorer(folder: string, trees: Trees): BarPartRestorer {
+  const moduleAt = (files: TreeFiles, used: string): string | undefined =>
+    modulesIn(files.text(pathFrom(folder, `${used}/go.mod`) ?? "") ?? "", "module")[0]
+  return (original, now) => {
+    const { baseline } = trees
+    const required = baseline.named("go.mod").flatMap((path) => modulesIn(baseline.text(path) ?? "", "require"))
+    const own = modulesIn(original, "use").map((used) => moduleAt(baseline, used))
+    const isSwap = ([verb, used = ""]: Directive): boolean => {
+      const module = verb === "use" ? moduleAt(trees.now, used) : undefined
+      return verb === "replace" || (module !== undefined && required.includes(module) && !own.includes(module))
+    }
+    return original && withOriginal(original, now, isSwap)
+  }
 }
 
-function required(text: string): Set<string | undefined> {
-  return new Set(directivesOf(text).flatMap(([verb, module]) => (verb === "require" ? [module] : [])))
+function modulesIn(text: string, verb: string): string[] {
+  return directivesOf(text).flatMap(([first, module]) => (first === verb && module) || [])
 }
 
-function withOriginal(original: string, now: string, isFixed: (module: string) => boolean): string {
-  const isBar = ([verb = "", module = ""]: Directive): boolean =>
-    BAR_VERBS.includes(verb) || (verb === "replace" && isFixed(module))
+function withOriginal(original: string, now: string, isSwap: (directive: Directive) => boolean): string {
+  const isBar = (directive: Directive): boolean => BAR_VERBS.includes(directive[0] ?? "") || isSwap(directive)
   const [was, is] = [directivesOf(original).filter(isBar), directivesOf(now)]
   if (was.map(written).sort().join() === is.filter(isBar).map(written).sort().join()) return now
   // Retractions concern only those who download the module, and have a syntax of their own.

@@ -28,7 +28,7 @@ export const python: Ecosystem = {
   barPartOf,
   open(files, source) {
     if (!files.paths.some((path) => python.isSource(path) || baseName(path) === "pyproject.toml")) return undefined
-    const { modules, ships, namesakes } = openProduct(files, source)
+    const { modules, ...product } = openProduct(files, source)
     return {
       expand: (command) => linesBehind(files, invocationOf(command)),
       tool: (command) => toolOf({ files, source, modules }, invocationOf(command)),
@@ -39,8 +39,7 @@ export const python: Ecosystem = {
         return path === undefined ? undefined : [path, childOf(path, "__main__.py")].find((each) => files.has(each))
       },
       resolve: modules.resolve,
-      ships,
-      namesakes,
+      ...product,
       build: (cwd) => extensionsBuild(files, cwd),
       setUp: (cwd) => INSTALLS[baseName(nearestFile(files, cwd, ...Object.keys(INSTALLS)) ?? "")],
     }

@@ -7,7 +7,7 @@ import { type Distribution, distributionIn, MANIFESTS } from "./distribution.js"
 import { type Modules, openModules } from "./modules.js"
 import { REQUIREMENTS_FILE } from "./requirements.js"
 
-export interface Product extends Pick<Project, "ships" | "namesakes"> {
+export interface Product extends Pick<Project, "ships" | "namesakes" | "isEntryPoint"> {
   modules: Modules
 }
 
@@ -36,7 +36,8 @@ export function openProduct(files: TreeFiles, source: (path: string) => SourceFa
     [...distribution(home).roots, "src", "lib", "."].flatMap((root) => pathFrom(home, root) ?? [])
   const modules = openModules(files, new Set([...homes].flatMap(rootsOf)))
   const homeOf = memoized((folder) => foldersUp(folder).find((above) => homes.has(above)) ?? "")
-  const shipperAt = memoized((home) => shipper(files, home, distribution(home), rootsOf(home), modules))
+  const shipperAt = memoized((home) => shipper(files, home, distribution(home), rootsOf(home)))
+  const entryPoints = new Set([...homes].flatMap((home) => distribution(home).entryPoints.map((module) => modules.find(home, module))))
   const appOf = memoized(
     (folder) => nearestFile(files, folder, "manage.py") && foldersUp(folder).find((above) => isDjangoApp(files, above)),
   )
@@ -48,11 +49,13 @@ export function openProduct(files: TreeFiles, source: (path: string) => SourceFa
     const app = appOf(folder)
     if (app && (CODE.test(path) || /^\/(templates|static|locale|jinja2)\//.test(path.slice(app.length))))
       return "Django loads it with its app"
-    return shipperAt(homeOf(folder))(path)
+    return entryPoints.has(path) ? "a manifest makes it an entry point" : shipperAt(homeOf(folder))(path)
   }
   return {
     modules,
     ships,
+    // Any module of a package may be imported, so none is out of reach for not being listed.
+    isEntryPoint: (path) => entryPoints.has(path) || undefined,
     namesakes(test) {
       if (!test.endsWith(".py")) return []
       const name = baseName(test).replace(/^tests?_?|(_tests?)?\.py$/g, "")
@@ -74,7 +77,7 @@ function isDjangoApp(files: TreeFiles, folder: string): boolean {
 }
 
 /** Gives the reason why the distribution in `home` ships a path, if it does. */
-function shipper(files: TreeFiles, home: string, declared: Distribution, roots: string[], modules: Modules) {
+function shipper(files: TreeFiles, home: string, declared: Distribution, roots: string[]) {
   const matching = (globs: string[]): ((path: string) => boolean) => {
     const placed = globs.flatMap((glob) => pathFrom(home, glob.replace(/^\//, "")) || [])
     const tests = placed.flatMap((glob) => [glob, `${glob}.py`, `${glob}/**`]).map((glob) => globMatcher(glob))
@@ -84,10 +87,8 @@ function shipper(files: TreeFiles, home: string, declared: Distribution, roots: 
   const [isListed, isExcluded, isData] = [declared.packages, declared.excluded, declared.data].map(matching)
   const isExtra = matching(declared.extras)
   const discovered = isNamed ? [] : discover(files, home, declared, roots)
-  const entryPoints = new Set(declared.entryPoints.map((module) => modules.find(home, module)))
   const manifest = MANIFESTS.map((name) => childOf(home, name)).find((path) => files.has(path))
   return (path: string): string | undefined => {
-    if (entryPoints.has(path)) return `${manifest} makes it an entry point`
     if (isExtra(path)) return `${manifest} ships it`
     if (!(CODE.test(path) || declared.shipsWholeFolders || isData?.(path)) || isExcluded?.(path)) return undefined
     if (!(isNamed ? isListed?.(path) : discovered.some((place) => isWithin(place, path)))) return undefined
