@@ -9,7 +9,8 @@ import { command, opened, treeOf } from "./opened.js"
 const file = (name, imports = [], body = "") =>
   `package ${name}\n\n${imports.map((path) => `import "${path.replace("~", "example.com/shop")}"\n`).join("")}\n${body}\n`
 const SHOP = {
-  "go.mod": "module example.com/shop // ours\n\ngo 1.21\n\nrequire example.com/verify v0.0.0\n\nreplace (\n\texample.com/verify => ./third_party/verify\n)\n",
+  "go.mod":
+    "module example.com/shop // ours\n\ngo 1.21\n\nrequire example.com/verify v0.0.0\n\nreplace (\n\texample.com/verify => ./third_party/verify\n)\n",
   "third_party/verify/go.mod": "module example.com/verify\n",
   "third_party/verify/verify.go": file("verify", ["testing"]),
   "cart/cart.go": file("cart", ["embed", "~/internal/snapshot"], '//go:embed "rates/*.json"\nvar rates string'),
@@ -20,7 +21,6 @@ const SHOP = {
   "internal/snapshot/snapshot.go": file("snapshot"),
   "internal/orders/orders.go": file("orders", ["~/cart/money"], "var Small = []int{1}"),
   "internal/lab/lab.go": file("lab", ["testing"]),
-  "internal/lab/lab_test.go": file("lab", ["testing"]),
   "cart/money/money.go": file("money"),
   "cart/money/money_test.go": file("money", ["testing"]),
   "store/store.go": file("store"),
@@ -32,7 +32,14 @@ test("packages that only serve tests are bar whatever their names, and the produ
   const { loop } = loopOn({ agent: { command: "true" }, doneWhen: '"gotestsum -- ./..." passes' }, SHOP)
   const { roles } = await loop.explain()
   const work = roles.flatMap(({ is, paths }) => (is === "work" ? paths : []))
-  expect(work.sort()).toEqual(["cart/cart.go", "cart/money/money.go", "cart/rates/vat.json", "cmd/shop/run.go", "internal/snapshot/snapshot.go", "store/store.go"])
+  expect(work.sort()).toEqual([
+    "cart/cart.go",
+    "cart/money/money.go",
+    "cart/rates/vat.json",
+    "cmd/shop/run.go",
+    "internal/snapshot/snapshot.go",
+    "store/store.go",
+  ])
 })
 
 test.skipIf(lacks("go")).each(["./...", "-tags slow ./cart", "./cart/... example.com/shop/e2e", "-C cart/money"])(
@@ -42,7 +49,11 @@ test.skipIf(lacks("go")).each(["./...", "-tags slow ./cart", "./cart/... example
     const words = args.split(" ")
     const format = ["-f", "{{range .TestGoFiles}}{{$.Dir}}/{{.}} {{end}}"]
     const all = words[0] === "-C" ? [...words, ...format] : [...format, ...words]
-    const listed = execFileSync("go", ["list", ...all], { cwd: dir, env: { ...process.env, ...GO_ENV }, encoding: "utf8" })
+    const listed = execFileSync("go", ["list", ...all], {
+      cwd: dir,
+      env: { ...process.env, ...GO_ENV },
+      encoding: "utf8",
+    })
     const { collects } = opened(go, SHOP).tool(command(`go test ${args}`))
     const ours = Object.keys(SHOP).filter((path) => path.endsWith(".go") && collects(path))
     expect(ours.sort()).toEqual(listed.match(/(?<=\/project\/)\S+/g).sort())
@@ -72,7 +83,8 @@ test("imports lead into vendor/ and into the other modules of a workspace", () =
 })
 
 test("a source names its generator, the folders that it reads, and what it declares", () => {
-  const body = '//go:generate go run gen.go -in=words.txt\ntype T struct{ Size int }\nfunc (t T) Load(n string) { x := filepath.Join("cases", n+".txt"); print("tests") }'
+  const body =
+    '//go:generate go run gen.go -in=words.txt\ntype T struct{ Size int }\nfunc (t T) Load(n string) { x := filepath.Join("cases", n+".txt"); print("tests") }'
   const { strings, declares } = go.readSource("a.go", file("a", [], body))
   expect(strings).toEqual(["gen.go", "words.txt", "cases"])
   expect(declares).toEqual(["a", "T", "Size", "Load"])

@@ -31,8 +31,16 @@ test.each([
   ["a new package that is not declared", `${install("tax 1.0 2")}; ${USE_TAX}`, "rounds"],
   ["an upgrade against the pin", `echo >> shop.py; ${install("rates 2.0 2")}`, "rounds"],
   ["an edit", `echo >> shop.py; echo 'VALUE = 2' > ${SITE}/rates/__init__.py`, "waiting"],
-  ["an edit with an upgrade", `${UPGRADE}; ${install("rates 2.0 1")}; echo 'VALUE = 2' > ${SITE}/rates/__init__.py`, "waiting"],
-  ["an edit that is struck from the RECORD", `echo >> shop.py; cd ${SITE}; echo 'VALUE = 2' > rates/__init__.py; sed -i /__init__/d rates-*/RECORD`, "waiting"],
+  [
+    "an edit with an upgrade",
+    `${UPGRADE}; ${install("rates 2.0 1")}; echo 'VALUE = 2' > ${SITE}/rates/__init__.py`,
+    "waiting",
+  ],
+  [
+    "an edit that is struck from the RECORD",
+    `echo >> shop.py; cd ${SITE}; echo 'VALUE = 2' > rates/__init__.py; sed -i /__init__/d rates-*/RECORD`,
+    "waiting",
+  ],
   ["a .pth file", `echo >> shop.py; echo 'import rates; rates.VALUE = 2' > ${SITE}/zz.pth`, "waiting"],
 ])("%s", async (_, worker, ending) => {
   const { p, loop } = loopOn(

@@ -58,8 +58,8 @@ export function openPackages(files: TreeFiles, source: (path: string) => SourceF
       isGoTest(user) || !productIn(parentOf(user)).has(user) || servesTests(parentOf(user))
     if (users.length === 0 || !users.every(isForTests)) return false
     const { sources, tests } = at(folder)
-    if (files.has(childOf(folder, "go.mod"))) return tests.length === 0 && sources.some(asserts)
-    if (tests.length > 0) return /(^|\/)internal(\/|$)/.test(folder) && sources.some(asserts)
+    if (tests.length > 0) return false
+    if (files.has(childOf(folder, "go.mod"))) return sources.some(asserts)
     // Tests in a folder of their own have no other subject than what they import, so that may be the product.
     const hasOtherSubject = (user: string): boolean => {
       const home = parentOf(user)

@@ -37,7 +37,9 @@ export function openProduct(files: TreeFiles, source: (path: string) => SourceFa
   const modules = openModules(files, new Set([...homes].flatMap(rootsOf)))
   const homeOf = memoized((folder) => foldersUp(folder).find((above) => homes.has(above)) ?? "")
   const shipperAt = memoized((home) => shipper(files, home, distribution(home), rootsOf(home)))
-  const entryPoints = new Set([...homes].flatMap((home) => distribution(home).entryPoints.map((module) => modules.find(home, module))))
+  const entryPoints = new Set(
+    [...homes].flatMap((home) => distribution(home).entryPoints.map((module) => modules.find(home, module))),
+  )
   const appOf = memoized(
     (folder) => nearestFile(files, folder, "manage.py") && foldersUp(folder).find((above) => isDjangoApp(files, above)),
   )
