@@ -14,28 +14,13 @@ const BUILD_FOLDER =
 const CODE =
   /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|rb|php|java|kts?|scala|swift|cs|[ch](pp|xx)?|cc|exs?|lua|pl|sql|(ba|z)?sh)$/
 
-const TOOL =
-  "jest|vitest|vite|ava|playwright|cypress|karma|wdio|babel|eslint|prettier|stylelint|oxlint|nyc|c8|mocha|tap|swc"
-
+/** The forms that the names of settings and manifests take, whatever the tool. */
 const CONFIGURATION = new RegExp(
   `(^|/)(${[
-    // JavaScript
-    "package\\.json|\\.npmrc|\\.yarnrc(\\.yml)?|\\.pnpmfile\\.c?js|pnpm-workspace\\.yaml|bunfig\\.toml|deno\\.jsonc?",
-    `(${TOOL})([.-][\\w.-]+)?\\.(config|conf|workspace|projects|setup)(\\.[\\w-]+)*\\.([cm]?[jt]sx?|json)`,
-    `(${TOOL})[.-](config|conf|workspace|projects|setup|preset)(\\.[\\w-]+)*\\.([cm]?[jt]sx?|json)`,
-    `\\.(${TOOL})(rc(\\.\\w+)*|ignore)|setup-?[tT]ests?\\.[cm]?[jt]sx?|test[.-]setup\\.[cm]?[jt]sx?|jasmine\\.(json|mjs)`,
-    "[tj]sconfig[\\w.-]*\\.json|biome\\.jsonc?|turbo\\.json|nx\\.json|lerna\\.json|node\\.config\\.json|\\.env\\.test[\\w.]*",
-    // Python, with the modules that the interpreter loads unasked or would find before a runner
-    "conftest\\.py|\\.?pytest\\.(ini|toml)|pyproject\\.toml|setup\\.cfg|tox\\.(ini|toml)|noxfile\\.py|\\.coveragerc|uv\\.toml",
-    "\\.flake8|\\.?ruff\\.toml|\\.?mypy\\.ini|\\.?pylintrc|pyrightconfig\\.json|\\.pre-commit-config\\.yaml|\\.bandit",
-    "(site|user)customize(\\.pyc?|/.+)|[^/]+\\.(dist|egg)-info/entry_points\\.txt",
-    // Go and Rust
-    "go\\.(mod|work)|\\.golangci\\.\\w+|staticcheck\\.conf",
-    "Cargo\\.toml|build\\.rs|\\.cargo/config(\\.toml)?|rust-toolchain(\\.toml)?|\\.?(clippy|rustfmt)\\.toml|nextest\\.toml",
-    // Task runners, and other languages
-    "(GNUm|M|m)akefile|[^/]+\\.mk|\\.?[jJ]ustfile|Taskfile\\.ya?ml|Rakefile|\\.rspec|\\.rubocop(_todo)?\\.yml",
-    "phpunit\\.xml(\\.dist)?|phpstan[\\w.-]*\\.neon(\\.dist)?|pom\\.xml|(build|settings)\\.gradle(\\.kts)?|gradlew|mvnw",
-    "CTestConfig\\.cmake|[^/]+\\.runsettings|\\.shellcheckrc|\\.semgrepignore|\\.gitleaks(\\.toml|ignore)",
+    String.raw`([\w.-]*[.-]|\w\w)?(config|conf|setup|workspace)([.-][\w.-]+)?\.([cm]?[jt]s|jsonc?|ya?ml)`,
+    String.raw`\.(?!git)[\w-]+((rc|ignore)(\.\w+)*|\.(ya?ml|toml))`,
+    String.raw`[\w.-]+\.(toml|ini|cfg|mk|gradle(\.kts)?)|(GNUm|M|m)akefile`,
+    String.raw`package\.json|conftest\.py|\w+customize\.py|go\.(mod|work)|pom\.xml`,
   ].join("|")})$`,
 )
 
@@ -90,7 +75,7 @@ export function isCode(path: string): boolean {
   return CODE.test(path)
 }
 
-/** A file that a test runner, linter, package manager or task runner reads without being told to. */
+/** A guess at whether some tool reads this file unasked, for where no roles are at hand, as in a red round. */
 export function isConfiguration(path: string): boolean {
   return CONFIGURATION.test(path)
 }
