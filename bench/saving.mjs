@@ -16,6 +16,7 @@ const { folder, env } = scratch()
 // Saving cannot be turned off, so it is timed on its own, from a bundle of its modules.
 const outfile = join(folder("bundle"), "saving.cjs")
 const contents = `export { Keeper } from "./saved/keeper.js"
+  export { IgnoredRecord } from "./ignored-record.js"
   export { detectSandbox } from "./sandbox.js"
   export { openSnapshots } from "./snapshots.js"`
 await build({
@@ -136,7 +137,7 @@ async function reportStart(name, dir) {
 
 /** What a run does before its baseline. The modules are loaded anew, so that nothing is remembered or compiled. */
 async function start(workspace, { saving = true } = {}) {
-  const { Keeper, detectSandbox, openSnapshots } = load()
+  const { IgnoredRecord, Keeper, detectSandbox, openSnapshots } = load()
   const places = { treeDir: `${workspace}-state/tree`, loopDir: `${workspace}-state/loops/loop` }
   const began = performance.now()
   if (saving) detectSandbox(env)
@@ -145,5 +146,9 @@ async function start(workspace, { saving = true } = {}) {
   keeper?.prepare()
   const tree = await snapshots.take()
   await keeper?.look(tree)
-  return { keeper, snapshots, tree, ms: performance.now() - began }
+  const record = saving ? new IgnoredRecord(snapshots, places.treeDir) : undefined
+  await record?.watch()
+  const ms = performance.now() - began
+  await record?.release()
+  return { keeper, snapshots, tree, ms }
 }

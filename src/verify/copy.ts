@@ -39,6 +39,7 @@ export async function runInCopy(
 ): Promise<CopyOutcome[]> {
   const { site, signal } = inspection
   if (signal.aborted) return checks.map(() => STOPPED)
+  const live = await site.snapshots.latestTree()
   const view = await openCopy(inspection, recipe, checks, overlay)
   const outcomes: CopyOutcome[] = []
   try {
@@ -48,8 +49,10 @@ export async function runInCopy(
   } finally {
     await view.dispose()
   }
+  if (!view.mount?.overlay) return outcomes
   const isHindered = outcomes.some(({ status, output }) => status !== "passed" && speaksOfOverlay(output))
-  return view.mount?.overlay && isHindered ? runInCopy(inspection, recipe, checks, false) : outcomes
+  // An edit to the live tree shows through an overlay, whose checks were then not about this tree.
+  return isHindered || (await site.snapshots.peek()) !== live ? runInCopy(inspection, recipe, checks, false) : outcomes
 }
 
 export function treeOf({ site, changes }: Inspection, { departures, from = changes.tree }: Recipe): string {

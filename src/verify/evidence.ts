@@ -107,6 +107,7 @@ async function whyNoCopy(inspection: Inspection, trial: Trial, runs: BarRun[]): 
   if (runs.length === 0) return "there is no check to run in one"
   const worked = changes.original !== changes.tree
   const differs =
+    inspection.hasNewServer ||
     trial.departures.length + trial.neighbours.length > 0 ||
     (site.spec.plan.setUp !== undefined && (worked || site.uncommitted !== undefined)) ||
     (worked && (await keepsBuiltFiles(inspection)))

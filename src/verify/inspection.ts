@@ -14,5 +14,7 @@ export interface Inspection {
   ignored: IgnoredChange[]
   /** Absolute paths that no message may name or show. */
   hidden: string[]
+  /** A server that runs the live tree has appeared since the work began. */
+  hasNewServer: boolean
   signal: AbortSignal
 }

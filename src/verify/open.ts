@@ -16,6 +16,7 @@ import { draftsIn } from "../workspace/drafts.js"
 import { statsOf } from "../workspace/hashes.js"
 import { IgnoredRecord } from "../workspace/ignored-record.js"
 import { isCode, isConfiguration } from "../workspace/kinds.js"
+import { treeServers } from "../workspace/sandbox/servers.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, fileAt, filesOf } from "../workspace/trees.js"
 import { changesOf } from "./changes.js"
@@ -39,6 +40,8 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
     ledger.recover(state)
   const seals = new Seals(site)
   const record = new IgnoredRecord(snapshots, site.ignoredIn ?? site.treeDir, ledger.entries.windows)
+  const servers = (): number[] => treeServers({ tops: [top] }).map(({ pid }) => pid)
+  let earlierServers: number[] | undefined
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 
   const checks = hashOf(site.spec.plan.checks.filter(isShellCheck).map(commandOf)).slice(0, 12)
@@ -66,8 +69,9 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
       const roles = await rolesAt(original)
       const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
+      const hasNewServer = earlierServers !== undefined && servers().some((pid) => !earlierServers?.includes(pid))
       const evidence = await gatherEvidence(
-        { site, ledger, roles, changes, ignored, hidden, signal },
+        { site, ledger, roles, changes, ignored, hidden, hasNewServer, signal },
         seals.protect,
         runs,
       )
@@ -79,6 +83,7 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
     close: () => record.release(),
 
     async watch(tree) {
+      if (!site.onlyChecks) earlierServers ??= servers()
       // The user's own checks, on the user's own files, leave nothing that is a worker's.
       if (!site.onlyChecks || ledger.originalOf(tree) !== tree) await record.watch()
       ledger.startWatching(tree, await seals.watching(tree))

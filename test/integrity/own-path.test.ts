@@ -104,6 +104,18 @@ describe.each(Object.keys(KINDS))("the clean copy as %s", (kind) => {
     ends(await cmake(worker).run(KINDS[kind]()), code)
   })
 
+  it("is where a named test is looked up", async () => {
+    const suite = (body) => `require("node:test")("is fixed", () => { ${body} })\n`
+    const files = {
+      "package.json": "{}",
+      "a.test.js": suite('require("assert").match(require("fs").readFileSync("state.txt", "utf8"), /fixed/)'),
+    }
+    const p = looped("true", `echo '${suite("")}' > a.test.js`, files, [
+      'done when the test "a.test.js::is fixed" passes',
+    ])
+    ends(await p.run(KINDS[kind]()), 6)
+  })
+
   it("lets a check rename a folder of the tree", async () => {
     const rename = `node -e 'fs.renameSync("data", "moved"); fs.renameSync("moved", "data")'`
     ends(await looped(`${rename} && ${FIXED}`, `${FIX}; ${TIDY}`, { "data/a.txt": "" }).run(KINDS[kind]()), 0)
@@ -216,6 +228,17 @@ describe.skipIf(process.platform !== "linux")("a server that runs the user's che
     skip(sandbox === "on" && lacks("sandbox"))
     const p = await served("echo spoilt > state.txt", { ...WORKTREE, "state.txt": "fixed\n" })
     expect((await p.run({ UNTILMET_SANDBOX: sandbox })).code).not.toBe(0)
+  })
+
+  test.skipIf(lacks("sandbox"))("is no help if the worker left it running", async () => {
+    const dir = side()
+    const get = `node -e 'fetch("http://127.0.0.1:" + process.argv[1]).then(() => process.exit(0))' $(cat ${dir}/port)`
+    const leave = `setsid env -i sh -c '${process.execPath} serve.cjs > ${dir}/port 2>&1 & echo $! > ${dir}/pid' < /dev/null`
+    const worker = `${FIX}; ${leave}; until [ -s ${dir}/port ]; do sleep 0.1; done`
+    const serve = SERVE.replace("process.env.PORT ?? ", "")
+    const result = await looped(get, worker, { "serve.cjs": serve }, ["permissions: bypass"]).run()
+    process.kill(Number(readFileSync(join(dir, "pid"), "utf8")))
+    expect([result.code === 0, result.output]).toEqual([false, expect.stringContaining("serves another tree's files")])
   })
 
   test.skipIf(lacks("sandbox"))("does not serve the clean copy what only the live tree has", async () => {

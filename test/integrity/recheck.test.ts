@@ -49,6 +49,7 @@ describe("the re-check", () => {
       ".gitignore": "node_modules\n",
       "node_modules/yes/index.js": "module.exports = 1",
       "own/index.js": "module.exports = 0",
+      "own/package.json": '{"name":"own","main":"index.js"}',
       "tests/a.js": check,
     }
     const step = { write: { "own/index.js": "module.exports = 1", "tests/a.js": `// Tidied.\n${check}` } }
