@@ -7,10 +7,10 @@ import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { statsOf } from "../workspace/hashes.js"
-import { generatedKind } from "../workspace/kinds.js"
-import { inTree } from "../workspace/names.js"
+import { generatedKind, isBuildFolder, isBuiltFile, isDisposable } from "../workspace/kinds.js"
+import { childOf, inTree, onDisk } from "../workspace/names.js"
 import { realPath } from "../workspace/repository.js"
-import { entriesOf } from "../workspace/scan.js"
+import { entriesOf, type Outsider } from "../workspace/scan.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, edited, filesOf, sameEntry } from "../workspace/trees.js"
@@ -43,6 +43,7 @@ export class Seals {
   readonly protect: string[]
   private readonly place: { top: string; workspace: string }
   private readonly links: OutwardLinks
+  private ignoredBefore?: Set<string>
   private readonly hashes = new Map<string, { stamp: string; entry: Entry }>()
 
   constructor(private readonly site: SealSite) {
@@ -76,12 +77,13 @@ export class Seals {
       ...this.linkedBar(tree),
       ...beside.map(({ path }) => join(this.place.top, path)),
     ]
+    this.ignoredBefore = new Set(await this.ignoredProtected())
     const paths = [...new Set(named.flatMap((path) => [path, realPath(path)]))]
     return { paths, files: [...(await this.filesIn(paths))], protect: this.protect }
   }
 
-  /** What has changed of the bar between `before`, when `watching` was taken, and `tree`. */
-  async breaches(watching: Watching, before: string, tree: string): Promise<Breach[]> {
+  /** What has changed of the bar between `before`, when `watching` was taken, and `tree`. `byWorker`: it was a worker's turn. */
+  async breaches(watching: Watching, before: string, tree: string, byWorker: boolean): Promise<Breach[]> {
     const [was, now] = [new Map(watching.files), await this.filesIn(watching.paths)]
     const { outputs } = now.size > was.size ? await this.site.snapshots.outsiders() : { outputs: [] }
     const made = new Set(outputs.map((path) => join(this.place.top, path)))
@@ -90,6 +92,10 @@ export class Seals {
       const breach = { path, before: was.get(path), after: now.get(path) }
       if (!sameEntry(breach.before, breach.after) && (breach.before || !made.has(path))) found.set(path, breach)
     }
+    // Checks may write ignored files wherever they like, and would never pass if those were taken away.
+    const known = byWorker ? this.ignoredBefore : undefined
+    const added = known ? (await this.ignoredProtected()).filter((path) => !known.has(path) && !was.has(path)) : []
+    for (const [path, after] of await this.filesIn(added)) found.set(path, { path, after })
     const isProtected = matcher(watching.protect)
     for (const change of watching.protect.length > 0 ? differences(this.site.snapshots.store, before, tree) : []) {
       const path = join(this.place.top, change.path)
@@ -151,6 +157,21 @@ export class Seals {
         ? sources.map((file) => absolutePath({ ...this.place, workspace: spec.root }, file))
         : []),
     ]
+  }
+
+  /** The ignored files that `protect` names, absolute. What tools and builds make is passed over. */
+  private async ignoredProtected(): Promise<string[]> {
+    if (this.protect.length === 0) return []
+    const { top } = this.place
+    const isProtected = matcher(this.protect)
+    const filesAt = ({ path, folder }: Outsider): string[] => {
+      if (!folder) return isProtected(path) && !isBuiltFile(path) && !isDisposable(path) ? [join(top, path)] : []
+      const entries = generatedKind(top, path) || basename(path) === ".git" ? [] : entriesOf(onDisk(top, path))
+      const names = entries.map(([name]) => name)
+      if (isBuildFolder(path, names)) return []
+      return entries.flatMap(([name, entry]) => filesAt({ path: childOf(path, name), folder: entry.isDirectory() }))
+    }
+    return (await this.site.snapshots.outsiders()).ignored.flatMap(filesAt)
   }
 
   /** Where the bar's links lead, outside the tree. */

@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs"
 import type { Fingerprints } from "../process/fingerprints.js"
 import { createRedactor } from "../process/redact.js"
-import { type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
+import { OVERLAP, type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
 import { listed } from "../verify/finding.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
@@ -40,6 +40,7 @@ export function describeLeaks(leaks: Leak[]): string {
 export class LeakFinder {
   private readonly startSearch: () => SecretSearch
   private readonly byBlob = new Map<string, Secrets>()
+  private readonly cleanPieces = new Set<string>()
   private readonly byBase = new Map<string, Set<string>>()
 
   constructor(
@@ -71,7 +72,7 @@ export class LeakFinder {
       const entry = fileAt(store, tree, path)
       if (!entry) continue
       const inName = await this.search([bytesOf(path)])
-      const inside = this.byBlob.get(entry.id) ?? (await this.search(store.read(entry.id)))
+      const inside = this.byBlob.get(entry.id) ?? (await this.inBlob(store, entry.id))
       this.byBlob.set(entry.id, inside)
       if (inName.size > 0) suspects.push({ path, place: `the name of ${path}`, secrets: inName })
       if (inside.size > 0) suspects.push({ path, place: path, secrets: inside })
@@ -81,6 +82,23 @@ export class LeakFinder {
       suspects.filter(({ path }) => !spared.has(path)),
       bases,
     )
+  }
+
+  /** A large file may change a little in every round, so it is read whole only if one of its pieces is in doubt. */
+  private async inBlob(store: Store, id: string): Promise<Secrets> {
+    const pieces = store.piecesOf(id)
+    if (!pieces) return this.search(store.read(id))
+    for (const [n, piece] of pieces.entries()) {
+      const next = pieces[n + 1]
+      const pair = `${piece.name} ${next?.name}`
+      if (this.cleanPieces.has(pair)) continue
+      // A secret may begin in one piece and end in the next.
+      const found = await this.search([piece.read(), next?.read().subarray(0, OVERLAP) ?? Buffer.of()])
+      if (found.size > 0) return this.search(store.read(id))
+      this.cleanPieces.add(pair)
+      await store.pause()
+    }
+    return new Map()
   }
 
   private async search(chunks: Iterable<Buffer> | AsyncIterable<Buffer>): Promise<Secrets> {

@@ -12,7 +12,7 @@ export interface SecretSearch {
 
 const WINDOW = 1 << 20
 /** Longer than any key. A window's end is searched again at the start of the next, so that no key is missed or cut. */
-const OVERLAP = 1 << 16
+export const OVERLAP = 1 << 16
 /** What a pattern may look back at. */
 const CONTEXT = 32
 

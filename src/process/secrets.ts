@@ -13,24 +13,28 @@ const ORDINARY =
 const PATH =
   /^(?:~|\.{1,2})?\/(?:[\w.@ -]+\/)*[a-z\d.@_ -]*$|^(?:~|\.{1,2}|\/(?:home|Users|tmp|var|etc|run|usr|opt|root))\/|^[A-Za-z]:\\/
 
+/** Each shape's opening, and the rest of it. */
+const KEY_SHAPES: [RegExp, RegExp][] = [
+  [/sk-/, /(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|[A-Za-z\d]{20,}/],
+  [/[sr]k_/, /(?:live|test)_[A-Za-z\d]{16,}/],
+  [/(?:gh[pousr]|npm|hf|gsk|whsec)_/, /[A-Za-z\d]{30,}/],
+  [/github_pat_/, /\w{22,}/],
+  [/glpat-/, /[\w-]{20,}/],
+  [/(?:xox[abeprs]|xapp)-/, /\d[A-Za-z\d-]{9,}/],
+  [/A[KS]IA/, /[A-Z\d]{16}\b/],
+  [/AIza/, /[\w-]{35}/],
+  [/ya29\./, /[\w-]{20,}/],
+  [/pypi-AgE/, /[\w-]{40,}/],
+  [/SG\./, /[\w-]{22}\.[\w-]{43}/],
+  [/eyJ/, /[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}/],
+]
+/** A key starts a word, or follows an escape such as `\n` or a colour code. */
+const BEFORE_KEY = /(?<![\w-])|\\[nrt]|\[[\d;]{0,12}m/
+/** It looks back only once it has found an opening. Looking back from every character is several times slower. */
 const KEY_SHAPE = new RegExp(
-  `(?:(?<![\\w-])|(?<=\\\\[nrt]|\\[[\\d;]{0,12}m))(?:${[
-    /sk-(?:ant|proj|svcacct|admin|or)-[\w-]{16,}/,
-    /sk-[A-Za-z\d]{20,}/,
-    /[sr]k_(?:live|test)_[A-Za-z\d]{16,}/,
-    /(?:gh[pousr]|npm|hf|gsk|whsec)_[A-Za-z\d]{30,}/,
-    /github_pat_\w{22,}/,
-    /glpat-[\w-]{20,}/,
-    /(?:xox[abeprs]|xapp)-\d[A-Za-z\d-]{9,}/,
-    /(?:AKIA|ASIA)[A-Z\d]{16}\b/,
-    /AIza[\w-]{35}/,
-    /ya29\.[\w-]{20,}/,
-    /pypi-AgE[\w-]{40,}/,
-    /SG\.[\w-]{22}\.[\w-]{43}/,
-    /eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}/,
-  ]
-    .map((shape) => shape.source)
-    .join("|")})`,
+  KEY_SHAPES.map(
+    ([{ source: opening }, rest]) => `${opening}(?<=(?:${BEFORE_KEY.source})${opening})(?:${rest.source})`,
+  ).join("|"),
   "g",
 )
 const WEBHOOK = /(hooks\.slack\.com\/(?:services|workflows|triggers)\/|discord\.com\/api\/webhooks\/)[\w/-]{16,}/g

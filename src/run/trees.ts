@@ -45,7 +45,7 @@ export async function watched<T>(
   const result = await action()
   const after = checks ? await ctx.snapshots.takeAfterChecks(before) : await ctx.snapshots.take()
   for (const warning of largeChangeWarnings(ctx.snapshots.store, before, after)) ctx.reporter.warnOnce(warning)
-  const { tree, notices } = await release(ctx, after, confined)
+  const { tree, notices } = await release(ctx, after, { confined, byWorker: by === "worker" })
   return { result, tree, notices: [...notices, ...told(ctx, await ctx.keeper?.release(tree, by))] }
 }
 
@@ -111,8 +111,12 @@ export async function afterRound(ctx: RunContext, round: Judged): Promise<void> 
   if (tree !== stateOf(ctx).tree) ctx.journal.record({ type: "looked", tree, bar: stateOf(ctx).bar, notices })
 }
 
-async function release(ctx: RunContext, left: string, confined = false): Promise<{ tree: string; notices: string[] }> {
-  const { tree, notices } = await ctx.guard.release(left, { confined })
+async function release(
+  ctx: RunContext,
+  left: string,
+  how?: Parameters<RunContext["guard"]["release"]>[1],
+): Promise<{ tree: string; notices: string[] }> {
+  const { tree, notices } = await ctx.guard.release(left, how)
   return { tree, notices: told(ctx, notices) }
 }
 

@@ -87,8 +87,12 @@ export interface Guard {
    * Called afterwards with the tree as it was left, and at the start of every run, in case a crash came between.
    * Puts sealed files back and keeps the changed copies aside. The notices are for the user and the worker.
    * `confined`: a sandbox kept the worker from `readOnly()`, so a change there is the user's, and stays.
+   * `byWorker`: it was a worker's turn, and not the checks' or a hook's.
    */
-  release(tree: string, options?: { confined?: boolean }): Promise<{ tree: string; notices: string[] }>
+  release(
+    tree: string,
+    options?: { confined?: boolean; byWorker?: boolean },
+  ): Promise<{ tree: string; notices: string[] }>
   /** Learns which tests run on a tree that no worker has touched in this run. */
   baseline(tree: string, runs: BarRun[]): Promise<void>
   /** The evidence on these checks, all of which passed on `tree`. May run them again in a clean copy. */

@@ -89,13 +89,13 @@ export async function openGuard(site: GuardSite): Promise<Guard> {
       ledger.startWatching(tree, await seals.watching(tree))
     },
 
-    async release(tree, { confined = false } = {}) {
+    async release(tree, { confined = false, byWorker = false } = {}) {
       const { watching, seen = tree } = ledger.entries
       if (!watching) {
         ledger.see(tree)
         return { tree, notices: [] }
       }
-      const found = await seals.breaches(watching, seen, tree)
+      const found = await seals.breaches(watching, seen, tree, byWorker)
       const outOfReach = confined && found.length > 0 ? [...seals.readOnly(seen), ...seals.hidden(seen)] : []
       const breaches = found.filter(({ path }) => !covers(outOfReach, path))
       const usersOwn = snapshots.pathsOf(found.map(({ path }) => path).filter((path) => covers(outOfReach, path)))

@@ -118,6 +118,11 @@ export class Store {
     if (hash.digest("hex") !== id) throw this.unreadable(id)
   }
 
+  /** The pieces of a large file. Its other versions share most of them, under the same names. */
+  piecesOf(id: string): { name: string; read(): Buffer }[] | undefined {
+    return this.large.listing(id)?.pieces.map((name) => ({ name, read: () => this.large.piece(name) }))
+  }
+
   /** Whether a blob reads back whole. One that does not is removed, so that storing the file again mends it. */
   async prove(id: string): Promise<boolean> {
     try {

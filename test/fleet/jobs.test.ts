@@ -240,6 +240,13 @@ test("an ignored file that the set-up makes stays out of the remote", async () =
   expect(job.inRemote("cat-file", "--batch-all-objects", "--batch")).not.toContain("door code 6174")
 })
 
+test("what the set-up writes is not committed with the item", async () => {
+  const job = fleetProject(queue, { "one.loop": loopOf(TWO_LINES), "agent.sh": "echo x >> out", lock: "" })
+  const { code, items } = await job.run("one.loop", "--setup", "date +%N | tee made > lock")
+  expect(code).toBe(0)
+  expect(job.inRemote("diff", "--name-only", job.git("rev-parse", "HEAD"), items[0].branch)).toBe("out")
+})
+
 test("a hidden file outside the repository stays out of the remote", async () => {
   const job = fleetProject(queue, {
     "one.loop": loopOf(`${TWO_LINES}\nhide: $NOTES/answers`),

@@ -33,6 +33,18 @@ describe("a secret that the work adds", () => {
     expect(p.commits("origin/fix")).toEqual(["a"])
   })
 
+  it("is found where two pieces of a large file meet, after a round in which the file was clean", async () => {
+    // A file of one repeated byte is cut every 2 MiB.
+    const plant = `dd if=$BOX/key of=big bs=1 seek=${(4 << 20) - 10} conv=notrunc`
+    const work = rounds("head -c 9000000 /dev/zero > big", `${plant}; touch a`)
+    const p = repository({ "main.loop": PUSH + loop("a", work, undefined, "limits: 2 rounds") })
+    p.note("key", KEY)
+    expect(await p.run()).toMatchObject({
+      ending: "rounds",
+      reason: expect.stringContaining("big holds an access key"),
+    })
+  })
+
   it("is in no commit after a red round, and undoing a commit loses none of the work", async () => {
     const work = rounds(
       "touch first",

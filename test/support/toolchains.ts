@@ -19,6 +19,7 @@ const PROBES = {
   googletest: "command -v c++ && test -e /usr/include/gtest/gtest.h",
   pytest: "python3 -m pytest --version",
   python: "python3 --version",
+  unprivileged: "test $(id -u) != 0 || unshare --map-user=1000 --map-group=1000 true",
   curl: "command -v curl",
   make: "command -v make",
   cmake: "command -v cmake && command -v cc",
