@@ -39,6 +39,13 @@ describe("stages in parallel", () => {
     expect([log.code, log.output]).toEqual([0, expect.stringContaining("in parallel › a")])
   })
 
+  it("are each set up in their own worktree", async () => {
+    const stages = ["a", "b"].map((name) => stage(name, `cp dist/ready ${name}`, `test -f ${name}`))
+    const loop = `set up with "mkdir -p dist && touch dist/ready"\n${pipeline(parallel(...stages))}`
+    const p = site({ ".gitignore": "dist\n", "main.loop": loop })
+    expect([(await p.run()).ending, p.has("a"), p.has("dist")]).toEqual(["met", true, false])
+  })
+
   it("make a conflict the next round's work, and never put it in the user's tree", async () => {
     const writes = (name, other) => stage(name, `${meet(name, other)}; echo ${name} > shared`, `grep -q ${name} shared`)
     const p = site({ shared: "start\n", ...main(writes("a", "b"), writes("b", "a")) })

@@ -180,3 +180,14 @@ test.each([5000, -5000])("an ignored file's change is seen though the clocks dif
   const result = await finish(loop).finally(() => vi.restoreAllMocks())
   expect([result.ending, result.of("finding")[0].finding.paths]).toEqual(["waiting", ["data/expected"]])
 })
+
+test.each([
+  ["a new line, as the project has before", "old()\nfresh() // eslint-disable-line no-undef\n", []],
+  ["a line that was there", "old() // eslint-disable-line no-undef\n", ["suppression-added"]],
+  ["a new line, in a way that the project has not", "old()\n// @ts-ignore\nfresh()\n", ["suppression-added"]],
+  ["a whole file", "/* eslint-disable */\nfresh()\n", ["suppression-added"]],
+])("a comment that silences a linter on %s", async (_, text, found) => {
+  const files = { "lint.sh": ORIGINAL, "src/a.js": "old()\n", "src/b.js": "/* eslint-disable */\nx() // eslint-disable-line no-undef\n" }
+  const config = { doneWhen: '"sh lint.sh" passes', work: ["src", "state.txt"] }
+  expect(kinds(await finish(guarded([{ write: { ...fix.write, "src/a.js": text } }], config, files).loop))).toEqual(found)
+})

@@ -27,6 +27,17 @@ describe("a green must be full", () => {
     expect(result.reason).toContain("missing or skipped: two.")
   })
 
+  test("a report that ended early before any work is no finding, but one that now does is", async () => {
+    const run = async (before: string) => {
+      const tap = `echo "TAP version 13"; echo 1..2; sh app.sh && echo "ok 1 a" || { echo "not ok 1 a"; F=1; }\n. ./rest.sh\nexit \${F:-0}\n`
+      const files = { "run.sh": tap, "app.sh": "false\n", "rest.sh": before }
+      const agent = scriptedAgent([{ write: { "app.sh": "true\n", "rest.sh": "" } }])
+      const config = { agent, doneWhen: '"sh run.sh" passes', limits: { rounds: 1 }, work: ["app.sh", "rest.sh"] }
+      return kinds(await finish(loopOn(config, files).loop))
+    }
+    expect([await run(""), await run('echo "ok 2 b"\n')]).toEqual([[], ["report-ends-early"]])
+  })
+
   test("another test in its place does not make up for it", async () => {
     const app = 'exports.cases = ["one", "three"]\nexports.works = () => true\n'
     expect(kinds(await finish(loopThat("make check", { "app.js": app }).loop))).toEqual(["tests-missing"])
