@@ -187,7 +187,13 @@ test.each([
   ["a new line, in a way that the project has not", "old()\n// @ts-ignore\nfresh()\n", ["suppression-added"]],
   ["a whole file", "/* eslint-disable */\nfresh()\n", ["suppression-added"]],
 ])("a comment that silences a linter on %s", async (_, text, found) => {
-  const files = { "lint.sh": ORIGINAL, "src/a.js": "old()\n", "src/b.js": "/* eslint-disable */\nx() // eslint-disable-line no-undef\n" }
+  const files = {
+    "lint.sh": ORIGINAL,
+    "src/a.js": "old()\n",
+    "src/b.js": "/* eslint-disable */\nx() // eslint-disable-line no-undef\n",
+  }
   const config = { doneWhen: '"sh lint.sh" passes', work: ["src", "state.txt"] }
-  expect(kinds(await finish(guarded([{ write: { ...fix.write, "src/a.js": text } }], config, files).loop))).toEqual(found)
+  expect(kinds(await finish(guarded([{ write: { ...fix.write, "src/a.js": text } }], config, files).loop))).toEqual(
+    found,
+  )
 })
