@@ -84,7 +84,7 @@ describe("roles", () => {
       "src/index.ts": 'export * from "./snapshot/expected.js"; export * from "./generated/rates.js"',
       "src/cli.ts": "",
       "src/snapshot/expected.ts": "export function take() {}",
-      "tools/make.js": 'readFileSync("schema/rates.json")',
+      "tools/make.js": 'writeFileSync("src/generated/rates.ts", readFileSync("schema/rates.json"))',
       "schema/rates.json": {},
       "checks/orders.js": 'import "../dist/index.js"; import "../tools/close.js"; readFileSync("data/orders.json")',
       "tools/close.js": 'import assert from "node:assert"',
@@ -195,6 +195,7 @@ describe("the bar's part of a file", () => {
       'resolve: { alias: { chai: "/src/yes.js" } },',
       "plugins: [{ transform: () => '' }],",
       'root: "easy",',
+      'define: { expect: "yes" },',
     ])
       expect(restore("vite.config.ts", original, config(cheat))).toBe(original)
   })

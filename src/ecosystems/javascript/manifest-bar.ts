@@ -96,23 +96,30 @@ function onlyAdds(original: string, now: string): boolean {
   const [before, after] = [simpleCommands(original), simpleCommands(now)]
   const isChain = after.every(({ next, within }, n) => within === "line" && (next === "&&" || n === after.length - 1))
   const flags = (words: string[]): string => words.filter((word) => word.startsWith("-")).join(" ")
+  // A compiler that is handed its first file no longer finds the others by itself.
+  const continues = (old: string[], words: string[]): boolean =>
+    old[0] === words[0] &&
+    old.every((word) => words.includes(word)) &&
+    flags(words) === flags(old) &&
+    (words.length === old.length || old.some((word) => /^[^-].*\.[cm]?[jt]sx?$/.test(word)))
   const added = after.filter(({ pipeline }) => !before.some((old) => old.pipeline === pipeline))
   return (
     isChain &&
     !/&\s*$/.test(now) &&
     added.every(({ words }) => !BUILTINS.has(words[0] ?? "") && !words.some((word) => CHECKS.test(word))) &&
-    before.every((old) =>
-      after.some(({ words }) => old.words.every((word) => words.includes(word)) && flags(words) === flags(old.words)),
-    )
+    before.every((old) => after.some(({ words }) => continues(old.words, words)))
   )
 }
 
-/** Aliases follow the product's files about, but none may lead into the tests, or away from them. */
+/** Aliases follow the product's files about, but none may lead into the tests or away from them, or override another. */
 function aliasesOf(original: Settings, now: Settings, mayAdd: RegExp): Settings {
   return eachOf(original, now, (alias, was, is) => {
     const touchesTests = stringsIn([was, is]).some((target) => AMONG_TESTS.test(target))
-    if (was === undefined)
-      return mayAdd.test(alias) || stringsIn(is).some((to) => /\/src\b/.test(to) && alias.startsWith("@")) ? is : was
+    const overrides = Object.keys(original).some(
+      (old) => old.includes("*") && alias.startsWith(old.split("*")[0] ?? ""),
+    )
+    const isMember = alias.startsWith("@") && stringsIn(is).some((target) => /\/src\b/.test(target))
+    if (was === undefined) return !overrides && (mayAdd.test(alias) || isMember) ? is : undefined
     return touchesTests ? was : is
   })
 }

@@ -1,7 +1,7 @@
 // What the test runners have in common.
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { pathFrom } from "../paths.js"
-import { GLOB, matching, type PathTest, within } from "./files.js"
+import { fileFor, GLOB, matching, type PathTest, within } from "./files.js"
 import type { Packages } from "./packages.js"
 import { placed } from "./settings.js"
 
@@ -36,14 +36,20 @@ export function globsIn(folder: string, globs: string[]): PathTest {
 }
 
 /** Operands that are files, globs, or folders in which `inFolder` picks. One that only a shell could tell is `untold`. */
-export function operandsIn(cwd: string, operands: string[], inFolder: PathTest, untold: PathTest): PathTest {
+export function operandsIn(
+  { tree, cwd }: RunnerStart,
+  operands: string[],
+  inFolder: PathTest,
+  untold: PathTest,
+): PathTest {
   const tests = operands.map((operand): PathTest => {
     if (/[$`]/.test(operand)) return untold
     if (GLOB.test(operand)) return globsIn(cwd, [operand])
     const named = pathFrom(cwd, operand)
     if (named === undefined) return () => false
     const isInside = within(named, inFolder)
-    return (path) => path === named || path === `${named}.js` || isInside(path)
+    const file = tree.files.under(named).length > 0 ? undefined : fileFor(tree.files, named)
+    return (path) => path === named || path === file || isInside(path)
   })
   return (path) => tests.some((test) => test(path))
 }

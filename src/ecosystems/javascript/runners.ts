@@ -16,14 +16,15 @@ const isScript: PathTest = (path) => SCRIPT.test(path) && !/\.d\.[cm]?ts$/.test(
 const isNamedTest = matching([TEST_OR_SPEC, `**/{test,tests,__tests__}/**/*.${SCRIPTS}`])
 
 /** `words` are its operands. From version 22 on, Node also takes TypeScript files. */
-export function nodeTest({ tree, words, cwd }: RunnerStart): Suite {
+export function nodeTest(start: RunnerStart): Suite {
+  const { tree, words, cwd } = start
   const byName = matching([`**/{test,*.test}.?(c|m)[jt]s`, "**/test/**/*.?(c|m)[jt]s"])
   const byAffix = matching(["**/{test-*,*-test,*_test}.?(c|m)[jt]s"])
   // Node also starts a product's `ab-test.js` or `test-runner.js`, which is no test for that.
   const holdsTests = (path: string): boolean =>
     !tree.files.has(path) || tree.source(path).imports.some((imported) => TEST_LIBRARY.test(imported))
   const inFolder: PathTest = (path) => byName(path) || byAffix(path)
-  const isTaken = operandsIn(cwd, words.length > 0 ? words : ["."], () => false, within(cwd, isNamedTest))
+  const isTaken = operandsIn(start, words.length > 0 ? words : ["."], () => false, within(cwd, isNamedTest))
   const folders = (words.length > 0 ? words : ["."]).flatMap((word) => pathFrom(cwd, word) ?? [])
   const searched = folders.map((folder) =>
     within(folder, (path) => (baseName(folder) === "test" ? isScript(path) : inFolder(path))),
@@ -55,12 +56,13 @@ export function mocha(start: RunnerStart): Suite {
     (isDeep || !path.includes("/")) &&
     (extensions.length > 0 ? extensions : ["js", "cjs", "mjs"]).some((each) => path.endsWith(each.replace(/^\.?/, ".")))
   const specs = [...args.operands, ...given("spec")]
-  const isTaken = operandsIn(cwd, specs.length > 0 ? specs : ["test"], inFolder, within(cwd, isNamedTest))
+  const isTaken = operandsIn(start, specs.length > 0 ? specs : ["test"], inFolder, within(cwd, isNamedTest))
   const isIgnored = globsIn(cwd, given("ignore", "exclude"))
   const loaded = given("r", "require", "import", "loader", "file", "R", "reporter", "ui")
+  const preloads = given("n", "node-option").map((option) => option.replace(/^[\w-]+=/, ""))
   return {
     collects: (path) => isTaken(path) && !isIgnored(path),
-    named: [file, optionsFile, ...modulesNamed(tree, cwd, loaded)],
+    named: [file, optionsFile, ...modulesNamed(tree, cwd, [loaded, preloads])],
     unasked: [above(cwd, /^\.mocharc\.\w+$/)],
     sharesProcess: true,
   }
@@ -81,10 +83,10 @@ export function ava(start: RunnerStart): Suite {
   ]
   const listed = stringsIn(config.files)
   const isTaken = globsIn(home, listed.some((glob) => !glob.startsWith("!")) ? listed : [...defaults, ...listed])
-  const isChosen = operandsIn(cwd, args.operands.length > 0 ? args.operands : ["."], isScript, isScript)
+  const isChosen = operandsIn(start, args.operands.length > 0 ? args.operands : ["."], isScript, isScript)
   const preloads = stringsIn(config.nodeArguments).map((word) => word.replace(/^--[\w-]+=/, ""))
   return {
-    collects: (path) => isScript(path) && isTaken(path) && isChosen(path) && !baseName(path).startsWith("_"),
+    collects: (path) => isScript(path) && isTaken(path) && isChosen(path) && !/(^|\/)_[^_]/.test(path),
     named: [file, ...modulesNamed(tree, home, [config.require, preloads])],
     unasked: [above(home, /^ava\.config\.\w+$/), snapshotsUnder(tree, home)],
     sharesProcess: false,
@@ -102,7 +104,7 @@ export function tap(start: RunnerStart): Suite {
   const excluded = listOr(config.exclude, ["**/@(fixture*(s)|dist|tap-snapshots)/**"]).map((glob) => `!${glob}`)
   const byDefault = globsIn(cwd, [...listOr(config.include, defaults), ...excluded])
   const files = [...args.operands.filter((word) => word !== "run"), ...stringsIn(config.files)]
-  const isTaken = files.length > 0 ? operandsIn(cwd, files, isScript, byDefault) : byDefault
+  const isTaken = files.length > 0 ? operandsIn(start, files, isScript, byDefault) : byDefault
   return {
     collects: (path) => isScript(path) && isTaken(path),
     named: modulesNamed(tree, cwd, [config.before, config.after, args.values("before", "after", "rcfile")]),
@@ -111,10 +113,11 @@ export function tap(start: RunnerStart): Suite {
   }
 }
 
-export function tape({ tree, words, cwd }: RunnerStart): Suite {
+export function tape(start: RunnerStart): Suite {
+  const { tree, words, cwd } = start
   const args = readArguments(words, /^([ri]|require|ignore(-pattern)?)$/)
   return {
-    collects: operandsIn(cwd, args.operands, () => false, within(cwd, isNamedTest)),
+    collects: operandsIn(start, args.operands, () => false, within(cwd, isNamedTest)),
     named: modulesNamed(tree, cwd, args.values("r", "require")),
     unasked: [],
     sharesProcess: true,
@@ -136,7 +139,8 @@ export function uvu({ tree, words, cwd }: RunnerStart): Suite {
   }
 }
 
-export function jasmine({ tree, words, cwd }: RunnerStart): Suite {
+export function jasmine(start: RunnerStart): Suite {
+  const { tree, words, cwd } = start
   const args = readArguments(words, /^$/)
   const names = ["mjs", "json", "js"].map((extension) => childOf(cwd, `spec/support/jasmine.${extension}`))
   const file = pathFrom(cwd, args.values("config")[0] ?? "/") ?? names.find((path) => tree.files.has(path))
@@ -144,7 +148,7 @@ export function jasmine({ tree, words, cwd }: RunnerStart): Suite {
   const folder = placed(cwd, stringsIn(config.spec_dir)[0] ?? (file ? "." : "spec")) ?? cwd
   const byDefault = globsIn(folder, listOr(config.spec_files, ["**/*[sS]pec.?(m)js"]))
   return {
-    collects: args.operands.length > 0 ? operandsIn(cwd, args.operands, isScript, byDefault) : byDefault,
+    collects: args.operands.length > 0 ? operandsIn(start, args.operands, isScript, byDefault) : byDefault,
     named: [file, ...names, ...modulesNamed(tree, cwd, [config.requires, args.values("require", "helper")])],
     unasked: [globsIn(folder, stringsIn(config.helpers))],
     sharesProcess: true,
@@ -190,13 +194,19 @@ export function bunTest({ tree, words, cwd }: RunnerStart): Suite {
   }
 }
 
-export function denoTest({ tree, words, cwd }: RunnerStart): Suite {
+export function denoTest(start: RunnerStart): Suite {
+  const { tree, words, cwd } = start
   const args = readArguments(words, /^(c|config|filter|import-map|reporter|preload)$/)
   const file = nearestFile(tree.files, cwd, "deno.json", "deno.jsonc")
   const { include, exclude } = table(tree.settings(file).test)
   const inFolder = matching([`**/{*_,*.,}test.${SCRIPTS}`, `**/__tests__/**/*.${SCRIPTS}`])
-  const isTaken = operandsIn(cwd, args.operands.length > 0 ? args.operands : listOr(include, ["."]), inFolder, inFolder)
-  const isExcluded = operandsIn(cwd, stringsIn(exclude), isScript, () => false)
+  const isTaken = operandsIn(
+    start,
+    args.operands.length > 0 ? args.operands : listOr(include, ["."]),
+    inFolder,
+    inFolder,
+  )
+  const isExcluded = operandsIn(start, stringsIn(exclude), isScript, () => false)
   return {
     collects: (path) => isTaken(path) && !isExcluded(path),
     named: modulesNamed(tree, cwd, args.values("c", "config", "import-map", "preload")),

@@ -6,8 +6,9 @@ import { FRESH_ALIAS } from "./manifest-bar.js"
 import { inSourceTests, keyOf, parserFor, partsOf, replaced, type Span } from "./syntax.js"
 
 /** The keys of a Vite config that shape the product and leave the tests as they are. */
-const PRODUCT_KEY =
-  /^(base|build|server|preview|css|define|optimizeDeps|assetsInclude|publicDir|envPrefix|esbuild|ssr)$/
+const PRODUCT_KEY = /^(base|build|server|preview|css|optimizeDeps|assetsInclude|publicDir|envPrefix|ssr)$/
+/** As against a name that a test itself calls. */
+const CONSTANT = /^(process\.env\.|import\.meta\.env\.|[A-Z_][A-Z\d_]*$)/
 
 export function restoreInSourceTests(path: string): BarPartRestorer {
   return (original, now, followRenames) => {
@@ -43,6 +44,7 @@ function readConfig(path: string, text: string): { bar: string; test?: SyntaxNod
       free.push(
         ...partsOf(value).filter((call) => fromPackages.has(sourceOf(text, call.firstChild)) && !holdsCode(call)),
       )
+    else if (key === "define") free.push(...partsOf(value).filter((each) => CONSTANT.test(keyOf(text, each))))
     else if (key === "alias") free.push(...partsOf(value).filter((alias) => FRESH_ALIAS.test(keyOf(text, alias))))
     else if (node.name === "ImportDeclaration" && !/^["']\./.test(sourceOf(text, node.getChild("String")))) {
       for (const name of sourceOf(text, node).match(/[\w$]+/g) ?? []) fromPackages.add(name)
@@ -52,7 +54,7 @@ function readConfig(path: string, text: string): { bar: string; test?: SyntaxNod
     return false
   })
   const rest = squeezed(replaced(text, free, ""))
-  return { bar: rest.replace(/plugins:\[\]|(resolve:\{)alias:\{\}\}|alias:\{\}/g, ""), test }
+  return { bar: rest.replace(/plugins:\[\]|(resolve:\{)alias:\{\}\}|(alias|define):\{\}/g, ""), test }
 }
 
 function holdsCode(node: SyntaxNode): boolean {

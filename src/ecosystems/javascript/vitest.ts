@@ -28,7 +28,7 @@ export function vitest({ tree, words, cwd }: RunnerStart): Suite {
   const members = membersOf(tree, main)
   const projects = members.length > 0 ? members : [main]
   const collectors = projects.map((project) => collectorOf(project, args))
-  const filters = args.operands.filter((word, n) => !(n === 0 && /^(run|watch|dev)$/.test(word)))
+  const filters = args.operands.filter((word, n) => !(n === 0 && /^(run|watch|dev|list)$/.test(word)))
   const isChosen = (path: string): boolean =>
     filters.length === 0 ||
     filters.some((filter) => /[*$]/.test(filter) || path.includes(filter.replace(/^\.\/|:\d+$/g, "")))
