@@ -131,6 +131,15 @@ test.each([
     "app/tsconfig.json base.json",
     "tsconfig.json",
   ],
+  [
+    "node tools/run.js",
+    {
+      "package.json": { devDependencies: { vitest: "4" } },
+      "tools/run.js": 'spawn("node", ["node_modules/vitest/vitest.mjs"])',
+    },
+    "vitest.config.ts",
+    "jest.config.js",
+  ],
   ["c8 node --test", {}, ".c8rc.json .nycrc", "a.js"],
 ])("%s is configured by its own files, case %#", (line, files, read, left) => {
   const { isConfiguredBy } = open(files).tool(commandOf(line))

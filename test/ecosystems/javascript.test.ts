@@ -14,10 +14,11 @@ test("a source file's imports, paths and names are read from its syntax", () => 
     readFileSync(path.join(__dirname, "..", "data", "rates.csv"))
     readFileSync(\`\${root}/cases/\${name}.txt\`)
     execSync("node bin/cli.js --help")
+    if (kind === "docs") readdirSync("themes")
     if (import.meta.vitest) { await import("./same.js") }`
   expect(javascript.readSource("a.ts", text)).toEqual({
     imports: ["./a.js", "./b.json", "./c", "./d", "./locales/*.js"],
-    strings: expect.arrayContaining(["../data/rates.csv", "cases", "bin/cli.js"]),
+    strings: ["../data/rates.csv", "cases", "node", "bin/cli.js", "--help", "themes"],
     declares: ["c", "quoted", "cast", "load"],
     inTests: { imports: ["./same.js"], strings: [] },
   })

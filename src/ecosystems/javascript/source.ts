@@ -2,11 +2,12 @@
 import type { SyntaxNode } from "@lezer/common"
 import type { SourceFacts } from "../ecosystem.js"
 import { sourceOf, visitNodes } from "../syntax.js"
-import { callOf, codeOf, inSourceTests, literalOf, parserFor, partsOf, replaced } from "./syntax.js"
+import { callOf, codeOf, inSourceTests, keyOf, literalOf, parserFor, partsOf, replaced } from "./syntax.js"
 
 const LOADS =
   /^(require(\.resolve)?|import\.meta\.(resolve|glob)|(jest|vi)\.(\w*[mM]ock|(require|import)Actual)|proxyquire|esmock|rewire)$/
 const JOINS = /(^|\.)(join|resolve)$/
+const TAKES_PATH = /dir|folder|file|path|root|cwd|join|resolve|glob|url|static|read|load|open|walk|copy|cp|spawn|exec/i
 const PATH = /^(?=.*\w)[^\s<>|"'`;=(){}\\]{1,200}$/
 /** What a name is declared by, unless it is a parameter or local to a function. */
 const DECLARATION = /^(Function|Class|Variable|Interface|TypeAlias|Enum)Declaration$/
@@ -62,7 +63,8 @@ function factsOf(path: string, text: string): SourceFacts {
       if (LOADS.test(callee)) addImport(args[0])
       else if (JOINS.test(callee) && args.length > 1) addString(args.map((each) => take(each) ?? "*").join("/"))
     } else if (node.name === "String" || node.name === "TemplateString") {
-      if (!taken.has(node.from) && node.to - node.from < 400) addString(literalOf(text, node, () => "*"))
+      const value = taken.has(node.from) || node.to - node.from > 400 ? "" : literalOf(text, node, () => "*")
+      if (/[./]/.test(value) || (value && mayBePath(text, node))) addString(value)
     } else for (const name of declaredBy(node)) declares.add(sourceOf(text, name))
   })
   return { imports: [...imports], strings: [...strings], declares: [...declares] }
@@ -72,6 +74,15 @@ function factsOf(path: string, text: string): SourceFacts {
 function fixedPartOf(path: string): string {
   const rest = path.replace(/^((\*|<rootDir>)\/)+/, "")
   return rest.includes("*") ? rest.slice(0, Math.max(0, rest.lastIndexOf("/", rest.indexOf("*")))) : rest
+}
+
+/** A plain word such as "docs" is seldom the folder of that name, unless it stands where a path would. */
+function mayBePath(text: string, literal: SyntaxNode): boolean {
+  const holder = literal.parent?.name === "ArrayExpression" ? literal.parent.parent : literal.parent
+  if (holder?.name === "ArgList" && holder.parent) return TAKES_PATH.test(callOf(text, holder.parent).callee)
+  return holder?.name === "Property"
+    ? TAKES_PATH.test(keyOf(text, holder))
+    : /^(VariableDeclaration|ForOfSpec)$/.test(holder?.name ?? "")
 }
 
 function declaredBy(node: SyntaxNode): SyntaxNode[] {

@@ -7,7 +7,7 @@ import type { PathTest } from "./files.js"
 import { interpreterArguments, preloadsOf, programOf } from "./interpreters.js"
 import { jest } from "./jest.js"
 import { outputPaths } from "./outputs.js"
-import { modulesNamed, type Packages, tsconfigAt } from "./packages.js"
+import { dependenciesOf, modulesNamed, type Packages, splitImport, tsconfigAt } from "./packages.js"
 import type { RunnerStart, Suite } from "./runner.js"
 import { ava, bunTest, denoTest, jasmine, mocha, nodeTest, playwright, tap, tape, tsd, uvu } from "./runners.js"
 import { above, aboveOrBelow, compilerSettings, tsconfigsFrom } from "./tool-settings.js"
@@ -80,6 +80,8 @@ export function toolOf(tree: Packages, command: Command): Tool | undefined {
       preloads,
       words.some((word) => /isolation=none/.test(word)),
     )
+  const hidden = runnerInScript(tree, command)
+  if (hidden) return runnerOf(hidden, { tree, cwd, words: [] }, preloads)
   if (COMPILER.test(program)) return compilerOf(tree, command)
   const name = names.find((each) => LINTERS.has(each) || RUN_OTHERS.has(each))
   if (!name) return preloads.length > 0 ? otherTool("Node", "build", preloads, []) : undefined
@@ -100,6 +102,17 @@ function testsGivenToNode(tree: Packages, command: Command): string[] | undefine
   return imports.some((imported) => /^(node:test|tape?|uvu|zora)$/.test(imported))
     ? args?.operands.slice(0, 1)
     : undefined
+}
+
+/** The installed runner that a script of the project's own starts. Its arguments cannot be told, but its settings can. */
+function runnerInScript(tree: Packages, command: Command): Runner | undefined {
+  const script = programOf(tree, command)
+  const home = tree.around(command.cwd)
+  if (!script || !home) return undefined
+  const { imports, strings } = tree.source(script)
+  const named = [...imports.map((imported) => splitImport(imported)[0]), ...strings.map(programName)]
+  const installed = [home, tree.rootOf(home)].flatMap(dependenciesOf)
+  return RUNNERS.get(named.find((name) => RUNNERS.has(name) && installed.includes(name)) ?? "")
 }
 
 function runnerOf([name, suiteOf]: Runner, start: RunnerStart, preloads: string[], shares = false): Tool {
