@@ -89,7 +89,7 @@ export async function fullDisks(base, count, random, small) {
         break
       }
       assert.equal(result.code, 1, result.output)
-      assert.match(result.output, new RegExp(`Cannot write ${small}`))
+      assert.match(result.output, new RegExp(`(Cannot write|The disk that holds) ${small}`))
       filled++
     }
   }

@@ -55,7 +55,7 @@ async function compare(
       room -= found.hunks.reduce((sum, { lines }) => sum + lines.join("\n").length, 0)
       if (!found.lost && room > 0) continue
       const [was, is] = [before, after].map((entry) => (entry ? store.sizeOf(entry.id) : 0))
-      return { hunks, note: `[The rest of this file is not compared. It had ${was} bytes, and has ${is}.]\n` }
+      return { hunks, note: `[The rest of this file is cut, and not compared. It had ${was} bytes, and has ${is}.]\n` }
     }
     return { hunks }
   } finally {

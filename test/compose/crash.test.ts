@@ -4,11 +4,11 @@ import { git, repository } from "../git/support.js"
 import { untilFileClockPasses } from "../support/project.js"
 import { hangs, loop, parallel, pipeline, site, stage } from "./support.js"
 
-// Kills the CLI just after it has taken away the file $DIES_AT, to write a new one in its place.
-const DIES = `const fs = require("node:fs"), { rmSync } = fs
-fs.rmSync = (path, options) => {
-  rmSync(path, options)
-  if (String(path) === process.env.DIES_AT) process.kill(process.pid, "SIGKILL")
+// Kills the CLI just before it moves the new version of the file $DIES_AT into place.
+const DIES = `const fs = require("node:fs"), { renameSync } = fs
+fs.renameSync = (from, to) => {
+  if (String(to) === process.env.DIES_AT) process.kill(process.pid, "SIGKILL")
+  renameSync(from, to)
 }
 require("node:module").syncBuiltinESMExports()
 `
@@ -22,7 +22,7 @@ describe("a merge that is cut short", () => {
     p.note("dies.cjs", DIES)
     const env = { NODE_OPTIONS: `--require ${join(p.box, "dies.cjs")}`, DIES_AT: p.path("f2") }
     expect((await p.cli(["run", "-n", "9"], env)).signal).toBe("SIGKILL")
-    expect([p.read("f1")[0], p.has("f2"), p.read("f3")]).toEqual(["o", false, lines])
+    expect([p.read("f1")[0], p.read("f2"), p.read("f3")]).toEqual(["o", lines, lines])
     return { ...p, bought: () => p.calls().filter((call) => call === edits).length }
   }
 

@@ -63,10 +63,10 @@ if [ "$LOOP_ROUND" = 2 ]; then echo "wrote $DEPLOY_TOKEN" > done.txt; sed -i /DE
   }
   expect(codes).toEqual([7, 4, 4, 0, 0, 0, 0, 0])
 
-  // Snapshots are copies of the user's own files, and must stay exact to be restored.
+  // Snapshots and saves are copies of the user's own files, and must stay exact to be restored.
   for (const entry of readdirSync(env.UNTILMET_HOME, { recursive: true, withFileTypes: true })) {
     const path = join(entry.parentPath, entry.name)
-    if (entry.isFile() && !path.includes("snapshots.git"))
+    if (entry.isFile() && !/snapshots\.git|saved.copies/.test(path))
       seen[relative(env.UNTILMET_HOME, path)] = readFileSync(path, "utf8")
   }
   Object.assign(seen, { prompts: p.read("../prompts.txt"), notifications: posts.join("\n") })

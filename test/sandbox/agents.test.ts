@@ -23,6 +23,7 @@ test.skipIf(lacks("sandbox")).each([
     readOnly: [],
     hidden: [],
     visible: [],
+    reachesModel: true,
     hosts: [model.url],
     limits: { egress: [], cannotReach: [] },
   })

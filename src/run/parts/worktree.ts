@@ -95,7 +95,7 @@ export class PartWorktree {
     return !this.exists || isRepository(this.top)
   }
 
-  /** The files of a merge that was cut short which the user has changed since. One that is half written is not. */
+  /** The files of a merge that was cut short which the user has changed since. */
   private async editedMeanwhile(): Promise<Set<string>> {
     const { into, over = "", files = [] } = this.stored?.writing ?? {}
     if (into !== "main") return new Set()
@@ -103,9 +103,7 @@ export class PartWorktree {
     const { store } = snapshots
     const edits = files.filter(([path, wanted]) => {
       const now = fileAt(store, tree, path)
-      if (!now || sameEntry(now, wanted) || sameEntry(now, fileAt(store, over, path))) return false
-      const text = store.get(now.id)
-      return !wanted || !store.get(wanted.id).subarray(0, text.length).equals(text)
+      return now && !sameEntry(now, wanted) && !sameEntry(now, fileAt(store, over, path))
     })
     return new Set(edits.map(([path]) => path))
   }
