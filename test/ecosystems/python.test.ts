@@ -65,6 +65,7 @@ test("pytest is configured by settings, plugins, and new modules that would be f
     "unittest/__init__.py",
     "tests/cart.py",
     "src/sitecustomize.py",
+    "x.egg-info/entry_points.txt",
   ]
   expect(yes.filter((path) => !isConfiguredBy(path))).toEqual([])
   expect(["types.py", "shop/core.py", "shop/json.py", "tax.py", "tests/builders.py"].filter(isConfiguredBy)).toEqual([])

@@ -42,17 +42,13 @@ export function openPackages(files: TreeFiles, source: (path: string) => SourceF
     return new Set(isLibrary ? sources : sources.filter((path) => !asserts(path)))
   })
 
-  const importers = new Map<string, string[]>()
-  for (const [folder, { sources, tests }] of packages)
-    for (const path of NO_PACKAGE.test(folder) ? [] : [...sources, ...tests])
-      for (const other of importsOf(path).map((name) => folderOf(folder, name)))
-        if (other !== undefined && other !== folder) importers.get(other)?.push(path) ?? importers.set(other, [path])
-
+  let importers: Map<string, string[]> | undefined
   const asked = new Set<string>()
   const servesTests: (folder: string) => boolean = memoized((folder) => {
     // Go refuses a circle of imports, but a tree can hold one.
     if (asked.has(folder)) return false
     asked.add(folder)
+    importers ??= importersIn(packages, (path) => importsOf(path).map((name) => folderOf(parentOf(path), name)))
     const users = importers.get(folder) ?? []
     const isForTests = (user: string): boolean =>
       isGoTest(user) || !productIn(parentOf(user)).has(user) || servesTests(parentOf(user))
@@ -104,6 +100,16 @@ function packagesOf(files: TreeFiles): Map<string, Package> {
   for (const path of files.paths)
     if (COMPILED.test(path)) packages.get(parentOf(path))?.[isGoTest(path) ? "tests" : "sources"].push(path)
   return packages
+}
+
+/** For each package, the files of other packages that import it. */
+function importersIn(packages: Map<string, Package>, foldersImportedBy: (path: string) => (string | undefined)[]) {
+  const importers = new Map<string, string[]>()
+  for (const [folder, { sources, tests }] of packages)
+    for (const path of NO_PACKAGE.test(folder) ? [] : [...sources, ...tests])
+      for (const other of foldersImportedBy(path))
+        if (other !== undefined && other !== folder && !importers.get(other)?.push(path)) importers.set(other, [path])
+  return importers
 }
 
 function importedFolders(files: TreeFiles, packages: Map<string, Package>): Packages["folderOf"] {

@@ -35,7 +35,7 @@ export function takesPlaceOfModule(tree: PythonTree, invocation: Invocation, roo
   const searched = new Set([cwd, ...roots, ...given])
   const isTestRoot = memoized((folder) => !files.has(childOf(folder, "__init__.py")) && holdsTests(files, folder))
   return (path: string): boolean => {
-    if (/(^|\/)(site|user)customize(\.pyc?$|\/)|\.dist-info\/entry_points\.txt$/.test(path)) return true
+    if (/(^|\/)(site|user)customize(\.pyc?$|\/)|\.(dist|egg)-info\/entry_points\.txt$/.test(path)) return true
     const stem = path.replace(/(\/__(init|main)__)?\.pyc?$/, "")
     if (stem === path || files.has(path) || files.has(`${stem}.py`) || files.has(`${stem}/__init__.py`)) return false
     const [folder, name] = [parentOf(stem), baseName(stem)]
