@@ -10,9 +10,18 @@ const installed = project({ "package.json": "{}" }, { git: false })
 
 beforeAll(() => {
   const manifest = { name: "same", version: "1.0.0", bin: "cli.js" }
-  const source = project(texts({ "package.json": manifest, "index.js": "1", "cli.js": "#!/bin/sh\r\n", [LONG]: "2" }), {
-    git: false,
-  })
+  const source = project(
+    texts({
+      "package.json": manifest,
+      "index.js": "1",
+      "cli.js": "#!/bin/sh\r\n",
+      [LONG]: "2",
+      "samples/node_modules/a.js": "3",
+    }),
+    {
+      git: false,
+    },
+  )
   vi.stubEnv("npm_config_cache", source.path("../cache"))
   const npm = (cwd: string, ...args: string[]) => execFileSync("npm", [...args, "--offline", "--silent"], { cwd })
   npm(source.dir, "pack", "--pack-destination", installed.dir)
@@ -70,6 +79,7 @@ test("a reinstall, and a new package that the manifest declares, are not doubted
 test.each([
   ["a changed file", (p) => p.write("node_modules/same/index.js", "3")],
   ["an added file", (p) => p.write("node_modules/same/index.json", "3")],
+  ["a module planted inside", (p) => p.write("node_modules/same/lib/node_modules/a.js", "3")],
   ["a deleted file", (p) => rmSync(p.path(`node_modules/same/${LONG}`))],
   ["an edit under a reinstall", (p) => [reinstall(p), p.write("node_modules/same/index.js", "3")]],
 ])("%s makes a package edited", async (_, work) => {

@@ -60,6 +60,12 @@ test.each([
   expect(resolve("test/a.test.ts", imported).join()).toBe(expected)
 })
 
+test("a pattern in `exports` ships the sources that it stands for, and nothing else", () => {
+  const { ships } = open({ "package.json": { exports: { "./*": "./dist/*.js", "./parts/*": "./parts/*.js" } } })
+  const paths = ["src/a.ts", "parts/deep/a.js", "parts/a.test.js", "tools/check.js", "data.json"]
+  expect(paths.filter(ships)).toEqual(["src/a.ts", "parts/deep/a.js"])
+})
+
 describe("roles", () => {
   async function rolesOf(files: Files) {
     const p = project({ ...texts(files), "a.loop": 'loop "a":\n  goal: Fix it\n  done when "npm test" passes\n' })

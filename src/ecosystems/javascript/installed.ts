@@ -24,8 +24,9 @@ interface ModulesSite {
 type Doubt = "edited" | "undeclared" | undefined
 
 const LOCKS = ["npm-shrinkwrap.json", "package-lock.json"]
-/** A package, a launcher or a stray file: what lies directly in the innermost node_modules of a path. */
-const UNIT = /^(?:.*\/)?node_modules\/((?:@[^/]+\/|\.bin\/)?[^/]+)/
+/** A package, a launcher or a stray file. A node_modules deeper in a package, as among its tests, is a part of that package. */
+const UNIT =
+  /^(?:.*?\/)??node_modules\/(?:(?:\.(?:pnpm|bun)\/[^/]+|(?:@[^/]+\/)?[^/]+)\/node_modules\/)*((?:@[^/]+\/|\.bin\/)?[^/]+)/
 /** What installers keep for themselves, and the client that Prisma generates on installing. */
 const INSTALLERS_OWN = /^\.(package-lock\.json|modules\.yaml|pnpm.*|yarn-.*|package-map\.json|bun|prisma)$/
 
@@ -194,6 +195,7 @@ function isAsDownloaded(download: Map<string, Buffer>, file: string, content: Bu
   )
 }
 
+/** Without the packages that are installed inside it. */
 function filesUnder(folder: string): string[] {
   return entriesOf(folder).flatMap(([name, entry]) => {
     if (!entry.isDirectory()) return name

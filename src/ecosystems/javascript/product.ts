@@ -8,7 +8,7 @@ import { programOf } from "./interpreters.js"
 import { filesAt, SOURCE_FOLDERS, sourcePaths } from "./outputs.js"
 import { dependenciesOf, type Package, type Packages } from "./packages.js"
 import { entriesOf } from "./resolve.js"
-import { globsIn } from "./runner.js"
+import { globsIn, SCRIPTS } from "./runner.js"
 import { stringsIn } from "./settings.js"
 import { COMPONENT, SCRIPT } from "./syntax.js"
 
@@ -67,12 +67,13 @@ function reasonsIn(tree: Packages, home: Package): [reason: string, holds: PathT
   }
   const placed = (value: unknown): string[] => stringsIn(value).flatMap((path) => pathFrom(folder, path) ?? [])
   const filesOf = (value: unknown): string[] => placed(value).flatMap((path) => filesAt(tree, path))
-  const patterns = placed(manifest.exports).filter((path) => path.includes("*") && path !== childOf(folder, "*"))
+  // One that stands for any file of the package, as `./*` does, says nothing of which are the product.
+  const patterns = placed(manifest.exports)
+    .flatMap((path) => (path.includes("*") ? [path, ...sourcePaths(tree, path)] : []))
+    .filter((glob) => !glob.startsWith(childOf(folder, "*")))
   const byPattern = globsIn(
     "",
-    patterns
-      .flatMap((path) => [path, ...sourcePaths(tree, path)])
-      .map((glob) => glob.replace(EXTENSION, ".*").replace("*", "**/*")),
+    patterns.map((glob) => glob.replace(EXTENSION, `.${SCRIPTS}`).replace("*", "**/*")),
   )
   const isKept = keptIn(tree, home)
   const kept =
