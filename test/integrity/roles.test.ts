@@ -268,6 +268,26 @@ test("roles that were kept follow a changed import, and a changed manifest", asy
   expect(await roleOf("more/x.js")).toBe("work")
 })
 
+test.each([
+  ["src/add.js", "export const add = (a, b) => a + b\n", 0],
+  ["src/same.js", "export const same = () => {}\n", 6],
+])("under the work's line, with a test that is a plain script, a change to %s", async (path, text, code) => {
+  const p = project({
+    ...SHIPPED,
+    "src/same.js": 'import assert from "node:assert"\nexport const same = assert.equal\n',
+    "test/add.test.js": nodeTest(
+      [
+        ["add", "../src/add.js"],
+        ["same", "../src/same.js"],
+      ],
+      "same(add(2, 3), 5)",
+    ),
+    "new.txt": text,
+    "main.loop": `loop "sums":\n  goal: add adds\n  the work: src/add.js\n  done when "node --test" passes\n  limits: 1 round\n`,
+  })
+  expect((await p.loop(["run", "--agent", `command:cp new.txt ${path}`])).code).toBe(code)
+})
+
 test("loop init writes a line that keeps the roles", async () => {
   const p = project({
     ...JS,

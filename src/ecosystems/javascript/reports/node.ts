@@ -103,12 +103,16 @@ export function specReader(tally: TestTally, context: NodeContext): ReportReader
 
 /**
  * A file that reports no test, because it has none, crashed or exited early, is listed as one test named by its path.
- * That is no test; and if it "passed" although its source declares tests, the report has ended early.
+ * That is no test; and if it "passed" although its source declares tests, the report has ended early. But a
+ * test file that does without node:test, and only loads the project's code and throws, is the one test that it is listed as.
  */
 function isFileEntry({ name, status }: TestResult, tally: TestTally, { cwd, filtered }: NodeContext): boolean {
   if (!SCRIPT.test(name)) return false
   const path = resolve(cwd, name)
   if (!isFile(path) && !isAbsolute(name)) return false
-  if (status === "passed" && !filtered && DECLARES_TEST.test(textOf(path))) tally.endedEarly()
+  const text = textOf(path)
+  const isPlainScript = /[.\-_]test\.\w+$/.test(name) && /["']\.\.?\//.test(text) && !text.includes("node:test")
+  if (isPlainScript && !filtered && !DECLARES_TEST.test(text)) return false
+  if (status === "passed" && !filtered && DECLARES_TEST.test(text)) tally.endedEarly()
   return true
 }
