@@ -1,5 +1,5 @@
 // A view is a repository of its own, so that git works there and writes nothing to the user's.
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs"
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import type { Origin } from "./origin.js"
 import { realPath } from "./repository.js"
@@ -16,6 +16,16 @@ const MAX_COPIED_OBJECTS = 5000
 const OWN = /^(HEAD|index|sharedindex\..+)$/
 const SHARED = ["refs", "packed-refs", "reftable", "shallow", "info/exclude", "info/attributes"]
 
+/** What the views of one tree have in common, so that a panel of judges works it out once. */
+interface Shared {
+  commit: string
+  borrows: boolean
+  copied: string[]
+  index?: Promise<Buffer | undefined>
+}
+
+const latest = new WeakMap<Store, Shared>()
+
 /** Gives the view at `dir` one commit, of `tree`, and so no history to read hidden files from. */
 export async function commitView(store: Store, tree: string, dir: string): Promise<void> {
   const author = "untilmet <untilmet@localhost> 0 +0000"
@@ -24,14 +34,26 @@ export async function commitView(store: Store, tree: string, dir: string): Promi
   for (const part of ["objects/info", "refs/heads"]) mkdirSync(join(git, part), { recursive: true })
   writeFileSync(join(git, "HEAD"), "ref: refs/heads/view\n")
   writeFileSync(join(git, "refs/heads/view"), `${commit}\n`)
-  const objects = [commit, ...objectsOf(store, tree)]
+  const shared = latest.get(store)?.commit === commit ? (latest.get(store) as Shared) : sharedFor(store, commit, tree)
+  latest.set(store, shared)
+  if (shared.borrows) writeFileSync(join(git, "objects/info/alternates"), `${store.objects}\n`)
+  for (const id of shared.copied) await store.copyTo(id, join(git, "objects"))
+  shared.index ??= indexIn(dir)
+  const index = await shared.index
+  if (index) writeFileSync(join(git, "index"), index)
+}
+
+function sharedFor(store: Store, commit: string, tree: string): Shared {
+  const objects = [...new Set([commit, ...objectsOf(store, tree)])]
   const borrows = objects.length > MAX_COPIED_OBJECTS
-  if (borrows) writeFileSync(join(git, "objects/info/alternates"), `${store.objects}\n`)
-  for (const id of new Set(objects)) {
-    if (!borrows || !existsSync(store.pathOf(id))) await store.copyTo(id, join(git, "objects"))
-  }
-  // Git refuses a few names that a folder can hold, such as `.GIT`. The view then has no index, and is still of use.
+  // A large file is stored in pieces, which git cannot borrow.
+  return { commit, borrows, copied: borrows ? objects.filter((id) => !existsSync(store.pathOf(id))) : objects }
+}
+
+/** Git refuses a few names that a folder can hold, such as `.GIT`. The view then has no index, and is still of use. */
+async function indexIn(dir: string): Promise<Buffer | undefined> {
   await runGit(["read-tree", "HEAD"], { cwd: dir, isolated: true, answers: [128] })
+  return existsSync(join(dir, ".git/index")) ? readFileSync(join(dir, ".git/index")) : undefined
 }
 
 /** Gives the view at `dir` the branches, tags and index of the repository at `top`, whose objects it borrows. */

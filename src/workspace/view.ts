@@ -68,6 +68,8 @@ interface Making extends ViewOptions {
 }
 
 const WRITERS = 8
+/** Each judge of a panel asks for the same. */
+const latestInert = new WeakMap<Store, { tree: string; inert: string }>()
 
 /** A copy of `tree` in the temp folder, with the work tree's ignored files as of its latest snapshot. */
 export async function openView(snapshots: Snapshots, tree: string, options: ViewOptions = {}): Promise<View> {
@@ -215,12 +217,16 @@ async function addExtras(
 }
 
 function withInertInstructions(store: Store, tree: string): string {
+  const known = latestInert.get(store)
+  if (known?.tree === tree) return known.inert
   const paths = new Set(Array.from(filesOf(store, tree)).flatMap(([path]) => instructionsAt(path) ?? []))
   const moves = [...paths].flatMap((path) => [
     [path, undefined] as const,
     [`${path}.inert`, entryAt(store, tree, path)] as const,
   ])
-  return edited(store, tree, moves)
+  const inert = edited(store, tree, moves)
+  latestInert.set(store, { tree, inert })
+  return inert
 }
 
 /** Node looks for packages in the folders above the tree as well. */
