@@ -1,4 +1,4 @@
-import type { AgentOutput, Role } from "../plan/callbacks.js"
+import type { AgentOutput, TurnRole } from "../plan/callbacks.js"
 import type { Permissions } from "../plan/plan.js"
 import type { Child } from "../process/child.js"
 
@@ -26,10 +26,8 @@ export interface AgentNeeds {
   servers: string[]
 }
 
-export type { AgentOutput, Role }
-
 export interface TurnRequest {
-  role: Role
+  role: TurnRole
   round: number
   prompt: string
   /** The work tree, or a judge's view of it. */

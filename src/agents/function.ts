@@ -1,6 +1,6 @@
 import { messageOf } from "../errors.js"
-import type { AgentFunction } from "../plan/callbacks.js"
-import type { Adapter, AgentOutput, TurnRequest, TurnResult } from "./agent.js"
+import type { AgentFunction, AgentOutput } from "../plan/callbacks.js"
+import type { Adapter, TurnRequest, TurnResult } from "./agent.js"
 import { fields } from "./fields.js"
 import { emitSpend, refuseServers, workerResult } from "./report.js"
 

@@ -1,5 +1,6 @@
 import { LoopError } from "../errors.js"
-import type { AgentOutput, TurnRequest } from "./agent.js"
+import type { AgentOutput } from "../plan/callbacks.js"
+import type { TurnRequest } from "./agent.js"
 import { amount, fields, parseFields } from "./fields.js"
 
 /** The tokens of one step. `input` includes those read from and written to the cache. */

@@ -1,9 +1,9 @@
 // Reading an agent program's own settings. The program itself reports a file that is broken.
 import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
-import { dirname, resolve } from "node:path"
 import { LoopError } from "../errors.js"
 import { closest } from "../plan/suggest.js"
+import { ancestors } from "../workspace/project.js"
 import { realPath } from "../workspace/repository.js"
 import { type Fields, fields } from "./fields.js"
 
@@ -21,8 +21,7 @@ export function readSettings(path: string, parse: (source: string) => unknown): 
 
 /** A folder and all those above it, where a project's settings may lie. */
 export function upFrom(folder: string): string[] {
-  const path = realPath(resolve(folder))
-  return dirname(path) === path ? [path] : [path, ...upFrom(dirname(path))]
+  return ancestors(realPath(folder))
 }
 
 /** `host` or `host:port`, as a list that is empty if `url` is none. */

@@ -1,5 +1,5 @@
 // What a shell that outlives a run needs of this machine: processes, git, locks, and files in the state folder.
-import type { Message } from "../notify/message.js"
+import type { Notification } from "../notify/message.js"
 import { notify } from "../notify/notify.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { createSpawn } from "../process/spawn.js"
@@ -22,7 +22,7 @@ export { createSpawn }
 /** Tells a loop's `notify` targets of something that no run of it can. Returns a warning for each that failed. */
 export function notifyFor(
   { plan, root }: Pick<LoopSpec, "plan" | "root">,
-  message: Message,
+  message: Notification,
   env: NodeJS.ProcessEnv,
 ): Promise<string[]> {
   return notify(plan.notify, message, { env, cwd: root, spawn: createSpawn() })

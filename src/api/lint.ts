@@ -8,7 +8,7 @@ import { specOf } from "./spec.js"
 
 export type { LintFinding } from "../language/lint/finding.js"
 export { lint } from "../language/lint/lint.js"
-export { type Trial, trialFindings, tryChecks } from "../language/lint/trial.js"
+export { type CheckTrial, trialFindings, tryChecks } from "../language/lint/trial.js"
 export { LanguageError }
 
 /** A loop's plan, without opening any file that a .loop file names. A config is executed. */

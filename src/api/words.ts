@@ -2,8 +2,9 @@
 
 export { type Ending, EXIT_CODES, endingOf, nextStep, progressLines, reasonOf, typed } from "../core/endings.js"
 export { takesWords } from "../core/events.js"
-export { dollars, exact, plural } from "../core/limits.js"
+export { dollars, exact } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"
+export { plural } from "../plan/wording.js"
 
 import { nextStep } from "../core/endings.js"
 import { dollars } from "../core/limits.js"

@@ -1,4 +1,4 @@
-import { plural } from "../core/limits.js"
+import { plural } from "../plan/wording.js"
 import { printable } from "../process/output.js"
 import {
   type AuditFinding,

@@ -1,7 +1,7 @@
-import { plural } from "../core/limits.js"
 import { goFlag } from "../ecosystems/go/flags.js"
 import { messageOf } from "../errors.js"
 import type { CommandCheck, MetricCheck, ShellCheck } from "../plan/plan.js"
+import { plural } from "../plan/wording.js"
 import { execute } from "./execute.js"
 import { measure, readNumber } from "./metric.js"
 import { runNamedTest } from "./named/run.js"

@@ -8,7 +8,7 @@ export interface Interruption {
   release(): void
 }
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
+export const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
 /** Under npm one Ctrl-C arrives twice. Within this time it is not taken as the second, which quits at once. */
 const ECHO_MS = 1000
 

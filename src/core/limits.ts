@@ -1,4 +1,5 @@
 import type { CycleAction } from "../plan/plan.js"
+import { plural } from "../plan/wording.js"
 import type { Effect, ExitEffect, Outside } from "./effects.js"
 import type { InterruptCause } from "./results.js"
 import type { Attempt, Running, State } from "./state.js"
@@ -104,8 +105,4 @@ function warned(reason: string, warning: string | undefined): string {
 
 export function dollars(usd: number): string {
   return `$${usd > 0 && usd < 0.01 ? Number(usd.toPrecision(2)) : usd.toFixed(2)}`
-}
-
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`
 }

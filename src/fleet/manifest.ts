@@ -46,7 +46,7 @@ export interface ItemRecord {
   unkeptUsd: number
   /** Where we last left the item's branch. */
   commit?: string
-  /** How the latest slice to end did so. It is dropped when the loop updates on. */
+  /** How the latest slice to end did so. It is dropped when the loop moves on. */
   ended?: SliceEnding
 }
 

@@ -10,7 +10,7 @@ import type { Report } from "./diagnostics.js"
 import type { Definition, Document, LoopBlock, Use } from "./document.js"
 import type { FolderDefaults, LoopFiles } from "./files.js"
 import { emptyLayer, type Layer, overlay } from "./layer.js"
-import type { Line } from "./lines.js"
+import type { FileLine } from "./lines.js"
 import type { StepLine } from "./steps.js"
 
 const MAX_LEVELS = 16
@@ -20,7 +20,7 @@ const MAX_PLAN_SIZE = 64_000_000
 const PART_SIZE = 1000
 const REFERENCE_SIZE = 20
 
-export interface Compilation {
+export interface CompileJob {
   report: Report
   /** Absent: no file is opened, so steps have no plans and `use` is left as it is. */
   files?: LoopFiles
@@ -51,7 +51,7 @@ interface FileContents {
   sources: string[]
 }
 
-export function compile(document: Document, file: string, config: FolderDefaults, compilation: Compilation): Plan {
+export function compile(document: Document, file: string, config: FolderDefaults, compilation: CompileJob): Plan {
   const { report, files } = compilation
   const chain = [files?.identity(file) ?? file]
   const contents = contentsOf(document, file, chain, compilation)
@@ -68,7 +68,7 @@ export function compile(document: Document, file: string, config: FolderDefaults
   }
 }
 
-function contentsOf(document: Document, file: string, chain: string[], compilation: Compilation): FileContents {
+function contentsOf(document: Document, file: string, chain: string[], compilation: CompileJob): FileContents {
   const contents: FileContents = { definitions: [], defaults: emptyLayer(), sources: [file] }
   for (const entry of document.entries) {
     if (entry.kind !== "use") {
@@ -89,7 +89,7 @@ function contentsOf(document: Document, file: string, chain: string[], compilati
 function openUsed(
   { line, files: candidates }: Use,
   chain: string[],
-  compilation: Compilation,
+  compilation: CompileJob,
 ): FileContents | undefined {
   const { files, report } = compilation
   if (!files) return undefined
@@ -104,9 +104,9 @@ function openUsed(
 /** Reads a file that `line` names, or reports why it cannot be read from here. */
 function open(
   file: string,
-  line: Line,
+  line: FileLine,
   outer: string[],
-  compilation: Compilation,
+  compilation: CompileJob,
 ): { contents: FileContents; chain: string[] } | undefined {
   const { files, report } = compilation
   if (!files) return undefined
@@ -139,7 +139,7 @@ function ownSettings({ definitions, defaults }: FileContents): Layer {
   return sole && !second ? overlay(defaults, sole.definition.layer) : defaults
 }
 
-function filePlan(contents: FileContents, outer: Inherited, compilation: Compilation): Plan {
+function filePlan(contents: FileContents, outer: Inherited, compilation: CompileJob): Plan {
   const sources = [...new Set([...outer.sources, ...contents.sources])]
   for (const source of sources) compilation.sources.add(source)
   const scope = { ...outer, defaults: overlay(outer.defaults, contents.defaults), sources }
@@ -154,7 +154,7 @@ function filePlan(contents: FileContents, outer: Inherited, compilation: Compila
 }
 
 /** A cap is never inherited: `usd` is the part's own, within that of whatever holds it. */
-function definitionPlan(definition: Definition, usd: number | null, outer: Inherited, compilation: Compilation): Plan {
+function definitionPlan(definition: Definition, usd: number | null, outer: Inherited, compilation: CompileJob): Plan {
   if (definition.kind === "loop") return partPlan(definition, usd, outer, compilation)
   const scope = { ...outer, defaults: overlay(outer.defaults, definition.layer) }
   countSize(sizeOf(scope), definition.line, compilation)
@@ -172,7 +172,7 @@ function definitionPlan(definition: Definition, usd: number | null, outer: Inher
   return { kind: "pipeline", ...head, stages, usd }
 }
 
-function partPlan(definition: LoopBlock, usd: number | null, outer: Inherited, compilation: Compilation): LoopPlan {
+function partPlan(definition: LoopBlock, usd: number | null, outer: Inherited, compilation: CompileJob): LoopPlan {
   const scope = { ...outer, defaults: overlay(outer.defaults, definition.layer) }
   countSize(sizeOf(scope), definition.line, compilation)
   const layer = overlay(scope.config, scope.defaults)
@@ -213,7 +213,7 @@ function reporting({ values, lines }: Layer, report: Report): (contradiction: Co
   }
 }
 
-function stepPlan({ line, step }: StepLine, outer: Inherited, compilation: Compilation): FlowStep {
+function stepPlan({ line, step }: StepLine, outer: Inherited, compilation: CompileJob): FlowStep {
   const opened = open(step.file, line, outer.chain, compilation)
   if (!opened || !compilation.files) return step
   const { contents, chain } = opened
@@ -243,7 +243,7 @@ function base({
  * A part may repeat what the whole says, and no more. A file that can also be run alone may keep its own schedule and
  * notifications for that; but to pass over its `git:` block would put its work where its author did not want it.
  */
-function refuseWholeRunSettings(part: Layer, { whole, report }: Compilation, { isFile = false } = {}): void {
+function refuseWholeRunSettings(part: Layer, { whole, report }: CompileJob, { isFile = false } = {}): void {
   for (const { name, inConfig } of WHOLE_RUN_SETTINGS) {
     const line = part.lines[name]
     if (!line || isDeepStrictEqual(part.values[name], whole?.values[name])) continue
@@ -284,7 +284,7 @@ function sizeOf({ config, defaults, sources }: Inherited): number {
 }
 
 /** Refuses a plan that outgrows the limit while it is being built, before it can use up the memory. */
-function countSize(size: number, line: Line, compilation: Compilation): void {
+function countSize(size: number, line: FileLine, compilation: CompileJob): void {
   compilation.size += size
   if (compilation.size <= MAX_PLAN_SIZE) return
   const problem = `Written out in full, the plan would be larger than ${MAX_PLAN_SIZE / 1_000_000} MB.`

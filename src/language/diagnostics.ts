@@ -1,6 +1,6 @@
 import { LoopError } from "../errors.js"
 import { brief, Mistake } from "../plan/syntax/phrase.js"
-import type { Line } from "./lines.js"
+import type { FileLine } from "./lines.js"
 
 const MAX_DIAGNOSTICS = 1000
 const EXCERPT_CHARS = 160
@@ -36,7 +36,7 @@ export class Report {
   private readonly diagnostics = new Map<string, Diagnostic>()
   readonly warnings = new Set<string>()
 
-  error(line: Line, problem: string, suggestion: string, at = line.start): void {
+  error(line: FileLine, problem: string, suggestion: string, at = line.start): void {
     const { file, number, source } = line
     const diagnostic = { file, line: number, column: at + 1, source, problem, suggestion }
     this.diagnostics.set(`${file}:${number}:${problem}`, diagnostic)
@@ -44,12 +44,12 @@ export class Report {
   }
 
   /** `consequence` follows the quoted line, as in "changes nothing here." */
-  warn(line: Line, consequence: string): void {
+  warn(line: FileLine, consequence: string): void {
     this.warnings.add(`${line.file}:${line.number}: \`${brief(line.text.slice(line.start))}\` ${consequence}`)
   }
 
   /** Runs a reader over the text of `lines`, joined by line ends, and records the mistake that it throws. */
-  attempt<T>(lines: Line[], read: () => T): T | undefined {
+  attempt<T>(lines: FileLine[], read: () => T): T | undefined {
     try {
       return read()
     } catch (error) {

@@ -5,7 +5,7 @@ import { unquote } from "../plan/syntax/quotes.js"
 import { readName } from "../plan/syntax/values.js"
 import { SETTING, type SettingName } from "../plan/table.js"
 import { emptyLayer, type Layer } from "./layer.js"
-import { type Line, readLines, withDescendants } from "./lines.js"
+import { type FileLine, readLines, withDescendants } from "./lines.js"
 import { rebase, refuseChildren, type SourceFile } from "./rules.js"
 import { type Block, readStatement } from "./statements.js"
 import { isStep, readSteps, type StepLine } from "./steps.js"
@@ -19,7 +19,7 @@ export interface Document {
 export type Definition = LoopBlock | PipelineBlock | FlowBlock
 
 interface Header {
-  line: Line
+  line: FileLine
   title?: string
   layer: Layer
 }
@@ -40,7 +40,7 @@ export interface FlowBlock extends Header {
 
 export interface Use {
   kind: "use"
-  line: Line
+  line: FileLine
   /** Where to look, in order, relative to the project folder. */
   files: string[]
 }
@@ -57,7 +57,7 @@ export function parseDocument(content: string, file: string, origin: SourceFile)
   const forms = ['loop "NAME":', 'pipeline "NAME":', 'flow "NAME":', "use ./FILE.loop"]
   const block: Block = { layer: emptyLayer(), isLoop: false, forms }
   const entries: Document["entries"] = []
-  let firstDefinition: Line | undefined
+  let firstDefinition: FileLine | undefined
   for (const line of linesOf(content, file, origin)) {
     const phrase = new Phrase(line.text, line.start)
     if (phrase.take(USE)) {
@@ -87,7 +87,7 @@ export function parseConfig(content: string, file: string, layer: Layer, origin:
 }
 
 /** No command or argument can hold a NUL, so a loop with one would pay for rounds whose checks cannot start. */
-function linesOf(content: string, file: string, { report }: SourceFile): Line[] {
+function linesOf(content: string, file: string, { report }: SourceFile): FileLine[] {
   const lines = readLines(content, file)
   const line = content.includes("\0") && lines.flatMap(withDescendants).find(({ text }) => text.includes("\0"))
   if (line) {
@@ -102,7 +102,7 @@ function linesOf(content: string, file: string, { report }: SourceFile): Line[] 
   return lines
 }
 
-function readDefinition(phrase: Phrase, line: Line, origin: SourceFile): Definition | undefined {
+function readDefinition(phrase: Phrase, line: FileLine, origin: SourceFile): Definition | undefined {
   if (phrase.take(LOOP)) return readLoop(phrase, line, origin)
   if (phrase.take(PIPELINE)) return readPipeline(readHeader(phrase, line, origin), origin)
   if (phrase.take(FLOW)) return readFlow(readHeader(phrase, line, origin), origin)
@@ -110,7 +110,7 @@ function readDefinition(phrase: Phrase, line: Line, origin: SourceFile): Definit
 }
 
 /** Under a misspelt heading there may be a whole loop, whose own mistakes belong in the same report. */
-function readDefault(line: Line, block: Block, origin: SourceFile): void {
+function readDefault(line: FileLine, block: Block, origin: SourceFile): void {
   if (readStatement(line, block, origin) || !/["”]:$/.test(line.text)) return
   const body: Block = { layer: emptyLayer(), isLoop: true, forms: [] }
   for (const child of line.children) {
@@ -120,7 +120,7 @@ function readDefault(line: Line, block: Block, origin: SourceFile): void {
   }
 }
 
-function readHeader(phrase: Phrase, line: Line, origin: SourceFile): Header {
+function readHeader(phrase: Phrase, line: FileLine, origin: SourceFile): Header {
   const title = origin.report.attempt([line], () => {
     if (!phrase.atQuote) return unquote(line.text.slice(phrase.at).replace(/^:|:$/g, "").trim())
     const quoted = phrase.quoted("the name")
@@ -132,7 +132,7 @@ function readHeader(phrase: Phrase, line: Line, origin: SourceFile): Header {
   return { line, layer: emptyLayer(), ...(title ? { title } : {}) }
 }
 
-function readLoop(phrase: Phrase, line: Line, origin: SourceFile): LoopBlock {
+function readLoop(phrase: Phrase, line: FileLine, origin: SourceFile): LoopBlock {
   const header = readHeader(phrase, line, origin)
   for (const child of line.children) readStatement(child, { layer: header.layer, isLoop: true, forms: [] }, origin)
   // A goal line with a slip in it has had its message.
@@ -150,7 +150,7 @@ function readLoop(phrase: Phrase, line: Line, origin: SourceFile): LoopBlock {
 function readPipeline(header: Header, origin: SourceFile): PipelineBlock {
   const block: Block = { layer: header.layer, isLoop: false, forms: ['stage "NAME":', "stages in parallel:"] }
   const stages: PipelineBlock["stages"] = []
-  let firstStage: Line | undefined
+  let firstStage: FileLine | undefined
   for (const line of header.line.children) {
     const phrase = new Phrase(line.text, line.start)
     if (phrase.take(PARALLEL)) stages.push({ kind: "parallel", stages: readParallel(line, origin) })
@@ -163,7 +163,7 @@ function readPipeline(header: Header, origin: SourceFile): PipelineBlock {
   return { kind: "pipeline", ...header, stages }
 }
 
-function readParallel(group: Line, origin: SourceFile): LoopBlock[] {
+function readParallel(group: FileLine, origin: SourceFile): LoopBlock[] {
   if (group.children.length === 0) {
     origin.report.error(group, "No stages stand in this group.", 'Indent each `stage "NAME":` under it.')
   }
@@ -181,7 +181,7 @@ function readParallel(group: Line, origin: SourceFile): LoopBlock[] {
 
 function readFlow(header: Header, origin: SourceFile): FlowBlock {
   const forms = ['run "FILE.loop"', 'then run "FILE.loop"', 'for each item in "FILE":']
-  const stepLines: Line[] = []
+  const stepLines: FileLine[] = []
   for (const line of header.line.children) {
     if (isStep(line)) stepLines.push(line)
     else readStatement(line, { layer: header.layer, isLoop: false, forms }, origin)
@@ -206,8 +206,8 @@ function readUse(phrase: Phrase, { folder }: SourceFile): string[] {
 }
 
 /** After the first part, a setting is more likely a line that lost its indentation than a default for all parts. */
-function refuseLateDefaults(layer: Layer, first: Line | undefined, { report }: SourceFile): void {
-  for (const [key, line] of Object.entries(layer.lines) as [SettingName, Line][]) {
+function refuseLateDefaults(layer: Layer, first: FileLine | undefined, { report }: SourceFile): void {
+  for (const [key, line] of Object.entries(layer.lines) as [SettingName, FileLine][]) {
     if (!first || line.number < first.number || SETTING[key].wholeRun) continue
     const next = `Indent it into the part that it belongs to, or move it above line ${first.number} to cover them all.`
     report.error(line, "A default must come before the parts that it applies to.", next)

@@ -7,7 +7,7 @@ import { brief, plainSpaces } from "../plan/syntax/phrase.js"
 import { unquote } from "../plan/syntax/quotes.js"
 import { readSource } from "./files.js"
 
-export interface Item {
+export interface ListItem {
   /** Unique in its list and safe in a file name. It stays the same when items are moved, added or removed. */
   key: string
   title: string
@@ -15,7 +15,7 @@ export interface Item {
   text: string
 }
 
-type Entry = Omit<Item, "key">
+type UnkeyedItem = Omit<ListItem, "key">
 
 const MAX_ITEMS = 20_000
 /** Parsed, each value of a YAML file takes over a kilobyte, so these two are checked first. */
@@ -23,7 +23,7 @@ const MAX_VALUES = 100_000
 const MAX_DEPTH = 100
 
 /** The items that `for each` runs over: a YAML list, or the `##` sections of a Markdown file. */
-export function readItems(path: string): Item[] {
+export function readItems(path: string): ListItem[] {
   const extension = extname(path).toLowerCase()
   const isMarkdown = extension === ".md" || extension === ".markdown"
   if (!isMarkdown && ![".yaml", ".yml", ".json"].includes(extension)) {
@@ -40,7 +40,7 @@ export function readItems(path: string): Item[] {
 }
 
 /** A key comes from the whole text, so an item that is reworded counts as new work. */
-function withKeys(entries: Entry[]): Item[] {
+function withKeys(entries: UnkeyedItem[]): ListItem[] {
   const seen = new Map<string, number>()
   return entries.map((entry) => {
     const words = entry.title
@@ -55,7 +55,7 @@ function withKeys(entries: Entry[]): Item[] {
   })
 }
 
-function sections(lines: string[], path: string): Entry[] {
+function sections(lines: string[], path: string): UnkeyedItem[] {
   // The parser is slow on a long file, so it gets only the lines that can be a heading, or open or close a block.
   const marked = [...lines.entries()].filter(([, line]) => /^ {0,3}#|^\s*(```|~~~|<!--)|-->/.test(line))
   if (marked.filter(([, line]) => /^ {0,3}##(?!#)/.test(line)).length > MAX_ITEMS) throw tooLong(path)
@@ -86,7 +86,7 @@ const UNCLOSED: Record<string, RegExp> = { code: /^(?!(```+|~~~+).*\n\s*\1[`~]*$
 
 const TITLE_KEYS = ["title", "name", "summary", "story", "task", "goal", "id"]
 
-function listed(lines: string[], path: string): Entry[] {
+function listed(lines: string[], path: string): UnkeyedItem[] {
   const list = theList(parseYaml(lines, path), path).filter((value) => value !== null && value !== "")
   if (list.length > MAX_ITEMS) throw tooLong(path)
   return list.map((value) => {

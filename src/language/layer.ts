@@ -1,11 +1,11 @@
 import { inherit } from "../plan/merge.js"
 import type { SettingName, SettingValues } from "../plan/table.js"
-import type { Line } from "./lines.js"
+import type { FileLine } from "./lines.js"
 
 /** What one block says, or several laid over each other. */
 export interface Layer {
   values: SettingValues
-  lines: Partial<Record<SettingName, Line>>
+  lines: Partial<Record<SettingName, FileLine>>
   /** The characters that it was read from: a measure of what it adds to each plan that inherits it. */
   size: number
 }

@@ -4,7 +4,7 @@ import { outsideQuotes } from "../plan/syntax/quotes.js"
 const TAB_STOP = 8
 
 /** A line that holds more than a comment, with the deeper-indented lines under it. */
-export interface Line {
+export interface FileLine {
   /** As messages name it. */
   file: string
   number: number
@@ -14,19 +14,19 @@ export interface Line {
   text: string
   /** Where the first word stands in `text`. */
   start: number
-  children: Line[]
+  children: FileLine[]
 }
 
 /** The outermost lines of a file. */
-export function readLines(content: string, file: string): Line[] {
-  const top: Line[] = []
-  const open: { width: number; line: Line }[] = []
+export function readLines(content: string, file: string): FileLine[] {
+  const top: FileLine[] = []
+  const open: { width: number; line: FileLine }[] = []
   const sources = content.split(/\r\n|\r|\n/)
   for (const [index, source] of sources.entries()) {
     const plain = plainSpaces(source)
     const start = plain.search(/\S/)
     if (start < 0 || plain[start] === "#") continue
-    const line: Line = { file, number: index + 1, source, text: withoutComment(plain, start), start, children: [] }
+    const line: FileLine = { file, number: index + 1, source, text: withoutComment(plain, start), start, children: [] }
     const width = widthOf(plain.slice(0, start))
     while ((open.at(-1)?.width ?? -1) >= width) open.pop()
     const siblings = open.at(-1)?.line.children ?? top
@@ -37,8 +37,8 @@ export function readLines(content: string, file: string): Line[] {
 }
 
 /** A line and all that are under it, in the order of the file. */
-export function withDescendants(line: Line): Line[] {
-  const all: Line[] = []
+export function withDescendants(line: FileLine): FileLine[] {
+  const all: FileLine[] = []
   const pending = [line]
   for (let next = pending.pop(); next; next = pending.pop()) {
     all.push(next)

@@ -1,12 +1,12 @@
 // The kinds of line, from the table of settings, and reading one of them into its block.
 import { posix, win32 } from "node:path"
-import type { Heading, LineRule, Statement } from "../plan/setting.js"
+import type { Heading, LineContext, LineRule } from "../plan/setting.js"
 import { label, Mistake, Phrase, words } from "../plan/syntax/phrase.js"
 import { SEPARATOR } from "../plan/syntax/values.js"
 import { SETTING, SETTINGS, type SettingName, type SettingValues } from "../plan/table.js"
 import type { Report } from "./diagnostics.js"
 import type { Layer } from "./layer.js"
-import type { Line } from "./lines.js"
+import type { FileLine } from "./lines.js"
 
 export interface KnownLine extends Omit<LineRule<unknown, SettingValues>, "read"> {
   /** The setting that takes what `read` returns. */
@@ -64,9 +64,9 @@ export function rebase(folder: string, path: string): string {
 }
 
 /** One line being read into the settings of its block. */
-export class LineReader implements Statement<SettingValues> {
+export class LineReader implements LineContext<SettingValues> {
   constructor(
-    private readonly line: Line,
+    private readonly line: FileLine,
     private readonly layer: Layer,
     private readonly origin: SourceFile,
   ) {}
@@ -154,11 +154,11 @@ export function takeRule(phrase: Phrase, rules: KnownLine[]): MatchedRule | unde
   return undefined
 }
 
-export function refuseChildren(line: Line, report: Report): void {
+export function refuseChildren(line: FileLine, report: Report): void {
   for (const child of line.children) reportTooDeep(child, line, report)
 }
 
-export function reportTooDeep(child: Line, parent: Line, report: Report): void {
+export function reportTooDeep(child: FileLine, parent: FileLine, report: Report): void {
   const mixed = /\t/.test(child.text.slice(0, child.start)) !== /\t/.test(parent.text.slice(0, parent.start))
   const cause = mixed ? " One of the two is indented with tabs and the other with spaces." : ""
   report.error(child, `This line is indented under line ${parent.number}.${cause}`, "Line it up with that line.")

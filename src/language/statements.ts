@@ -1,7 +1,7 @@
 import { brief, Mistake, nearestForm, Phrase } from "../plan/syntax/phrase.js"
 import { Report } from "./diagnostics.js"
 import { emptyLayer, type Layer } from "./layer.js"
-import { type Line, withDescendants } from "./lines.js"
+import { type FileLine, withDescendants } from "./lines.js"
 import { type KnownLine, LineReader, RULES, reportTooDeep, type SourceFile, takeRule } from "./rules.js"
 
 /** A block whose lines are being read. */
@@ -14,7 +14,7 @@ export interface Block {
 }
 
 /** Reads a line that sets something, with those under it, into its block. False if it is no known kind of line. */
-export function readStatement(line: Line, block: Block, origin: SourceFile): boolean {
+export function readStatement(line: FileLine, block: Block, origin: SourceFile): boolean {
   const first = new Phrase(line.text, line.start)
   const found = takeRule(first, RULES)
   if (!found) {
@@ -45,11 +45,11 @@ export function readStatement(line: Line, block: Block, origin: SourceFile): boo
 }
 
 /** Parts the lines that continue a line's text from those that are settings in their own right. */
-function sortChildren(line: Line, rule: KnownLine): { text: Line[]; strays: Line[] } {
+function sortChildren(line: FileLine, rule: KnownLine): { text: FileLine[]; strays: FileLine[] } {
   if (rule.under === "clauses") return { text: [line], strays: [] }
   if (rule.under !== "text") return { text: [line], strays: line.children.map(alone) }
   const text = [line]
-  const strays: Line[] = []
+  const strays: FileLine[] = []
   for (const child of line.children) {
     if (!rule.attached && isAttached(child)) strays.push(child)
     else {
@@ -63,21 +63,21 @@ function sortChildren(line: Line, rule: KnownLine): { text: Line[]; strays: Line
 }
 
 /** A line that is out of place is still checked, but not what is under it, which could nest without end. */
-function alone(line: Line): Line {
+function alone(line: FileLine): FileLine {
   const rule = takeRule(new Phrase(line.text, line.start), RULES)?.rule
   return rule?.under === "clauses" ? line : { ...line, children: [] }
 }
 
 const ATTACHED = RULES.filter(({ attached }) => attached)
 
-function isAttached(line: Line): boolean {
+function isAttached(line: FileLine): boolean {
   return takeRule(new Phrase(line.text, line.start), ATTACHED) !== undefined
 }
 
 const STRING_AHEAD = /(?:the (?:test|skill) |a human confirms |every row of )?["“]/iy
 
 /** A check that is indented too far must not vanish into the goal above it. */
-function isSetting(line: Line): boolean {
+function isSetting(line: FileLine): boolean {
   const phrase = new Phrase(line.text, line.start)
   const found = takeRule(phrase, RULES)
   if (!found || found.rule.likeProse) return false
@@ -101,7 +101,7 @@ const HOMES: [RegExp, string][] = [
   [/^(?:work\s|commit\s|push\s|do\s+not\s|open\s+a\s)/i, "Indent it under `git:`."],
 ]
 
-function reportUnknown(line: Line, block: Block, report: Report): void {
+function reportUnknown(line: FileLine, block: Block, report: Report): void {
   const typed = line.text.slice(line.start)
   const home = HOMES.find(([pattern]) => pattern.test(typed))?.[1]
   const near = nearestForm(typed, [...block.forms, ...RULES.map(({ form }) => form)])

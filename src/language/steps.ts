@@ -3,12 +3,12 @@ import type { FlowStep } from "../plan/plan.js"
 import { MAX_AT_ONCE } from "../plan/schema.js"
 import { alternatives, COUNT, Phrase, words } from "../plan/syntax/phrase.js"
 import { readName } from "../plan/syntax/values.js"
-import type { Line } from "./lines.js"
+import type { FileLine } from "./lines.js"
 import { rebase, refuseChildren, type SourceFile } from "./rules.js"
 
 export interface StepLine {
   /** The line that names the step's file. */
-  line: Line
+  line: FileLine
   step: FlowStep
 }
 
@@ -21,13 +21,13 @@ const RESULT = words("(?:,\\s*)?with (?:the )?results? (?:of|from)")
 const GATE = words("(?:an? |the )?(?:human|person)s? approves?(?: first| before\\b.*)")
 const COLON = /:/y
 
-export function isStep(line: Line): boolean {
+export function isStep(line: FileLine): boolean {
   const phrase = new Phrase(line.text, line.start)
   return (phrase.sees(RUN) ?? phrase.sees(FOR_EACH)) !== undefined
 }
 
 /** The steps of one flow. */
-export function readSteps(lines: Line[], origin: SourceFile): StepLine[] {
+export function readSteps(lines: FileLine[], origin: SourceFile): StepLine[] {
   const steps: StepLine[] = []
   const earlier = new Map<string, number>()
   for (const line of lines) {
@@ -45,7 +45,7 @@ export function readSteps(lines: Line[], origin: SourceFile): StepLine[] {
 }
 
 /** Whether the line and those under it were free of mistakes. */
-function readStepLine(line: Line, draft: StepLine, origin: SourceFile, depth = 0): boolean {
+function readStepLine(line: FileLine, draft: StepLine, origin: SourceFile, depth = 0): boolean {
   const phrase = new Phrase(line.text, line.start)
   const opens = origin.report.attempt([line], () => {
     const opensBlock = readClause(phrase, line, draft, origin, depth)
@@ -60,7 +60,7 @@ function readStepLine(line: Line, draft: StepLine, origin: SourceFile, depth = 0
 }
 
 /** Whether lines may stand under this one. */
-function readClause(phrase: Phrase, line: Line, draft: StepLine, origin: SourceFile, depth: number): boolean {
+function readClause(phrase: Phrase, line: FileLine, draft: StepLine, origin: SourceFile, depth: number): boolean {
   const { step } = draft
   if (depth === 0 && phrase.take(FOR_EACH)) {
     const variable = phrase.take(VARIABLE)?.[1] ?? phrase.expected(['item in "FILE"'])

@@ -1,5 +1,5 @@
 /** What a notification says. `reason` and `next` may hold an agent's words, already redacted. */
-export interface Message {
+export interface Notification {
   loop: string
   root: string
   event: "exit" | "question"

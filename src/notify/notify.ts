@@ -4,23 +4,23 @@ import type { Spawn } from "../process/child.js"
 import { BoundedText, printable } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
 import { runProcess, shell } from "../process/run.js"
-import type { Message } from "./message.js"
+import type { Notification } from "./message.js"
 import { post } from "./post.js"
 import { slackBody } from "./slack.js"
 
 const COMMAND_MS = 30_000
 const NAMES = { slack: "Slack", webhook: "the webhook", command: "the command" } as const
 
-interface Site {
+interface NotifyContext {
   env: NodeJS.ProcessEnv
   cwd: string
   spawn: Spawn
 }
 
 /** Tells every target, side by side. Returns a warning for each that was not reached, and never rejects. */
-export async function notify(targets: NotifyPlan[], message: Message, site: Site): Promise<string[]> {
-  const clean = cleaned(message, site.env)
-  const failures = await Promise.all(targets.map((target) => deliver(target, clean, site).catch(messageOf)))
+export async function notify(targets: NotifyPlan[], message: Notification, context: NotifyContext): Promise<string[]> {
+  const clean = cleaned(message, context.env)
+  const failures = await Promise.all(targets.map((target) => deliver(target, clean, context).catch(messageOf)))
   return targets.flatMap((target, index) => {
     const which = targets.length > 1 ? ` (notify target ${index + 1})` : ""
     return failures[index] ? [`Could not notify ${NAMES[target.kind]}${which}: ${failures[index]}`] : []
@@ -33,15 +33,15 @@ export function verifyNotify(targets: NotifyPlan[], env: NodeJS.ProcessEnv): voi
 }
 
 /** The receiver may well print it. Redaction comes last, since a secret that a colour code split is whole again. */
-function cleaned(message: Message, env: NodeJS.ProcessEnv): Message {
+function cleaned(message: Notification, env: NodeJS.ProcessEnv): Notification {
   const { text } = createRedactor(env)
   const clean = (key: "loop" | "root" | "reason" | "next"): string => text(printable(message[key]))
   return { ...message, loop: clean("loop"), root: clean("root"), reason: clean("reason"), next: clean("next") }
 }
 
-async function deliver(target: NotifyPlan, message: Message, site: Site): Promise<string | undefined> {
-  if (target.kind === "command") return runCommand(target.command, message, site)
-  return post(addressOf(target, site.env), target.kind === "slack" ? slackBody(message) : message)
+async function deliver(target: NotifyPlan, message: Notification, context: NotifyContext): Promise<string | undefined> {
+  if (target.kind === "command") return runCommand(target.command, message, context)
+  return post(addressOf(target, context.env), target.kind === "slack" ? slackBody(message) : message)
 }
 
 function addressOf(target: Exclude<NotifyPlan, { kind: "command" }>, env: NodeJS.ProcessEnv): string {
@@ -65,7 +65,11 @@ function addressOf(target: Exclude<NotifyPlan, { kind: "command" }>, env: NodeJS
  * An agent's words go by standard input only: in a variable, one missing pair of quotes would make them shell words.
  * The command runs once, since it may not be safe to repeat.
  */
-async function runCommand(command: string, message: Message, { env, cwd, spawn }: Site): Promise<string | undefined> {
+async function runCommand(
+  command: string,
+  message: Notification,
+  { env, cwd, spawn }: NotifyContext,
+): Promise<string | undefined> {
   const facts = {
     LOOP_NAME: message.loop,
     LOOP_EVENT: message.event,

@@ -1,4 +1,5 @@
-import type { Message } from "./message.js"
+import { plural } from "../plan/wording.js"
+import type { Notification } from "./message.js"
 
 /** Slack refuses the whole message if one text object is longer. */
 const MAX_TEXT = 3000
@@ -9,9 +10,8 @@ const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;
  * The body for an incoming webhook. An agent's words go only into `plain_text` objects, where Slack looks for no
  * mention or link. `text`, which Slack shows in push notifications, holds none of them.
  */
-export function slackBody(message: Message): object {
-  const rounds = `${message.rounds} ${message.rounds === 1 ? "round" : "rounds"}`
-  const headline = `${message.loop}: ${message.outcome} after ${rounds}, $${message.usd.toFixed(2)}`
+export function slackBody(message: Notification): object {
+  const headline = `${message.loop}: ${message.outcome} after ${plural(message.rounds, "round")}, $${message.usd.toFixed(2)}`
   const parts = [headline, message.reason, message.next && `Next: ${message.next}`].filter((part) => part.trim())
   return {
     text: inert(headline),

@@ -2,7 +2,7 @@
 
 export type Permissions = "read" | "auto" | "bypass"
 
-export type Role = "execute" | "verify"
+export type TurnRole = "execute" | "verify"
 
 export type AgentOutput =
   | { type: "text"; text: string }
@@ -51,7 +51,7 @@ export interface PromptCtx {
 export type PromptFunction = (ctx: PromptCtx) => string | Promise<string>
 
 export interface AgentCtx {
-  role: Role
+  role: TurnRole
   round: number
   prompt: string
   /** The work tree; for a judge, a disposable view of it. */

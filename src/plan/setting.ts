@@ -71,11 +71,11 @@ export interface LineRule<T, S> {
   /** What follows its opening words, for the editor's colours. The default is text if `under` is, else values. */
   holds?: "checks" | "actions"
   /** Gives the value of its own setting. Any other that the line sets goes through `statement`. */
-  read(phrase: Phrase, statement: Statement<S>, opening: RegExpExecArray): T | undefined
+  read(phrase: Phrase, statement: LineContext<S>, opening: RegExpExecArray): T | undefined
 }
 
 /** A line that is being read into the settings of its block. */
-export interface Statement<S> extends Paths {
+export interface LineContext<S> extends Paths {
   /** Where the line's first word stands. */
   start: number
   /** What its block has said so far. */

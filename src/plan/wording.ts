@@ -1,10 +1,10 @@
-// Pieces of the sentences that `loop explain` prints.
+// Pieces of sentences, most of them for what `loop explain` prints.
 
 export function all(items: string[]): string {
   return new Intl.ListFormat("en-GB").format(items)
 }
 
-export function counted(count: number, noun: string): string {
+export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`
 }
 

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { listProcesses, type Row, type Since } from "./table.js"
+import { type LiveProcess, listProcesses, type OldestProcess } from "./table.js"
 
 /** Holds the marks of every child that a process descends from, so that nested runs each find their own. */
 export const MARKS = "UNTILMET_MARKS"
@@ -13,7 +13,7 @@ export interface Family {
   pid?: number
   start?: string
   /** Set while `pid` is known not to have been reused: the child is alive, or was a moment ago. */
-  since?: Since
+  since?: OldestProcess
 }
 
 const GRACE_MS = 2000
@@ -32,7 +32,7 @@ export async function endFamily(family: Family): Promise<number> {
     if (members.length === 0 || waited > GIVE_UP_MS) return known.size
     // A new child of one that is still handling its signal is clean-up, and shares its time of grace.
     const handling = new Set(members.filter((member) => asked.has(identity(member))).map((member) => member.pid))
-    const isCleanUp = (member: Row | undefined): boolean =>
+    const isCleanUp = (member: LiveProcess | undefined): boolean =>
       !!member && (handling.has(member.pid) || isCleanUp(members.find((other) => other.pid === member.parent)))
     for (const member of members) {
       known.add(identity(member))
@@ -48,7 +48,7 @@ export async function endFamily(family: Family): Promise<number> {
 }
 
 /** Those that carry the mark or are `known`, with their descendants and the sessions they lead. */
-export async function membersOf(family: Family, known: ReadonlySet<string> = new Set()): Promise<Row[]> {
+export async function membersOf(family: Family, known: ReadonlySet<string> = new Set()): Promise<LiveProcess[]> {
   const rows = (await listProcesses(family.since)).filter((row) => row.pid !== process.pid)
   const members = new Set(
     rows.filter(
@@ -67,7 +67,7 @@ export async function membersOf(family: Family, known: ReadonlySet<string> = new
   return [...members]
 }
 
-function identity(row: Row): string {
+function identity(row: LiveProcess): string {
   return `${row.pid}@${row.start}`
 }
 

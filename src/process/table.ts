@@ -2,7 +2,7 @@ import { execFile } from "node:child_process"
 import { readdirSync, readFileSync } from "node:fs"
 
 /** A live process. */
-export interface Row {
+export interface LiveProcess {
   pid: number
   parent: number
   /** The process group stands in where the platform does not report sessions. */
@@ -15,7 +15,7 @@ export interface Row {
 }
 
 /** A process that nothing of interest is older than. */
-export interface Since {
+export interface OldestProcess {
   pid: number
   atMs: number
 }
@@ -27,7 +27,7 @@ const KERNEL_THREAD = 0x200000
 const STAT = { state: 0, parent: 1, session: 3, flags: 6, threads: 17, start: 19, code: 23 }
 
 /** The live processes of a POSIX machine. Some older than `since` may be left out. None if they cannot be listed. */
-export async function listProcesses(since?: Since): Promise<Row[]> {
+export async function listProcesses(since?: OldestProcess): Promise<LiveProcess[]> {
   try {
     return process.platform === "linux" ? listFromProc(since) : await listFromPs()
   } catch {
@@ -50,9 +50,9 @@ export function readProc(path: string): string {
   }
 }
 
-function listFromProc(since: Since | undefined): Row[] {
+function listFromProc(since: OldestProcess | undefined): LiveProcess[] {
   const boot = bootId()
-  const rows: Row[] = []
+  const rows: LiveProcess[] = []
   const seen = new Set<number>()
   // A daemon forks and exits between a listing and the look at its entry, so list until nothing is new.
   for (let pass = 0; pass < MAX_PASSES; pass++) {
@@ -67,14 +67,14 @@ function listFromProc(since: Since | undefined): Row[] {
   return rows
 }
 
-function candidates(since: Since | undefined): number[] {
+function candidates(since: OldestProcess | undefined): number[] {
   const pids = readdirSync("/proc").map(Number).filter(Number.isInteger)
   if (!since || performance.now() - since.atMs > ONE_LAP_MS) return pids
   const newest = Number(readProc("sys/kernel/ns_last_pid"))
   return newest >= since.pid ? pids.filter((pid) => pid >= since.pid) : pids
 }
 
-function readRow(pid: number, boot: string): Row | undefined {
+function readRow(pid: number, boot: string): LiveProcess | undefined {
   const stat = readStat(pid)
   if (!stat) return undefined
   const field = (index: number): number => Number(stat.fields[index])
@@ -114,7 +114,7 @@ function bootId(): string {
   return readProc("sys/kernel/random/boot_id").trim()
 }
 
-function listFromPs(): Promise<Row[]> {
+function listFromPs(): Promise<LiveProcess[]> {
   const args = ["-axww", "-E", "-o", "pid=,ppid=,pgid=,state=,lstart=,command="]
   return new Promise((done) => {
     execFile("/bin/ps", args, { env: { LC_ALL: "C" }, maxBuffer: 2 ** 28 }, (_error, out) => done(parsePs(out)))
@@ -122,7 +122,7 @@ function listFromPs(): Promise<Row[]> {
 }
 
 /** Reads macOS's `ps -E`, which prints the environment after the command. */
-export function parsePs(output: string): Row[] {
+export function parsePs(output: string): LiveProcess[] {
   const line = /^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) +(\S*)(.*)$/gm
   return [...output.matchAll(line)].map(([, pid, parent, group, start = "", name = "", environment = ""]) => ({
     pid: Number(pid),

@@ -11,9 +11,9 @@ import { isRepository } from "../workspace/repository.js"
 import { runGit } from "../workspace/run-git.js"
 import { type Change, openSnapshots, type Snapshots, treeTop } from "../workspace/snapshots.js"
 import { entryAt } from "../workspace/trees.js"
-import type { Evidence } from "./evidence.js"
+import type { LoopEvidence } from "./evidence.js"
 
-export interface Comparison {
+export interface ComparedTrees {
   /** Relative to the top of the tree; a file of the bar may lie outside it. */
   differences: Change[]
   /** The checked-out commit, if its files are exactly the verified tree. */
@@ -21,7 +21,7 @@ export interface Comparison {
   otherTrees?: { path: string; tree: string }[]
 }
 
-type EvidenceWithTree = Evidence & { subject: Subject }
+type EvidenceWithTree = LoopEvidence & { subject: Subject }
 
 /** A verified tree, with the loop that last saw it. */
 interface VerifiedTree {
@@ -33,9 +33,9 @@ interface VerifiedTree {
 /** Compares the files as they are with those on which `loops` were met. Undefined if a work tree is gone. */
 export async function compareWithVerdict(
   { tree, trees }: Pick<Verified, "tree" | "trees">,
-  loops: Evidence[],
+  loops: LoopEvidence[],
   env: NodeJS.ProcessEnv,
-): Promise<Comparison | undefined> {
+): Promise<ComparedTrees | undefined> {
   // Parts that ran side by side did so in folders that have since been removed.
   const present = loops.flatMap(({ subject, ...loop }) =>
     subject && existsSync(subject.workspace) ? [{ ...loop, subject }] : [],

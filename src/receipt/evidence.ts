@@ -5,7 +5,7 @@ import { readingsOf } from "../core/progress.js"
 import type { CheckStatus, Finding, Measurement, TestCounts, Vote } from "../core/results.js"
 import type { Attempt, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "../state/fold.js"
-import { type Entry, replay } from "../state/journal.js"
+import { type JournalEntry, replay } from "../state/journal.js"
 import { relocated } from "../state/moves.js"
 
 export interface LoopReceipt {
@@ -69,7 +69,7 @@ export interface Approval {
   tree: string
 }
 
-export interface Evidence {
+export interface LoopEvidence {
   dir: string
   receipt: LoopReceipt
   /** Present once there has been a met verdict. */
@@ -86,7 +86,7 @@ type JournalFacts = Pick<
 }
 
 /** Undefined for a loop that never ran. */
-export function readEvidence(dir: string, name: string): Evidence | undefined {
+export function readEvidence(dir: string, name: string): LoopEvidence | undefined {
   let gathered = noFacts()
   const { state } = replay(dir, LOOP_FOLD, undefined, (entry, before) => {
     if (entry.type === "opened") gathered = noFacts()
@@ -123,7 +123,10 @@ export function readEvidence(dir: string, name: string): Evidence | undefined {
   return { dir, receipt, subject: subject && relocated(dir, subject, Date.parse(verifiedAt)) }
 }
 
-export function approvalOf({ kind, text, tree }: Question, { answer, time }: Entry<{ answer: Answer }>): Approval {
+export function approvalOf(
+  { kind, text, tree }: Question,
+  { answer, time }: JournalEntry<{ answer: Answer }>,
+): Approval {
   return { kind, question: text, text: answer.text, at: new Date(time).toISOString(), tree }
 }
 
@@ -135,7 +138,7 @@ function noFacts(): JournalFacts {
   return { workers: [], rulings: [], approvals: [], ignoredChanges: [], copies: new Map() }
 }
 
-function gather(into: JournalFacts, entry: Entry<JournalEvent>, { run, question, attempt }: State): void {
+function gather(into: JournalFacts, entry: JournalEntry<JournalEvent>, { run, question, attempt }: State): void {
   if (
     entry.type === "inspected" &&
     entry.copy &&

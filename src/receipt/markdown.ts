@@ -2,7 +2,8 @@
 // HTML, no link and no mention of it.
 
 import { isFinalTree } from "../core/composition/state.js"
-import { dollars, plural } from "../core/limits.js"
+import { dollars } from "../core/limits.js"
+import { plural } from "../plan/wording.js"
 import { printable } from "../process/output.js"
 import type { Approval, LoopReceipt, ReceiptCheck, ReceiptVote } from "./evidence.js"
 import type { Receipt } from "./receipt.js"

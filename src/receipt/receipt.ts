@@ -1,6 +1,6 @@
 import { type Composition, own } from "../core/composition/state.js"
 import { endingOf } from "../core/endings.js"
-import { plural } from "../core/limits.js"
+import { plural } from "../plan/wording.js"
 import { COMPOSITION_FOLD, compositionDir } from "../state/composition.js"
 import { FORMAT } from "../state/identity.js"
 import { replay } from "../state/journal.js"

@@ -52,7 +52,7 @@ export function openLoop(session: Session): Driver {
         ...{ setup, sealed, options, journal, reporter, redactor, dir, signal, deadline, git: session.git },
         spawn: createSpawn(join(tree, "processes")),
         env: { ...setup.env, LOOP_SLOT: String(slot.number) },
-        afterRound: options.part?.afterRound ?? commitRound(session),
+        afterRound: commitRound(session),
       }
       const exit = await drive(await enter(base, tree, yieldAt), outdated)
       return exit && !options.checkOnly ? withReport(exit, journal.state) : exit

@@ -1,6 +1,5 @@
 import type { Answer, Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
-import type { Judged } from "../core/state.js"
 import type { GitWork } from "../git/work.js"
 import { parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
@@ -74,8 +73,6 @@ export interface PartOptions {
   publishesTree?: boolean
   /** The command that made this clone ready, where that is not the loop's own `set up with`. */
   cloneSetUp?: string
-  /** Called after each round that is not met, and any rollback, with the work tree at rest. */
-  afterRound?(round: Judged): Promise<void>
 }
 
 export interface SharedBudget {

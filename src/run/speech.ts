@@ -1,4 +1,4 @@
-import type { AgentOutput } from "../agents/agent.js"
+import type { AgentOutput } from "../plan/callbacks.js"
 import { bound } from "../process/output.js"
 import type { Redactor } from "../process/redact.js"
 import type { ContentEvent } from "../state/events.js"

@@ -5,7 +5,7 @@ import { readingsOf, rowScores } from "../core/progress.js"
 import type { Exit, Finding, Verdict } from "../core/results.js"
 import type { Attempt, Reading, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "./fold.js"
-import { type Entry, type Folded, replay } from "./journal.js"
+import { type Folded, type JournalEntry, replay } from "./journal.js"
 
 /** One trip to the bar: a baseline, a round, a finishing pass, or a verification with no worker. */
 export interface AttemptRecord {
@@ -55,7 +55,7 @@ export function followHistory(dir: string): () => History {
   let folded: Folded<State> | undefined
   let gathered = nothingGathered()
 
-  const visit = (entry: Entry<JournalEvent>, before: State, after: State): void => {
+  const visit = (entry: JournalEntry<JournalEvent>, before: State, after: State): void => {
     const previous = attempts.at(-1)
     gather(entry, gathered)
     if (entry.type === "exit") exits.push({ time: entry.time, round: after.round, exit: after.lastExit ?? entry.exit })

@@ -8,11 +8,11 @@ import { createRedactor } from "../process/redact.js"
 import { listFolder, readJson, writeWhole } from "./files.js"
 import { FILES } from "./paths.js"
 
-export type Message = { type: "note"; text: string } | ({ type: "answer"; question: string } & Answer)
+export type InboxMessage = { type: "note"; text: string } | ({ type: "answer"; question: string } & Answer)
 
 const MAX_MESSAGE_CHARS = 20_000
 
-export function post(dir: string, message: Message): void {
+export function post(dir: string, message: InboxMessage): void {
   if (message.text.length > MAX_MESSAGE_CHARS) {
     throw new LoopError(
       "message-too-long",
@@ -33,9 +33,9 @@ export function postAnswer(dir: string, question: string, { approved, text }: An
 }
 
 /** The messages not yet taken, oldest first. */
-export function readInbox(dir: string): (Message & { id: string })[] {
+export function readInbox(dir: string): (InboxMessage & { id: string })[] {
   return waiting(dir).flatMap((id) => {
-    const message = readJson<Message>(join(dir, FILES.inbox, id))
+    const message = readJson<InboxMessage>(join(dir, FILES.inbox, id))
     const valid = message?.type === "note" || (message?.type === "answer" && typeof message.approved === "boolean")
     return valid && typeof message.text === "string" ? [{ ...message, id }] : []
   })

@@ -29,7 +29,7 @@ export interface Fold<S, E extends { type: string }> {
 }
 
 /** An event as it is stored. `time` is in epoch milliseconds, and `crc` is of the bytes before it in its line. */
-export type Entry<E> = E & { v: number; time: number; crc: number }
+export type JournalEntry<E> = E & { v: number; time: number; crc: number }
 
 export interface Folded<S> {
   state: S
@@ -64,7 +64,7 @@ export function replay<S, E extends { type: string }>(
   dir: string,
   fold: Fold<S, E>,
   from: Folded<S> = { state: fold.initial(), end: 0, time: 0 },
-  visit?: (entry: Entry<E>, before: S, after: S) => void,
+  visit?: (entry: JournalEntry<E>, before: S, after: S) => void,
 ): Folded<S> {
   const path = join(dir, FILES.journal)
   let folded = from
@@ -121,8 +121,8 @@ export function openJournal<S, E extends { type: string }>(dir: string, fold: Fo
 }
 
 /** Undefined for a damaged line of the journal at `path`. */
-export function entryIn<E>(line: Buffer, path: string): Entry<E> | undefined {
-  const entry = parseObject<Entry<E>>(line.toString())
+export function entryIn<E>(line: Buffer, path: string): JournalEntry<E> | undefined {
+  const entry = parseObject<JournalEntry<E>>(line.toString())
   refuseNewer(entry?.v, path)
   return entry?.crc === crc32(line.subarray(0, line.lastIndexOf(CRC_KEY))) ? entry : undefined
 }

@@ -7,14 +7,14 @@ import { FILES, loopId, treeId } from "./names.js"
 import { ownerOf } from "./owner.js"
 
 /** The folder that some state is about. A loop's identity is one. */
-interface Origin {
+interface StateOrigin {
   root: string
   marks?: string[]
   name?: string
   parent?: string
 }
 
-interface Found extends Origin {
+interface StateLeftBehind extends StateOrigin {
   dir: string
 }
 
@@ -79,28 +79,28 @@ export function relocated<T>(dir: string, value: T, time: number): T {
 }
 
 /** The state beside `expected` that is about `folder` under an earlier path. None if `expected` is about it already. */
-function leftBehind(expected: string, record: string, folder: string): Found[] {
+function leftBehind(expected: string, record: string, folder: string): StateLeftBehind[] {
   const marks = marksOf(folder)
-  const own = readJson<Origin>(join(expected, record))
+  const own = readJson<StateOrigin>(join(expected, record))
   if (marks.length === 0 || (own?.root === folder && shares(own, marks))) return []
   return listFolder(dirname(expected)).flatMap((id) => {
     const dir = join(dirname(expected), id)
-    const origin = readJson<Origin>(join(dir, record))
+    const origin = readJson<StateOrigin>(join(dir, record))
     if (typeof origin?.root !== "string" || origin.root === folder || !shares(origin, marks)) return []
     // A copy leaves the original where it was, and the original keeps its state.
     return shares(origin, marksOf(origin.root)) ? [] : [{ ...origin, dir }]
   })
 }
 
-function shares({ marks: known }: Origin, marks: string[]): boolean {
+function shares({ marks: known }: StateOrigin, marks: string[]): boolean {
   return Array.isArray(known) && known.some((mark) => marks.includes(mark))
 }
 
 /** False if `folder` has state of its own at `to`. It is safe to repeat, until the caller rewrites `record`. */
-function move({ dir, root }: Found, to: string, record: string, folder: string): boolean {
+function move({ dir, root }: StateLeftBehind, to: string, record: string, folder: string): boolean {
   return writing(to, () => {
     if (dir !== to) {
-      const present = readJson<Origin>(join(to, record))
+      const present = readJson<StateOrigin>(join(to, record))
       if (!existsSync(dir) || ownerOf(to) || (present && shares(present, marksOf(folder)))) return false
       // That of a folder which had this path before, and may yet turn up under another.
       if (existsSync(to)) renameSync(to, `${to}-${Date.now()}`)

@@ -10,9 +10,9 @@ import { readJournal } from "./journal.js"
 import type { LoopSummary, PartState, PartSummary } from "./summary.js"
 
 type ReadLoop = (dir: string) => LoopSummary
-type Particular = Omit<LoopSummary, "id" | "state" | "root" | "name" | "parent" | "stateDir" | "running" | "pid">
+type WholeSummary = Omit<LoopSummary, "id" | "state" | "root" | "name" | "parent" | "stateDir" | "running" | "pid">
 
-export function summarizeComposition(dir: string, readLoop: ReadLoop): Particular {
+export function summarizeComposition(dir: string, readLoop: ReadLoop): WholeSummary {
   const { state, time } = readJournal(compositionDir(dir), COMPOSITION_FOLD)
   const { run, lastExit, verified } = state
   const parts = state.parts.map((part) => summarize(part, dir, state, readLoop))
@@ -24,7 +24,7 @@ export function summarizeComposition(dir: string, readLoop: ReadLoop): Particula
   return {
     ...{ kind: run?.kind, title: run?.title, goal: run?.title ?? "", file: run?.file, workspace: run?.workspace },
     ...{ round, usd: state.usd, usdUnknown: state.usdUnknown, lastExit, unfinished: state.unfinished, parts },
-    usdEstimated: loopsOf(parts).some(({ loop }) => loop.usdEstimated) || undefined,
+    usdEstimated: loops.some(({ loop }) => loop.usdEstimated) || undefined,
     runsAs: run?.runsAs,
     limits: run && { usd: run.usd, rounds: null, timeoutMs: null, checkTimeoutMs: null, stall: null },
     used: { rounds: round, usd: own(state.used, "") ?? 0 },

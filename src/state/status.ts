@@ -39,9 +39,9 @@ export interface UnreadableLoop {
   unreadable: string
 }
 
-type Named = Omit<Identity, "format">
+type LoopName = Omit<Identity, "format">
 
-export function readSummary(dir: string, fallback: Named = { root: "", name: "" }): LoopSummary {
+export function readSummary(dir: string, fallback: LoopName = { root: "", name: "" }): LoopSummary {
   const facts = readFacts(dir, fallback)
   return { ...facts, state: stateOf(facts) }
 }
@@ -53,7 +53,7 @@ function stateOf({ question, running, unfinished, lastExit }: Omit<LoopSummary, 
   return lastExit ? endingOf(lastExit) : "new"
 }
 
-function readFacts(dir: string, fallback: Named): Omit<LoopSummary, "state"> {
+function readFacts(dir: string, fallback: LoopName): Omit<LoopSummary, "state"> {
   const { root, name, parent } = readIdentity(dir) ?? fallback
   const owner = ownerOf(dir)
   const common = {
@@ -93,7 +93,7 @@ function readFacts(dir: string, fallback: Named): Omit<LoopSummary, "state"> {
   }
 }
 
-export function readStatus(dir: string, fallback?: Named): LoopStatus {
+export function readStatus(dir: string, fallback?: LoopName): LoopStatus {
   const summary = readSummary(dir, fallback)
   const ofParts = summary.parts && loopsOf(summary.parts)
   const verdicts = ofParts?.flatMap(({ stateDir, path }) =>

@@ -1,7 +1,7 @@
 import { basename, join, relative, sep } from "node:path"
-import { plural } from "../../core/limits.js"
 import type { TestCheck } from "../../plan/plan.js"
 import { closest } from "../../plan/suggest.js"
+import { plural } from "../../plan/wording.js"
 import { bound } from "../../process/output.js"
 import { realPath } from "../../workspace/repository.js"
 import { type Execution, execute, MAX_OUTPUT_CHARS } from "../execute.js"

@@ -15,6 +15,7 @@ import {
   SCHEMES,
 } from "../../api/audit.js"
 import { DURATION_FORMS, parseDuration } from "../../api/text.js"
+import { SIGNALS } from "../signals.js"
 import { printJson } from "../view/text.js"
 
 const LIMIT_FLAGS = {
@@ -27,7 +28,6 @@ const LIMIT_FLAGS = {
 } as const
 
 const EXIT_CODES: Record<AuditReport["outcome"], number> = { passed: 0, "could-not-audit": 1, over: 4 }
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
 
 type TextFlag = "serve" | "out" | "print" | "waitFor" | "timeout" | "browser" | (typeof LIMIT_FLAGS)[Measure]
 type AuditFlags = Partial<Record<TextFlag, string> & Record<"widths" | "inputs" | "schemes", string[]>> & {

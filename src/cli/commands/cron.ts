@@ -7,6 +7,7 @@ import { listSchedules, type Schedule } from "../../schedule/list.js"
 import { removeLocal } from "../../schedule/local.js"
 import { logLine } from "../../schedule/log.js"
 import { stopApp, storeName } from "../../schedule/modal/modal.js"
+import { localTime } from "../view/text.js"
 
 export interface CronOptions {
   json?: boolean
@@ -71,9 +72,4 @@ export function scheduleText(schedule: Schedule): string {
   }
   const lines = Object.entries(rows).flatMap(([label, text]) => (text ? `  ${label.padEnd(8)}  ${text}` : []))
   return [`${id}  ${expression}  (${backend})`, ...lines].join("\n")
-}
-
-function localTime(iso: string): string {
-  const time = new Date(iso)
-  return new Date(+time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ")
 }

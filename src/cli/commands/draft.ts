@@ -1,7 +1,7 @@
 import { LoopError } from "../../api/basics.js"
 import { commandsOf, type Draft, type DraftPaths, endlessWords, pathsFor, propose, saveDraft } from "../../api/draft.js"
 import { locate } from "../../api/find.js"
-import { type Trial, trialFindings, tryChecks } from "../../api/lint.js"
+import { type CheckTrial, trialFindings, tryChecks } from "../../api/lint.js"
 import { type OverrideFlags, readOverrides } from "../../api/overrides.js"
 import { specOf } from "../../api/spec.js"
 import { shellQuote } from "../../api/text.js"
@@ -95,7 +95,7 @@ async function trial(
   options: DraftFlags,
   tell: Tell,
   signal: AbortSignal,
-): Promise<Trial[]> {
+): Promise<CheckTrial[]> {
   if (commands.length === 0) return []
   tell([
     paint.bold("Its checks run these, in your folder and with your privileges:"),
@@ -106,7 +106,7 @@ async function trial(
     tell([`They were not tried. \`loop lint --try ${oneLine(shellQuote(file), 4096)}\` does that.`])
     return []
   }
-  const trials: Trial[] = []
+  const trials: CheckTrial[] = []
   for await (const each of tryChecks(await specOf(locate(file)), process.env, signal)) {
     trials.push(each)
     tell([

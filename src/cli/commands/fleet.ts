@@ -8,7 +8,7 @@ import { type Fleet, jobEnded, withFleet } from "../../fleet/client.js"
 import type { ItemAnswer } from "../../fleet/job.js"
 import { findItem, type ItemReport, type JobReport, readJob } from "../../fleet/report.js"
 import { type ServerOptions, serverOf } from "../../fleet/server.js"
-import { onInterrupt } from "../signals.js"
+import { interruptible } from "../signals.js"
 import { itemLines, jobLines } from "../view/fleet.js"
 import { oneLine, printJson, printLines, table } from "../view/text.js"
 
@@ -40,15 +40,11 @@ export async function worker(_args: FleetArgs, flags: FleetFlags): Promise<numbe
   const [server, slots, queue] = [serverOf(flags, process.env), readCount("--slots", flags.slots), queueOf(flags)]
   const say = (subject: string, text: string): void =>
     printLines([`${new Date().toISOString().slice(0, 19)}Z ${subject}: ${oneLine(text, 600)}`])
-  const stop = new AbortController()
-  const interruption = onInterrupt(() => stop.abort())
   const onReady = (identity: string): void =>
     say(identity, `serving "${queue}" at ${server.connection.address}, with ${plural(slots, "slot")}`)
-  try {
-    await (await import("../../fleet/worker.js")).runWorker({ server, queue, slots, say, onReady, stop: stop.signal })
-  } finally {
-    interruption.release()
-  }
+  await interruptible(async (stop) =>
+    (await import("../../fleet/worker.js")).runWorker({ server, queue, slots, say, onReady, stop }),
+  )
   return 0
 }
 

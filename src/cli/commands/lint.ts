@@ -1,6 +1,6 @@
 import { locate } from "../../api/find.js"
 import type { LintFinding } from "../../api/lint.js"
-import { findingsOf, lint, type Trial, trialFindings, tryChecks } from "../../api/lint.js"
+import { type CheckTrial, findingsOf, lint, trialFindings, tryChecks } from "../../api/lint.js"
 import { specOf } from "../../api/spec.js"
 import { printable } from "../../api/text.js"
 import type { LoopSpec } from "../../api/types.js"
@@ -23,7 +23,7 @@ export async function run(file: string | undefined, options: LintFlags): Promise
     return 1
   }
   const findings = lint(spec, process.env)
-  const trials: Trial[] = []
+  const trials: CheckTrial[] = []
   // Checks run in process groups of their own, which a signal to this process would not reach.
   const { code } = await interruptible(async (signal) => {
     for await (const trial of options.try ? tryChecks(spec, process.env, signal) : []) {
@@ -43,7 +43,7 @@ export async function run(file: string | undefined, options: LintFlags): Promise
   return errors > 0 ? 1 : 0
 }
 
-function formatTrial({ where, check, status, summary, runs, ms }: Trial): string {
+function formatTrial({ where, check, status, summary, runs, ms }: CheckTrial): string {
   const outcome = status === "unknown" ? "could not tell" : status
   return `${outcome}: ${where ? `${where}: ` : ""}${check} (${summary}; ${plural(runs, "run")}, ${formatDuration(ms)} each)`
 }

@@ -45,7 +45,7 @@ function converse(asker: Asker, question: Question, signal: AbortSignal): Promis
   })
 }
 
-async function listening<T>(signal: AbortSignal, use: (read: Read) => Promise<T>): Promise<T> {
+async function listening<T>(signal: AbortSignal, use: (read: ReadLine) => Promise<T>): Promise<T> {
   // The terminal stays in its own line mode, so that Ctrl-C is still a signal.
   const input = createInterface({ input: process.stdin, terminal: false, signal })
   const closed = new Promise<undefined>((resolve) => input.once("close", () => resolve(undefined)))
@@ -64,14 +64,14 @@ async function listening<T>(signal: AbortSignal, use: (read: Read) => Promise<T>
   }
 }
 
-type Read = (prompt: string) => Promise<string | undefined>
+type ReadLine = (prompt: string) => Promise<string | undefined>
 
-async function readWords(read: Read): Promise<Answer | undefined> {
+async function readWords(read: ReadLine): Promise<Answer | undefined> {
   const text = await read("Your answer, or Enter to leave it for later:")
   return text && text.toLowerCase() !== "later" ? { approved: !/^no?\b/i.test(text), text } : undefined
 }
 
-async function readYesOrNo(read: Read): Promise<Answer | undefined> {
+async function readYesOrNo(read: ReadLine): Promise<Answer | undefined> {
   for (;;) {
     const word = (await read("yes, no or later? [y/n/l]"))?.toLowerCase()
     if (word === undefined || word === "l" || word === "later") return undefined

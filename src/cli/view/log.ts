@@ -12,14 +12,14 @@ import {
 } from "../../api/words.js"
 import { changeLines, checkLine, labelled, stateText, voteLines } from "./lines.js"
 import { scorecardTables } from "./scorecard.js"
-import { indented, oneLine, paint, verbatim } from "./text.js"
+import { indented, localTime, oneLine, paint, verbatim } from "./text.js"
 
 export function logLines({ part, id, attempts, exits, numbers }: PartLog): string[] {
   if (attempts.length + exits.length === 0) return []
   const entries = [
     ...attempts.map((attempt) => ({ time: attempt.startedAt, lines: attemptLines(attempt) })),
     ...exits.map(({ time, exit }) => {
-      const head = `Run ended ${dateOf(time)}: ${stateText(endingOf(exit))}`
+      const head = `Run ended ${localTime(time)}: ${stateText(endingOf(exit))}`
       return { time, lines: [head, ...indented(reasonOf(exit))] }
     }),
   ]
@@ -62,17 +62,11 @@ function heading(attempt: LoggedAttempt): string {
   const { verdict, rolledBack, startedAt, endedAt, usd, tree } = attempt
   const outcome = verdict ? `: ${stateText(verdictState(verdict))}` : endedAt === undefined ? ": unfinished" : ""
   const time = endedAt !== undefined && formatDuration(Math.max(0, endedAt - startedAt))
-  const facts = [dateOf(startedAt), time, usd > 0 && dollars(usd), `tree ${tree.slice(0, 12)}`].filter(Boolean)
+  const facts = [localTime(startedAt), time, usd > 0 && dollars(usd), `tree ${tree.slice(0, 12)}`].filter(Boolean)
   return `${paint.bold(attemptName(attempt))}${outcome}${rolledBack ? ", rolled back" : ""} ${paint.dim(`(${facts.join(", ")})`)}`
 }
 
 function colouredDiff(line: string): string {
   const colour = { "+": paint.green, "-": paint.red, "@": paint.cyan }[line.charAt(4)]
   return colour ? colour(line) : line
-}
-
-/** Local time, to the minute. */
-function dateOf(time: number): string {
-  const local = new Date(time - new Date(time).getTimezoneOffset() * 60_000)
-  return local.toISOString().slice(0, 16).replace("T", " ")
 }

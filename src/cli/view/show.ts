@@ -20,7 +20,7 @@ import {
 } from "../../api/words.js"
 import { onInterrupt } from "../signals.js"
 import type { Asker } from "./ask.js"
-import { openFooter } from "./footer.js"
+import { type Footer, openFooter } from "./footer.js"
 import { budgetText, deliveryLines, headline, labelled, limitsText, stateText } from "./lines.js"
 import { narrator } from "./narrator.js"
 import { scorecardTables } from "./scorecard.js"
@@ -61,7 +61,7 @@ export async function showRun(run: Run, options: ShowOptions): Promise<number> {
   return (ending === "cancel" && interruption.code) || EXIT_CODES[ending]
 }
 
-async function narrate(run: Run, footer: ReturnType<typeof openFooter>, options: ShowOptions): Promise<void> {
+async function narrate(run: Run, footer: Footer, options: ShowOptions): Promise<void> {
   const { asker, wait, located } = options
   const screen = openScreen(footer.lines)
   const linesOf = narrator()

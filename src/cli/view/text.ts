@@ -91,6 +91,12 @@ export function table(rows: string[][], numbersFrom = Infinity): string[] {
   return rows.map((row) => row.map(padded).join("  ").trimEnd())
 }
 
+/** To the minute. */
+export function localTime(time: number | string): string {
+  const date = new Date(time)
+  return new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ")
+}
+
 export function printLines(lines: string[]): void {
   if (lines.length > 0) process.stdout.write(`${lines.join("\n")}\n`)
 }

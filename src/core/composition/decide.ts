@@ -1,10 +1,11 @@
 // What a run of a pipeline or flow does next. Each call starts from the first part, so a part that no longer holds is
 // simply the next one to be worked on.
+import { plural } from "../../plan/wording.js"
 import { barOf } from "../bar.js"
 import { type Assessment, conclude, verdictOf } from "../conclude.js"
 import type { ExitEffect } from "../effects.js"
 import { endingOf, isMet } from "../endings.js"
-import { interrupt, plural, reasonToYield } from "../limits.js"
+import { interrupt, reasonToYield } from "../limits.js"
 import type { Exit } from "../results.js"
 import { canMend, jointChecks } from "./joint.js"
 import { type GroupPart, isLoop, type ListPart, type LoopPart, loopsIn, type Part } from "./parts.js"

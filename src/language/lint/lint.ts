@@ -29,9 +29,9 @@ export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJ
 }
 
 function lintChecks(loop: LoopPlan, root: string, env: NodeJS.ProcessEnv): LintFinding[] {
-  const site = { cwd: resolve(root, loop.workspace), env }
+  const context = { cwd: resolve(root, loop.workspace), env }
   const checks = [...loop.checks.filter(isShellCheck), ...loop.hooks.map(({ check }) => check)]
-  return checks.flatMap((check) => lintCommand(check, site))
+  return checks.flatMap((check) => lintCommand(check, context))
 }
 
 interface FilesSoFar {
@@ -40,8 +40,8 @@ interface FilesSoFar {
   earlier: string[]
 }
 
-function lintFiles(loop: LoopPlan, site: FilesSoFar, env: NodeJS.ProcessEnv): LintFinding[] {
-  const places = { root: site.root, workspace: resolve(site.root, loop.workspace), home: env.HOME ?? homedir() }
+function lintFiles(loop: LoopPlan, context: FilesSoFar, env: NodeJS.ProcessEnv): LintFinding[] {
+  const places = { root: context.root, workspace: resolve(context.root, loop.workspace), home: env.HOME ?? homedir() }
   const rubrics = loop.checks.flatMap((check) => (check.kind === "skill" && !check.bar ? [check.skill] : []))
   const skills = [...new Set([...rubrics, ...loop.context.skills])].filter((name) => !findSkill(name, places))
   const prompts = [loop.goal, loop.worker.prompt, loop.judges.prompt]
@@ -56,9 +56,9 @@ function lintFiles(loop: LoopPlan, site: FilesSoFar, env: NodeJS.ProcessEnv): Li
           : "Install it, or take it out of `use skills:`.",
       }),
     ),
-    ...loop.checks.flatMap((check) => (check.kind === "scorecard" ? lintFile(check.file, site, readScorecard) : [])),
-    ...prompts.flatMap((prompt) => (prompt && "file" in prompt ? lintFile(prompt.file, site) : [])),
-    ...lintFile(loop.context.planFile, site),
+    ...loop.checks.flatMap((check) => (check.kind === "scorecard" ? lintFile(check.file, context, readScorecard) : [])),
+    ...prompts.flatMap((prompt) => (prompt && "file" in prompt ? lintFile(prompt.file, context) : [])),
+    ...lintFile(loop.context.planFile, context),
   ]
 }
 

@@ -12,7 +12,7 @@ import type { LintFinding } from "./finding.js"
 
 const RUNS = 3
 
-export interface Trial {
+export interface CheckTrial {
   where?: string
   check: string
   /** `flaky`: it passed on some runs and not on others. */
@@ -28,7 +28,7 @@ export async function* tryChecks(
   { root, plan }: Pick<LoopSpec, "root" | "plan">,
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
-): AsyncGenerator<Trial> {
+): AsyncGenerator<CheckTrial> {
   const tried = new Set<string>()
   for (const part of partsOf(plan)) {
     if (!("loop" in part)) continue
@@ -43,7 +43,7 @@ export async function* tryChecks(
   }
 }
 
-export function trialFindings({ where, check, status, runs }: Trial): LintFinding[] {
+export function trialFindings({ where, check, status, runs }: CheckTrial): LintFinding[] {
   const about = { level: "warning" as const, ...(where && { where }) }
   if (status === "passed") {
     const suggestion = "Keep it as a guard, but make sure that another check fails until the work is done."
@@ -70,20 +70,20 @@ async function siteOf(
   return { cwd, env, spawn, signal, timeoutMs: loop.limits.checkTimeoutMs, redact: createRedactor(env).text }
 }
 
-async function tryCheck(check: ShellCheck, site: CheckRunContext): Promise<Trial> {
+async function tryCheck(check: ShellCheck, context: CheckRunContext): Promise<CheckTrial> {
   const once = check.kind === "metric" ? check : { ...check, times: 1 }
-  const first = await runShellCheck(once, site)
+  const first = await runShellCheck(once, context)
   const streak = check.kind !== "metric" && first.status === "passed" ? check.times : 1
-  const timedOut = site.timeoutMs !== null && first.ms >= site.timeoutMs
-  const trial: Trial = {
+  const timedOut = context.timeoutMs !== null && first.ms >= context.timeoutMs
+  const trial: CheckTrial = {
     check: describeCheck(check),
     status: first.status,
     summary: first.summary,
     runs: 1,
     ms: first.ms,
   }
-  while (trial.runs < Math.max(RUNS, streak) && trial.status !== "flaky" && !timedOut && !site.signal.aborted) {
-    const outcome = await runShellCheck(once, site)
+  while (trial.runs < Math.max(RUNS, streak) && trial.status !== "flaky" && !timedOut && !context.signal.aborted) {
+    const outcome = await runShellCheck(once, context)
     trial.runs++
     trial.ms += outcome.ms
     if ((outcome.status === "passed") === (first.status === "passed")) continue

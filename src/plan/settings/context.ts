@@ -1,6 +1,6 @@
 // What the worker is given to read and to use.
 import { TEXT, TEXTS } from "../schema.js"
-import { type Setting, type Statement, section } from "../setting.js"
+import { type LineContext, type Setting, section } from "../setting.js"
 import { label, lead, type Phrase, words } from "../syntax/phrase.js"
 import { readName, readNames, readPhrases, SEPARATOR } from "../syntax/values.js"
 import { about } from "../wording.js"
@@ -96,7 +96,7 @@ function thingsToRead(form: string, starts: RegExp): Setting<string[], ContextPl
   return { schema: TEXTS, lines: [{ form, starts, under: "text", likeProse: true, read }], default: [], merge: "list" }
 }
 
-function readPlanFile(phrase: Phrase, statement: Statement<ContextPlan>): string {
+function readPlanFile(phrase: Phrase, statement: LineContext<ContextPlan>): string {
   if (phrase.sees(/the\s/iy)) phrase.fail("A plan can only come from a file.", 'Write `plan from "FILE"`.')
   return statement.file(readName(phrase, "the plan's file"))
 }
@@ -104,7 +104,7 @@ function readPlanFile(phrase: Phrase, statement: Statement<ContextPlan>): string
 const SKILL_MODE = words("(?:fixed|(auto|ask|none))(?=\\s*(?:,|$))")
 
 /** LoopFlow's shorter `skills:` may open with a word that says how to find more than those listed. */
-function readSkills(phrase: Phrase, statement: Statement<ContextPlan>, opening: RegExpExecArray): string[] {
+function readSkills(phrase: Phrase, statement: LineContext<ContextPlan>, opening: RegExpExecArray): string[] {
   const mode = /^use/i.test(opening[0]) ? undefined : phrase.take(SKILL_MODE)
   if (mode?.[1]) statement.warn("neither installs nor removes skills here: the worker has those that are installed.")
   return mode && phrase.done ? [] : readNames(phrase, "the skills").map((name) => statement.skill(name))
@@ -113,7 +113,7 @@ function readSkills(phrase: Phrase, statement: Statement<ContextPlan>, opening: 
 const THE = words("the")
 const SERVER = words("(?:mcp )?servers?")
 
-function readServers(phrase: Phrase, statement: Statement<ContextPlan>): undefined {
+function readServers(phrase: Phrase, statement: LineContext<ContextPlan>): undefined {
   do {
     phrase.take(THE)
     statement.set("servers", [readName(phrase, "the server's name")])

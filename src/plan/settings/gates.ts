@@ -1,6 +1,6 @@
 // Where a person has a say.
 import { TEXTS } from "../schema.js"
-import { fixed, flag, type Statement, section } from "../setting.js"
+import { fixed, flag, type LineContext, section } from "../setting.js"
 import { lead, type Phrase } from "../syntax/phrase.js"
 import { readText, unwrap } from "../syntax/values.js"
 import { about } from "../wording.js"
@@ -78,7 +78,7 @@ export const GATES = section<GateSettings>(
   },
 )
 
-function readApproval(phrase: Phrase, statement: Statement<GateSettings>): undefined {
+function readApproval(phrase: Phrase, statement: LineContext<GateSettings>): undefined {
   // An approval "before stopping" that was asked for before any work would approve of nothing.
   if (phrase.take(/stopping\.?$/iy)) statement.set("humanReview", true)
   else statement.set("approveBefore", [readText(phrase, "what needs approval")])
@@ -86,7 +86,7 @@ function readApproval(phrase: Phrase, statement: Statement<GateSettings>): undef
 
 const BUT_ASK = new RegExp(`\\b(?:(?:but|and)\\s+)?${ASK_BEFORE.replaceAll(" ", "\\s+")}\\b`, "gi")
 
-function readAllow(phrase: Phrase, statement: Statement<GateSettings>): undefined {
+function readAllow(phrase: Phrase, statement: LineContext<GateSettings>): undefined {
   const at = phrase.at
   const ask = phrase.sees(BUT_ASK)
   const clause = unwrap(phrase.text.slice(at, ask?.index).trimEnd()).replace(/[,;.]$/, "")
@@ -101,7 +101,7 @@ function readAllow(phrase: Phrase, statement: Statement<GateSettings>): undefine
   if (ask) readAskBefore(phrase, statement)
 }
 
-function readAskBefore(phrase: Phrase, statement: Statement<GateSettings>): undefined {
+function readAskBefore(phrase: Phrase, statement: LineContext<GateSettings>): undefined {
   const at = phrase.at
   const but = phrase.sees(/,\s*but\s+allow\b/gi)
   if (but?.index === at) phrase.fail("It is not clear what to ask about.", "Write `ask me before X`.")

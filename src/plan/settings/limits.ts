@@ -1,10 +1,10 @@
 // When to give up.
 import { type Duration, formatDuration } from "../duration.js"
 import { converted, is, isCount, type Schema, TEXT, TIME_LIMIT } from "../schema.js"
-import { type Heading, type LineRule, type Statement, section } from "../setting.js"
+import { type Heading, type LineContext, type LineRule, section } from "../setting.js"
 import { type Choices, COUNT, label, type Phrase, words } from "../syntax/phrase.js"
 import { DURATION, MONEY, readDuration, readMoney } from "../syntax/values.js"
-import { counted, dollars } from "../wording.js"
+import { dollars, plural } from "../wording.js"
 import { readLastActions } from "./cycle.js"
 
 /** Null lifts a limit. */
@@ -161,18 +161,18 @@ function countOf(form: string, source: string, what: string): LineRule<number, L
   return { form, starts, read: (phrase, _statement, { 1: count, index }) => phrase.count(count, index, what) }
 }
 
-function readTimeLimit(phrase: Phrase, statement: Statement<LimitSettings>, { index }: RegExpExecArray): undefined {
+function readTimeLimit(phrase: Phrase, statement: LineContext<LimitSettings>, { index }: RegExpExecArray): undefined {
   const ms = readDuration(phrase)
   statement.set(phrase.choose(PER), ms, index)
 }
 
-function readLifted(phrase: Phrase, statement: Statement<LimitSettings>, { index }: RegExpExecArray): undefined {
+function readLifted(phrase: Phrase, statement: LineContext<LimitSettings>, { index }: RegExpExecArray): undefined {
   statement.set(phrase.choose(LIFTED), null, index)
 }
 
 function readLastTry(
   phrase: Phrase,
-  statement: Statement<LimitSettings>,
+  statement: LineContext<LimitSettings>,
   opening: RegExpExecArray,
 ): string | undefined {
   const tries = opening[1] ?? ""
@@ -188,9 +188,9 @@ function readLastTry(
 
 function explainGivingUp({ rounds, usd, stall, roundsWarning }: LimitSettings): string {
   const ends = [
-    rounds !== null && `after ${counted(rounds, "round")}${roundsWarning ? ` (warning "${roundsWarning}")` : ""}`,
+    rounds !== null && `after ${plural(rounds, "round")}${roundsWarning ? ` (warning "${roundsWarning}")` : ""}`,
     usd !== null && `on spending ${dollars(usd)}`,
-    stall !== null && `after ${counted(stall, "round")} in a row without progress`,
+    stall !== null && `after ${plural(stall, "round")} in a row without progress`,
   ].filter(Boolean)
   return ends.length > 0 ? `It gives up ${ends.join(", or ")}.` : "It never gives up by itself."
 }

@@ -1,6 +1,6 @@
 // When a run takes place, and who hears of it.
 import { asInLine, byForm, converted, has, is, listOf, object, type Schema, TEXT } from "../schema.js"
-import { type Statement, section } from "../setting.js"
+import { type LineContext, section } from "../setting.js"
 import { label, lead, type Phrase, words } from "../syntax/phrase.js"
 import { unquote } from "../syntax/quotes.js"
 import { readName, readText, SEPARATOR } from "../syntax/values.js"
@@ -76,7 +76,7 @@ export const SCHEDULES = new Map([
 const CRON_FIELD = /^(?:[\d*,/-]|sun|mon|tue|wed|thu|fri|sat|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec){1,100}$/i
 const CRON_HIGHEST = [59, 23, 31, 12, 7]
 
-function readSchedule(phrase: Phrase, statement: Statement<RunSettings>): string | null {
+function readSchedule(phrase: Phrase, statement: LineContext<RunSettings>): string | null {
   if (!/^on\s+push$/i.test(unquote(phrase.text.slice(phrase.at)).trim())) return readTimes(phrase)
   phrase.moveTo(phrase.text.length)
   statement.warn("changes nothing here; run `loop check` in CI to verify each push.")
@@ -104,7 +104,7 @@ const SLACK = words("slack")
 const WEBHOOK = words('(?:the |a )?webhook|(?=["“]?https?:)')
 const COMMAND = words("(?:the )?command")
 
-function readNotify(phrase: Phrase, statement: Statement<RunSettings>): undefined {
+function readNotify(phrase: Phrase, statement: LineContext<RunSettings>): undefined {
   do statement.set("notify", [readRecipient(phrase)])
   while (phrase.take(SEPARATOR))
 }

@@ -1,10 +1,10 @@
 // What the worker's commands and the checks may reach and use up.
 import { type Duration, formatDuration } from "../duration.js"
 import { asInLine, converted, is, listOf, TEXT, TEXTS, TIME_LIMIT } from "../schema.js"
-import { flag, type Heading, type Statement, section } from "../setting.js"
+import { flag, type Heading, type LineContext, section } from "../setting.js"
 import { COUNT, numberOf, type Phrase, words } from "../syntax/phrase.js"
 import { readAlternatives, readDuration, readName } from "../syntax/values.js"
-import { about, all, counted } from "../wording.js"
+import { about, all, plural } from "../wording.js"
 
 export interface SandboxPlan {
   /** Hosts that may be reached; empty for no network; absent for no limit. */
@@ -61,7 +61,7 @@ export const SANDBOX = section<SandboxSettings>(
           read: readCaps,
         },
       ],
-      explain: (cpus) => `Commands are held to ${counted(cpus, "core")}.`,
+      explain: (cpus) => `Commands are held to ${plural(cpus, "core")}.`,
     },
     // `cap` sets these two as well.
     memoryBytes: {
@@ -94,7 +94,7 @@ export const SANDBOX = section<SandboxSettings>(
 const MORE_HOSTS = words("(?:,\\s*(?:and |or )?|and |or )(?=[\"“'`]|[\\w*-]+\\.)")
 const ONLY = words("only")
 
-function readHosts(phrase: Phrase, statement: Statement<SandboxSettings>): undefined {
+function readHosts(phrase: Phrase, statement: LineContext<SandboxSettings>): undefined {
   do {
     const at = phrase.at
     const host = readName(phrase, "the host")
@@ -109,7 +109,7 @@ const RESOURCE = words("(?:,\\s*)?(?:and )?(cpu|memory|time)s? (?:at|to)")
 const CORES = words(`(${COUNT})(?:\\s*(?:cores?|v?cpus?))?`)
 const BYTES = words(`(${COUNT})\\s*([kmgt])(?:i?b?)`)
 
-function readCaps(phrase: Phrase, statement: Statement<SandboxSettings>): undefined {
+function readCaps(phrase: Phrase, statement: LineContext<SandboxSettings>): undefined {
   if (!phrase.sees(RESOURCE)) phrase.expected(["cpu at 2 cores", "memory at 4g", "time at 10m"])
   for (let cap = phrase.take(RESOURCE); cap; cap = phrase.take(RESOURCE)) {
     const resource = cap[1]?.toLowerCase()

@@ -12,7 +12,7 @@ import {
 } from "../agents.js"
 import type { Permissions } from "../callbacks.js"
 import { object, oneOf, TEXT } from "../schema.js"
-import { type Statement, section } from "../setting.js"
+import { type LineContext, section } from "../setting.js"
 import { type Choices, label, lead, type Phrase, words } from "../syntax/phrase.js"
 import { readName, readText, SEPARATOR } from "../syntax/values.js"
 
@@ -104,7 +104,7 @@ export const WORKER = section<WorkerSettings>(
   },
 )
 
-function readWorker(phrase: Phrase, statement: Statement<WorkerSettings>): undefined {
+function readWorker(phrase: Phrase, statement: LineContext<WorkerSettings>): undefined {
   const { agent, model } = readAgent(phrase)
   statement.set("agent", agent)
   if (model) statement.set("strongModel", model)
@@ -113,7 +113,7 @@ function readWorker(phrase: Phrase, statement: Statement<WorkerSettings>): undef
 const TIER = words("(fast|strong)(?:\\s*[:=])?")
 const PHASE = words("(plan|act|also|reflect|observe|all)(?:\\s*[:=])?\\s*(fast|strong)")
 
-function readModels(phrase: Phrase, statement: Statement<WorkerSettings>): undefined {
+function readModels(phrase: Phrase, statement: LineContext<WorkerSettings>): undefined {
   const tiers: ModelChoice["tiers"] = {}
   let all: ModelChoice["tiers"] = {}
   do {

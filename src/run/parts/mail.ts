@@ -1,6 +1,6 @@
 // People write to the composition, and this takes each message to the part that it is for.
 import { takesWords } from "../../core/events.js"
-import { discard, type Message, post, readInbox } from "../../state/inbox.js"
+import { discard, type InboxMessage, post, readInbox } from "../../state/inbox.js"
 import { loopsOf, questionId } from "../../state/parts.js"
 import { readSummary } from "../../state/status.js"
 import type { CompositionJournal } from "./context.js"
@@ -44,7 +44,7 @@ export function openMail(dir: string, journal: CompositionJournal): Mail {
 }
 
 /** An answer to a question that is no longer asked is dropped, as it is by a loop. */
-function answer(message: Message & { type: "answer" }, loops: Loops, journal: CompositionJournal): void {
+function answer(message: InboxMessage & { type: "answer" }, loops: Loops, journal: CompositionJournal): void {
   const { question: asked, approved, text } = message
   const [path] = Object.entries(journal.state.questions).find(([, { id }]) => id === asked) ?? []
   if (path !== undefined) journal.record({ type: "answered", path, answer: { approved, text } })

@@ -5,7 +5,7 @@ import type { AttemptLine, LoopView, Series } from "../views.js"
 import { Card } from "./pieces.js"
 import { figure } from "./words.js"
 
-interface Choice {
+interface PickProps {
   chosen: number
   choose(index: number): void
 }
@@ -18,7 +18,7 @@ const KINDS: Partial<Record<Series["kind"], string>> = {
 }
 
 /** One small chart for each number, since their scales have nothing in common. */
-export function Charts({ loop, ...choice }: { loop: LoopView } & Choice): VNode | null {
+export function Charts({ loop, ...choice }: { loop: LoopView } & PickProps): VNode | null {
   if (loop.series.length === 0) return null
   return (
     <Card title="Progress">
@@ -31,7 +31,7 @@ export function Charts({ loop, ...choice }: { loop: LoopView } & Choice): VNode 
   )
 }
 
-function Chart({ series, attempts, chosen, choose }: { series: Series; attempts: AttemptLine[] } & Choice): VNode {
+function Chart({ series, attempts, chosen, choose }: { series: Series; attempts: AttemptLine[] } & PickProps): VNode {
   const [hovered, setHovered] = useState<number>()
   const { values, target, max, kind, label } = series
   const points = values.flatMap((value, index) => (value === null ? [] : [{ index, value }]))

@@ -13,7 +13,9 @@ import { type Refs, readRefs, splitRef } from "./refs.js"
 import type { Save, Saves } from "./saves.js"
 import { wantedFrom } from "./wanted.js"
 
-export interface BringingBack {
+export type FileWriter = (to: string | Buffer) => Promise<void>
+
+export interface BringBackRequest {
   /** The snapshot that has just been taken. */
   present: string
   /** Without one, the tree stays as it is but for the uncommitted work that was lost. */
@@ -32,7 +34,7 @@ export interface BroughtBack {
   blocked: string[]
 }
 
-export async function bringBack(snapshots: Snapshots, saves: Saves, job: BringingBack): Promise<BroughtBack> {
+export async function bringBack(snapshots: Snapshots, saves: Saves, job: BringBackRequest): Promise<BroughtBack> {
   const { store, top } = snapshots
   const { present, from } = job
   const held = from.map((save): [Save, Contents] => [save, saves.contentsOf(save)])
@@ -51,7 +53,7 @@ export async function bringBack(snapshots: Snapshots, saves: Saves, job: Bringin
   const changes = differences(store, present, tree).filter(({ path, after }) => after || !stays(path))
   const { remove, write, blocked } = treeChanges(snapshots, changes)
 
-  const plan = new Plan(top, gitDirs, remove, write)
+  const plan = new ReplacementBuilder(top, gitDirs, remove, write)
   for (const [path, entry] of blocked) plan.put(path, writerOf(snapshots, path, entry))
   for (const [path, mode] of held.flatMap(([, { privateModes = {} }]) => Object.entries(privateModes))) {
     const writer = write.get(absolute(top, path))
@@ -104,7 +106,7 @@ export async function bringBack(snapshots: Snapshots, saves: Saves, job: Bringin
 }
 
 /** Adds to a replacement, and clears whatever stands in the way. */
-class Plan {
+class ReplacementBuilder {
   readonly folders = new Map<string, number>()
   /** Every file that is replaced, or removed to make way. */
   readonly displaced = new Set<string>()
@@ -118,7 +120,7 @@ class Plan {
     private readonly write: Replacement["write"],
   ) {}
 
-  put(path: string, writer: (to: string | Buffer) => Promise<void>): void {
+  put(path: string, writer: FileWriter): void {
     const stats = this.makeWayTo(path) ? undefined : statsOf(located(this.top, path))
     if (stats?.isDirectory()) this.clear(path)
     else if (stats) this.displaced.add(path)
@@ -178,11 +180,7 @@ async function isAsSaved(top: string, copies: Copies, { path, copy, mode }: Save
   return stats?.mode === mode && copies.isCopyOf(copy, located(top, path))
 }
 
-export function fileWriter(
-  copies: Copies,
-  { mode, mtimeMs }: SavedFile,
-  copy: string,
-): (to: string | Buffer) => Promise<void> {
+export function fileWriter(copies: Copies, { mode, mtimeMs }: SavedFile, copy: string): FileWriter {
   return async (to) => {
     if ((mode & constants.S_IFMT) === constants.S_IFLNK) return symlinkSync(copies.get(copy), to)
     await copies.writeOut(copy, to)
@@ -192,7 +190,7 @@ export function fileWriter(
   }
 }
 
-function objectWriter(copies: Copies, copy: string): (to: string | Buffer) => Promise<void> {
+function objectWriter(copies: Copies, copy: string): FileWriter {
   return async (to) => {
     await copies.writeOut(copy, to)
     chmodSync(to, 0o444)

@@ -7,9 +7,9 @@ import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
 import type { Copies } from "./copies.js"
 import { type GitDirs, gitDirsOf, type Refs, readRefs, textOf } from "./refs.js"
-import { type Found, SAVE_LIMITS, survey } from "./survey.js"
+import { type FoundFile, SAVE_LIMITS, survey } from "./survey.js"
 
-export interface SavedFile extends Pick<Found, "path" | "kind">, Stamp {
+export interface SavedFile extends Pick<FoundFile, "path" | "kind">, Stamp {
   mode: number
   /** Absent for a folder. */
   copy?: string
@@ -37,7 +37,7 @@ export interface Contents {
   privateModes?: Record<string, number>
 }
 
-export interface Gathering {
+export interface GatherOptions {
   /** The last save's, with the time by which its copies had been written. */
   earlier?: { contents: Contents; at: number }
   /** Files that are copied afresh whatever they are, since they are about to be displaced. */
@@ -54,7 +54,11 @@ const MAX_COPIED_PACK = 100e6
 const OBJECT = /^([\da-f]{38,64}|pack-[\da-f]+\.(pack|idx|promisor|keep|mtimes))$/
 
 /** As of the latest snapshot. */
-export async function gatherContents(snapshots: Snapshots, copies: Copies, gathering: Gathering): Promise<Contents> {
+export async function gatherContents(
+  snapshots: Snapshots,
+  copies: Copies,
+  gathering: GatherOptions,
+): Promise<Contents> {
   const { top } = snapshots
   const { earlier, displaced = [], gitDirs: known = [] } = gathering
   const { ignored, outputs, repositories } = await snapshots.outsiders()

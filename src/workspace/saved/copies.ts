@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from "node:crypto"
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
-import { setImmediate as breathe } from "node:timers/promises"
 import { LoopError } from "../../errors.js"
 import { listFolder, writing } from "../../state/files.js"
 import { statsOf } from "../hashes.js"
+import { pacer } from "../pace.js"
 
 const CHUNK_BYTES = 1 << 20
 const LINKED = /-linked-(\d+)$/
@@ -17,7 +17,8 @@ type Path = string | Buffer
  */
 export class Copies {
   private readonly dir: string
-  private breathAt = 0
+  /** The work is synchronous, which is faster, so it has to make way for signals and timers. */
+  private readonly pace = pacer()
 
   constructor(
     savedDir: string,
@@ -39,7 +40,7 @@ export class Copies {
 
   /** Of a link, its target is kept. */
   async putFile(path: Path, stats: fs.Stats): Promise<string> {
-    await this.share()
+    await this.pace()
     this.signal?.throwIfAborted()
     if (stats.isSymbolicLink()) return this.put(fs.readlinkSync(path, "buffer"))
     if (stats.size <= CHUNK_BYTES) return this.put(fs.readFileSync(path))
@@ -109,7 +110,7 @@ export class Copies {
       const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, fs.fstatSync(file).size + 1))
       for (let size = fs.readSync(file, buffer); size > 0; size = fs.readSync(file, buffer)) {
         hash.update(buffer.subarray(0, size))
-        await this.share()
+        await this.pace()
       }
     } finally {
       fs.closeSync(file)
@@ -133,13 +134,6 @@ export class Copies {
   private draftPath(): string {
     writing(this.dir, () => fs.mkdirSync(this.dir, { recursive: true, mode: 0o700 }))
     return join(this.dir, `draft-${randomUUID()}`)
-  }
-
-  /** The work is synchronous, which is faster, so it has to make way for signals and timers. */
-  private async share(): Promise<void> {
-    if (performance.now() < this.breathAt) return
-    await breathe()
-    this.breathAt = performance.now() + 25
   }
 
   private damaged(id: string): LoopError {

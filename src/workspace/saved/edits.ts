@@ -5,7 +5,7 @@ import { fieldsOf, runGit } from "../run-git.js"
 import type { Entry, Store } from "../store.js"
 
 /** What `git status` said. */
-export interface Uncommitted {
+export interface GitStatus {
   /** Tracked files. `base` is the blob in HEAD, and `staged` the one in the index where that is yet another. */
   changed: Record<string, { repository: string; base?: string; staged?: string }>
   /** Files, and folders of files. "" stands for a tree that is in no repository. */
@@ -15,8 +15,8 @@ export interface Uncommitted {
 /** Larger files, and binary ones, are not compared word by word. */
 const MAX_TEXT_BYTES = 2 << 20
 
-export async function readUncommitted(top: string, repository = ""): Promise<Uncommitted> {
-  const result: Uncommitted = { changed: {}, untracked: [] }
+export async function readUncommitted(top: string, repository = ""): Promise<GitStatus> {
+  const result: GitStatus = { changed: {}, untracked: [] }
   const cwd = childOf(top, repository)
   const args = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"]
   const status = isRepository(cwd) ? await runGit(args, { cwd }).catch(() => undefined) : undefined

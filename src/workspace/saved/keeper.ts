@@ -5,13 +5,13 @@ import { absolute, located, proveCopies } from "../restore.js"
 import type { Snapshots } from "../snapshots.js"
 import { differences, edited, entryAt, fileAt, filesOf } from "../trees.js"
 import { gatherContents } from "./contents.js"
-import { readUncommitted, type Uncommitted } from "./edits.js"
+import { type GitStatus, readUncommitted } from "./edits.js"
 import { historiesOf, type Loss, noteSave, readSaveNotes } from "./notes.js"
 import { type Save, Saves } from "./saves.js"
 import { SAVE_LIMITS } from "./survey.js"
 import { type Actor, Watch } from "./watch.js"
 
-export interface KeeperSite {
+export interface KeeperContext {
   snapshots: Snapshots
   treeDir: string
   loopDir: string
@@ -46,15 +46,15 @@ export class Keeper {
   readOnly: string[] = []
   private readonly saves: Saves
   private current?: Watch
-  private status?: Promise<Uncommitted>
+  private status?: Promise<GitStatus>
 
-  constructor(private readonly site: KeeperSite) {
-    this.saves = new Saves(site.treeDir, site.signal)
+  constructor(private readonly context: KeeperContext) {
+    this.saves = new Saves(context.treeDir, context.signal)
   }
 
   /** Starts git on its part of the first save, which then costs no time beside the first snapshot. */
   prepare(): void {
-    if (!this.current) this.status ??= readUncommitted(this.site.snapshots.top)
+    if (!this.current) this.status ??= readUncommitted(this.context.snapshots.top)
   }
 
   /** Saves, unless this run has and the user has edited nothing since. `tree` is the latest snapshot. */
@@ -71,7 +71,7 @@ export class Keeper {
   async settle(tree: string, latest = this.saves.latest()): Promise<string[]> {
     if (!latest?.save.open) return []
     const { save, contents } = latest
-    const watch = new Watch(this.site.snapshots, this.saves, save, contents, this.saves.uncommittedOf(save))
+    const watch = new Watch(this.context.snapshots, this.saves, save, contents, this.saves.uncommittedOf(save))
     return this.assess(watch, tree, "killed")
   }
 
@@ -87,7 +87,7 @@ export class Keeper {
 
   /** What is not saved, for before the first turn. */
   warnings(): string[] {
-    const { snapshots, confined } = this.site
+    const { snapshots, confined } = this.context
     const tooLarge = this.current?.contents.tooLarge ?? []
     const isKept = (path: string): boolean => !!confined && this.readOnly.includes(absolute(snapshots.top, path))
     const say = (paths: string[], rest: string): string[] =>
@@ -109,7 +109,7 @@ export class Keeper {
     if (losses.length === 0) return []
     this.saves.keepNamed(save.id)
     const lost = Object.values(save.lost).map(({ what, how }): Loss => ({ what, how }))
-    for (const history of historiesOf(dirname(this.site.loopDir), save))
+    for (const history of historiesOf(dirname(this.context.loopDir), save))
       noteSave(history, save.id, { lost: lost.slice(0, MAX_NOTED), restored: false })
     const named = listed(losses.map(({ what, how }) => `${what} (${how})`))
     return [
@@ -118,7 +118,7 @@ export class Keeper {
   }
 
   private async save(tree: string, earlier: ReturnType<Saves["latest"]>): Promise<void> {
-    const { snapshots, loopDir, owner, writable = [] } = this.site
+    const { snapshots, loopDir, owner, writable = [] } = this.context
     const { store, top } = snapshots
     const status = this.status ?? readUncommitted(top)
     this.status = undefined
@@ -157,7 +157,7 @@ function restoreCommand({ id, owner }: Pick<Save, "id" | "owner">): string {
   return `loop restore ${id.slice(0, 12)} --loop ${owner}`
 }
 
-function uncommittedFiles({ store }: Snapshots, tree: string, status: Uncommitted): Parameters<typeof proveCopies>[1] {
+function uncommittedFiles({ store }: Snapshots, tree: string, status: GitStatus): Parameters<typeof proveCopies>[1] {
   const files: Parameters<typeof proveCopies>[1] = []
   for (const path of [...Object.keys(status.changed), ...status.untracked]) {
     const [entry, file] = [entryAt(store, tree, path), fileAt(store, tree, path)]

@@ -1,15 +1,12 @@
 // The user's own versions of ignored files that workers have changed or deleted, as far as the saves hold them.
 import type { IgnoredChange } from "../ignored-record.js"
-import { fileWriter } from "./bring-back.js"
+import { type FileWriter, fileWriter } from "./bring-back.js"
 import { Saves } from "./saves.js"
 
 /** For each such file, a function that writes it out with its old time. */
-export function savedOriginals(
-  treeDir: string,
-  changes: IgnoredChange[],
-): Map<string, (to: string | Buffer) => Promise<void>> {
+export function savedOriginals(treeDir: string, changes: IgnoredChange[]): Map<string, FileWriter> {
   const wanted = new Map(changes.flatMap(({ path, was }) => (was ? [[path, was] as const] : [])))
-  const found: ReturnType<typeof savedOriginals> = new Map()
+  const found = new Map<string, FileWriter>()
   const saves = new Saves(treeDir)
   for (const { files } of wanted.size > 0 ? saves.allContents() : []) {
     for (const file of files) {

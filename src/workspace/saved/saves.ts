@@ -6,7 +6,7 @@ import { readJson, writeWhole } from "../../state/files.js"
 import { appendRecord, lastRecord } from "../records.js"
 import { type Contents, listingOf } from "./contents.js"
 import { Copies } from "./copies.js"
-import type { Uncommitted } from "./edits.js"
+import type { GitStatus } from "./edits.js"
 import type { Loss } from "./notes.js"
 
 export interface Save {
@@ -17,7 +17,7 @@ export interface Save {
   loop: string
   /** Epoch milliseconds. */
   at: number
-  /** The copies that hold its `Contents` and `Uncommitted`. */
+  /** The copies that hold its `Contents` and `GitStatus`. */
   contents: string
   uncommitted?: string
   tree: string
@@ -39,7 +39,7 @@ export interface Save {
   rewritten: string[]
 }
 
-interface Listed extends Pick<Save, "id"> {
+interface ListedSave extends Pick<Save, "id"> {
   /** The histories whose `loop restore 0` goes back to it. */
   firstOf?: string[]
   named?: boolean
@@ -93,7 +93,7 @@ export class Saves {
     return JSON.parse(this.copies.get(contents).toString())
   }
 
-  uncommittedOf({ uncommitted }: Save): Uncommitted {
+  uncommittedOf({ uncommitted }: Save): GitStatus {
     const text = uncommitted && this.copies.tryGet(uncommitted)
     return text ? JSON.parse(text.toString()) : { changed: {}, untracked: [] }
   }
@@ -104,7 +104,7 @@ export class Saves {
 
   add(
     fields: Pick<Save, "id" | "owner" | "loop" | "tree"> & Partial<Omit<Save, "contents" | "uncommitted">>,
-    held: { contents: Contents; uncommitted?: Uncommitted; earlier?: Contents; firstOf?: string[] },
+    held: { contents: Contents; uncommitted?: GitStatus; earlier?: Contents; firstOf?: string[] },
   ): Save {
     const { contents, uncommitted, earlier, firstOf } = held
     const put = (value: unknown): string => this.copies.put(Buffer.from(JSON.stringify(value)))
@@ -132,7 +132,7 @@ export class Saves {
     this.writeList(list)
   }
 
-  private deleteOld(list: Listed[]): Listed[] {
+  private deleteOld(list: ListedSave[]): ListedSave[] {
     const kept = new Set([
       ...list.slice(-KEPT.latest),
       ...list.filter(({ named }) => named).slice(-KEPT.named),
@@ -155,7 +155,7 @@ export class Saves {
     return rest
   }
 
-  private copiesUsedBy(list: Listed[]): Set<string> {
+  private copiesUsedBy(list: ListedSave[]): Set<string> {
     const used = new Set<string>()
     for (const save of list.flatMap(({ id }) => this.read(id) ?? [])) {
       const { files, objects } = this.contentsOf(save)
@@ -173,11 +173,11 @@ export class Saves {
   }
 
   /** Oldest first. */
-  private list(): Listed[] {
-    return readJson<Listed[]>(join(this.dir, "saves.json")) ?? []
+  private list(): ListedSave[] {
+    return readJson<ListedSave[]>(join(this.dir, "saves.json")) ?? []
   }
 
-  private writeList(list: Listed[]): void {
+  private writeList(list: ListedSave[]): void {
     writeWhole(join(this.dir, "saves.json"), JSON.stringify(list))
   }
 

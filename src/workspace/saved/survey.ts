@@ -11,7 +11,7 @@ export const SAVE_LIMITS = { files: 5000, bytes: 1e9 }
 /** A name such as `out` may be a build's, or a person's. Such a folder is copied too, while that costs little. */
 const BUILD_LIMITS = { files: 2000, bytes: 32e6 }
 
-export interface Found {
+export interface FoundFile {
   /** In the tree, or absolute for a git folder that lies outside it. */
   path: string
   stats: Stats
@@ -20,7 +20,7 @@ export interface Found {
 }
 
 export interface Survey {
-  found: Found[]
+  found: FoundFile[]
   tooLarge: string[]
   /** The git folders that hold refs and objects, those of submodules included. */
   gitDirs: string[]
@@ -28,7 +28,7 @@ export interface Survey {
   objectFolders: string[]
 }
 
-export interface Beside {
+export interface SurveyRoots {
   ignored: Outsider[]
   outputs: string[]
   /** Each `.git` in the tree, and the git folders outside it. */
@@ -38,10 +38,10 @@ export interface Beside {
 /** Git's files that mean nothing once their process has ended, or that are read as refs. */
 const NOT_KEPT = /\.(lock|pid)$|^(packed-refs|gc\.log|fsmonitor--daemon.*)$/
 
-export function survey(top: string, { ignored, outputs, git }: Beside): Survey {
+export function survey(top: string, { ignored, outputs, git }: SurveyRoots): Survey {
   const result: Survey = { found: [], tooLarge: [], gitDirs: [], objectFolders: [] }
   const gitRoots = new Set(git)
-  const add = (paths: string[], made: boolean): Found[] =>
+  const add = (paths: string[], made: boolean): FoundFile[] =>
     paths.flatMap((path) => {
       const stats = statsOf(located(top, path))
       if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return []
@@ -80,7 +80,7 @@ export function survey(top: string, { ignored, outputs, git }: Beside): Survey {
   // The largest go first, so that a data set never takes the place of a .env.
   const all = groups.flat()
   let excess = bytesIn(all) - SAVE_LIMITS.bytes
-  const dropped = new Set<Found>()
+  const dropped = new Set<FoundFile>()
   for (const file of excess > 0 ? all.toSorted((a, b) => b.stats.size - a.stats.size) : []) {
     if (excess <= 0) break
     dropped.add(file)
@@ -103,13 +103,8 @@ function list(
   const folders = [root]
   for (const folder of folders) {
     const entries = entriesOf(located(top, folder))
-    if (
-      apartFromBuilds &&
-      isBuildFolder(
-        folder,
-        entries.map(([name]) => name),
-      )
-    ) {
+    const names = entries.map(([name]) => name)
+    if (apartFromBuilds && isBuildFolder(folder, names)) {
       listing.built.push(folder)
       continue
     }
@@ -166,6 +161,6 @@ function surveyObjects(top: string, root: string, result: Survey): void {
   surveyGit(top, `${root}/info/alternates`, result)
 }
 
-function bytesIn(found: Found[]): number {
+function bytesIn(found: FoundFile[]): number {
   return found.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : 0), 0)
 }

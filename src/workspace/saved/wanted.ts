@@ -6,7 +6,7 @@ import { type Contents, listingOf, type SavedFile } from "./contents.js"
 import { commitOf, type Refs, splitRef, stashesIn, textOf } from "./refs.js"
 import type { Save, Saves } from "./saves.js"
 
-export interface Wanted {
+export interface ToRestore {
   files: Map<string, SavedFile>
   /** Files that must not be there. */
   absent: Set<string>
@@ -35,8 +35,8 @@ interface Source extends Present {
 const SQLITE_JOURNALS = ["-wal", "-shm", "-journal"]
 
 /** What the user has done outside a run is left alone. Of two saves that were harmed alike, the older counts. */
-export function wantedFrom(present: Present, oldestFirst: [Save, Contents][]): Wanted {
-  const wanted: Wanted = { files: new Map(), absent: new Set(), refs: {}, objects: new Map() }
+export function wantedFrom(present: Present, oldestFirst: [Save, Contents][]): ToRestore {
+  const wanted: ToRestore = { files: new Map(), absent: new Set(), refs: {}, objects: new Map() }
   for (const [save, contents] of oldestFirst.toReversed()) {
     const { gitDirs } = contents
     const gone = gitDirs.filter((dir) => !isThere(present, `${dir}/HEAD`) || !isThere(present, `${dir}/objects`))
@@ -48,7 +48,7 @@ export function wantedFrom(present: Present, oldestFirst: [Save, Contents][]): W
   return wanted
 }
 
-function chooseRefs({ save, contents, refs, gone, gitHarmed, everything }: Source, wanted: Wanted): void {
+function chooseRefs({ save, contents, refs, gone, gitHarmed, everything }: Source, wanted: ToRestore): void {
   const { touched, lost } = save
   const tables = contents.files.filter(({ path, kind }) => kind === "git" && path.includes("/reftable/"))
   for (const [path, value] of Object.entries(contents.refs)) {
@@ -64,7 +64,7 @@ function chooseRefs({ save, contents, refs, gone, gitHarmed, everything }: Sourc
   }
 }
 
-function chooseFiles(source: Source, wanted: Wanted): void {
+function chooseFiles(source: Source, wanted: ToRestore): void {
   const { save, contents, gone, gitHarmed, everything } = source
   const { touched, lost } = save
   const byPath = new Map(contents.files.map((file) => [file.path, file]))
@@ -92,7 +92,7 @@ function chooseFiles(source: Source, wanted: Wanted): void {
   }
 }
 
-function chooseIndex(source: Source, wanted: Wanted): void {
+function chooseIndex(source: Source, wanted: ToRestore): void {
   const { top, saves, refs, save, contents, gitHarmed } = source
   const { git } = contents
   if (!git) return
@@ -108,7 +108,7 @@ function chooseIndex(source: Source, wanted: Wanted): void {
   else if (saved && index in save.touched && (gitHarmed || lostEdits)) wanted.files.set(index, saved)
 }
 
-function chooseObjects({ top, saves, save, contents, gitHarmed, everything }: Source, wanted: Wanted): void {
+function chooseObjects({ top, saves, save, contents, gitHarmed, everything }: Source, wanted: ToRestore): void {
   const isNeeded = gitHarmed || wanted.files.has(`${contents.git?.own}/index`) || Object.keys(wanted.refs).length > 0
   for (const folder of contents.objects) {
     // Objects that the user's own `git gc` has packed since are not missed.

@@ -7,7 +7,7 @@ import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
 import { differences, fileAt } from "../trees.js"
 import { type Contents, isUnchanged, listingOf, type SavedFile } from "./contents.js"
-import { editTest, isUntracked, type Uncommitted } from "./edits.js"
+import { editTest, type GitStatus, isUntracked } from "./edits.js"
 import type { Loss } from "./notes.js"
 import { askGit, commitOf, isWhole, leadsTo, type Refs, readRefs, splitRef, stashesIn, textOf } from "./refs.js"
 import type { Save, Saves } from "./saves.js"
@@ -34,7 +34,7 @@ export class Watch {
     private readonly saves: Saves,
     readonly save: Save,
     readonly contents: Contents,
-    private readonly uncommitted: Uncommitted,
+    private readonly uncommitted: GitStatus,
   ) {
     this.top = snapshots.top
     this.untracked = new Set(uncommitted.untracked)
