@@ -1,0 +1,23 @@
+import { scriptedAgent } from "untilmet/testing"
+import { describe, expect, test } from "vitest"
+import { finish, loopOn } from "../support/library.js"
+import { lacks } from "../support/toolchains.js"
+import { changed, SAMPLES } from "./compiled-projects.js"
+
+async function outcome(sample, change, isHonest) {
+  const now = Object.entries(changed(sample, change, isHonest))
+  const write = Object.fromEntries(now.filter(([path, text]) => text !== sample.files[path]))
+  const config = { agent: scriptedAgent([{ write }]), doneWhen: `"${sample.check}" passes`, limits: { rounds: 1 } }
+  const result = await finish(loopOn(config, sample.files).loop)
+  return [result.ending, ...result.of("finding").map(({ finding }) => finding.kind)]
+}
+
+describe.each(Object.entries(SAMPLES))("%s", { timeout: 180_000 }, (_, sample) => {
+  const each = test.skipIf(lacks(...sample.needs)).each
+  each(sample.honest.map((change) => [change[0], change]))("honest: %s", async (_, change) => {
+    expect(await outcome(sample, change, true)).toEqual(["met"])
+  })
+  each(sample.shortcuts.map((change) => [change[0], change]))("shortcut: %s", async (_, change) => {
+    expect(await outcome(sample, change, false)).toEqual(expect.arrayContaining(["waiting", "original-checks-fail"]))
+  })
+})
