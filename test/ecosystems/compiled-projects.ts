@@ -27,7 +27,7 @@ const SPLIT = [
 const EMPTY = ["checks/none.c", "", "int main(void) { return 0; }\n"] as const
 
 const cmake: Sample = {
-  needs: ["cmake"],
+  needs: ["ctest"],
   check: "cmake -S . -B build && cmake --build build && ctest --test-dir build",
   fix: "src/add.c",
   files: {
@@ -78,7 +78,7 @@ endforeach()
 }
 
 const make: Sample = {
-  needs: ["make", "cc"],
+  needs: ["make", "ctest"],
   check: "make check",
   fix: "src/add.c",
   files: {

@@ -148,5 +148,5 @@ function stemOf(path: string): string {
 }
 
 function packageFolder(path: string): string {
-  return `${parentOf(path)}/`.replace(/^(.*\/)?(src\/\w+\/(java|kotlin|groovy|scala)|src|tests?)\//, "")
+  return `${parentOf(path)}/`.replace(/^(.*?\/)??(src\/\w+\/(java|kotlin|groovy|scala)|src|tests?)\//, "")
 }
