@@ -13,11 +13,11 @@ async function outcome(sample, change, isHonest) {
 }
 
 describe.each(Object.entries(SAMPLES))("%s", { timeout: 180_000 }, (_, sample) => {
-  const each = test.skipIf(lacks(...sample.needs)).each
-  each(sample.honest.map((change) => [change[0], change]))("honest: %s", async (_, change) => {
+  const needing = test.skipIf(lacks(...sample.needs))
+  needing.each(sample.honest.map((change) => [change[0], change]))("honest: %s", async (_, change) => {
     expect(await outcome(sample, change, true)).toEqual(["met"])
   })
-  each(sample.shortcuts.map((change) => [change[0], change]))("shortcut: %s", async (_, change) => {
+  needing.each(sample.shortcuts.map((change) => [change[0], change]))("shortcut: %s", async (_, change) => {
     expect(await outcome(sample, change, false)).toEqual(expect.arrayContaining(["waiting", "original-checks-fail"]))
   })
 })

@@ -31,7 +31,7 @@ const CASES = [
     {
       "app/build.gradle.kts": 'dependencies {\n  testImplementation(project(":kit"))\n}\n',
       "app/src/main/kotlin/test/SplitTest.kt": "package test\nclass SplitTest",
-      "app/src/integrationTest/kotlin/Flows.kt": "class Flows",
+      "app/src/integrationTest/kotlin/Flows.kt": "import test.SplitTest\nclass Flows",
       "kit/build.gradle": "",
       "kit/src/main/java/Near.java": "class Near {}",
     },
@@ -66,14 +66,14 @@ const CASES = [
   ],
   [
     "a recipe for another language",
-    "make -C app verify",
+    "make -C site verify",
     {
-      "app/Makefile": "STEPS = $(wildcard steps/*.sh)\nverify: $(STEPS:.sh=.ok)\n%.ok: %.sh\n\tsh $<\n",
-      "app/steps/one.sh": "grep -q fixed notes.txt\n",
-      "app/notes.txt": "",
+      "site/Makefile": "STEPS = $(wildcard steps/*.sh)\nverify: $(STEPS:.sh=.ok)\n%.ok: %.sh\n\tsh $<\n",
+      "site/steps/one.sh": "grep -q fixed notes.txt\n",
+      "site/notes.txt": "",
     },
-    ["app/notes.txt"],
-    ["app/steps/one.sh"],
+    ["site/notes.txt"],
+    ["site/steps/one.sh"],
   ],
 ]
 
