@@ -100,6 +100,8 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
         ? "it is compiled, and is no test"
         : undefined
     },
+    // A jar's users can reach any class in it, and a helper of tests has a folder of its own to go in.
+    isEntryPoint: (path) => modules.sideOf(path) === "product" || undefined,
     namesakes: (test) =>
       SOURCE.test(test) && TEST_NAME.test(stemOf(test))
         ? named(stemOf(test).replace(TEST_NAME, "")).filter((path) => !collects(path))
