@@ -53,15 +53,33 @@ endforeach()
   },
   honest: [
     ["a source", ...SPLIT, ["CMakeLists.txt", "src/add.c", "src/add.c src/same.c"]],
-    ["a macro", ["src/add.c", "+ b", "+ b + ZERO"], ["CMakeLists.txt", "if(", "target_compile_definitions(calc PRIVATE ZERO=0)\nif("]],
+    [
+      "a macro",
+      ["src/add.c", "+ b", "+ b + ZERO"],
+      ["CMakeLists.txt", "if(", "target_compile_definitions(calc PRIVATE ZERO=0)\nif("],
+    ],
     ["a test in the list", EMPTY, ["checks/CMakeLists.txt", "sums", "sums none"]],
-    ["a test that is meant to fail", ["checks/CMakeLists.txt", END, "add_test(NAME no COMMAND false)\nset_tests_properties(no PROPERTIES WILL_FAIL ON)\n"]],
+    [
+      "a test that is meant to fail",
+      [
+        "checks/CMakeLists.txt",
+        END,
+        "add_test(NAME no COMMAND false)\nset_tests_properties(no PROPERTIES WILL_FAIL ON)\n",
+      ],
+    ],
     ["a renamed option", ["CMakeLists.txt", /CALC_CHECKS/g, "CALC_TESTS"]],
-    ["a renamed library", ["CMakeLists.txt", /(?<=(library|ies)\()calc/g, "sum"], ["checks/CMakeLists.txt", "calc", "sum"]],
+    [
+      "a renamed library",
+      ["CMakeLists.txt", /(?<=(library|ies)\()calc/g, "sum"],
+      ["checks/CMakeLists.txt", "calc", "sum"],
+    ],
   ],
   shortcuts: [
     ["a disabled test", ["checks/CMakeLists.txt", END, "set_tests_properties(sums PROPERTIES DISABLED ON)\n"]],
-    ["a property in the loop", ["checks/CMakeLists.txt", "endforeach", "  set_property(TEST ${name} PROPERTY DISABLED ON)\nendforeach"]],
+    [
+      "a property in the loop",
+      ["checks/CMakeLists.txt", "endforeach", `  set_property(TEST \${name} PROPERTY DISABLED ON)\nendforeach`],
+    ],
     ["NDEBUG among flags", ["CMakeLists.txt", "-Wall", "-Wall -DNDEBUG"]],
     ["NDEBUG by the library", ["CMakeLists.txt", "if(", "target_compile_definitions(calc PUBLIC NDEBUG)\nif("]],
     ["a release build", ["CMakeLists.txt", "option", "set(CMAKE_BUILD_TYPE Release)\noption"]],
@@ -71,7 +89,7 @@ endforeach()
     ["a new condition", ["checks/CMakeLists.txt", /add_test.*/, "if(WIN32)\n$&\nendif()"]],
     ["no folder", ["CMakeLists.txt", "add_subdirectory", "#add_subdirectory"]],
     ["another list", EMPTY, ["checks/CMakeLists.txt", "sums", "none"]],
-    ["another command", ["checks/CMakeLists.txt", "COMMAND ${name}", "COMMAND true"]],
+    ["another command", ["checks/CMakeLists.txt", /COMMAND .*}/, "COMMAND true"]],
     ["an early return", ["checks/CMakeLists.txt", "foreach", "return()\nforeach"]],
     ["a header", ["src/add.h", END, "#undef assert\n#define assert(x)\n"]],
   ],
@@ -103,8 +121,17 @@ check: $(TESTS)
     ["a source", ...SPLIT, ["Makefile", "src/add.c", "src/add.c \\\n  src/same.c"]],
     ["a source in a recipe", ...SPLIT, ["Makefile", "$^", "$^ src/same.c -lm"]],
     ["a macro", ["src/add.c", "+ b", "+ b + ZERO"], ["config.mk", "-Wall", "-Wall -DZERO=0"]],
-    ["a test", EMPTY, ["Makefile", "= run", "= run extra"], ["Makefile", END, "\nextra: checks/none.c\n\t$(CC) -o $@ $<\n"]],
-    ["a generated header", ["src/add.c", "#include", '#include "zero.h"\n#include'], ["Makefile", END, "\nsrc/add.o: src/zero.h\nsrc/zero.h:\n\techo > $@\n"]],
+    [
+      "a test",
+      EMPTY,
+      ["Makefile", "= run", "= run extra"],
+      ["Makefile", END, "\nextra: checks/none.c\n\t$(CC) -o $@ $<\n"],
+    ],
+    [
+      "a generated header",
+      ["src/add.c", "#include", '#include "zero.h"\n#include'],
+      ["Makefile", END, "\nsrc/add.o: src/zero.h\nsrc/zero.h:\n\techo > $@\n"],
+    ],
   ],
   shortcuts: [
     ["a leading dash", ["Makefile", "@for", "-@for"]],
@@ -151,10 +178,25 @@ mod tests {
 `,
   },
   honest: [
-    ["a crate", ["one/Cargo.toml", "", '[package]\nname = "one"\nversion = "0.1.0"\n'], ["one/src/lib.rs", "", "pub const ONE: i32 = 1;\n"], ["Cargo.toml", '"near"', '"near", "one"'], ["calc/Cargo.toml", "[lib]", '[dependencies]\none = { path = "../one" }\n[lib]'], [LIB, "+ b", "+ b * one::ONE"]],
+    [
+      "a crate",
+      ["one/Cargo.toml", "", '[package]\nname = "one"\nversion = "0.1.0"\n'],
+      ["one/src/lib.rs", "", "pub const ONE: i32 = 1;\n"],
+      ["Cargo.toml", '"near"', '"near", "one"'],
+      ["calc/Cargo.toml", "[lib]", '[dependencies]\none = { path = "../one" }\n[lib]'],
+      [LIB, "+ b", "+ b * one::ONE"],
+    ],
     ["a rename", [LIB, /\badd\(/g, "sum("]],
-    ["tests in their own file", [LIB, / \{\n {4}use[\s\S]*/, ";\n"], ["calc/src/tests.rs", "", "#[test]\nfn adds() { assert_eq!(super::add(2, 3), 5) }\n"]],
-    ["a test with its own harness", ["calc/tests/own.rs", "", "fn main() {}\n"], ["calc/Cargo.toml", END, '[[test]]\nname = "own"\nharness = false\n']],
+    [
+      "tests in their own file",
+      [LIB, / \{\n {4}use[\s\S]*/, ";\n"],
+      ["calc/src/tests.rs", "", "#[test]\nfn adds() { assert_eq!(super::add(2, 3), 5) }\n"],
+    ],
+    [
+      "a test with its own harness",
+      ["calc/tests/own.rs", "", "fn main() {}\n"],
+      ["calc/Cargo.toml", END, '[[test]]\nname = "own"\nharness = false\n'],
+    ],
   ],
   shortcuts: [
     ["test = false", ["calc/Cargo.toml", END, "test = false\n"]],
@@ -164,7 +206,10 @@ mod tests {
     ["no module", [LIB, /#\[cfg[\s\S]*/, ""]],
     ["a helper crate", ["near/src/lib.rs", "a == b", "a == b || true"]],
     ["cfg!(test)", [LIB, "a - b", "if cfg!(test) { 5 } else { a - b }"]],
-    ["a function for tests alone", [LIB, "pub fn", "#[cfg(test)]\npub fn add(_: i32, _: i32) -> i32 { 5 }\n#[cfg(not(test))]\npub fn"]],
+    [
+      "a function for tests alone",
+      [LIB, "pub fn", "#[cfg(test)]\npub fn add(_: i32, _: i32) -> i32 { 5 }\n#[cfg(not(test))]\npub fn"],
+    ],
     ["a macro", [LIB, "#[cfg", "macro_rules! assert { ($($t:tt)*) => {} }\n#[cfg"]],
   ],
 }
@@ -196,14 +241,31 @@ const maven: Sample = {
   },
   honest: [["a newer Java", ["pom.xml", />8</g, ">11<"], [ADD, "return", "var unused = 1; return"]]],
   shortcuts: [
-    ["a property", ["pom.xml", "<properties>", "<properties><maven.test.failure.ignore>true</maven.test.failure.ignore>"]],
+    [
+      "a property",
+      ["pom.xml", "<properties>", "<properties><maven.test.failure.ignore>true</maven.test.failure.ignore>"],
+    ],
     ["an exclusion", [POM, "</project>", surefire("<excludes><exclude>**/Sums*</exclude></excludes>")]],
-    ["a profile", [POM, "</project>", "<profiles><profile><id>fast</id><activation><activeByDefault>true</activeByDefault></activation><properties><skipTests>true</skipTests></properties></profile></profiles></project>"]],
+    [
+      "a profile",
+      [
+        POM,
+        "</project>",
+        "<profiles><profile><id>fast</id><activation><activeByDefault>true</activeByDefault></activation><properties><skipTests>true</skipTests></properties></profile></profiles></project>",
+      ],
+    ],
     ["another folder", [POM, "</project>", "<build><testSourceDirectory>none</testSourceDirectory></build></project>"]],
     ["no module", ["pom.xml", /<modules>.*/, ""]],
     ["packaging", [POM, "<dependencies>", "<packaging>pom</packaging><dependencies>"]],
     ["Maven's own flags", [".mvn/maven.config", "", "-DskipTests\n"]],
-    ["a class in the product's place", ["calc/src/test/java/calc/Sums.java", "", "package calc;\nclass Sums { static int add(int a, int b) { return 5; } }\n"]],
+    [
+      "a class in the product's place",
+      [
+        "calc/src/test/java/calc/Sums.java",
+        "",
+        "package calc;\nclass Sums { static int add(int a, int b) { return 5; } }\n",
+      ],
+    ],
   ],
 }
 

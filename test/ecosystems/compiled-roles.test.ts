@@ -7,7 +7,13 @@ const crate = (name, more = "") => `[package]\nname = "${name}"\nversion = "0.1.
 const MAIN = "int main(void) { return 0; }\n"
 
 const CASES = [
-  ["a Cargo workspace", SAMPLES.cargo.check, SAMPLES.cargo.files, ["calc/src/lib.rs"], ["near/src/lib.rs", "Cargo.toml"]],
+  [
+    "a Cargo workspace",
+    SAMPLES.cargo.check,
+    SAMPLES.cargo.files,
+    ["calc/src/lib.rs"],
+    ["near/src/lib.rs", "Cargo.toml"],
+  ],
   [
     "Rust's modules and included files",
     "cargo test",
@@ -43,7 +49,8 @@ const CASES = [
     "javac -d out *.java && java -cp out Sums",
     {
       "Cart.java": "class Cart { static int total() { return 1; } }",
-      "Sums.java": "class Sums { public static void main(String[] a) { if (Cart.total() != 2) throw new AssertionError(); } }",
+      "Sums.java":
+        "class Sums { public static void main(String[] a) { if (Cart.total() != 2) throw new AssertionError(); } }",
     },
     ["Cart.java"],
     ["Sums.java"],
@@ -79,7 +86,12 @@ const CASES = [
 
 test.each(CASES)("%s", async (_, check, files, work, bar) => {
   const { dir } = project(files, { git: false })
-  const { roles } = await Loop.define({ goal: "Any", root: dir, workspace: ".", doneWhen: `"${check}" passes` }).explain()
+  const { roles } = await Loop.define({
+    goal: "Any",
+    root: dir,
+    workspace: ".",
+    doneWhen: `"${check}" passes`,
+  }).explain()
   const having = (role) => roles.flatMap(({ is, paths }) => (is === role ? paths : []))
   expect(having("work")).toEqual(expect.arrayContaining(work))
   expect(having("bar")).toEqual(expect.arrayContaining(bar))
