@@ -67,7 +67,8 @@ test("commands", () => {
   expect(tool(command("go vet ./...")).kind).toBe("lint")
   const { isConfiguredBy, collects } = tool(command("go test -overlay=ci/o.json ./..."))
   expect(["go.work", "ci/o.json", "vendor/example.com/verify/verify.go"].every(isConfiguredBy)).toBe(true)
-  expect(collects("cart/testdata/new.txt")).toBe(true)
+  const added = ["cart/testdata/new.txt", "internal/orders/init.go", "internal/snapshot/new.go", "tax/tax.go"]
+  expect(added.filter(collects)).toEqual(added.slice(0, 2))
 })
 
 test("imports lead into vendor/ and into the other modules of a workspace", () => {

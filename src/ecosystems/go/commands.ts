@@ -53,6 +53,9 @@ export function goCommands(files: TreeFiles, packages: Packages): Pick<Project, 
         kind,
         sharesProcess: true,
         collects(path) {
+          // A new file in the tests' helper package is compiled into them unasked, and its `init` runs first.
+          const joinsHelper = path.endsWith(".go") && !files.has(path) && packages.servesTests(parentOf(path))
+          if (kind === "tests" && joinsHelper) return true
           // By Go's own rule, testdata belongs to the tests of the package above it.
           const owner = /^(?:(.*?)\/)??testdata\//.exec(path)
           if (kind !== "tests" || /(^|\/)vendor\//.test(path)) return false

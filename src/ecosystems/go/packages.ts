@@ -15,6 +15,8 @@ export interface Packages extends Pick<Project, "resolve" | "ships" | "namesakes
   /** The folder that an import path means to code in the folder `from`. */
   folderOf(from: string, imported: string): string | undefined
   sourcesIn(folder: string): string[]
+  /** Whether the package in a folder is only there for the tests of others. */
+  servesTests(folder: string): boolean
 }
 
 const COMPILED = /\.(go|s|S|c|h|cc|cpp|hpp|m|syso)$/
@@ -74,6 +76,7 @@ export function openPackages(files: TreeFiles, source: (path: string) => SourceF
   const subjects = memoized((folder) => productFiles(folder).filter(isProduct))
   return {
     folderOf,
+    servesTests,
     sourcesIn: (folder) => at(folder).sources,
     resolve(from, imported) {
       if (imported.startsWith(EMBEDS)) return embedded(files, parentOf(from), imported.slice(EMBEDS.length))
