@@ -1,4 +1,5 @@
 // Fails if an import in src/ breaks the layers of docs/architecture.md. Types and import() count as any import does.
+// It also fails if two types, interfaces or classes share a name.
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join, posix } from "node:path"
 
@@ -19,15 +20,20 @@ const LAYERS = [
 ]
 const SHELLS = LAYERS.length - 1
 const SPECIFIER = /(?:\bfrom |^import |\bimport\(\s*)"(\.\.?\/[^"]+)\.js"/gm
+const DECLARATION = /^ *(?:(?:export|default|declare|abstract) )*(?:type (?=\w+(?:<| =))|interface |class )([A-Z]\w*)/gm
+/** Names that are still declared more than once. Take one out when it has been mended, and add none. */
+const STILL_REPEATED =
+  `Edit Evidence FollowRenames Import Item Listing Modules Move Package Packages Rule Scope Side Suite
+  Table Tool Watching`.split(/\s+/)
 
 const root = process.argv[2] ?? "src"
 const files = readdirSync(root, { recursive: true })
   .map((path) => path.replaceAll("\\", "/"))
   .filter((path) => /\.tsx?$/.test(path))
 const imports = new Map(files.sort().map((file) => [file, importsOf(file)]))
-const problems = [...files.flatMap(breachesOf), ...circles()]
+const problems = [...files.flatMap(breachesOf), ...circles(), ...repeatedNames()]
 for (const problem of problems) console.error(problem)
-console.error(`${files.length} files, ${problems.length} breaches of the layers.`)
+console.error(`${files.length} files, ${problems.length} problems.`)
 process.exitCode = problems.length > 0 ? 1 : 0
 
 function importsOf(file) {
@@ -63,4 +69,15 @@ function circles() {
   }
   for (const file of files) visit(file, [])
   return found
+}
+
+function repeatedNames() {
+  const places = new Map()
+  for (const file of files) {
+    for (const [, name] of readFileSync(join(root, file), "utf8").matchAll(DECLARATION))
+      places.set(name, [...(places.get(name) ?? []), file])
+  }
+  return [...places]
+    .filter(([name, where]) => where.length > 1 && !STILL_REPEATED.includes(name))
+    .map(([name, where]) => `${name} is declared in ${where.join(" and ")}. Give each its own name.`)
 }
