@@ -1,3 +1,4 @@
+import { groupedBy } from "../bar/tree-files.js"
 import { plural } from "../plan/wording.js"
 import { printable } from "../process/output.js"
 import {
@@ -34,13 +35,13 @@ export function formatReport(report: AuditReport, only?: Measure): string {
 
 function findingLines(report: AuditReport, measure: Measure, wanted: boolean): string[] {
   const { over, limit } = report.measures[measure]
-  const views = groupBy(report.views, (view) => view.page)
+  const views = groupedBy(report.views, (view) => view.page)
   const crowded = (page: string) =>
     wanted || views.get(page)?.some((view) => (view.counts["font-sizes"] ?? 0) > (limit ?? Number.POSITIVE_INFINITY))
   const findings = report.findings.filter(
     (finding) => finding.measure === measure && (measure !== "font-sizes" || crowded(finding.page)),
   )
-  const headed = groupBy(findings, ({ page, subject, views: names }) => {
+  const headed = groupedBy(findings, ({ page, subject, views: names }) => {
     const rule = measure === "axe" ? ` ${subject}` : ""
     return `${measure}${rule} on ${page} (${describeViews(names, views.get(page) ?? [])})`
   })
@@ -99,13 +100,4 @@ function verdict({ outcome, measures, views, failures }: AuditReport): string {
 
 function bounded(lines: string[], most: number, indent: string): string[] {
   return lines.length > most ? [...lines.slice(0, most), `${indent}… and ${lines.length - most} more`] : lines
-}
-
-function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    if (!groups.get(key)?.push(item)) groups.set(key, [item])
-  }
-  return groups
 }

@@ -26,8 +26,10 @@ export interface Explanation {
   maxUsd: number | null
 }
 
-/** `rolesOf` says which files are a loop's work and which its bar. */
-export function explain(plan: Plan, rolesOf: (loop: LoopPlan) => Passage[]): Explanation {
+/** Says which files are a loop's work and which its bar. */
+type RolesOf = (loop: LoopPlan) => Passage[]
+
+export function explain(plan: Plan, rolesOf: RolesOf): Explanation {
   const most = plan.kind === "loop" ? plan.limits.usd : plan.usd
   const cost =
     most !== null
@@ -51,8 +53,6 @@ export function render(passages: Passage[], margin = ""): string[] {
     typeof passage === "string" ? [line(passage)] : [line(passage.lead), ...render(passage.under, `${margin}  `)],
   )
 }
-
-type RolesOf = Parameters<typeof explain>[1]
 
 function explainPart(plan: Plan, rolesOf: RolesOf): Passage[] {
   if (plan.kind === "loop") return explainLoop(plan, rolesOf(plan))

@@ -36,7 +36,7 @@ export async function* tryChecks(
       const key = JSON.stringify([part.loop.workspace, part.loop.sandbox, check])
       if (tried.has(key)) continue
       tried.add(key)
-      const trial = await tryCheck(check, await siteOf(part.loop, root, env, signal))
+      const trial = await tryCheck(check, await contextOf(part.loop, root, env, signal))
       if (signal.aborted) return
       yield part.where ? { where: part.where, ...trial } : trial
     }
@@ -54,7 +54,7 @@ export function trialFindings({ where, check, status, runs }: CheckTrial): LintF
   return [{ rule: "flaky", ...about, problem, suggestion: "Mend it, or ask for a streak, as in `passes 5 times`." }]
 }
 
-async function siteOf(
+async function contextOf(
   loop: LoopPlan,
   root: string,
   env: NodeJS.ProcessEnv,
