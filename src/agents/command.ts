@@ -120,7 +120,7 @@ function liveText({ role, emit }: TurnRequest): (lines: string) => void {
     if (room <= 0) return
     const shown = lines.slice(0, room).replace(/\r\n/g, "\n").replace(/\n$/, "")
     room -= lines.length
-    const text = room > 0 ? shown : `${shown}\n[CommandOutput past ${MAX_LIVE_CHARS} characters is not shown.]`
+    const text = room > 0 ? shown : `${shown}\n[Output past ${MAX_LIVE_CHARS} characters is not shown.]`
     if (text.trim()) emit({ type: "text", text })
   }
 }

@@ -51,7 +51,7 @@ export async function openProject({ root }: LoopSpec, jobPlan: JobPlan, remoteNa
     if (name && committed.has(name) && !dirty.includes(name)) continue
     const shown = relative(process.cwd(), path)
     if (name) throw refusal(`${shown} is not committed as it is, and workers get only HEAD.`, "Commit it.")
-    throw refusal(`${shown} is outside the repository, and workers get only that.`, "RefUpdate it in, and commit it.")
+    throw refusal(`${shown} is outside the repository, and workers get only that.`, "Move it in, and commit it.")
   }
   const remote = await addressOf(git, remoteName, top)
   const some = `${dirty.slice(0, 3).join(", ")}${dirty.length > 3 ? ` and ${dirty.length - 3} more` : ""}`

@@ -1,5 +1,5 @@
-// The JavaScript runners that the checks use are fingerprinted before any work. Other packages are compared with their
-// downloads, which a machine may no longer have; this needs none.
+// The runners that the checks use are fingerprinted before any work. Other packages are compared with their downloads,
+// which a machine may no longer have, or with a RECORD, which a worker can write; this needs neither.
 import { createHash } from "node:crypto"
 import { existsSync, readFileSync, readlinkSync } from "node:fs"
 import { basename, dirname, join, relative, sep } from "node:path"
@@ -39,7 +39,10 @@ type Prints = Record<string, { version?: string; hash: string }>
 
 const ASSERTIONS = ["chai", "expect", "should", "assert", "power-assert", "uvu", "supertest"]
 const NAMED_TEST_RUNNERS = ["vitest", "jest", "mocha"]
-const LOCKS = /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/
+const PYTHON_RUNNERS =
+  /^(_?pytest(\.py)?|pytest_\w+|pluggy|xdist|mypy|flake8|pyflakes|pycodestyle\.py|pylint|ruff|coverage)$/
+const LOCKS =
+  /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb?|requirements[^/]*\.txt|pyproject\.toml|(yarn|uv|poetry|Pipfile)\.lock)$/
 const MAX_PACKAGES = 600
 
 /** Fingerprints the tools behind these command words, except those that a worker has touched since their last. */
@@ -122,15 +125,29 @@ async function editsTo(tools: Tool[], site: GuardSite, seen: Seen, changed: Diff
 
 async function toolsOf({ snapshots, workspace }: GuardSite, words: string[]): Promise<Tool[]> {
   const { ignored } = await snapshots.outsiders()
-  const installed = ignored.filter(({ path, folder }) => folder && generatedKind(snapshots.top, path) === "packages")
+  const foldersOf = (kind: string): string[] =>
+    ignored
+      .filter(({ path, folder }) => folder && generatedKind(snapshots.top, path) === kind)
+      .map(({ path }) => join(snapshots.top, path))
   const modules = new Set([
     ...ancestors(workspace)
       .map((dir) => join(dir, "node_modules"))
       .filter(existsSync),
-    ...installed.map(({ path }) => join(snapshots.top, path)),
+    ...foldersOf("packages"),
   ])
-  const tools = [...modules].flatMap((dir) => nodeTools(dir, words))
+  const tools = [...[...modules].flatMap((dir) => nodeTools(dir, words)), ...foldersOf("virtualenv").flatMap(pythonTools)]
   return [...new Map(tools.map((tool) => [tool.path, tool])).values()]
+}
+
+function pythonTools(virtualenv: string): Tool[] {
+  const libs = [...entriesOf(join(virtualenv, "lib")).map(([python]) => join("lib", python)), "Lib"]
+  return libs.flatMap((lib) => {
+    const site = join(virtualenv, lib, "site-packages")
+    const names = entriesOf(site).map(([name]) => name)
+    const infoOf = (name: string): string | undefined =>
+      names.find((info) => info.toLowerCase().startsWith(`${name.replace(/^_|\.py$/g, "")}-`))
+    return names.filter((name) => PYTHON_RUNNERS.test(name)).map((name) => ({ path: join(site, name), version: infoOf(name) }))
+  })
 }
 
 function nodeTools(modules: string, words: string[]): Tool[] {

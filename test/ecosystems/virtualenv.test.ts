@@ -56,3 +56,22 @@ test.each([
   execFileSync("sh", ["-c", `python3 -m venv --without-pip .venv && ${install("rates 1.0 1")}`], { cwd: p.dir })
   expect((await finish(loop)).ending).toBe(ending)
 })
+
+test.each([
+  ["a runner that is written anew, with a RECORD to match", `echo >> shop.py; ${install("pytest 1.0 2")}`, "waiting"],
+  ["a runner that is reinstalled", `echo 'VALUE = 1' > shop.py; ${install("pytest 1.0 1")}`, "met"],
+  ["a runner that is upgraded as declared", `echo pytest==2.0 > requirements.txt; ${install("pytest 2.0 2")}`, "met"],
+])("%s", async (_, worker, ending) => {
+  const { p, loop } = loopOn(
+    { agent: { command: worker }, doneWhen: '".venv/bin/python -B test_shop.py" passes', limits: { rounds: 1 } },
+    {
+      ".gitignore": ".venv\n__pycache__\n",
+      "requirements.txt": "pytest\n",
+      "install.py": INSTALL,
+      "shop.py": "VALUE = 2\n",
+      "test_shop.py": "import pytest, shop\nassert pytest.VALUE == shop.VALUE\n",
+    },
+  )
+  execFileSync("sh", ["-c", `python3 -m venv --without-pip .venv && ${install("pytest 1.0 1")}`], { cwd: p.dir })
+  expect((await finish(loop)).ending).toBe(ending)
+})

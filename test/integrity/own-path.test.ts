@@ -141,7 +141,8 @@ describe.skipIf(lacks("sandbox"))("a worktree is found at the checkout's path", 
     async (lines) => {
       const check = 'grep -q fixed "$TREE/state.txt" && test -e "$TREE/node_modules/p/600" && git -C "$TREE" log -1'
       const worker = `cd "$TREE" && ${FIX} && ${TIDY} && git commit -qam Mend; echo worker > node_modules/p/1; true`
-      const p = looped(check, worker, { ...WORKTREE, ".gitignore": "node_modules\n" }, lines)
+      const files = { ".gitignore": "node_modules\n", "package.json": '{ "dependencies": { "p": "1" } }\n' }
+      const p = looped(check, worker, { ...WORKTREE, ...files }, lines)
       // So many that the package is linked, and not copied.
       for (let n = 1; n <= 600; n++) p.write(`node_modules/p/${n}`, "user\n")
       ends(await p.run(), 0)
