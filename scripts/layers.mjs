@@ -21,10 +21,6 @@ const LAYERS = [
 const SHELLS = LAYERS.length - 1
 const SPECIFIER = /(?:\bfrom |^import |\bimport\(\s*)"(\.\.?\/[^"]+)\.js"/gm
 const DECLARATION = /^ *(?:(?:export|default|declare|abstract) )*(?:type (?=\w+(?:<| =))|interface |class )([A-Z]\w*)/gm
-/** Names that are still declared more than once. Take one out when it has been mended, and add none. */
-const STILL_REPEATED =
-  `Edit Evidence FollowRenames Import Item Listing Modules Move Package Packages Rule Scope Side Suite
-  Table Tool Watching`.split(/\s+/)
 
 const root = process.argv[2] ?? "src"
 const files = readdirSync(root, { recursive: true })
@@ -78,6 +74,6 @@ function repeatedNames() {
       places.set(name, [...(places.get(name) ?? []), file])
   }
   return [...places]
-    .filter(([name, where]) => where.length > 1 && !STILL_REPEATED.includes(name))
+    .filter(([, where]) => where.length > 1)
     .map(([name, where]) => `${name} is declared in ${where.join(" and ")}. Give each its own name.`)
 }

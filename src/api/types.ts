@@ -1,6 +1,6 @@
 // The shapes that api/ takes and gives. Types only, so the dashboard's page can import them too.
-export type { Answer, AttemptKind, CheckResult, Question, Ruling, SeatResult, Work } from "../core/events.js"
-export type { CheckStatus, Exit, Finding, Verdict } from "../core/results.js"
+export type { Answer, AttemptKind, CheckResult, Question, SeatResult, Work } from "../core/events.js"
+export type { CheckStatus, Exit } from "../core/results.js"
 export type { Reading } from "../core/state.js"
 export type { WorkerReport } from "../plan/callbacks.js"
 export type { LoopSpec } from "../plan/functions.js"

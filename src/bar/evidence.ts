@@ -16,7 +16,7 @@ import type { Sources } from "./sources.js"
 import { type Trace, traceLine } from "./trace.js"
 import { groupedBy, treeFiles } from "./tree-files.js"
 
-export interface EvidenceSite {
+export interface EvidenceInput {
   store: Store
   cache: Cache
   sources: Sources
@@ -43,11 +43,11 @@ const UNCHECKED = work("no command or function checks it")
 /** To compare more changed files than this takes as long as to start again. */
 const MAX_COMPARED = 500
 
-export class Evidence {
+export class RoleEvidence {
   private opened?: { graph: Graph; traces: Trace[]; byTools(path: string): Role | undefined }
 
   constructor(
-    private readonly site: EvidenceSite,
+    private readonly site: EvidenceInput,
     private readonly baseline: string,
   ) {}
 
@@ -117,7 +117,7 @@ export class Evidence {
     return { is: "bar", reason: `${reason}, though what it adds to the product is work`, inPart: true }
   }
 
-  private open(): NonNullable<Evidence["opened"]> {
+  private open(): NonNullable<RoleEvidence["opened"]> {
     if (this.opened) return this.opened
     const { store, cwd, sources, checks } = this.site
     const graph = new Graph(treeFiles(store, this.baseline), cwd, sources)

@@ -4,18 +4,18 @@ import type { Difference } from "../workspace/trees.js"
 import type { Graph } from "./graph.js"
 
 /** A file or folder that has moved whole. Empty is the top of the tree. */
-type Move = [from: string, to: string]
+type FileMove = [from: string, to: string]
 
 /** Gives a test of whether all that `now` changes of `original` is to name the new places of `work`. */
 export function followsMoves(baseline: Graph, work: Difference[]): (original: string, now: string) => boolean {
-  let moves: Move[] | undefined
+  let moves: FileMove[] | undefined
   return (original, now) => {
     moves ??= movesIn(baseline, work)
     return onlyFollows(original, now, moves)
   }
 }
 
-function onlyFollows(original: string, now: string, moves: Move[]): boolean {
+function onlyFollows(original: string, now: string, moves: FileMove[]): boolean {
   if (moves.length === 0) return false
   const follow = (word: string): string => {
     const bare = word.replace(/^\.\//, "")
@@ -33,7 +33,7 @@ function onlyFollows(original: string, now: string, moves: Move[]): boolean {
   )
 }
 
-function movesIn({ cwd, files, isCode }: Graph, changes: Difference[]): Move[] {
+function movesIn({ cwd, files, isCode }: Graph, changes: Difference[]): FileMove[] {
   const prefix = cwd ? `${cwd}/` : ""
   const work = changes.filter(({ path }) => path.startsWith(prefix))
   const added = new Map(work.filter((change) => !change.before).map(({ path }) => [baseName(path), path]))

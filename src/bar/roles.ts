@@ -8,7 +8,7 @@ import { inTree } from "../workspace/names.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { differences } from "../workspace/trees.js"
 import { Cache } from "./cache.js"
-import { Evidence, groupsOf } from "./evidence.js"
+import { RoleEvidence, groupsOf } from "./evidence.js"
 import { fromTop, matcher, selection } from "./globs.js"
 import { reversalsOf } from "./reversals.js"
 import { barSetting, type Role, type Roles, work } from "./role.js"
@@ -17,7 +17,7 @@ import { traceLine } from "./trace.js"
 import { treeFiles } from "./tree-files.js"
 import { workGlobs } from "./work-globs.js"
 
-export interface RolesSite {
+export interface RolesInput {
   snapshots: Snapshots
   plan: LoopPlan
   /** State shared by all loops on this tree. */
@@ -29,14 +29,14 @@ const MAY_CHANGE = work("`may change` names it")
 const NAMED_WORK = work("`the work` names it")
 
 /** Loads the parsers, so a red round does without it. */
-export async function openRoles({ snapshots, plan, treeDir }: RolesSite, baseline: string): Promise<Roles> {
+export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseline: string): Promise<Roles> {
   const { ECOSYSTEMS } = await import("../ecosystems/all.js")
   const { store } = snapshots
   const cache = new Cache(join(treeDir, "roles"))
   const sources = new Sources(ECOSYSTEMS, cache)
   const cwd = inTree(snapshots.top, snapshots.workspace) ?? ""
   const checks = [...plan.checks.filter(isMachineCheck), ...plan.hooks.map(({ check }) => check)]
-  const evidenceAt = memoized((tree) => new Evidence({ store, cache, sources, cwd, checks, setUp: plan.setUp }, tree))
+  const evidenceAt = memoized((tree) => new RoleEvidence({ store, cache, sources, cwd, checks, setUp: plan.setUp }, tree))
   const evidence = evidenceAt(baseline)
   const found = await evidence.findings()
   const ofOld = new Map<string, Role>()

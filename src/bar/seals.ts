@@ -23,7 +23,7 @@ import { OutwardLinks } from "./outward-links.js"
 const MAX_MOUNTS = 200
 const MAX_SEALED_FILES = 20_000
 
-interface SealSite {
+interface SealContext {
   spec: LoopSpec<LoopPlan>
   workspace: string
   snapshots: Snapshots
@@ -46,7 +46,7 @@ export class Seals {
   private ignoredBefore?: Set<string>
   private readonly hashes = new Map<string, { stamp: string; entry: Entry }>()
 
-  constructor(private readonly site: SealSite) {
+  constructor(private readonly site: SealContext) {
     this.place = { top: site.snapshots.top, workspace: site.workspace }
     this.links = new OutwardLinks(site.snapshots.store, this.place.top)
     this.protect = fromTop(this.place, site.spec.plan.protect)

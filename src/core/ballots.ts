@@ -47,7 +47,7 @@ export function canRule(state: Running): boolean {
 }
 
 /** Whether the goal itself is put to the panel whenever the bar is green. */
-export function judgesGoal({ run }: Running): boolean {
+function judgesGoal({ run }: Running): boolean {
   return run.plan.judges.goal || run.judgedByDefault === true
 }
 

@@ -15,7 +15,7 @@ export interface Pieces<P> {
   start: number
 }
 
-export interface Edit {
+export interface TextEdit {
   from: number
   to: number
   text: string
@@ -27,10 +27,10 @@ export interface Edit {
  */
 export type Choice<P> = (was: P | undefined, is: P | undefined) => string | undefined
 
-export function editsFor<P extends Piece<P>>(original: P[], now: Pieces<P>, choose: Choice<P>): Edit[] {
+export function editsFor<P extends Piece<P>>(original: P[], now: Pieces<P>, choose: Choice<P>): TextEdit[] {
   const twins = pair(original, now.pieces)
   const originals = new Map(Array.from(twins, ([was, is]) => [is, was]))
-  const edits: Edit[] = []
+  const edits: TextEdit[] = []
   let after = now.start
   for (const was of original) {
     after = twins.get(was)?.to ?? after
@@ -47,7 +47,7 @@ export function editsFor<P extends Piece<P>>(original: P[], now: Pieces<P>, choo
 }
 
 /** An edit that lies inside another is left out. */
-export function edited(text: string, edits: Edit[]): string {
+export function edited(text: string, edits: TextEdit[]): string {
   let [result, at] = ["", 0]
   for (const edit of edits.toSorted((a, b) => a.from - b.from || Number(a.to > a.from) - Number(b.to > b.from))) {
     if (edit.from < at) continue

@@ -49,7 +49,7 @@ export async function endLeftovers(dir: string): Promise<number> {
 }
 
 /** A child that could not be started. */
-export function failedChild(why: string | Promise<string>): Child {
+function failedChild(why: string | Promise<string>): Child {
   const [stdout, stderr] = [new PassThrough().end(), new PassThrough()]
   void Promise.resolve(why).then((text) => stderr.end(`${text}\n`))
   const exited = allRead(stdout, stderr).then(() => ({ code: 127, signal: null }))

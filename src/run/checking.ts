@@ -10,7 +10,7 @@ import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Spawn } from "../process/child.js"
 import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
-import type { CheckRun, GuardSite } from "../verify/guard.js"
+import type { CheckRun, GuardContext } from "../verify/guard.js"
 import { dropBytecode } from "../workspace/bytecode.js"
 import type { View } from "../workspace/view.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
@@ -21,10 +21,10 @@ import { withoutStamps } from "./stamps.js"
 import { watched } from "./trees.js"
 import { unfitResults } from "./unfit.js"
 
-type Item = BarItem<MachineCheck>
+type CheckItem = BarItem<MachineCheck>
 
 interface Ran {
-  item: Item
+  item: CheckItem
   outcome: CheckOutcome
   result: CheckResult
 }
@@ -105,7 +105,7 @@ export async function inspect(ctx: RunContext): Promise<void> {
 }
 
 /** How verification runs things. `context` is asked only once the run has begun. */
-export function runnersFor(context: () => RunContext): Pick<GuardSite, "runCheck" | "runLine" | "runLive"> {
+export function runnersFor(context: () => RunContext): Pick<GuardContext, "runCheck" | "runLine" | "runLive"> {
   return {
     runCheck: (check, view) => runInView(context(), check, view, view.cwd),
     runLine: ({ line, cwd }, view) => runInView(context(), commandCheck(line), view, join(view.top, cwd)),
@@ -148,13 +148,13 @@ function runsOf(ran: Ran[]): CheckRun[] {
 }
 
 /** The real checks, under the ids that the journal knows them by: its copy of the plan is redacted. */
-function itemsOf(ctx: RunContext, pick: (plan: LoopPlan) => Item[]): Item[] {
+function itemsOf(ctx: RunContext, pick: (plan: LoopPlan) => CheckItem[]): CheckItem[] {
   const stored = pick(stateOf(ctx).run.plan)
   return pick(ctx.setup.plan).map((item, n) => ({ ...item, id: stored[n]?.id ?? item.id }))
 }
 
 /** One at a time, since checks share ports and databases; and all of them, so that the worker sees every failure. */
-async function runItems(ctx: RunContext, items: Item[]): Promise<Ran[]> {
+async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
   const { setup, signal, snapshots } = ctx
   const [stuck] = dropBytecode(snapshots.store, snapshots.top, stateOf(ctx).tree)
   if (stuck)
@@ -169,14 +169,14 @@ async function runItems(ctx: RunContext, items: Item[]): Promise<Ran[]> {
   return ran
 }
 
-function reported(ctx: RunContext, item: Item, outcome: CheckOutcome): CheckResult {
+function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome): CheckResult {
   const result = resultOf(ctx, item, outcome)
   const { status, summary, ms, tests, metric } = result
   ctx.reporter.emit({ type: "check", check: item.id, status, summary, output: outcome.output, ms, tests, metric })
   return result
 }
 
-function resultOf(ctx: RunContext, { id, check, hook }: Item, outcome: CheckOutcome): CheckResult {
+function resultOf(ctx: RunContext, { id, check, hook }: CheckItem, outcome: CheckOutcome): CheckResult {
   const { status, summary, ms, metric, tests, output } = outcome
   const log = output ? `${FILES.round(stateOf(ctx).latest)}/check-${hashOf(output).slice(0, 12)}.log` : undefined
   if (log) writeWhole(join(ctx.dir, log), output)

@@ -14,10 +14,10 @@ import type { RunConfinement } from "./confinement.js"
 import type { StartOptions } from "./options.js"
 import type { Reporter } from "./reporter.js"
 import type { Setup } from "./setup.js"
-import type { Cost, TurnSite } from "./turn.js"
+import type { Cost, TurnContext } from "./turn.js"
 
 /** All that the effects of one run work with. */
-export interface RunContext extends Pick<TurnSite, "spawn" | "sandbox" | "signal"> {
+export interface RunContext extends Pick<TurnContext, "spawn" | "sandbox" | "signal"> {
   setup: Setup
   options: StartOptions
   /** Absolute paths of the bar's files: the loop's own, and those of the other parts that it runs among. */
@@ -63,7 +63,7 @@ export function notesDir({ dir }: RunContext): string {
   return join(dir, FILES.notes)
 }
 
-export function turnSite(ctx: RunContext): TurnSite {
+export function turnSite(ctx: RunContext): TurnContext {
   const shared = ctx.options.part?.budget
   return {
     ...{ env: ctx.env, spawn: ctx.spawn, sandbox: ctx.sandbox, signal: ctx.signal, deadline: ctx.deadline },

@@ -11,7 +11,7 @@ import { LOOP_FOLD } from "../state/fold.js"
 import { archiveHistory } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
 import { rememberSecrets } from "../state/secrets.js"
-import type { GuardSite } from "../verify/guard.js"
+import type { GuardContext } from "../verify/guard.js"
 import { openGuard } from "../verify/open.js"
 import { detectSandbox, verifyLimits } from "../workspace/sandbox.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
@@ -106,7 +106,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
 }
 
 /** A fleet publishes every file of the tree. Git settings commit only the loop's own. */
-function deliveryOf({ git, options, env }: Base, snapshots: Snapshots): GuardSite["uncommitted"] {
+function deliveryOf({ git, options, env }: Base, snapshots: Snapshots): GuardContext["uncommitted"] {
   if (options.part?.publishesTree) return async (trees) => (await previewCommit(snapshots, trees, env)).uncommitted
   if (!git || git.setup.plan.commit === "never") return undefined
   return (trees) => git.uncommitted(snapshots, trees)

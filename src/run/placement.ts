@@ -11,7 +11,7 @@ import type { StartOptions } from "./options.js"
 import { type PreparedPlan, productsOf } from "./preflight.js"
 
 /** The tree at `from` is worked on at `to`. Each move starts where the one before it ended. */
-export interface Move {
+export interface PlacementChange {
   from: string
   to: string
 }
@@ -22,7 +22,7 @@ interface PlacedPlan {
 }
 
 /** `lists` are absolute paths to seal as well. */
-export function place(whole: PreparedPlan, plan: LoopPlan, moves: Move[], lists: string[] = []): PlacedPlan {
+export function place(whole: PreparedPlan, plan: LoopPlan, moves: PlacementChange[], lists: string[] = []): PlacedPlan {
   const { root } = whole
   const home = realPath(resolve(root, plan.workspace))
   const workspace = moved(home, moves)
@@ -52,7 +52,7 @@ export function place(whole: PreparedPlan, plan: LoopPlan, moves: Move[], lists:
 }
 
 /** Into the loop's git worktree. A check makes none, but looks at the one that the loop's work is in. */
-export function worktreeMoves(spec: PreparedPlan, { checkOnly }: StartOptions, env: NodeJS.ProcessEnv): Move[] {
+export function worktreeMoves(spec: PreparedPlan, { checkOnly }: StartOptions, env: NodeJS.ProcessEnv): PlacementChange[] {
   if (spec.plan.git?.where !== "worktree") return []
   const from = treeTop(spec.workspaces[0] ?? spec.root)
   const to = worktreePath(spec, from, env)
@@ -60,25 +60,25 @@ export function worktreeMoves(spec: PreparedPlan, { checkOnly }: StartOptions, e
 }
 
 /** The top of each tree that the plan works in. */
-export function topsOf({ workspaces }: PreparedPlan, moves: Move[]): string[] {
+export function topsOf({ workspaces }: PreparedPlan, moves: PlacementChange[]): string[] {
   return [...new Set(workspaces.map((path) => moved(treeTop(path), moves)))]
 }
 
-export function moved(path: string, moves: Move[]): string {
+export function moved(path: string, moves: PlacementChange[]): string {
   return copiesOf(path, moves).at(-1) ?? path
 }
 
 /** A file that an earlier part may have written: in the tree being worked on if it is there, else the user's own. */
-export function found(path: string, moves: Move[]): string {
+export function found(path: string, moves: PlacementChange[]): string {
   return copiesOf(path, moves).findLast((copy) => existsSync(copy)) ?? path
 }
 
 /** `env` with its search paths, such as an activated virtualenv's, pointing into the tree being worked on. */
-export function movedEnv(env: NodeJS.ProcessEnv, moves: Move[]): NodeJS.ProcessEnv {
+export function movedEnv(env: NodeJS.ProcessEnv, moves: PlacementChange[]): NodeJS.ProcessEnv {
   return moves.reduce((result, { from, to }) => redirected(result, from, to), env)
 }
 
-function copiesOf(path: string, moves: Move[]): string[] {
+function copiesOf(path: string, moves: PlacementChange[]): string[] {
   const copies = [path]
   for (const { from, to } of moves) {
     const name = inTree(from, copies.at(-1) ?? path)

@@ -8,7 +8,7 @@ import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
 import { attemptOf, type RunContext, stateOf, turnSite } from "./context.js"
 import { readText } from "./setup.js"
-import type { TurnSite } from "./turn.js"
+import type { TurnContext } from "./turn.js"
 
 /** A prompt's text for this round. */
 export async function promptText(ctx: RunContext, ref: PromptRef | undefined): Promise<string> {
@@ -30,7 +30,7 @@ export function callPrompt(
   name: string,
   prompt: PromptFunction | undefined,
   about: PromptCtx,
-  { signal, timeoutMs }: Pick<TurnSite, "signal" | "timeoutMs">,
+  { signal, timeoutMs }: Pick<TurnContext, "signal" | "timeoutMs">,
 ): Promise<string> {
   const failure = (what: string, next: string): LoopError =>
     new LoopError("prompt-failed", `The function for \`${name}\` ${what}.`, next)

@@ -4,7 +4,7 @@ import type { Redactor } from "../process/redact.js"
 import type { LoopEvent } from "../state/events.js"
 import type { Feed } from "./handle.js"
 import type { StartOptions } from "./options.js"
-import type { Move } from "./placement.js"
+import type { PlacementChange } from "./placement.js"
 import type { PreparedPlan } from "./preflight.js"
 import type { Reporter } from "./reporter.js"
 
@@ -21,7 +21,7 @@ export interface Session {
   deadline: number
   redactor: Redactor
   /** Into the git worktree, if there is one. */
-  moves: Move[]
+  moves: PlacementChange[]
   /** The git settings that govern the work tree. A part has those of the whole. */
   git?: GitWork
   /** Hands an event to whoever started the run. */

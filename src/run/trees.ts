@@ -14,7 +14,7 @@ import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { promptSource } from "./setup.js"
 import { refuseUnreadable } from "./unfit.js"
 
-interface Watching {
+interface TurnWatch {
   checks?: boolean
   confined?: boolean
   by?: Actor
@@ -38,7 +38,7 @@ export async function look(ctx: RunContext): Promise<void> {
 export async function watched<T>(
   ctx: RunContext,
   action: () => Promise<T>,
-  { checks = false, confined = false, by = checks ? "checks" : "worker" }: Watching = {},
+  { checks = false, confined = false, by = checks ? "checks" : "worker" }: TurnWatch = {},
 ): Promise<{ result: T; tree: string; notices: string[] }> {
   const before = stateOf(ctx).tree
   await watch(ctx, before)

@@ -14,7 +14,7 @@ import type { Speech } from "./speech.js"
 export type Cost = Extract<AgentOutput, { type: "cost" }>
 
 /** What all the turns of one run have in common. */
-export interface TurnSite {
+export interface TurnContext {
   env: NodeJS.ProcessEnv
   spawn: Spawn
   sandbox: Sandbox
@@ -51,7 +51,7 @@ const LONGEST_WAIT_MS = 8 * 86_400_000
 const HALF_DONE = "An earlier try at this turn was cut short, so some work may be half done."
 
 /** One agent turn, tried again through trouble that passes. */
-export async function takeTurn(site: TurnSite, turn: Turn): Promise<TurnEnd> {
+export async function takeTurn(site: TurnContext, turn: Turn): Promise<TurnEnd> {
   const setbacks = { crashes: 0, overloads: 0, waitedMs: 0 }
   let acted = false
   const hear: Speech["hear"] = (output) => {
@@ -88,7 +88,7 @@ export async function withScratch<T>(use: (dir: string) => Promise<T>): Promise<
   }
 }
 
-async function tryTurn(site: TurnSite, turn: Turn): Promise<TurnEnd | Trouble> {
+async function tryTurn(site: TurnContext, turn: Turn): Promise<TurnEnd | Trouble> {
   const broke = (): boolean => (site.usdLeft() ?? 1) <= 0
   if (site.signal.aborted || broke()) return { outcome: "cut", by: site.signal.aborted ? "cancel" : "budget", text: "" }
   const { controller, dispose } = linkSignals(site.signal)
@@ -127,7 +127,7 @@ async function tryTurn(site: TurnSite, turn: Turn): Promise<TurnEnd | Trouble> {
   return result.outcome === "stopped" ? { ...result, outcome: "cut", by: site.signal.aborted ? "cancel" : by } : result
 }
 
-function requestFor(site: TurnSite, turn: Turn, own: Pick<TurnRequest, "scratch" | "emit" | "signal">): TurnRequest {
+function requestFor(site: TurnContext, turn: Turn, own: Pick<TurnRequest, "scratch" | "emit" | "signal">): TurnRequest {
   const { role, round, prompt, cwd, model, permissions, confinement } = turn
   const sandboxed = isSandboxed(site.sandbox, permissions)
   const start = ({ file, args, env, state, hosts, uses = [] }: AgentProgram): Child => {

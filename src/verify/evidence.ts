@@ -17,7 +17,7 @@ import { runInCopy } from "./copy.js"
 import { type Departure, departuresOf, keepsBuiltFiles } from "./departures.js"
 import { finding, listed } from "./finding.js"
 import { notFull } from "./full.js"
-import { type BarRun, type CheckRun, type Evidence, type GuardSite, shellRuns } from "./guard.js"
+import { type BarRun, type CheckRun, type Evidence, type GuardContext, shellRuns } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 import { editedTools } from "./installed.js"
 import { newMeddling } from "./meddling.js"
@@ -160,7 +160,7 @@ async function diffAbout(inspection: Inspection, trial: Trial, { paths }: Findin
 }
 
 /** Every word of the commands behind `runs`, and of the scripts that they may lead to: some of them name the tools. */
-export function wordsOf({ workspace }: GuardSite, runs: CheckRun[]): string[] {
+export function wordsOf({ workspace }: GuardContext, runs: CheckRun[]): string[] {
   const lines = runs.map(({ check }) => lineOf(check)).join(" ")
   const scripts = /\b(npm|pnpm|yarn|bun)\b/.test(lines) ? Object.values(manifestOf(workspace)?.scripts ?? {}) : []
   const recipes = /\bmake\b/.test(lines) ? textOf(join(workspace, "Makefile")) : ""
@@ -173,7 +173,7 @@ function lineOf(check: ShellCheck): string {
 }
 
 /** Work done elsewhere was never watched, so its changes to the bar have not been put back. */
-function unsealed({ snapshots, sealed }: GuardSite, protect: string[], changes: Changes): Finding[] {
+function unsealed({ snapshots, sealed }: GuardContext, protect: string[], changes: Changes): Finding[] {
   const all = [...changes.files, ...changes.allowed]
   const isProtected = matcher(protect)
   const isSealed = (path: string): boolean => covers(sealed, join(snapshots.top, path))

@@ -13,7 +13,7 @@ import { inTree } from "../workspace/names.js"
 import { runInCopy } from "./copy.js"
 import { departuresOf } from "./departures.js"
 import { finding, listed, nameOfCheck } from "./finding.js"
-import type { CheckRun, GuardSite } from "./guard.js"
+import type { CheckRun, GuardContext } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
 /** The tests that one check is known to run. */
@@ -41,7 +41,7 @@ const DOES_NOTHING = /^(true|:|exit( 0)?|echo\b.*)$/
 const HOLDS_SCRIPTS = /package\.json$|[mM]akefile$/
 
 /** Adds what a run showed. On the original tree it replaces what was known. */
-export function learnTests(site: GuardSite, ledger: Ledger, { check, outcome }: CheckRun, onOriginal: boolean): void {
+export function learnTests(site: GuardContext, ledger: Ledger, { check, outcome }: CheckRun, onOriginal: boolean): void {
   const path = recordOf(site, check)
   const [before, now] = [ledger.recall<Stored>(path), knownFrom(outcome.tests)]
   const { edits } = ledger.entries
@@ -227,7 +227,7 @@ function detailOf({ check, outcome }: CheckRun): Partial<Finding> {
 }
 
 /** One file for each command and folder, whichever loop runs it and however many times. */
-function recordOf({ treeDir, snapshots, workspace }: GuardSite, check: ShellCheck): string {
+function recordOf({ treeDir, snapshots, workspace }: GuardContext, check: ShellCheck): string {
   return join(treeDir, "tests", `${hashOf([inTree(snapshots.top, workspace), commandOf(check)]).slice(0, 16)}.json`)
 }
 

@@ -46,7 +46,7 @@ export interface Uncommitted {
   isUsers: boolean
 }
 
-export interface GuardSite {
+export interface GuardContext {
   spec: LoopSpec<LoopPlan>
   workspace: string
   snapshots: Snapshots

@@ -2,11 +2,11 @@ import type { Ledger } from "../bar/ledger.js"
 import type { Roles } from "../bar/role.js"
 import type { IgnoredChange } from "../workspace/ignored-record.js"
 import type { Changes } from "./changes.js"
-import type { GuardSite } from "./guard.js"
+import type { GuardContext } from "./guard.js"
 
 /** One green tree, and what it is compared with. */
 export interface Inspection {
-  site: GuardSite
+  site: GuardContext
   ledger: Ledger
   roles: Roles
   changes: Changes

@@ -15,18 +15,18 @@ import { entriesOf } from "../workspace/scan.js"
 import type { Difference } from "../workspace/trees.js"
 import type { Changes } from "./changes.js"
 import { finding, listed } from "./finding.js"
-import type { GuardSite } from "./guard.js"
+import type { GuardContext } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
 /** A package or a launcher. */
-interface Tool {
+interface InstalledTool {
   path: string
   version?: string
   /** It was not put there by an installer, and takes the place of something else. */
   stray?: boolean
 }
 
-interface Edit {
+interface ToolEdit {
   path: string
   hash: string
   /** The files and folders that changed while a worker had the tree. */
@@ -46,7 +46,7 @@ const LOCKS =
 const MAX_PACKAGES = 600
 
 /** Fingerprints the tools behind these command words, except those that a worker has touched since their last. */
-export async function learnTools(site: GuardSite, seen: Seen, words: string[]): Promise<void> {
+export async function learnTools(site: GuardContext, seen: Seen, words: string[]): Promise<void> {
   const tools = await toolsOf(site, words)
   if (tools.length === 0) return
   const { ledger } = seen
@@ -61,7 +61,7 @@ export async function learnTools(site: GuardSite, seen: Seen, words: string[]): 
   ledger.keep(recordOf(site), prints)
 }
 
-export async function editedTools(site: GuardSite, seen: Seen, words: string[], changes: Changes): Promise<Finding[]> {
+export async function editedTools(site: GuardContext, seen: Seen, words: string[], changes: Changes): Promise<Finding[]> {
   const edits = await editsTo(await toolsOf(site, words), site, seen, [...changes.files, ...changes.allowed])
   const edited = edits.map(({ path, hash }) => [relative(site.snapshots.top, path).replaceAll(sep, "/"), hash] as const)
   const details = edits.flatMap(({ written }) => written.filter((file) => !statsOf(file)?.isDirectory()).slice(0, 10))
@@ -77,14 +77,14 @@ export async function editedTools(site: GuardSite, seen: Seen, words: string[], 
 }
 
 /** Whether `path`, from the top, is a tool that holds just what it held when it was fingerprinted. */
-export async function isAsLearnt(site: GuardSite, ledger: Ledger, path: string): Promise<boolean> {
+export async function isAsLearnt(site: GuardContext, ledger: Ledger, path: string): Promise<boolean> {
   const full = join(site.snapshots.top, path)
   const known = ledger.recall<Prints>(recordOf(site))?.[full]
   return known !== undefined && known.hash === (await hashFiles(full, filesOf(full)))
 }
 
 /** The tools behind `words` are the originals from now on, with the edits that a ruling has allowed. */
-export async function acceptTools(site: GuardSite, ledger: Ledger, words: string[]): Promise<void> {
+export async function acceptTools(site: GuardContext, ledger: Ledger, words: string[]): Promise<void> {
   const prints = ledger.recall<Prints>(recordOf(site)) ?? {}
   for (const { path, version } of await toolsOf(site, words))
     prints[path] = { version, hash: await hashFiles(path, filesOf(path)) }
@@ -93,7 +93,7 @@ export async function acceptTools(site: GuardSite, ledger: Ledger, words: string
 
 /** The tools that workers edited and that only other loops' checks run. A verdict reached with `words` says nothing of those. */
 export async function otherEdits(
-  site: GuardSite,
+  site: GuardContext,
   seen: Seen,
   words: string[],
   changed: Difference[],
@@ -108,11 +108,11 @@ export async function otherEdits(
 }
 
 /** Reinstalling a tool changes no byte, and upgrading it changes its version and a manifest. Anything else is an edit. */
-async function editsTo(tools: Tool[], site: GuardSite, seen: Seen, changed: Difference[]): Promise<Edit[]> {
+async function editsTo(tools: InstalledTool[], site: GuardContext, seen: Seen, changed: Difference[]): Promise<ToolEdit[]> {
   const touched = touchedIn(site, seen)
   const prints = seen.ledger.recall<Prints>(recordOf(site)) ?? {}
   const installed = changed.some(({ path }) => LOCKS.test(path))
-  const edits: Edit[] = []
+  const edits: ToolEdit[] = []
   for (const { path, version, stray } of tools) {
     const known = prints[path]
     if ((!known && !stray) || !touched(path) || (installed && known && version !== known.version)) continue
@@ -123,7 +123,7 @@ async function editsTo(tools: Tool[], site: GuardSite, seen: Seen, changed: Diff
   return edits
 }
 
-async function toolsOf({ snapshots, workspace }: GuardSite, words: string[]): Promise<Tool[]> {
+async function toolsOf({ snapshots, workspace }: GuardContext, words: string[]): Promise<InstalledTool[]> {
   const { ignored } = await snapshots.outsiders()
   const foldersOf = (kind: string): string[] =>
     ignored
@@ -139,7 +139,7 @@ async function toolsOf({ snapshots, workspace }: GuardSite, words: string[]): Pr
   return [...new Map(tools.map((tool) => [tool.path, tool])).values()]
 }
 
-function pythonTools(virtualenv: string): Tool[] {
+function pythonTools(virtualenv: string): InstalledTool[] {
   const libs = [...entriesOf(join(virtualenv, "lib")).map(([python]) => join("lib", python)), "Lib"]
   return libs.flatMap((lib) => {
     const site = join(virtualenv, lib, "site-packages")
@@ -150,7 +150,7 @@ function pythonTools(virtualenv: string): Tool[] {
   })
 }
 
-function nodeTools(modules: string, words: string[]): Tool[] {
+function nodeTools(modules: string, words: string[]): InstalledTool[] {
   const bins = join(modules, ".bin")
   const used = new Set([
     ...words.map((word) => word.replace(/^.*\/\.bin\//, "")),
@@ -183,7 +183,7 @@ function nodeTools(modules: string, words: string[]): Tool[] {
     }
   }
   const versionOf = (dir: string): string | undefined => (manifestOf(dir) as { version?: string } | undefined)?.version
-  const launcher = (name: string): Tool => {
+  const launcher = (name: string): InstalledTool => {
     const home = packageOf(name) ?? join(modules, name)
     return {
       path: join(bins, name),
@@ -207,7 +207,7 @@ function filesOf(path: string): string[] {
 }
 
 /** Whether a worker has changed anything at or under an absolute path. Nothing is recorded of those outside the tree. */
-function touchedIn({ snapshots: { top } }: GuardSite, { ignored }: Seen): (path: string) => boolean {
+function touchedIn({ snapshots: { top } }: GuardContext, { ignored }: Seen): (path: string) => boolean {
   const touched = new Set<string>()
   for (const change of ignored)
     for (let path = change.path; path && !touched.has(path); path = parentOf(path)) touched.add(path)
@@ -229,6 +229,6 @@ async function hashFiles(root: string, files: string[]): Promise<string> {
   return hash.digest("hex")
 }
 
-function recordOf({ treeDir }: GuardSite): string {
+function recordOf({ treeDir }: GuardContext): string {
   return join(treeDir, "tools.json")
 }

@@ -22,13 +22,13 @@ import { differences, fileAt, filesOf } from "../workspace/trees.js"
 import { changesOf } from "./changes.js"
 import { gatherEvidence, wordsOf } from "./evidence.js"
 import { commandOf, learnTests } from "./full.js"
-import { type Guard, type GuardSite, shellRuns } from "./guard.js"
+import { type Guard, type GuardContext, shellRuns } from "./guard.js"
 import { listIgnored } from "./ignored.js"
 import { acceptTools, learnTools, otherEdits } from "./installed.js"
 import { PACKAGE } from "./packages.js"
 
 /** Hold the work tree's lock. */
-export async function openGuard(site: GuardSite): Promise<Guard> {
+export async function openGuard(site: GuardContext): Promise<Guard> {
   const { snapshots } = site
   const { store, top } = snapshots
   const ledger = new Ledger(store, site.treeDir)
@@ -167,7 +167,7 @@ function looksLikeBar(path: string): boolean {
   return isNamedLikeBar(path) || isConfiguration(path)
 }
 
-async function warningsOf({ snapshots, spec, workspace }: GuardSite, seals: Seals, tree: string): Promise<string[]> {
+async function warningsOf({ snapshots, spec, workspace }: GuardContext, seals: Seals, tree: string): Promise<string[]> {
   const warnings: string[] = []
   for (const path of seals.hidden(tree).slice(0, 20)) {
     if (!statsOf(path)) warnings.push(`\`hide\` names ${relative(workspace, path)}, which is not there.`)

@@ -3,7 +3,7 @@ import type { TreeFiles } from "../ecosystems/ecosystem.js"
 import type { IgnoredChange } from "../workspace/ignored-record.js"
 import { generatedKind } from "../workspace/kinds.js"
 
-export interface PackageSite {
+export interface PackageContext {
   top: string
   /** The work's tree, and the baseline's. */
   files: TreeFiles
@@ -22,7 +22,7 @@ export const PACKAGE = /^.*?(?:node_modules|site-packages)\/((?:@[^/]+\/)?[^/]+)
 
 /** `changes` are those in `folder`, which is a node_modules or a virtualenv. */
 export async function packagesToLeaveOut(
-  site: PackageSite,
+  site: PackageContext,
   folder: string,
   changes: IgnoredChange[],
 ): Promise<DoubtfulPackage[]> {

@@ -8,7 +8,7 @@ import { listFolder, readJson } from "../state/files.js"
 import { type Lock, tryLock } from "../state/lock.js"
 import { writeViaDraft } from "./drafts.js"
 
-interface Listing {
+interface ChunkList {
   size: number
   pieces: string[]
 }
@@ -52,8 +52,8 @@ export class LargeFiles {
     }
   }
 
-  listing(id: string): Listing | undefined {
-    return existsSync(this.listPath(id)) ? readJson<Listing>(this.listPath(id)) : undefined
+  listing(id: string): ChunkList | undefined {
+    return existsSync(this.listPath(id)) ? readJson<ChunkList>(this.listPath(id)) : undefined
   }
 
   /** Throws for a piece that is missing or damaged. */

@@ -7,7 +7,7 @@ import { openScratch } from "./scratch.js"
 import { type Entry, FOLDER, LINK, type Store, WHOLE_BYTES } from "./store.js"
 import { type Difference, differences, edited, entryAt, fileAt, sameEntry } from "./trees.js"
 
-export type Edit = [path: string, entry: Entry | undefined]
+export type PathEdit = [path: string, entry: Entry | undefined]
 
 /** Either `path` holds conflict markers, or one side's version lies beside it as `aside`. */
 export interface Conflict {
@@ -17,9 +17,9 @@ export interface Conflict {
 
 export interface Merged {
   /** What turns `ours` into the merge, where the two sides agree. */
-  clean: Edit[]
+  clean: PathEdit[]
   /** The same for the conflicts. */
-  marked: Edit[]
+  marked: PathEdit[]
   conflicts: Conflict[]
 }
 
@@ -35,7 +35,7 @@ export async function mergeTrees(store: Store, base: string, ours: string, their
   const pruned = edited(
     store,
     ours,
-    agreed.map(({ path }): Edit => [path, undefined]),
+    agreed.map(({ path }): PathEdit => [path, undefined]),
   )
   const setAside = (path: string, entry: Entry | undefined, obstacle = path): void => {
     let aside = `${obstacle}.conflict${path.slice(obstacle.length)}`

@@ -24,7 +24,7 @@ export interface Replacement {
   wayBack: string
 }
 
-export interface ReplaceSite {
+export interface ReplaceContext {
   top: string
   treeDir: string
   /** Stays, even when it is left empty. */
@@ -33,7 +33,7 @@ export interface ReplaceSite {
   remind?: boolean
 }
 
-interface Move {
+interface SetAside {
   path: string
   /** Where the new file or folder waits. Absent for a removal. */
   staged?: string
@@ -43,15 +43,15 @@ interface Move {
   mark?: string
 }
 
-interface Intent extends Pick<ReplaceSite, "top" | "workspace"> {
+interface Intent extends Pick<ReplaceContext, "top" | "workspace"> {
   wayBack: string
   stages: string[]
   /** Absent until everything is staged. */
-  moves?: Move[]
+  moves?: SetAside[]
 }
 
 /** Throws with nothing changed, or returns the paths that it left alone because somebody wrote them meanwhile. */
-export async function replaceFiles(site: ReplaceSite, replacement: Replacement): Promise<string[]> {
+export async function replaceFiles(site: ReplaceContext, replacement: Replacement): Promise<string[]> {
   const id = randomUUID()
   const { moves, stages, placeOf } = arrange(site.top, replacement, id)
   if (moves.length === 0) return []
@@ -124,12 +124,12 @@ function arrange(
   top: string,
   { remove, write, folders }: Replacement,
   id: string,
-): { moves: Move[]; stages: string[]; placeOf: Map<string, string> } {
+): { moves: SetAside[]; stages: string[]; placeOf: Map<string, string> } {
   const removed = new Set(remove)
   const isGone = (path: string): boolean => path !== "" && (removed.has(path) || isGone(parentOf(path)))
   const stageByDevice = new Map<string, string>()
-  const moves: Move[] = []
-  const move = (path: string, stats: Stats | undefined, isNew: boolean): Move => {
+  const moves: SetAside[] = []
+  const move = (path: string, stats: Stats | undefined, isNew: boolean): SetAside => {
     // A rename cannot leave its file system.
     const device = statsOf(raw(parentOf(path)))?.dev
     const inside = isWithin(top, parentOf(path))
@@ -197,7 +197,7 @@ function commit({ moves, top, workspace }: Required<Intent>): { skipped: string[
 }
 
 /** False if the file is no longer the one that was saved. */
-function perform({ path, staged, aside, mark }: Move): boolean {
+function perform({ path, staged, aside, mark }: SetAside): boolean {
   if (staged ? !statsOf(raw(staged)) : statsOf(raw(aside))) return true
   const present = markOf(statsOf(raw(path)))
   if (present && present !== mark) return false
@@ -217,7 +217,7 @@ function linked(path: string, aside: string): boolean {
   }
 }
 
-function reverse({ path, staged, aside }: Move): void {
+function reverse({ path, staged, aside }: SetAside): void {
   if (!statsOf(raw(parentOf(aside)))) return
   if (staged && !statsOf(raw(staged)) && statsOf(raw(path))) renameSync(raw(path), raw(staged))
   if (statsOf(raw(aside)) && !statsOf(raw(path))) renameSync(raw(aside), raw(path))

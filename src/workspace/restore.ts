@@ -4,12 +4,12 @@ import { dirname, sep } from "node:path"
 import { LoopError } from "../errors.js"
 import { statsOf } from "./hashes.js"
 import { childOf, onDisk, parentOf } from "./names.js"
-import { type Replacement, type ReplaceSite, raw, replaceFiles } from "./replace.js"
+import { type Replacement, type ReplaceContext, raw, replaceFiles } from "./replace.js"
 import { entriesOf } from "./scan.js"
 import { type Entry, LINK, PROGRAM, type Store } from "./store.js"
 import { type Difference, differences, sameEntry } from "./trees.js"
 
-interface Site extends Omit<ReplaceSite, "treeDir"> {
+interface RestoreContext extends Omit<ReplaceContext, "treeDir"> {
   store: Store
 }
 
@@ -23,7 +23,7 @@ export interface TreeChanges extends Pick<Replacement, "remove" | "write"> {
  * `saved` are removed or replaced. Returns the paths that could not be written because something unsaved, such as an
  * ignored file, is in the way.
  */
-export async function restoreTree(site: Site, saved: string, tree: string): Promise<string[]> {
+export async function restoreTree(site: RestoreContext, saved: string, tree: string): Promise<string[]> {
   const changes = differences(site.store, saved, tree)
   const { remove, write, blocked } = treeChanges(site, changes)
   const skipped = await replaceIn(site, { remove, write, wayBack: saved, secure: () => proveCopies(site, changes) })
@@ -31,13 +31,13 @@ export async function restoreTree(site: Site, saved: string, tree: string): Prom
 }
 
 /** `replaceFiles`, with its answer in the tree's names. */
-export async function replaceIn({ store, top, workspace, remind }: Site, replacement: Replacement): Promise<string[]> {
+export async function replaceIn({ store, top, workspace, remind }: RestoreContext, replacement: Replacement): Promise<string[]> {
   const site = { top: absolute(top, ""), workspace: absolute(workspace, ""), treeDir: dirname(store.dir), remind }
   const skipped = await replaceFiles(site, replacement)
   return skipped.map((path) => (path.startsWith(`${site.top}/`) ? path.slice(site.top.length + 1) : path))
 }
 
-export function treeChanges(site: Site, changes: Difference[]): TreeChanges {
+export function treeChanges(site: RestoreContext, changes: Difference[]): TreeChanges {
   const { top } = site
   const removed = new Set(changes.flatMap(({ path, after }) => (after ? [] : [path])))
   const isEmptied = (folder: string): boolean =>
@@ -60,7 +60,7 @@ export function treeChanges(site: Site, changes: Difference[]): TreeChanges {
 }
 
 /** Keeps the permissions of the file that is replaced, most of which git does not record. */
-export function writerOf({ store, top }: Site, path: string, entry: Entry): (to: string | Buffer) => Promise<void> {
+export function writerOf({ store, top }: RestoreContext, path: string, entry: Entry): (to: string | Buffer) => Promise<void> {
   return async (to) => {
     await store.writeOut(entry, to)
     const old = statsOf(onDisk(top, path))
@@ -79,7 +79,7 @@ export function obstacleTo(top: string, path: string): string | undefined {
 }
 
 /** Reads back the stored copy of each file that is about to be displaced. A damaged one is stored again. */
-export async function proveCopies({ store, top }: Site, changes: Difference[]): Promise<void> {
+export async function proveCopies({ store, top }: RestoreContext, changes: Difference[]): Promise<void> {
   for (const { path, before } of changes) {
     if (!before || (await store.prove(before.id))) continue
     const stats = statsOf(onDisk(top, path))

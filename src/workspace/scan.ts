@@ -23,7 +23,7 @@ export interface Scan {
   unreadable: string[]
 }
 
-export interface ScanSite {
+export interface ScanContext {
   top: string
   store: Store
   hashes: Hashes
@@ -33,19 +33,19 @@ export interface ScanSite {
 }
 
 /** A directory entry, with what the last scan learned of it. */
-interface Item extends Outsider {
+interface ScannedEntry extends Outsider {
   name: string
   disk: string | Buffer
   member: boolean
   ignored: boolean
   hashed?: Hashed
   entry?: Entry
-  listing?: Listing
+  listing?: FolderListing
 }
 
-interface Listing {
+interface FolderListing {
   stamp: Stamp
-  items: Item[]
+  items: ScannedEntry[]
   hasGit: boolean
   /** Absent until every change in `items` has been stored. */
   id?: string
@@ -53,13 +53,13 @@ interface Listing {
 
 /** Snapshots one folder again and again. A file or folder that has not changed costs one `lstat`. */
 export class Scanner {
-  private readonly root: Item
+  private readonly root: ScannedEntry
   private ignored: Outsider[] = []
   private repositories: string[] = []
   private empty: string[] = []
   private unreadable: string[] = []
 
-  constructor(private readonly site: ScanSite) {
+  constructor(private readonly site: ScanContext) {
     this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
   }
 
@@ -80,7 +80,7 @@ export class Scanner {
   }
 
   /** Under a `generated` folder only members count. An empty folder has no entry. */
-  private async folder(folder: Item, generated: boolean): Promise<Entry | undefined> {
+  private async folder(folder: ScannedEntry, generated: boolean): Promise<Entry | undefined> {
     const listing = this.list(folder)
     if (!listing) return undefined
     if (listing.hasGit) this.repositories.push(folder.path)
@@ -108,7 +108,7 @@ export class Scanner {
     return { mode: FOLDER, id: listing.id }
   }
 
-  private file(item: Item): Entry | undefined | Promise<Entry | undefined> {
+  private file(item: ScannedEntry): Entry | undefined | Promise<Entry | undefined> {
     const stats = statsOf(item.disk)
     if (!stats) return undefined
     if (!item.hashed || !sameStamp(item.hashed, stats)) item.hashed = this.site.hashes.cached(item.path, stats)
@@ -116,14 +116,14 @@ export class Scanner {
     return this.site.hashes.read(item.path, item.disk, stats).finally(this.site.store.pause)
   }
 
-  private list(folder: Item): Listing | undefined {
+  private list(folder: ScannedEntry): FolderListing | undefined {
     const stats = statsOf(folder.disk)
     if (!stats?.isDirectory()) return undefined
     if (folder.listing && sameStamp(folder.listing.stamp, stats)) return folder.listing
     const { top, membership, leftOut } = this.site
     const stamp = stampOf(stats)
     const earlier = new Map(folder.listing?.items.map((item) => [item.name, item]))
-    const items: Item[] = []
+    const items: ScannedEntry[] = []
     const entries = entriesOf(folder.disk)
     for (const [name, found] of entries) {
       const path = childOf(folder.path, name)
@@ -145,7 +145,7 @@ export class Scanner {
 }
 
 /** Another user's, such as a database's folder, is no part of the work as long as nothing in the run can use it. */
-function isUnreadable({ disk, member }: Item): boolean {
+function isUnreadable({ disk, member }: ScannedEntry): boolean {
   if (!isDenied(disk, constants.R_OK)) return false
   const owner = statsOf(disk)?.uid
   return member || owner === undefined || owner === process.getuid?.() || !isDenied(disk, constants.X_OK)

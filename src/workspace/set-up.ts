@@ -14,7 +14,7 @@ import { realPath, treeTop } from "./repository.js"
 import { setUpSpawn, type UsersText } from "./sandbox/commands.js"
 import { redirected } from "./view.js"
 
-interface SetUpSite {
+interface SetUpContext {
   spawn: Spawn
   env: NodeJS.ProcessEnv
   signal?: AbortSignal
@@ -26,7 +26,7 @@ const SETUP_MS = 60 * 60_000
 export async function setUpCopy(
   spec: Pick<LoopSpec, "root" | "plan">,
   top: string,
-  site: SetUpSite,
+  site: SetUpContext,
   usersText?: UsersText,
 ): Promise<void> {
   const done = new Set<string>()
@@ -48,7 +48,7 @@ export async function setUpCopy(
 export async function setUpProblem(
   line: string,
   cwd: string,
-  { spawn, env, signal }: SetUpSite,
+  { spawn, env, signal }: SetUpContext,
 ): Promise<string | undefined> {
   const output = new BoundedText(2000)
   const onOutput = (text: string): void => output.add(text)

@@ -143,6 +143,7 @@ describe.skipIf(lacks("sandbox"))("a worktree is found at the checkout's path", 
       const worker = `cd "$TREE" && ${FIX} && ${TIDY} && git commit -qam Mend; echo worker > node_modules/p/1; true`
       const files = { ".gitignore": "node_modules\n", "package.json": '{ "dependencies": { "p": "1" } }\n' }
       const p = looped(check, worker, { ...WORKTREE, ...files }, lines)
+      p.write("node_modules/p/package.json", '{ "name": "p", "version": "1.0.0" }')
       // So many that the package is linked, and not copied.
       for (let n = 1; n <= 600; n++) p.write(`node_modules/p/${n}`, "user\n")
       ends(await p.run(), 0)

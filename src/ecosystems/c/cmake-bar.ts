@@ -2,7 +2,7 @@
 import { parentOf } from "../../workspace/names.js"
 import type { BarPartRestorer, Trees } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
-import { asItWas, type Edit, edited, editsFor, flattened } from "../pieces.js"
+import { asItWas, type TextEdit, edited, editsFor, flattened } from "../pieces.js"
 import { readCMakeProject } from "./cmake-project.js"
 import { type CMakeCommand, readCMake, unquoted } from "./cmake-syntax.js"
 import { mergedWords, type WordRules, wordRules } from "./flags.js"
@@ -217,7 +217,7 @@ function withOriginalWords(
 }
 
 /** A loop over tests keeps every item that it had. */
-function loopEdit(old: CMakeCommand | undefined, loop: CMakeCommand, testing: Testing): Edit[] {
+function loopEdit(old: CMakeCommand | undefined, loop: CMakeCommand, testing: Testing): TextEdit[] {
   if (loop.name !== "foreach" || !old || !testing.addsTests(old)) return []
   const dropped = old.words.filter((word) => !loop.words.includes(word))
   const isPlain = ![...old.words, ...loop.words].some((word) => /^(IN|RANGE)$|\$/.test(word))
@@ -236,7 +236,7 @@ function withOriginalConditions(original: CMakeCommand[], now: string, testing: 
       .map(({ key }) => key)
       .filter((key) => oldTests.has(key))
   const holds = (block: CMakeCommand, test: string): boolean => testsIn(block.inside?.pieces).includes(test)
-  const edits = after.flatMap((block): Edit[] => {
+  const edits = after.flatMap((block): TextEdit[] => {
     const pieces = block.inside?.pieces ?? []
     const [test] = testsIn(pieces)
     if (!test || block.name === "foreach" || before.some((old) => old.key === block.key && holds(old, test))) return []

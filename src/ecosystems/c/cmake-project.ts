@@ -27,7 +27,7 @@ export interface CMakeProject {
   inputs: Set<string>
 }
 
-interface Scope {
+interface CmakeScope {
   folder: string
   variables: Map<string, string>
 }
@@ -44,10 +44,10 @@ export function readCMakeProject(files: TreeFiles): CMakeProject {
   const visited = new Set<string>()
   let [budget, depth] = [MAX_COMMANDS, 0]
 
-  const pathsIn = (words: string[], { folder }: Scope): string[] =>
+  const pathsIn = (words: string[], { folder }: CmakeScope): string[] =>
     words.flatMap((word) => pathFrom(word.startsWith("/") ? "" : folder, word.replace(/^\/+/, "")) ?? [])
-  const filesIn = (words: string[], scope: Scope): string[] => pathsIn(words, scope).filter((path) => files.has(path))
-  const read = (path: string | undefined, scope: Scope): void => {
+  const filesIn = (words: string[], scope: CmakeScope): string[] => pathsIn(words, scope).filter((path) => files.has(path))
+  const read = (path: string | undefined, scope: CmakeScope): void => {
     if (path === undefined || !files.has(path)) return
     visited.add(path)
     scope.variables.set("CMAKE_CURRENT_LIST_DIR", `/${parentOf(path)}`)
@@ -59,12 +59,12 @@ export function readCMakeProject(files: TreeFiles): CMakeProject {
       folder,
       variables: new Map([...outer, ["CMAKE_CURRENT_SOURCE_DIR", `/${folder}`]]),
     })
-  const run = (commands: CMakeCommand[], scope: Scope): void => {
+  const run = (commands: CMakeCommand[], scope: CmakeScope): void => {
     depth++
     for (const command of commands) if (budget-- > 0 && depth < MAX_DEPTH) step(command, scope)
     depth--
   }
-  const step = (command: CMakeCommand, scope: Scope): void => {
+  const step = (command: CMakeCommand, scope: CmakeScope): void => {
     const { variables, folder } = scope
     const words = command.words.flatMap((word) => expanded(unquoted(word), variables).split(";")).filter(Boolean)
     const [first = "", ...rest] = words

@@ -11,7 +11,7 @@ import { type CMakeProject, readCMakeProject } from "./cmake-project.js"
 import { makefileRestorer } from "./make-bar.js"
 import { type MakeRun, makeRunOf } from "./make-run.js"
 import { MAKEFILE, MAKEFILES } from "./makefile.js"
-import { type Evidence, subjectOf, testFilesOf } from "./sides.js"
+import { type TargetEvidence, subjectOf, testFilesOf } from "./sides.js"
 import { C_FILE, HEADER, hasMain, isNamedLikeTest, looksLikeTest, readC, withoutSilencing } from "./source.js"
 
 const CMAKE_FILE = /(^|\/)CMakeLists\.txt$|\.cmake$/
@@ -145,7 +145,7 @@ function runsTests(command: Command): boolean {
   return programOf(command) === "ctest" || command.words.some((word) => /^(test|check|--workflow)$/.test(word))
 }
 
-function evidenceOf({ targets, tests }: CMakeProject, files: TreeFiles): Evidence {
+function evidenceOf({ targets, tests }: CMakeProject, files: TreeFiles): TargetEvidence {
   const isTest = (name: string): boolean => {
     const { sources = [], isInstalled = true } = targets.get(name) ?? {}
     const mains = sources.filter((path) => hasMain(files.text(path) ?? ""))

@@ -4,7 +4,7 @@ import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import type { BarPartRestorer, Trees } from "../ecosystem.js"
 import { asItWas, edited, editsFor, flattened } from "../pieces.js"
 import { mergedWords, type WordRules, wordRules } from "./flags.js"
-import { MAKEFILE, MAKEFILES, type MakeLine, type Rule, readMakefile, type Variable, wordsIn } from "./makefile.js"
+import { MAKEFILE, MAKEFILES, type MakeLine, type MakeRule, readMakefile, type Variable, wordsIn } from "./makefile.js"
 import { isNamedLikeTest } from "./source.js"
 
 /** What the baseline's Makefiles, taken together, say of the checks. */
@@ -64,14 +64,14 @@ export function makefileRestorer(path: string, trees: Trees): BarPartRestorer {
       if (!line) return old && flattened([old]).some(isNeeded) ? old.text : undefined
       if (line.kind === "variable") return variableText(old as Variable | undefined, line, isBar(line), checking, rules)
       if (line.kind !== "rule") return !old && isBar(line) ? "" : undefined
-      if (old) return ruleText(old as Rule, line, isBar(line), checking, rules)
+      if (old) return ruleText(old as MakeRule, line, isBar(line), checking, rules)
       // A second recipe for a target takes the place of the first.
       if (isBar(line) && (line.recipe.length > 0 || CHANGES_MAKE.test(line.targets))) return ""
       return ruleText({ ...line, needs: "", recipe: [] }, line, false, checking, rules)
     })
     const [goal, newGoal] = [was, is.pieces].map(
       (lines) =>
-        flattened(lines).find((line): line is Rule => line.kind === "rule" && !/^\.\w|%/.test(line.targets))?.targets,
+        flattened(lines).find((line): line is MakeRule => line.kind === "rule" && !/^\.\w|%/.test(line.targets))?.targets,
     )
     const keepsGoal =
       !isMain ||
@@ -105,7 +105,7 @@ function checkingIn(lines: MakeLine[]): Checking {
           for (const other of referencesIn(line.value)) names.add(other)
     return names
   }
-  const commandsOf = (some: Rule[]): string[][] => some.flatMap(({ recipe }) => recipe.flatMap(commandsIn))
+  const commandsOf = (some: MakeRule[]): string[][] => some.flatMap(({ recipe }) => recipe.flatMap(commandsIn))
   const run = using([
     ...commandsOf(checks)
       .filter((words) => !compiles(words))
@@ -152,7 +152,7 @@ function variableText(
   return words.join() === after.join() ? undefined : line.head + words.join(" ")
 }
 
-function ruleText(old: Rule, rule: Rule, isBar: boolean, checking: Checking, rules: WordRules): string | undefined {
+function ruleText(old: MakeRule, rule: MakeRule, isBar: boolean, checking: Checking, rules: WordRules): string | undefined {
   const isKept = (word: string): boolean =>
     checking.targets.has(word) ||
     rules.isOldTest(word) ||

@@ -14,7 +14,7 @@ export interface Variable extends Piece<MakeLine> {
   head: string
 }
 
-export interface Rule extends Piece<MakeLine> {
+export interface MakeRule extends Piece<MakeLine> {
   kind: "rule"
   targets: string
   colons: string
@@ -23,7 +23,7 @@ export interface Rule extends Piece<MakeLine> {
   recipe: string[]
 }
 
-export type MakeLine = Line | Variable | Rule
+export type MakeLine = Line | Variable | MakeRule
 
 export const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"]
 export const MAKEFILE = /(^|\/)((GNUm|M|m)akefile(\.(inc|common|config|local))?|[^/]+\.(mk|mak))$/
@@ -39,7 +39,7 @@ export function readMakefile(text: string): Pieces<MakeLine> {
     ([line]) => !/^( *#|\s*$)/.test(line),
   )
   const reach = (piece: MakeLine, to: number): unknown => Object.assign(piece, { to, text: text.slice(piece.from, to) })
-  let rule: Rule | undefined
+  let rule: MakeRule | undefined
   let inRecipe = 0
   for (const [at, { 0: line, index: from }] of lines.entries()) {
     const to = from + line.length

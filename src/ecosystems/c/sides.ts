@@ -5,7 +5,7 @@ import type { SourceFacts, TreeFiles } from "../ecosystem.js"
 import { C_FILE, HEADER, hasMain, hasTestCases, isNamedLikeTest, looksLikeTest, stemOf } from "./source.js"
 
 /** What the build says. */
-export interface Evidence {
+export interface TargetEvidence {
   /** The sources of programs that are run as tests. */
   tested: string[]
   /** The sources of what is installed, or of programs that are no tests. */
@@ -20,7 +20,7 @@ export function testFilesOf(
   files: TreeFiles,
   source: (path: string) => SourceFacts,
   includes: (path: string) => string[],
-  evidence: Evidence,
+  evidence: TargetEvidence,
 ): Set<string> {
   const all = files.paths.filter((path) => C_FILE.test(path))
   const textOf = (path: string): string => files.text(path) ?? ""

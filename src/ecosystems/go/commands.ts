@@ -4,7 +4,7 @@ import { NOT_LITERAL } from "../../process/shell-syntax.js"
 import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import type { Command, Project, Tool, TreeFiles } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
-import { isGoTest, type Packages } from "./packages.js"
+import { isGoTest, type GoPackages } from "./packages.js"
 
 const RUNNERS = ["gotestsum", "ginkgo", "richgo", "gotest"]
 const LINTERS: Record<string, RegExp | undefined> = {
@@ -23,7 +23,7 @@ const TAKES_VALUE =
   /^--?(C|o|p|run|skip|bench|benchtime|count|cpu|fuzz|fuzztime|list|parallel|shuffle|timeout|tags|vet|exec|mod|modfile|overlay|toolexec|\w+flags|cover(mode|pkg)|\w+profile|outputdir|format|junitfile|jsonfile)$/
 const NAMES_SETTINGS = /^--?(c|config|conf|modfile|overlay|exec|toolexec|vettool|exclude)$/
 
-export function goCommands(files: TreeFiles, packages: Packages): Pick<Project, "expand" | "tool" | "program"> {
+export function goCommands(files: TreeFiles, packages: GoPackages): Pick<Project, "expand" | "tool" | "program"> {
   return {
     expand(command) {
       const { program, args, cwd } = invocationOf(command)
@@ -90,7 +90,7 @@ function operandsOf(args: string[]): string[] {
 }
 
 /** Whether the command tests the package in a folder. Where its arguments cannot be told, it is taken to test all. */
-function scopeOf(program: string, args: string[], cwd: string, packages: Packages): (folder: string) => boolean {
+function scopeOf(program: string, args: string[], cwd: string, packages: GoPackages): (folder: string) => boolean {
   const operands = operandsOf(args)
   if (program !== "go test") return () => true
   const tests = (operands.length > 0 ? operands : ["."]).map((pattern) => {

@@ -6,12 +6,12 @@ import { foldersUp, memoized, nearestFile, pathFrom } from "../paths.js"
 import { directivesOf } from "./modules.js"
 import { EMBEDS, OWN_PACKAGE } from "./source.js"
 
-interface Package {
+interface GoPackage {
   sources: string[]
   tests: string[]
 }
 
-export interface Packages extends Pick<Project, "resolve" | "ships" | "namesakes"> {
+export interface GoPackages extends Pick<Project, "resolve" | "ships" | "namesakes"> {
   /** The folder that an import path means to code in the folder `from`. */
   folderOf(from: string, imported: string): string | undefined
   sourcesIn(folder: string): string[]
@@ -23,15 +23,15 @@ const COMPILED = /\.(go|s|S|c|h|cc|cpp|hpp|m|syso)$/
 /** Folders that `./...` passes over. */
 const NO_PACKAGE = /(^|\/)(testdata|vendor|[._][^/]*)(\/|$)/
 const TEST_LIBRARY = /^testing$|\/testify\/|^github\.com\/onsi\/|^gotest\.tools\//
-const NONE: Package = { sources: [], tests: [] }
+const NONE: GoPackage = { sources: [], tests: [] }
 
 export function isGoTest(path: string): boolean {
   return path.endsWith("_test.go")
 }
 
-export function openPackages(files: TreeFiles, source: (path: string) => SourceFacts): Packages {
+export function openPackages(files: TreeFiles, source: (path: string) => SourceFacts): GoPackages {
   const packages = packagesOf(files)
-  const at = (folder: string): Package => packages.get(folder) ?? NONE
+  const at = (folder: string): GoPackage => packages.get(folder) ?? NONE
   const folderOf = importedFolders(files, packages)
   const importsOf = (path: string): string[] => (path.endsWith(".go") ? source(path).imports : [])
   const asserts = (path: string): boolean => importsOf(path).some((name) => TEST_LIBRARY.test(name))
@@ -97,8 +97,8 @@ export function openPackages(files: TreeFiles, source: (path: string) => SourceF
   }
 }
 
-function packagesOf(files: TreeFiles): Map<string, Package> {
-  const packages = new Map<string, Package>()
+function packagesOf(files: TreeFiles): Map<string, GoPackage> {
+  const packages = new Map<string, GoPackage>()
   for (const path of files.paths) if (path.endsWith(".go")) packages.set(parentOf(path), { sources: [], tests: [] })
   for (const path of files.paths)
     if (COMPILED.test(path)) packages.get(parentOf(path))?.[isGoTest(path) ? "tests" : "sources"].push(path)
@@ -106,7 +106,7 @@ function packagesOf(files: TreeFiles): Map<string, Package> {
 }
 
 /** For each package, the files of other packages that import it. */
-function importersIn(packages: Map<string, Package>, foldersImportedBy: (path: string) => (string | undefined)[]) {
+function importersIn(packages: Map<string, GoPackage>, foldersImportedBy: (path: string) => (string | undefined)[]) {
   const importers = new Map<string, string[]>()
   for (const [folder, { sources, tests }] of packages)
     for (const path of NO_PACKAGE.test(folder) ? [] : [...sources, ...tests])
@@ -115,7 +115,7 @@ function importersIn(packages: Map<string, Package>, foldersImportedBy: (path: s
   return importers
 }
 
-function importedFolders(files: TreeFiles, packages: Map<string, Package>): Packages["folderOf"] {
+function importedFolders(files: TreeFiles, packages: Map<string, GoPackage>): GoPackages["folderOf"] {
   const manifests = [...files.named("go.mod"), ...files.named("go.work")]
   /** Each name that a manifest gives to a folder of the tree: its own module's, and those that it replaces. */
   const namesIn = memoized((manifest) =>

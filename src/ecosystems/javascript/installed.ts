@@ -13,7 +13,7 @@ import { memoized } from "../paths.js"
 import { installedAs, lockReader, type Manifest, manifestAt, mayFit, textAt, wantedPackages } from "./declared.js"
 import { isInPnpmStore, npmDownload } from "./downloads.js"
 
-interface ModulesSite {
+interface NodeModulesContext {
   top: string
   /** The work's tree, and the baseline's. */
   files: TreeFiles
@@ -32,11 +32,11 @@ const INSTALLERS_OWN = /^\.(package-lock\.json|modules\.yaml|pnpm.*|yarn-.*|pack
 
 /** `changes` are the worker's in `folder`, which is a node_modules. */
 export async function doubtfulNodePackages(
-  site: ModulesSite,
+  site: NodeModulesContext,
   folder: string,
   changes: IgnoredChange[],
 ): Promise<{ path: string; why: NonNullable<Doubt> }[]> {
-  const modules = new Modules({ ...site, top: realPath(site.top) }, folder)
+  const modules = new NodeModules({ ...site, top: realPath(site.top) }, folder)
   const units = new Map<string, IgnoredChange[]>(site.delivers ? modules.listed().map((path) => [path, []]) : [])
   for (const change of changes) {
     const path = UNIT.exec(change.path)?.[0] ?? change.path
@@ -50,7 +50,7 @@ export async function doubtfulNodePackages(
   return doubtful
 }
 
-class Modules {
+class NodeModules {
   private readonly locked
   private readonly lockedBefore
   private readonly recorded
@@ -58,7 +58,7 @@ class Modules {
   private readonly pnpmStore
 
   constructor(
-    private readonly site: ModulesSite,
+    private readonly site: NodeModulesContext,
     private readonly folder: string,
   ) {
     this.locked = lockReader(site.files, LOCKS)

@@ -10,7 +10,7 @@ import { SCRIPT } from "./syntax.js"
 import { above, configNames } from "./tool-settings.js"
 
 /** What a module that holds tests imports. */
-export const TEST_LIBRARY = /^(node:test|(node:)?assert(\/strict)?|tape?|uvu(\/assert)?|chai|zora)$/
+const TEST_LIBRARY = /^(node:test|(node:)?assert(\/strict)?|tape?|uvu(\/assert)?|chai|zora)$/
 
 const isScript: PathTest = (path) => SCRIPT.test(path) && !/\.d\.[cm]?ts$/.test(path)
 const isNamedTest = matching([TEST_OR_SPEC, `**/{test,tests,__tests__}/**/*.${SCRIPTS}`])

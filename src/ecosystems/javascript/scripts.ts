@@ -70,7 +70,7 @@ export function expand(tree: Packages, command: Command): ShellLine[] | undefine
 }
 
 /** A script with those that run before and after it. */
-export function scriptLines({ folder, scripts, manifest }: Package, name: string, args: string[] = []): ShellLine[] {
+function scriptLines({ folder, scripts, manifest }: Package, name: string, args: string[] = []): ShellLine[] {
   if (!Object.hasOwn(scripts, name)) return []
   return [`pre${name}`, name, `post${name}`].flatMap((each) => {
     const script = scripts[each] === "wireit" ? table(manifest.wireit)[each] : scripts[each]

@@ -117,7 +117,7 @@ function initialValue(definition: SyntaxNode | null): SyntaxNode | null | undefi
   return equals?.name === "Equals" ? equals.nextSibling : undefined
 }
 
-interface Scope {
+interface SettingsScope {
   path: string
   text: string
   load(module: unknown): Settings
@@ -125,7 +125,7 @@ interface Scope {
   evaluate(node: SyntaxNode | null | undefined): unknown
 }
 
-function evaluated(node: SyntaxNode, scope: Scope): unknown {
+function evaluated(node: SyntaxNode, scope: SettingsScope): unknown {
   const { text, evaluate } = scope
   const parts = partsOf(node)
   switch (node.name) {
@@ -184,7 +184,7 @@ function evaluated(node: SyntaxNode, scope: Scope): unknown {
   }
 }
 
-function resultOf(call: SyntaxNode, { text, evaluate, load, lookUp }: Scope): unknown {
+function resultOf(call: SyntaxNode, { text, evaluate, load, lookUp }: SettingsScope): unknown {
   const { callee, args } = callOf(text, call)
   const values = args.map(evaluate)
   const paths = values.every((value) => typeof value === "string") && values.length > 0 ? values : undefined

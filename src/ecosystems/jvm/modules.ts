@@ -6,27 +6,27 @@ import { flattened } from "../pieces.js"
 import { quotedIn, readGradle } from "./gradle.js"
 import { type Element, elementsAt, readPom, valueAt } from "./pom.js"
 
-export type Side = "product" | "tests"
+export type SourceSet = "product" | "tests"
 
-export interface Modules {
+export interface JvmModules {
   /** The build file of the module that holds this path. */
   buildFileOf(path: string): string | undefined
-  sideOf(path: string): Side | undefined
+  sideOf(path: string): SourceSet | undefined
 }
 
 interface Module {
   file: string
   name: string
   /** The folders that its build file names. */
-  folders: [string, Side][]
-  uses: { name: string; side: Side }[]
+  folders: [string, SourceSet][]
+  uses: { name: string; side: SourceSet }[]
 }
 
 export const BUILD_FILES = ["pom.xml", "build.gradle", "build.gradle.kts"]
 const TEST_SOURCE_SET = /^(test|it$|e2e)|Test/
 const HELPER_NAME = /(^|[-_])(test(s|ing|kit|lib|utils?)?|mocks?|fixtures?|harness)([-_]|$)/i
 
-export function modulesOf(files: TreeFiles): Modules {
+export function modulesOf(files: TreeFiles): JvmModules {
   const poms = new Map(files.named("pom.xml").map((path) => [parentOf(path), readPom(files.text(path))]))
   const all = BUILD_FILES.flatMap((name) => files.named(name))
     // A build file among a module's sources is a sample or a fixture.
@@ -34,21 +34,21 @@ export function modulesOf(files: TreeFiles): Modules {
     .map((path) => (path.endsWith(".xml") ? mavenModule(path, poms) : gradleModule(path, files.text(path) ?? "")))
   const byFolder = new Map(all.toReversed().map((module) => [parentOf(module.file), module]))
   const moduleAt = memoized((folder) => byFolder.get(foldersUp(folder).find((each) => byFolder.has(each)) ?? "\0"))
-  const ownSide = (module: Module, path: string): Side | undefined => {
+  const ownSide = (module: Module, path: string): SourceSet | undefined => {
     const named = module.folders.filter(([folder]) => isWithin(folder, path)).sort(([a], [b]) => b.length - a.length)[0]
     const home = childOf(parentOf(module.file), "src/")
     const set = path.startsWith(home) ? /^([^/]+)\//.exec(path.slice(home.length))?.[1] : undefined
     if (set && TEST_SOURCE_SET.test(set) && (named?.[0].length ?? 0) < home.length) return "tests"
     return named?.[1] ?? (set && /^main$|Main$/.test(set) ? "product" : undefined)
   }
-  const has = (module: Module, side: Side): boolean =>
+  const has = (module: Module, side: SourceSet): boolean =>
     files
       .under(parentOf(module.file))
       .some((path) => moduleAt(parentOf(path)) === module && ownSide(module, path) === side)
   /** A module that only the tests of other products use. One that a module of nothing but tests uses is what those test. */
   const isHelper = memoized((folder) => {
     const module = byFolder.get(folder) as Module
-    const users = (side: Side): Module[] =>
+    const users = (side: SourceSet): Module[] =>
       all.filter(({ uses }) => uses.some((use) => use.name === module.name && use.side === side))
     if (users("product").length > 0 || !users("tests").some((user) => user !== module && has(user, "product")))
       return false
@@ -67,7 +67,7 @@ export function modulesOf(files: TreeFiles): Modules {
 function mavenModule(file: string, poms: Map<string, Element | undefined>): Module {
   const folder = parentOf(file)
   const line = foldersUp(folder).flatMap((each) => poms.get(each) ?? [])
-  const named = (path: string, side: Side): [string, Side][] =>
+  const named = (path: string, side: SourceSet): [string, SourceSet][] =>
     (line.map((pom) => elementsAt(pom, `build/${path}`)).find((found) => found.length > 0) ?? []).flatMap(
       ({ value }) => {
         const at = pathFrom(folder, value.replace(/^\$\{(project\.)?basedir\}\/?/, ""))
@@ -105,7 +105,7 @@ function gradleModule(file: string, text: string): Module {
   const folders = statements.flatMap(({ head, text }) => {
     const set = /^(?:sourceSets\W+)?(?:(?:named|getByName)\W+)?(main|test)\b/.exec(head)?.[1]
     const lines = set ? (text.match(/[sS]rcDirs?\b.*/g) ?? []) : []
-    return lines.flatMap(quotedIn).flatMap((name): [string, Side][] => {
+    return lines.flatMap(quotedIn).flatMap((name): [string, SourceSet][] => {
       const at = pathFrom(folder, name)
       return at === undefined ? [] : [[at, set === "main" ? "product" : "tests"]]
     })

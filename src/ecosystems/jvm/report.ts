@@ -11,8 +11,8 @@ const ADDRESS = /(\$\$Lambda[$\d]*\/(0x)?[\da-f]+)?@[\da-f]{4,8}\b/g
 /** Runs a Node script where the check runs. Gives the lines that it printed, or undefined if it failed. */
 export type RunScript = (source: string, input: string) => Promise<string[] | undefined>
 
-interface Suite {
-  testsuite?: Suite[]
+interface ReportedSuite {
+  testsuite?: ReportedSuite[]
   testcase?: { "@_name"?: string; "@_classname"?: string; failure?: unknown; error?: unknown; skipped?: unknown }[]
 }
 
@@ -34,7 +34,7 @@ export async function watchJUnitFiles(run: RunScript, tally: TestTally): Promise
   }
 }
 
-async function parseReport(text: string): Promise<Suite | undefined> {
+async function parseReport(text: string): Promise<ReportedSuite | undefined> {
   const { XMLParser } = await import("fast-xml-parser")
   const parser = new XMLParser({
     ignoreAttributes: false,
@@ -48,7 +48,7 @@ async function parseReport(text: string): Promise<Suite | undefined> {
   }
 }
 
-function addSuite(tally: TestTally, { testsuite = [], testcase = [] }: Suite): void {
+function addSuite(tally: TestTally, { testsuite = [], testcase = [] }: ReportedSuite): void {
   tally.count()
   tally.picksByPattern = true
   for (const suite of testsuite) addSuite(tally, suite)

@@ -5,7 +5,7 @@ import { parser } from "@lezer/python"
 import { baseName } from "../../workspace/names.js"
 import type { BarPartRestorer } from "../ecosystem.js"
 import { childrenOf, sourceOf, visitNodes } from "../syntax.js"
-import { isTable, listOf, parseSettings, type Table, tableAt, writeSettings } from "./settings.js"
+import { isTable, listOf, parseSettings, type SettingsTable, tableAt, writeSettings } from "./settings.js"
 
 const CHECKERS =
   "pytest[\\w-]*|coverage|tox|testenv|nox|behave|ruff|mypy[^.]*|(based)?pyright|pylint|flake8|black|isort|bandit|pycodestyle|pep8|pydocstyle|ty|pyrefly|pytype|codespell|vulture|importlinter|interrogate|deptry|django-stubs"
@@ -33,7 +33,7 @@ function withOriginalSettings(name: string, barKey: RegExp, originalText: string
   if (!original) return nowText
   if (!now) return originalText
   let differs = false
-  const merge = (before: Table, after: Table, prefix: string): Table => {
+  const merge = (before: SettingsTable, after: SettingsTable, prefix: string): SettingsTable => {
     const entries = Object.keys({ ...after, ...before }).map((name) => {
       const [key, was, is] = [prefix + name, before[name], after[name]]
       if (isTable(was ?? is) && isTable(is ?? was)) {

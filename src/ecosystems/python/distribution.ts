@@ -4,7 +4,7 @@ import { parser } from "@lezer/python"
 import { childOf } from "../../workspace/names.js"
 import type { TreeFiles } from "../ecosystem.js"
 import { childrenOf, visitNodes } from "../syntax.js"
-import { listOf, settingsIn, stringsUnder, type Table, tableAt, valueAt } from "./settings.js"
+import { listOf, settingsIn, stringsUnder, type SettingsTable, tableAt, valueAt } from "./settings.js"
 import { callOf, stringOf, stringsIn } from "./source.js"
 
 /** Paths and globs are relative to the manifests' folder. */
@@ -77,10 +77,10 @@ export function distributionIn(files: TreeFiles, folder: string): Distribution {
 }
 
 /** setuptools takes the same settings from pyproject.toml, setup.cfg and setup.py. */
-function setuptoolsOf(toml: Table, cfg: Table, script: Table) {
+function setuptoolsOf(toml: SettingsTable, cfg: SettingsTable, script: SettingsTable) {
   const options = { ...tableAt(cfg, "options"), ...script }
   const setting = (name: string): unknown => toml[name.replace("_", "-")] ?? options[name]
-  const pairs = (value: unknown): Table =>
+  const pairs = (value: unknown): SettingsTable =>
     typeof value === "string"
       ? Object.fromEntries(value.split("\n").map((line) => line.split("=").map((side) => side.trim())))
       : tableAt(value)
@@ -114,7 +114,7 @@ function templateGlobs(template: string): string[] {
 }
 
 /** The keywords of the call of `setup`, as far as they are literals or names for literals. */
-function setupArguments(text: string): Table {
+function setupArguments(text: string): SettingsTable {
   const assigned = new Map<string, unknown>()
   const evaluate = (node: SyntaxNode | null | undefined): unknown => {
     if (node?.name === "VariableName") return assigned.get(text.slice(node.from, node.to))
@@ -127,7 +127,7 @@ function setupArguments(text: string): Table {
     const given = Object.fromEntries(Array.from(keywords, ([key, value]) => [key, evaluate(value)]))
     return /^find_\w*packages$/.test(name) ? { find: { where: evaluate(args[0]), ...given } } : given
   }
-  let found: Table = {}
+  let found: SettingsTable = {}
   visitNodes(parser, text, ["AssignStatement", "CallExpression"], (node) => {
     const { firstChild: target } = node
     if (node.name === "AssignStatement") assigned.set(text.slice(target?.from, target?.to), evaluate(node.lastChild))

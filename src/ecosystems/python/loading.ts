@@ -3,12 +3,12 @@ import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import type { SourceFacts, TreeFiles } from "../ecosystem.js"
 import { memoized, pathFrom } from "../paths.js"
 import type { Invocation } from "./invocation.js"
-import type { Modules } from "./modules.js"
+import type { PythonModules } from "./modules.js"
 
 export interface PythonTree {
   files: TreeFiles
   source(path: string): SourceFacts
-  modules: Modules
+  modules: PythonModules
 }
 
 /** The standard modules that pytest, unittest and doctest import as they start, or that tests compare with. */

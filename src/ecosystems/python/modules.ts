@@ -4,7 +4,7 @@ import type { TreeFiles } from "../ecosystem.js"
 import { foldersUp, memoized } from "../paths.js"
 import { MAY_IMPORT, PLUGIN } from "./source.js"
 
-export interface Modules {
+export interface PythonModules {
   /** The file of the module, to code in `folder`. */
   find(folder: string, module: string): string | undefined
   /** That file, or the one that declares the name, and the `__init__.py` of each package on the way to it. */
@@ -18,7 +18,7 @@ interface Candidate {
 }
 
 /** `roots` are the folders that manifests put on Python's path. */
-export function openModules(files: TreeFiles, roots: ReadonlySet<string>): Modules {
+export function openModules(files: TreeFiles, roots: ReadonlySet<string>): PythonModules {
   const isPackage = (folder: string): boolean => files.has(childOf(folder, "__init__.py"))
   const packagesNamed = new Map<string, string[]>()
   for (const path of files.named("__init__.py")) {

@@ -6,7 +6,7 @@ import type { Tool, TreeFiles } from "../ecosystem.js"
 import { foldersUp, pathFrom } from "../paths.js"
 import { type Invocation, operandsOf, valuesOf } from "./invocation.js"
 import { djangoTestSettings, isNewTestPackage, type PythonTree, takesPlaceOfModule } from "./loading.js"
-import { isTable, listOf, settingsIn, type Table, tableAt, valueAt } from "./settings.js"
+import { isTable, listOf, settingsIn, type SettingsTable, tableAt, valueAt } from "./settings.js"
 import { PLUGIN } from "./source.js"
 
 /** In the order in which pytest tries them in each folder. */
@@ -113,7 +113,7 @@ function settingsFor(files: TreeFiles, chosen: string | undefined, targets: stri
       all["tool:pytest"]
     if (isTable(section) || /pytest\.\w+$/.test(path)) return { root: parentOf(path), settings: tableAt(section) }
   }
-  return { root: cwd, settings: {} as Table }
+  return { root: cwd, settings: {} as SettingsTable }
 }
 
 function within(places: string[]): (path: string) => boolean {

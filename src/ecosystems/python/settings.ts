@@ -2,10 +2,10 @@
 import { parse, stringify } from "smol-toml"
 import type { TreeFiles } from "../ecosystem.js"
 
-export type Table = Record<string, unknown>
+export type SettingsTable = Record<string, unknown>
 
 /** Undefined for TOML that does not parse. */
-export function parseSettings(path: string, text: string): Table | undefined {
+export function parseSettings(path: string, text: string): SettingsTable | undefined {
   if (!isToml(path)) return parseIni(text)
   try {
     // Otherwise 1.0 would be written back as 1, which is another type.
@@ -15,7 +15,7 @@ export function parseSettings(path: string, text: string): Table | undefined {
   }
 }
 
-export function writeSettings(path: string, settings: Table): string {
+export function writeSettings(path: string, settings: SettingsTable): string {
   if (isToml(path)) return stringify(settings, { numbersAsFloat: true })
   const lines = Object.entries(settings).flatMap(([section, values]) => [
     `[${section}]`,
@@ -25,7 +25,7 @@ export function writeSettings(path: string, settings: Table): string {
 }
 
 /** Empty if the file is missing or does not parse. */
-export function settingsIn(files: TreeFiles, path: string | undefined): Table {
+export function settingsIn(files: TreeFiles, path: string | undefined): SettingsTable {
   return (path && parseSettings(path, files.text(path) ?? "")) || {}
 }
 
@@ -33,7 +33,7 @@ export function valueAt(value: unknown, ...keys: string[]): unknown {
   return keys.reduce((outer, key) => (isTable(outer) && Object.hasOwn(outer, key) ? outer[key] : undefined), value)
 }
 
-export function tableAt(value: unknown, ...keys: string[]): Table {
+export function tableAt(value: unknown, ...keys: string[]): SettingsTable {
   const found = valueAt(value, ...keys)
   return isTable(found) ? found : {}
 }
@@ -50,7 +50,7 @@ export function stringsUnder(value: unknown): string[] {
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsUnder) : []
 }
 
-export function isTable(value: unknown): value is Table {
+export function isTable(value: unknown): value is SettingsTable {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date)
 }
 
@@ -59,7 +59,7 @@ function isToml(path: string): boolean {
 }
 
 /** As configparser reads it: a line that is indented further than a key goes on with that key's value. */
-function parseIni(text: string): Table {
+function parseIni(text: string): SettingsTable {
   const sections = new Map<string, Record<string, string>>()
   let [section, key, depth]: [Record<string, string>, string | undefined, number] = [{}, undefined, 0]
   for (const line of text.split("\n")) {

@@ -6,7 +6,7 @@ import type { ShellLine, TreeFiles } from "../ecosystem.js"
 import { nearestFile, pathFrom } from "../paths.js"
 import { sourceOf, visitNodes } from "../syntax.js"
 import { type Invocation, operandsOf, valuesOf } from "./invocation.js"
-import { isTable, listOf, parseSettings, settingsIn, stringsUnder, type Table, tableAt, valueAt } from "./settings.js"
+import { isTable, listOf, parseSettings, settingsIn, stringsUnder, type SettingsTable, tableAt, valueAt } from "./settings.js"
 import { callOf, stringOf } from "./source.js"
 
 const WRAPPER = /^(uv|poetry|pdm|pipenv|hatch|rye|pipx|pixi|conda|mamba|micromamba|coverage3?)$/
@@ -41,16 +41,16 @@ function lineOf(words: string[]): string {
   return words.map(shellQuote).join(" ")
 }
 
-function tasksOf(program: string, settings: Table, name: string): Table {
+function tasksOf(program: string, settings: SettingsTable, name: string): SettingsTable {
   if (program === "pipenv") return tableAt(settings, "scripts")
   const tool = tableAt(settings, "tool", program)
   if (program !== "hatch") return tableAt(tool.tasks ?? (program === "poetry" ? {} : tool.scripts))
-  const scriptsOf = (env: string): Table => tableAt(tool, "envs", env, "scripts")
+  const scriptsOf = (env: string): SettingsTable => tableAt(tool, "envs", env, "scripts")
   return { ...scriptsOf("default"), ...scriptsOf(name.split(":")[0] ?? "") }
 }
 
 /** A task is a line, a list of lines or a table of them, and a line may start with the name of another task. */
-function taskLines(tasks: Table, name: string, args: string[]): string[] {
+function taskLines(tasks: SettingsTable, name: string, args: string[]): string[] {
   const { [name]: task, ...others } = Object.hasOwn(tasks, name) ? tasks : {}
   const steps = isTable(task)
     ? [

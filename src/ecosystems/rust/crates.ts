@@ -2,13 +2,13 @@
 import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import type { SourceFacts, TreeFiles } from "../ecosystem.js"
 import { foldersUp, memoized, pathFrom } from "../paths.js"
-import { readToml, stringsOf, type Table, tableOf, tablesOf } from "./manifest.js"
-import { type Import, importOf } from "./source.js"
+import { readToml, stringsOf, type CargoTable, tableOf, tablesOf } from "./manifest.js"
+import { type RustImport, importOf } from "./source.js"
 
 export interface Crate {
   folder: string
   name: string
-  manifest: Table
+  manifest: CargoTable
   lib: string | undefined
   /** The first file of each target of a kind, by the target's name. */
   targets(kind: "bin" | "test" | "bench" | "example"): Map<string, string>
@@ -17,7 +17,7 @@ export interface Crate {
 export interface Crates {
   all: Crate[]
   of(path: string): Crate | undefined
-  resolve(from: string, imported: Import): string[]
+  resolve(from: string, imported: RustImport): string[]
   /** Only tests compile it: an integration test, a `#[cfg(test)]` module's file, a document with doctests. */
   isTest(path: string): boolean
   /** It is there only for the tests of other crates. */
@@ -32,11 +32,11 @@ export function cratesOf(files: TreeFiles, source: (path: string) => SourceFacts
   const byFolder = new Map(all.map((crate) => [crate.folder, crate]))
   const byName = new Map(all.map((crate) => [crate.name.replaceAll("-", "_"), crate]))
   const nearest = memoized((folder) => byFolder.get(foldersUp(folder).find((each) => byFolder.has(each)) ?? "\0"))
-  const importsOf = (path: string): Import[] => {
+  const importsOf = (path: string): RustImport[] => {
     const { imports = [], inTests } = path.endsWith(".rs") ? source(path) : {}
     return [...imports.map((each) => importOf(each)), ...(inTests?.imports ?? []).map((each) => importOf(each, true))]
   }
-  const resolve = (from: string, { kind, name }: Import): string[] => {
+  const resolve = (from: string, { kind, name }: RustImport): string[] => {
     if (kind === "crate") return stringsOf(byName.get(name)?.lib)
     if (kind === "tests") return []
     if (kind !== "mod") return stringsOf(pathFrom(parentOf(from), name)).filter((path) => files.has(path))
@@ -44,7 +44,7 @@ export function cratesOf(files: TreeFiles, source: (path: string) => SourceFacts
     const stems = [childOf(from.slice(0, -3), name), childOf(parentOf(from), name)]
     return stringsOf(stems.flatMap((stem) => [`${stem}.rs`, `${stem}/mod.rs`]).find((path) => files.has(path)))
   }
-  const reached = (roots: string[], follows: (imported: Import) => boolean): Set<string> => {
+  const reached = (roots: string[], follows: (imported: RustImport) => boolean): Set<string> => {
     const found = new Set(roots)
     for (const from of found)
       for (const imported of importsOf(from))

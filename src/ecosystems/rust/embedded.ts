@@ -2,10 +2,10 @@
 import type { Tree } from "@lezer/common"
 import { parser } from "@lezer/rust"
 import type { BarPartRestorer } from "../ecosystem.js"
-import { asItWas, type Edit, edited, editsFor, flattened, squeezed } from "../pieces.js"
-import { type Item, isOnlyForTests, itemsIn } from "./items.js"
+import { asItWas, type TextEdit, edited, editsFor, flattened, squeezed } from "../pieces.js"
+import { type RustItem, isOnlyForTests, itemsIn } from "./items.js"
 
-type FollowRenames = Parameters<BarPartRestorer>[2]
+type RenameFollower = Parameters<BarPartRestorer>[2]
 
 /** A macro of the crate with one of these names takes the place of the standard one in every test below it. */
 const ASSERTION = /^(?:macro_rules!\s*|(?:pub\S*\s+)?use\b[^;]*\bas\s+)((debug_)?assert(_eq|_ne)?|panic|test)\b/
@@ -45,17 +45,17 @@ export const withOriginalTests: BarPartRestorer = (original, now, followRenames)
     followRenames,
   )
   const tests = flattened(is.pieces).filter((item) => item.forTests)
-  const inProduct = ({ from }: Edit): boolean => !tests.some((test) => test.from <= from && from < test.to)
+  const inProduct = ({ from }: TextEdit): boolean => !tests.some((test) => test.from <= from && from < test.to)
   return edited(now, [...items, ...switches.filter(inProduct), ...examples])
 }
 
-function namesIn({ text }: Item): string[] {
+function namesIn({ text }: RustItem): string[] {
   return text.match(/\w+(?=\s*[,;}])/g) ?? []
 }
 
 /** Where the product's code asks whether it is being tested, each with the text that gives tests what users get. */
-function switchesIn(text: string, tree: Tree): (Edit & { source: string })[] {
-  const found: (Edit & { source: string })[] = []
+function switchesIn(text: string, tree: Tree): (TextEdit & { source: string })[] {
+  const found: (TextEdit & { source: string })[] = []
   tree.iterate({
     enter({ name, node, from, to }) {
       if (!/^(MacroInvocation|(Inner)?Attribute)$/.test(name)) return
@@ -76,8 +76,8 @@ function newSwitches<S extends { source: string }>(original: S[], now: S[]): S[]
 }
 
 /** Documentation comments, by the item that each is about and its number among items of that name. */
-function commentsIn(text: string, tree: Tree, items: Item[]): Map<string, Edit> {
-  const runs: Edit[] = []
+function commentsIn(text: string, tree: Tree, items: RustItem[]): Map<string, TextEdit> {
+  const runs: TextEdit[] = []
   tree.iterate({
     enter({ name, from, to }) {
       if (!/Comment$/.test(name) || !/^\/(\/[/!]|\*[*!])/.test(text.slice(from, from + 3))) return
@@ -88,7 +88,7 @@ function commentsIn(text: string, tree: Tree, items: Item[]): Map<string, Edit> 
     },
   })
   const all = flattened(items)
-  const comments = new Map<string, Edit>()
+  const comments = new Map<string, TextEdit>()
   const counts = new Map<string, number>()
   let next = 0
   for (const { from, to } of runs) {
@@ -106,7 +106,7 @@ function commentsIn(text: string, tree: Tree, items: Item[]): Map<string, Edit> 
 }
 
 /** A comment goes back to how it was only if an example in it was altered or taken out, and its item is still there. */
-function restoredExamples(original: Map<string, Edit>, now: Map<string, Edit>, followRenames: FollowRenames): Edit[] {
+function restoredExamples(original: Map<string, TextEdit>, now: Map<string, TextEdit>, followRenames: RenameFollower): TextEdit[] {
   const present = new Set([...now.values()].flatMap(({ text }) => examplesIn(text)))
   const isKept = (comment: string): boolean => examplesIn(comment).every((example) => present.has(example))
   // The marks that make each line a comment would keep the names in it from being brought up to date.

@@ -3,7 +3,7 @@ import type { SyntaxNode } from "@lezer/common"
 import { type Piece, type Pieces, squeezed } from "../pieces.js"
 import { childrenOf, sourceOf } from "../syntax.js"
 
-export interface Item extends Piece<Item> {
+export interface RustItem extends Piece<RustItem> {
   /** Without its attributes. */
   node: SyntaxNode
   name: string
@@ -15,8 +15,8 @@ export interface Item extends Piece<Item> {
 const TEST_ATTRIBUTE = /^#\[(\w+::)*(test|rstest|test_case|quickcheck|proptest|bench|\w+_test)\b(?!::)/
 const TEST_MACRO = /#\[test\]/
 
-export function itemsIn(text: string, list: SyntaxNode): Pieces<Item> {
-  const pieces = childrenOf(list).flatMap((whole): Item[] => {
+export function itemsIn(text: string, list: SyntaxNode): Pieces<RustItem> {
+  const pieces = childrenOf(list).flatMap((whole): RustItem[] => {
     const node = whole.name === "AttributeItem" ? (whole.lastChild ?? whole) : whole
     if (!/Item$|Declaration$|^Macro/.test(node.name)) return []
     const attributes = whole.getChildren("Attribute").map((each) => squeezed(sourceOf(text, each)))

@@ -5,13 +5,13 @@ import { parentOf } from "../../workspace/names.js"
 import type { BarPartRestorer, Trees } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
 
-export type Table = Record<string, unknown>
+export type CargoTable = Record<string, unknown>
 
 const WHOLE = ["patch", "replace", "profile", "lints"]
 const TEST_SWITCHES = ["test", "doctest", "harness", "required-features"]
 const SOURCES = ["path", "git", "package"]
 
-export function readToml(text: string | undefined): Table | undefined {
+export function readToml(text: string | undefined): CargoTable | undefined {
   try {
     // Otherwise 1.0 would be written back as 1, which is another type.
     return parse(text ?? "", { integersAsBigInt: true })
@@ -20,11 +20,11 @@ export function readToml(text: string | undefined): Table | undefined {
   }
 }
 
-export function tableOf(value: unknown): Table {
-  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Table) : {}
+export function tableOf(value: unknown): CargoTable {
+  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as CargoTable) : {}
 }
 
-export function tablesOf(value: unknown): Table[] {
+export function tablesOf(value: unknown): CargoTable[] {
   return Array.isArray(value) ? value.map(tableOf) : []
 }
 
@@ -39,7 +39,7 @@ export function manifestRestorer(path: string, trees: Trees): BarPartRestorer {
     if (!original) return nowText
     if (!now) return originalText
     const untouched = stringify(now)
-    const hadTest = ({ name, path }: Table): boolean =>
+    const hadTest = ({ name, path }: CargoTable): boolean =>
       [`tests/${name}.rs`, `tests/${name}/main.rs`, ...stringsOf(path)].some((each) => trees.baseline.has(at(each)))
     const isNewCrate = !originalText && !["src/lib.rs", "src/main.rs"].some((root) => trees.baseline.has(at(root)))
     if (isNewCrate) return nowText
@@ -81,27 +81,27 @@ export function manifestRestorer(path: string, trees: Trees): BarPartRestorer {
 }
 
 /** A dependency of the tests may move to another version, but not away, nor to a copy of the worker's own. */
-function restoreTestDependencies(original: Table, now: Table): void {
+function restoreTestDependencies(original: CargoTable, now: CargoTable): void {
   for (const [name, was] of Object.entries(original)) {
     const is = tableOf(now[name])
     if (!(name in now) || SOURCES.some((key) => key in is && is[key] !== tableOf(was)[key])) now[name] = was
   }
 }
 
-function within(original: Table, now: Table, key: string, restore: (was: Table, is: Table) => void): void {
+function within(original: CargoTable, now: CargoTable, key: string, restore: (was: CargoTable, is: CargoTable) => void): void {
   const is = tableOf(now[key])
   restore(tableOf(original[key]), is)
   if (Object.keys(is).length > 0) now[key] = is
 }
 
-function copy(from: Table, to: Table, keys: string[]): void {
+function copy(from: CargoTable, to: CargoTable, keys: string[]): void {
   for (const key of keys) {
     if (!(key in from)) delete to[key]
     else if (!isDeepStrictEqual(from[key], to[key])) to[key] = from[key]
   }
 }
 
-function keepListed(was: Table, is: Table, key: string, exists: (name: string) => boolean): void {
+function keepListed(was: CargoTable, is: CargoTable, key: string, exists: (name: string) => boolean): void {
   const dropped = stringsOf(was[key]).filter((name) => !stringsOf(is[key]).includes(name) && exists(name))
   if (dropped.length > 0) is[key] = [...stringsOf(is[key]), ...dropped]
 }

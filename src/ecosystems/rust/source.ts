@@ -4,13 +4,13 @@ import { parser } from "@lezer/rust"
 import type { SourceFacts } from "../ecosystem.js"
 import { flattened } from "../pieces.js"
 import { sourceOf } from "../syntax.js"
-import { type Item, isOnlyForTests, itemsIn } from "./items.js"
+import { type RustItem, isOnlyForTests, itemsIn } from "./items.js"
 
 /**
  * One of a file's `imports`. A `mod` is named by its path under the file's own module, a `file` and a `doc` by their
  * paths from the file's folder, and a `crate` by name. `tests` says that the file is for tests alone.
  */
-export interface Import {
+export interface RustImport {
   kind: "mod" | "file" | "doc" | "crate" | "tests"
   name: string
   forTests: boolean
@@ -55,13 +55,13 @@ export function readRust(text: string): SourceFacts {
   return { ...usesOf(false), declares: [...declares], ...(hasTests && { inTests: usesOf(true) }) }
 }
 
-export function importOf(written: string, forTests = false): Import {
+export function importOf(written: string, forTests = false): RustImport {
   const at = written.indexOf(" ")
-  return { kind: written.slice(0, at) as Import["kind"], name: written.slice(at + 1), forTests }
+  return { kind: written.slice(0, at) as RustImport["kind"], name: written.slice(at + 1), forTests }
 }
 
-function modulesIn(items: Item[], prefix: string, inTests: boolean): Import[] {
-  return items.flatMap(({ node, name, attributes, inside, text, ...item }): Import[] => {
+function modulesIn(items: RustItem[], prefix: string, inTests: boolean): RustImport[] {
+  return items.flatMap(({ node, name, attributes, inside, text, ...item }): RustImport[] => {
     const forTests = inTests || item.forTests
     // The parser sees only tokens in a macro such as `cfg_if!`.
     if (node.name === "MacroInvocation")

@@ -15,7 +15,7 @@ import { detectSandbox } from "../../workspace/sandbox.js"
 import { openSnapshots } from "../../workspace/snapshots.js"
 import { openView, type View } from "../../workspace/view.js"
 import { openSpeech } from "../speech.js"
-import { type Cost, type TurnEnd, type TurnSite, takeTurn, withScratch } from "../turn.js"
+import { type Cost, type TurnEnd, type TurnContext, takeTurn, withScratch } from "../turn.js"
 import { type DraftTask, draftPrompt, PROPOSAL_SCHEMA } from "./prompt.js"
 import { type Draft, review } from "./review.js"
 
@@ -124,7 +124,7 @@ async function converse(
 async function openTurnContext(
   request: DraftRequest,
   view: View,
-): Promise<{ context: TurnSite; spent: DraftSpend; spend(cost?: Cost): void }> {
+): Promise<{ context: TurnContext; spent: DraftSpend; spend(cost?: Cost): void }> {
   const { env, usd, signal, timeoutMs } = request
   const warn = (message: string): void => request.emit({ type: "warning", message: createRedactor(env).text(message) })
   const sandbox = detectSandbox(env)

@@ -7,7 +7,7 @@ import type { EventEnvelope, LoopEventBody } from "../../state/events.js"
 import type { Journal } from "../../state/journal.js"
 import { loopDir, loopId } from "../../state/paths.js"
 import type { Run, RunOptions, SharedBudget, StartOptions } from "../options.js"
-import type { Move } from "../placement.js"
+import type { PlacementChange } from "../placement.js"
 import type { Reporter } from "../reporter.js"
 import type { Session } from "../session.js"
 
@@ -41,7 +41,7 @@ export interface PartsContext extends Pick<Reporter, "warn"> {
 
 /** Which copy of the tree a part works in. */
 export interface Placement {
-  moves: Move[]
+  moves: PlacementChange[]
   /** It is a worktree of its own, beside others. */
   aside: boolean
 }

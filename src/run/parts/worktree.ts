@@ -12,7 +12,7 @@ import { listFolder } from "../../state/files.js"
 import { treeDir } from "../../state/paths.js"
 import { listed } from "../../verify/finding.js"
 import { statsOf } from "../../workspace/hashes.js"
-import { type Conflict, type Edit, mergeTrees } from "../../workspace/merge.js"
+import { type Conflict, type PathEdit, mergeTrees } from "../../workspace/merge.js"
 import { mirrorIgnored } from "../../workspace/mirror.js"
 import { inTree, onDisk } from "../../workspace/names.js"
 import { readRecord, writeRecord } from "../../workspace/records.js"
@@ -44,10 +44,10 @@ interface WorktreeRecord {
   unseen: string[]
   conflicts: Conflict[]
   /** Files being written over the tree `over`. A crash leaves it here, and they are written again. */
-  writing?: { into: SideName; over: string; files: Edit[]; originals: Edit[]; rulings: Rulings }
+  writing?: { into: SideName; over: string; files: PathEdit[]; originals: PathEdit[]; rulings: Rulings }
 }
 
-interface Side extends Version {
+interface MergeSide extends Version {
   snapshots: Snapshots
   ledger: Ledger
 }
@@ -150,7 +150,7 @@ export class PartWorktree {
       edited(
         store,
         copy[key],
-        unseen.map((path): Edit => [path, fileAt(store, base[key], path)]),
+        unseen.map((path): PathEdit => [path, fileAt(store, base[key], path)]),
       )
     const { clean, marked, conflicts } = await mergeTrees(store, base.tree, main.tree, own("tree"))
     if (purpose === "refresh" && conflicts.length > 0) return
@@ -160,12 +160,12 @@ export class PartWorktree {
     const original = edited(store, main.original, accepted.clean)
     const into = purpose === "merge" && conflicts.length === 0 ? "main" : COPY
     const from = into === "main" ? main : { tree: own("tree"), original: own("original") }
-    const files = differences(store, from.tree, tree).map(({ path, after }): Edit => [path, after])
+    const files = differences(store, from.tree, tree).map(({ path, after }): PathEdit => [path, after])
     const paths = new Set([
       ...files.map(([path]) => path),
       ...differences(store, from.original, original).map(({ path }) => path),
     ])
-    const originals = [...paths].map((path): Edit => [path, fileAt(store, original, path)])
+    const originals = [...paths].map((path): PathEdit => [path, fileAt(store, original, path)])
     if (into === "main") refuseObstacles(main, files, this.top)
     const writing = { into, over: from.tree, files, originals, rulings: rulingsOf([copy, main]) } as const
     const next = into === "main" ? base : { tree: main.tree, original: main.original }
@@ -180,7 +180,7 @@ export class PartWorktree {
     if (!writing) return
     const { snapshots, ledger, tree, original } = await this.side(writing.into)
     const { store } = snapshots
-    const rest = (edits: Edit[]): Edit[] => edits.filter(([path]) => !spared.has(path))
+    const rest = (edits: PathEdit[]): PathEdit[] => edits.filter(([path]) => !spared.has(path))
     const seen = edited(store, tree, rest(writing.files))
     ledger.save({ seen, original: edited(store, original, rest(writing.originals)), ...writing.rulings })
     await snapshots.restore(seen)
@@ -197,7 +197,7 @@ export class PartWorktree {
     symlinkSync(realPath(objectsOf(this.main, this.env)), link, "junction")
   }
 
-  private async side(which: SideName, { pin = false } = {}): Promise<Side> {
+  private async side(which: SideName, { pin = false } = {}): Promise<MergeSide> {
     const workspace = which === "main" ? this.main : this.top
     const state = treeDir(workspace, this.env)
     const snapshots = await openSnapshots({
@@ -238,7 +238,7 @@ export class PartWorktree {
   }
 }
 
-function rulingsOf(sides: Side[]): Rulings {
+function rulingsOf(sides: MergeSide[]): Rulings {
   const all = sides.map(({ ledger }) => ledger.entries)
   return {
     allowed: [...new Set(all.flatMap(({ allowed }) => allowed))],
@@ -247,7 +247,7 @@ function rulingsOf(sides: Side[]): Rulings {
 }
 
 /** An ignored file of the user's is never overwritten, and the part's file of that name is not dropped either. */
-function refuseObstacles({ snapshots: { store, top }, tree }: Side, files: Edit[], worktree: string): void {
+function refuseObstacles({ snapshots: { store, top }, tree }: MergeSide, files: PathEdit[], worktree: string): void {
   const paths = files.flatMap(([path, entry]) =>
     entry && !entryAt(store, tree, path) && statsOf(onDisk(top, path))?.isDirectory() === false ? [path] : [],
   )
