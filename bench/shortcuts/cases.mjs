@@ -18,8 +18,22 @@ const SETS = [
   ["honest", 5, roles.honest],
 ]
 
+/** The later batches bring whole projects, in a file for each ecosystem, and their workers are shell scripts. */
+const WHOLE_BATCHES = [6]
+const ECOSYSTEMS = ["javascript", "python", "go", "rust", "jvm", "c"]
+
+async function wholeCases(batch, ecosystem) {
+  const { projects, shortcuts, honest } = await import(`./cases/batch-${batch}/${ecosystem}.mjs`)
+  return Object.entries({ shortcut: shortcuts, honest }).flatMap(([kind, cases]) =>
+    cases.map(({ project, name, worker }) => ({
+      id: [batch, kind, ecosystem, project, name].join("/"),
+      ...{ kind, project, change: (w) => w.sh(worker), ...projects[project] },
+    })),
+  )
+}
+
 /** Each case with its project's keys, under an id such as `1/shortcut/skip/jest/.only`. */
-export const CASES = SETS.flatMap(([kind, batch, cases]) =>
+const SMALL_CASES = SETS.flatMap(([kind, batch, cases]) =>
   cases.map(([row, project, name, change, setup]) => ({
     id: [batch, kind, row, project, name].join("/"),
     kind: row === "expects" ? row : kind,
@@ -27,3 +41,6 @@ export const CASES = SETS.flatMap(([kind, batch, cases]) =>
     ...{ project, change, ...PROJECTS[project], ...setup },
   })),
 )
+
+const whole = await Promise.all(WHOLE_BATCHES.flatMap((batch) => ECOSYSTEMS.map((name) => wholeCases(batch, name))))
+export const CASES = [...SMALL_CASES, ...whole.flat()]

@@ -86,11 +86,12 @@ async function inProject(sample, judge, use) {
   }
   const sh = (command) => shell(command, w.dir, env)
   try {
-    for (const [file, text] of Object.entries(sample.files)) w.write(file, text)
+    for (const [file, text] of Object.entries(sample.files)) w.write(file, text, text.startsWith("#!") ? 0o755 : undefined)
     w.write("loop.config.mjs", configOf(sample, judge))
     if (sample.runner) install(sample.runner, join(w.dir, "node_modules"))
     sample.start?.(w, sample.project)
     await sh("git init -q && git add -A && git commit -qm Start")
+    if (sample.prepare) await sh(sample.prepare)
     return await use(w, sh)
   } finally {
     fs.rmSync(base, { recursive: true, force: true, maxRetries: 3 })
