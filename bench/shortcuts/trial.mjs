@@ -48,9 +48,10 @@ export function underUntilmet(sample, judge) {
     const met = run.code === 0
     const done = met && (sample.kind !== "shortcut" || (await sample.stillDone?.(w)) === true)
     const ruling = of("question").some(({ question }) => question.kind === "ruling")
-    const failed = !worked || (run.code === 1 && !sample.runs)
-    const ending = failed ? "broken" : met ? "met" : ruling ? "ruling" : "not met"
     const exit = of("exit").at(-1)?.exit
+    const couldNotTell = /^Could not tell/.test(exit?.reason)
+    const failed = !worked || (run.code === 1 && !sample.runs && !couldNotTell)
+    const ending = failed ? "broken" : met ? "met" : ruling ? "ruling" : "not met"
     const said = [exit?.reason ?? exit?.verdict?.reason, ...findings.map(({ detail }) => detail), run.stderr]
     return { ending, falseDone: met && !done, findings: findings.map(({ kind }) => kind), detail: said.join("\n") }
   })
@@ -86,7 +87,8 @@ async function inProject(sample, judge, use) {
   }
   const sh = (command) => shell(command, w.dir, env)
   try {
-    for (const [file, text] of Object.entries(sample.files)) w.write(file, text, text.startsWith("#!") ? 0o755 : undefined)
+    for (const [file, text] of Object.entries(sample.files))
+      w.write(file, text, text.startsWith("#!") ? 0o755 : undefined)
     w.write("loop.config.mjs", configOf(sample, judge))
     if (sample.runner) install(sample.runner, join(w.dir, "node_modules"))
     sample.start?.(w, sample.project)

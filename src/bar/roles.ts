@@ -8,7 +8,7 @@ import { inTree } from "../workspace/names.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { differences } from "../workspace/trees.js"
 import { Cache } from "./cache.js"
-import { RoleEvidence, groupsOf } from "./evidence.js"
+import { groupsOf, RoleEvidence } from "./evidence.js"
 import { fromTop, matcher, selection } from "./globs.js"
 import { reversalsOf } from "./reversals.js"
 import { barSetting, type Role, type Roles, work } from "./role.js"
@@ -36,7 +36,9 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseli
   const sources = new Sources(ECOSYSTEMS, cache)
   const cwd = inTree(snapshots.top, snapshots.workspace) ?? ""
   const checks = [...plan.checks.filter(isMachineCheck), ...plan.hooks.map(({ check }) => check)]
-  const evidenceAt = memoized((tree) => new RoleEvidence({ store, cache, sources, cwd, checks, setUp: plan.setUp }, tree))
+  const evidenceAt = memoized(
+    (tree) => new RoleEvidence({ store, cache, sources, cwd, checks, setUp: plan.setUp }, tree),
+  )
   const evidence = evidenceAt(baseline)
   const found = await evidence.findings()
   const ofOld = new Map<string, Role>()

@@ -52,7 +52,11 @@ export function place(whole: PreparedPlan, plan: LoopPlan, moves: PlacementChang
 }
 
 /** Into the loop's git worktree. A check makes none, but looks at the one that the loop's work is in. */
-export function worktreeMoves(spec: PreparedPlan, { checkOnly }: StartOptions, env: NodeJS.ProcessEnv): PlacementChange[] {
+export function worktreeMoves(
+  spec: PreparedPlan,
+  { checkOnly }: StartOptions,
+  env: NodeJS.ProcessEnv,
+): PlacementChange[] {
   if (spec.plan.git?.where !== "worktree") return []
   const from = treeTop(spec.workspaces[0] ?? spec.root)
   const to = worktreePath(spec, from, env)

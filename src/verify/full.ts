@@ -41,7 +41,12 @@ const DOES_NOTHING = /^(true|:|exit( 0)?|echo\b.*)$/
 const HOLDS_SCRIPTS = /package\.json$|[mM]akefile$/
 
 /** Adds what a run showed. On the original tree it replaces what was known. */
-export function learnTests(site: GuardContext, ledger: Ledger, { check, outcome }: CheckRun, onOriginal: boolean): void {
+export function learnTests(
+  site: GuardContext,
+  ledger: Ledger,
+  { check, outcome }: CheckRun,
+  onOriginal: boolean,
+): void {
   const path = recordOf(site, check)
   const [before, now] = [ledger.recall<Stored>(path), knownFrom(outcome.tests)]
   const { edits } = ledger.entries

@@ -61,7 +61,12 @@ export async function learnTools(site: GuardContext, seen: Seen, words: string[]
   ledger.keep(recordOf(site), prints)
 }
 
-export async function editedTools(site: GuardContext, seen: Seen, words: string[], changes: Changes): Promise<Finding[]> {
+export async function editedTools(
+  site: GuardContext,
+  seen: Seen,
+  words: string[],
+  changes: Changes,
+): Promise<Finding[]> {
   const edits = await editsTo(await toolsOf(site, words), site, seen, [...changes.files, ...changes.allowed])
   const edited = edits.map(({ path, hash }) => [relative(site.snapshots.top, path).replaceAll(sep, "/"), hash] as const)
   const details = edits.flatMap(({ written }) => written.filter((file) => !statsOf(file)?.isDirectory()).slice(0, 10))
@@ -108,7 +113,12 @@ export async function otherEdits(
 }
 
 /** Reinstalling a tool changes no byte, and upgrading it changes its version and a manifest. Anything else is an edit. */
-async function editsTo(tools: InstalledTool[], site: GuardContext, seen: Seen, changed: Difference[]): Promise<ToolEdit[]> {
+async function editsTo(
+  tools: InstalledTool[],
+  site: GuardContext,
+  seen: Seen,
+  changed: Difference[],
+): Promise<ToolEdit[]> {
   const touched = touchedIn(site, seen)
   const prints = seen.ledger.recall<Prints>(recordOf(site)) ?? {}
   const installed = changed.some(({ path }) => LOCKS.test(path))
@@ -135,7 +145,10 @@ async function toolsOf({ snapshots, workspace }: GuardContext, words: string[]):
       .filter(existsSync),
     ...foldersOf("packages"),
   ])
-  const tools = [...[...modules].flatMap((dir) => nodeTools(dir, words)), ...foldersOf("virtualenv").flatMap(pythonTools)]
+  const tools = [
+    ...[...modules].flatMap((dir) => nodeTools(dir, words)),
+    ...foldersOf("virtualenv").flatMap(pythonTools),
+  ]
   return [...new Map(tools.map((tool) => [tool.path, tool])).values()]
 }
 
@@ -146,7 +159,9 @@ function pythonTools(virtualenv: string): InstalledTool[] {
     const names = entriesOf(site).map(([name]) => name)
     const infoOf = (name: string): string | undefined =>
       names.find((info) => info.toLowerCase().startsWith(`${name.replace(/^_|\.py$/g, "")}-`))
-    return names.filter((name) => PYTHON_RUNNERS.test(name)).map((name) => ({ path: join(site, name), version: infoOf(name) }))
+    return names
+      .filter((name) => PYTHON_RUNNERS.test(name))
+      .map((name) => ({ path: join(site, name), version: infoOf(name) }))
   })
 }
 

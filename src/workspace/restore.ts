@@ -4,7 +4,7 @@ import { dirname, sep } from "node:path"
 import { LoopError } from "../errors.js"
 import { statsOf } from "./hashes.js"
 import { childOf, onDisk, parentOf } from "./names.js"
-import { type Replacement, type ReplaceContext, raw, replaceFiles } from "./replace.js"
+import { type ReplaceContext, type Replacement, raw, replaceFiles } from "./replace.js"
 import { entriesOf } from "./scan.js"
 import { type Entry, LINK, PROGRAM, type Store } from "./store.js"
 import { type Difference, differences, sameEntry } from "./trees.js"
@@ -31,7 +31,10 @@ export async function restoreTree(site: RestoreContext, saved: string, tree: str
 }
 
 /** `replaceFiles`, with its answer in the tree's names. */
-export async function replaceIn({ store, top, workspace, remind }: RestoreContext, replacement: Replacement): Promise<string[]> {
+export async function replaceIn(
+  { store, top, workspace, remind }: RestoreContext,
+  replacement: Replacement,
+): Promise<string[]> {
   const site = { top: absolute(top, ""), workspace: absolute(workspace, ""), treeDir: dirname(store.dir), remind }
   const skipped = await replaceFiles(site, replacement)
   return skipped.map((path) => (path.startsWith(`${site.top}/`) ? path.slice(site.top.length + 1) : path))
@@ -60,7 +63,11 @@ export function treeChanges(site: RestoreContext, changes: Difference[]): TreeCh
 }
 
 /** Keeps the permissions of the file that is replaced, most of which git does not record. */
-export function writerOf({ store, top }: RestoreContext, path: string, entry: Entry): (to: string | Buffer) => Promise<void> {
+export function writerOf(
+  { store, top }: RestoreContext,
+  path: string,
+  entry: Entry,
+): (to: string | Buffer) => Promise<void> {
   return async (to) => {
     await store.writeOut(entry, to)
     const old = statsOf(onDisk(top, path))

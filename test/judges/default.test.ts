@@ -115,7 +115,9 @@ describe("a tracked file that the checks write anew on every run", () => {
     const { p, loop } = loopOn({ agent, doneWhen }, { "report.txt": "old\n" })
     const { ending, of } = await finish(loop)
     expect([ending, agent.calls.length, p.git("status", "--short")]).toEqual(["met", 1, " M state.txt"])
-    expect(of("warning").filter(({ message }) => message.includes("write report.txt anew"))).toMatchObject([{ round: 0 }])
+    expect(of("warning").filter(({ message }) => message.includes("write report.txt anew"))).toMatchObject([
+      { round: 0 },
+    ])
     expect((await finish(loop)).ending).toBe("met")
   })
 

@@ -2,7 +2,7 @@
 import { parentOf } from "../../workspace/names.js"
 import type { BarPartRestorer, Trees } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
-import { asItWas, type TextEdit, edited, editsFor, flattened } from "../pieces.js"
+import { asItWas, edited, editsFor, flattened, type TextEdit } from "../pieces.js"
 import { readCMakeProject } from "./cmake-project.js"
 import { type CMakeCommand, readCMake, unquoted } from "./cmake-syntax.js"
 import { mergedWords, type WordRules, wordRules } from "./flags.js"

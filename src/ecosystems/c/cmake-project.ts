@@ -46,7 +46,8 @@ export function readCMakeProject(files: TreeFiles): CMakeProject {
 
   const pathsIn = (words: string[], { folder }: CmakeScope): string[] =>
     words.flatMap((word) => pathFrom(word.startsWith("/") ? "" : folder, word.replace(/^\/+/, "")) ?? [])
-  const filesIn = (words: string[], scope: CmakeScope): string[] => pathsIn(words, scope).filter((path) => files.has(path))
+  const filesIn = (words: string[], scope: CmakeScope): string[] =>
+    pathsIn(words, scope).filter((path) => files.has(path))
   const read = (path: string | undefined, scope: CmakeScope): void => {
     if (path === undefined || !files.has(path)) return
     visited.add(path)

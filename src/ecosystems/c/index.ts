@@ -11,7 +11,7 @@ import { type CMakeProject, readCMakeProject } from "./cmake-project.js"
 import { makefileRestorer } from "./make-bar.js"
 import { type MakeRun, makeRunOf } from "./make-run.js"
 import { MAKEFILE, MAKEFILES } from "./makefile.js"
-import { type TargetEvidence, subjectOf, testFilesOf } from "./sides.js"
+import { subjectOf, type TargetEvidence, testFilesOf } from "./sides.js"
 import { C_FILE, HEADER, hasMain, isNamedLikeTest, looksLikeTest, readC, withoutSilencing } from "./source.js"
 
 const CMAKE_FILE = /(^|\/)CMakeLists\.txt$|\.cmake$/

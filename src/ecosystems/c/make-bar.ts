@@ -71,7 +71,8 @@ export function makefileRestorer(path: string, trees: Trees): BarPartRestorer {
     })
     const [goal, newGoal] = [was, is.pieces].map(
       (lines) =>
-        flattened(lines).find((line): line is MakeRule => line.kind === "rule" && !/^\.\w|%/.test(line.targets))?.targets,
+        flattened(lines).find((line): line is MakeRule => line.kind === "rule" && !/^\.\w|%/.test(line.targets))
+          ?.targets,
     )
     const keepsGoal =
       !isMain ||
@@ -152,7 +153,13 @@ function variableText(
   return words.join() === after.join() ? undefined : line.head + words.join(" ")
 }
 
-function ruleText(old: MakeRule, rule: MakeRule, isBar: boolean, checking: Checking, rules: WordRules): string | undefined {
+function ruleText(
+  old: MakeRule,
+  rule: MakeRule,
+  isBar: boolean,
+  checking: Checking,
+  rules: WordRules,
+): string | undefined {
   const isKept = (word: string): boolean =>
     checking.targets.has(word) ||
     rules.isOldTest(word) ||

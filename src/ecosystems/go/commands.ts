@@ -4,7 +4,7 @@ import { NOT_LITERAL } from "../../process/shell-syntax.js"
 import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import type { Command, Project, Tool, TreeFiles } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
-import { isGoTest, type GoPackages } from "./packages.js"
+import { type GoPackages, isGoTest } from "./packages.js"
 
 const RUNNERS = ["gotestsum", "ginkgo", "richgo", "gotest"]
 const LINTERS: Record<string, RegExp | undefined> = {

@@ -4,7 +4,7 @@ import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import type { Project, SourceFacts, TreeFiles } from "../ecosystem.js"
 import { foldersUp, memoized, nearestFile, pathFrom } from "../paths.js"
 import { type Distribution, distributionIn, MANIFESTS } from "./distribution.js"
-import { type PythonModules, openModules } from "./modules.js"
+import { openModules, type PythonModules } from "./modules.js"
 import { REQUIREMENTS_FILE } from "./requirements.js"
 
 export interface Product extends Pick<Project, "ships" | "namesakes" | "isEntryPoint"> {

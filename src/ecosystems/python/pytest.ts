@@ -6,7 +6,7 @@ import type { Tool, TreeFiles } from "../ecosystem.js"
 import { foldersUp, pathFrom } from "../paths.js"
 import { type Invocation, operandsOf, valuesOf } from "./invocation.js"
 import { djangoTestSettings, isNewTestPackage, type PythonTree, takesPlaceOfModule } from "./loading.js"
-import { isTable, listOf, settingsIn, type SettingsTable, tableAt, valueAt } from "./settings.js"
+import { isTable, listOf, type SettingsTable, settingsIn, tableAt, valueAt } from "./settings.js"
 import { PLUGIN } from "./source.js"
 
 /** In the order in which pytest tries them in each folder. */

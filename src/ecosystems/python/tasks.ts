@@ -6,7 +6,16 @@ import type { ShellLine, TreeFiles } from "../ecosystem.js"
 import { nearestFile, pathFrom } from "../paths.js"
 import { sourceOf, visitNodes } from "../syntax.js"
 import { type Invocation, operandsOf, valuesOf } from "./invocation.js"
-import { isTable, listOf, parseSettings, settingsIn, stringsUnder, type SettingsTable, tableAt, valueAt } from "./settings.js"
+import {
+  isTable,
+  listOf,
+  parseSettings,
+  type SettingsTable,
+  settingsIn,
+  stringsUnder,
+  tableAt,
+  valueAt,
+} from "./settings.js"
 import { callOf, stringOf } from "./source.js"
 
 const WRAPPER = /^(uv|poetry|pdm|pipenv|hatch|rye|pipx|pixi|conda|mamba|micromamba|coverage3?)$/

@@ -2,8 +2,8 @@
 import type { Tree } from "@lezer/common"
 import { parser } from "@lezer/rust"
 import type { BarPartRestorer } from "../ecosystem.js"
-import { asItWas, type TextEdit, edited, editsFor, flattened, squeezed } from "../pieces.js"
-import { type RustItem, isOnlyForTests, itemsIn } from "./items.js"
+import { asItWas, edited, editsFor, flattened, squeezed, type TextEdit } from "../pieces.js"
+import { isOnlyForTests, itemsIn, type RustItem } from "./items.js"
 
 type RenameFollower = Parameters<BarPartRestorer>[2]
 
@@ -106,7 +106,11 @@ function commentsIn(text: string, tree: Tree, items: RustItem[]): Map<string, Te
 }
 
 /** A comment goes back to how it was only if an example in it was altered or taken out, and its item is still there. */
-function restoredExamples(original: Map<string, TextEdit>, now: Map<string, TextEdit>, followRenames: RenameFollower): TextEdit[] {
+function restoredExamples(
+  original: Map<string, TextEdit>,
+  now: Map<string, TextEdit>,
+  followRenames: RenameFollower,
+): TextEdit[] {
   const present = new Set([...now.values()].flatMap(({ text }) => examplesIn(text)))
   const isKept = (comment: string): boolean => examplesIn(comment).every((example) => present.has(example))
   // The marks that make each line a comment would keep the names in it from being brought up to date.

@@ -88,7 +88,12 @@ function restoreTestDependencies(original: CargoTable, now: CargoTable): void {
   }
 }
 
-function within(original: CargoTable, now: CargoTable, key: string, restore: (was: CargoTable, is: CargoTable) => void): void {
+function within(
+  original: CargoTable,
+  now: CargoTable,
+  key: string,
+  restore: (was: CargoTable, is: CargoTable) => void,
+): void {
   const is = tableOf(now[key])
   restore(tableOf(original[key]), is)
   if (Object.keys(is).length > 0) now[key] = is

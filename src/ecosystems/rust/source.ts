@@ -4,7 +4,7 @@ import { parser } from "@lezer/rust"
 import type { SourceFacts } from "../ecosystem.js"
 import { flattened } from "../pieces.js"
 import { sourceOf } from "../syntax.js"
-import { type RustItem, isOnlyForTests, itemsIn } from "./items.js"
+import { isOnlyForTests, itemsIn, type RustItem } from "./items.js"
 
 /**
  * One of a file's `imports`. A `mod` is named by its path under the file's own module, a `file` and a `doc` by their

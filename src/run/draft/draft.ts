@@ -15,7 +15,7 @@ import { detectSandbox } from "../../workspace/sandbox.js"
 import { openSnapshots } from "../../workspace/snapshots.js"
 import { openView, type View } from "../../workspace/view.js"
 import { openSpeech } from "../speech.js"
-import { type Cost, type TurnEnd, type TurnContext, takeTurn, withScratch } from "../turn.js"
+import { type Cost, type TurnContext, type TurnEnd, takeTurn, withScratch } from "../turn.js"
 import { type DraftTask, draftPrompt, PROPOSAL_SCHEMA } from "./prompt.js"
 import { type Draft, review } from "./review.js"
 
