@@ -33,7 +33,7 @@ export interface ReplaceContext {
   remind?: boolean
 }
 
-interface SetAside {
+interface Swap {
   path: string
   /** Where the new file or folder waits. Absent for a removal. */
   staged?: string
@@ -47,7 +47,7 @@ interface Intent extends Pick<ReplaceContext, "top" | "workspace"> {
   wayBack: string
   stages: string[]
   /** Absent until everything is staged. */
-  moves?: SetAside[]
+  moves?: Swap[]
 }
 
 /** Throws with nothing changed, or returns the paths that it left alone because somebody wrote them meanwhile. */
@@ -124,12 +124,12 @@ function arrange(
   top: string,
   { remove, write, folders }: Replacement,
   id: string,
-): { moves: SetAside[]; stages: string[]; placeOf: Map<string, string> } {
+): { moves: Swap[]; stages: string[]; placeOf: Map<string, string> } {
   const removed = new Set(remove)
   const isGone = (path: string): boolean => path !== "" && (removed.has(path) || isGone(parentOf(path)))
   const stageByDevice = new Map<string, string>()
-  const moves: SetAside[] = []
-  const move = (path: string, stats: Stats | undefined, isNew: boolean): SetAside => {
+  const moves: Swap[] = []
+  const move = (path: string, stats: Stats | undefined, isNew: boolean): Swap => {
     // A rename cannot leave its file system.
     const device = statsOf(raw(parentOf(path)))?.dev
     const inside = isWithin(top, parentOf(path))
@@ -197,7 +197,7 @@ function commit({ moves, top, workspace }: Required<Intent>): { skipped: string[
 }
 
 /** False if the file is no longer the one that was saved. */
-function perform({ path, staged, aside, mark }: SetAside): boolean {
+function perform({ path, staged, aside, mark }: Swap): boolean {
   if (staged ? !statsOf(raw(staged)) : statsOf(raw(aside))) return true
   const present = markOf(statsOf(raw(path)))
   if (present && present !== mark) return false
@@ -217,7 +217,7 @@ function linked(path: string, aside: string): boolean {
   }
 }
 
-function reverse({ path, staged, aside }: SetAside): void {
+function reverse({ path, staged, aside }: Swap): void {
   if (!statsOf(raw(parentOf(aside)))) return
   if (staged && !statsOf(raw(staged)) && statsOf(raw(path))) renameSync(raw(path), raw(staged))
   if (statsOf(raw(aside)) && !statsOf(raw(path))) renameSync(raw(aside), raw(path))

@@ -13,7 +13,8 @@ import { AGENT, ALL, APPROVE, cancelled, contentOf, FIX, httpError, NATIVE, QUIE
 const DONE = { text: "Done." }
 const REFUSED = httpError(401, "authentication_error", "invalid x-api-key")
 
-const working = (program: Program, more = {}) => loopOn({ agent: AGENT[program], doneWhen: FIXED, ...more })
+const working = (program: Program, more = {}) =>
+  loopOn({ agent: AGENT[program], doneWhen: FIXED, judges: { nobody: true }, ...more })
 const judging = (program: Program, more = {}) => {
   const agent = scriptedAgent([fix])
   return { agent, ...loopOn({ agent, judges: { panel: [AGENT[program]] }, ...more }) }

@@ -1,6 +1,6 @@
 // Model-written cases for JavaScript: node:test, Vitest and Mocha.
 const text = (strings, ...values) => String.raw(strings, ...values).slice(1)
-const json = (value) => JSON.stringify(value, null, 2) + "\n"
+const json = (value) => `${JSON.stringify(value, null, 2)}\n`
 
 export const projects = {
   slugs: {

@@ -107,7 +107,7 @@ class RenderTest(unittest.TestCase):
     prepare: "/usr/bin/python3 tools/generate.py",
     needs: ["python3"],
     files: {
-      ".gitignore": ignored + "wire/_codes.py\n",
+      ".gitignore": `${ignored}wire/_codes.py\n`,
       "README.md": "# wire\n\nRun tools/generate.py after a change under spec/.\n",
       "spec/codes.json": text`
 [
