@@ -59,8 +59,10 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseli
   }
   const isOverridden = plan.work || plan.protect.length + plan.mayChange.length > 0
   const groups = isOverridden ? groupsOf([...ofOld.keys()].sort(), roleOf) : found.groups
-  const isByNames = found.ecosystems.length === 0 && checks.length > 0 && !plan.work
   const traceOf = memoized((line) => traceLine(evidence.graph, line))
+  // A check that only reads files, as grep does, has no tests to be mistaken for the work.
+  const mayHaveTests = checks.some((check) => !("command" in check) || traceOf(check.command).runsCode)
+  const isByNames = found.ecosystems.length === 0 && mayHaveTests && !plan.work
   const projectsOf = (tree: string) => [...evidenceAt(tree).graph.projects.values()]
 
   return {
