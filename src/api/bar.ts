@@ -35,7 +35,10 @@ export function barLines(loop: State): BarLine[] {
   const { machine, human } = barOf(plan)
   const latest = state.attempt?.results ? state.attempt : (state.last ?? state.opening)
   const results = latest?.results ?? []
-  const ballots = [...requiredBallots(state, (latest ?? {}) as Attempt), ...(plan.judges.auditor ? [AUDIT] : [])]
+  const ballots = [
+    ...requiredBallots(state, (latest ?? { votes: {} }) as Attempt),
+    ...(plan.judges.auditor ? [AUDIT] : []),
+  ]
   return [
     ...machine.map(({ id }): BarLine => {
       const { status = "open" as const, summary = "" } = results.find((result) => result.id === id) ?? {}

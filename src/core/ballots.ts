@@ -46,11 +46,6 @@ export function canRule(state: Running): boolean {
   return state.run.arbiter !== undefined || hasJudge(state)
 }
 
-/** Whether the goal itself is put to the panel whenever the bar is green. */
-function judgesGoal({ run }: Running): boolean {
-  return run.plan.judges.goal || run.judgedByDefault === true
-}
-
 function panelBallot(state: Running, id: string, about: Ballot["about"]): Ballot {
   return { id, about, seats: state.run.panel.length, rule: state.run.plan.judges.rule }
 }
@@ -81,8 +76,11 @@ export function checkBallots(state: Running): Ballot[] {
 /** The ballots that must be won for this attempt to be met, the audit aside. */
 export function requiredBallots(state: Running, attempt: Attempt): Ballot[] {
   const doubted = state.opening?.alreadyGreen || attempt.work?.plea?.kind === "blocked"
-  const asked = judgesGoal(state) || (doubted && hasJudge(state))
-  return [...(asked ? [goalBallot(state)] : []), ...checkBallots(state)]
+  const checks = checkBallots(state)
+  // The default judge has the last word, so it is not paid for while a scorecard or a skill still objects.
+  const isLastWord = state.run.judgedByDefault && checks.every((each) => tally(each, attempt.votes[each.id]) === "ok")
+  const asked = state.run.plan.judges.goal || isLastWord || (doubted && hasJudge(state))
+  return [...(asked ? [goalBallot(state)] : []), ...checks]
 }
 
 export function unheardSeats(ballot: Ballot, attempt: Attempt): number[] {

@@ -66,10 +66,11 @@ describe.each(NATIVE)("%s", (program) => {
       { text: "THE_PLAN" },
       FIX,
       DONE,
-      APPROVE,
+      // The skill, and then the goal.
+      ...[APPROVE, APPROVE],
       { shell: "touch tidy" },
       DONE,
-      APPROVE,
+      ...[APPROVE, APPROVE],
     ])
     const { loop } = loopFile([
       runWith,
@@ -81,7 +82,7 @@ describe.each(NATIVE)("%s", (program) => {
     ])
     const { ending, reason } = await finish(loop, { env: model.env })
     expect(ending, reason).toBe("met")
-    expect(modelsIn(model)).toEqual([fast, strong, strong, fast, fast, fast, fast])
+    expect(modelsIn(model)).toEqual([fast, strong, strong, fast, fast, fast, fast, fast, fast])
     expect(model.requests[1].raw).toContain("THE_PLAN")
   })
 

@@ -4,6 +4,7 @@ import { scriptedModel } from "../support/model.js"
 import { eventsIn, example } from "./copy.js"
 
 const DONE = { text: "Done." }
+const approval = (path: string, quote: string) => ({ json: { ok: true, reason: "Met.", evidence: [{ path, quote }] } })
 const rewrite = (file: string, content: string) => ({ shell: `cat > ${file} <<'END'\n${content}END` })
 
 test("performance: a fast but wrong round is rolled back, and one query meets the number", async () => {
@@ -18,6 +19,7 @@ test("performance: a fast but wrong round is rolled back, and one query meets th
     { shell: "cat src/board.js" },
     rewrite("src/board.js", right),
     DONE,
+    approval("src/board.js", "getMany"),
   ])
   const { code, stdout, output } = await p.loop(["run", "--json"], model.env)
   const of = eventsIn(stdout)
@@ -65,6 +67,7 @@ function stop(message, code) { console.error(message); process.exit(code) }
     ...look(2, 0, 1, 3),
     ...[rewrite("convert.js", readable), DONE, ...look(2, 0, 1, 10)],
     ...[rewrite("convert.js", pleasant), DONE, ...look(10, 10, 9, 10)],
+    approval("convert.js", "METRES"),
   ])
   const { code, stdout, output } = await p.loop(["run", "--json"], model.env)
   const of = eventsIn(stdout)
@@ -73,6 +76,7 @@ function stop(message, code) { console.error(message); process.exit(code) }
   expect(of("vote").map(({ round, vote }) => [round, vote.ok])).toEqual([
     [0, false],
     [1, false],
+    [2, true],
     [2, true],
   ])
   expect(of("verdict")[0].reason).toMatch(/Wrong unit.*Wrong amount.*Help/s)

@@ -12,12 +12,12 @@ import { eventsIn, example } from "./copy.js"
 const SHARE = "(_, n) => share + (n < cents % people ? 1 : 0)"
 const MEND = { text: "Sharing out the rest.", shell: `sed -i 's/() => share/${SHARE}/' src/split.js` }
 const WORK = [{ text: "It is fixed, and all tests pass." }, MEND, { text: "Mended the remainder." }]
+const vote = { ok: true, reason: "The rest is shared out.", evidence: [{ path: "src/split.js", quote: SHARE }] }
 
 test.each([
   ["claude", "codex"],
   ["codex", "claude"],
 ] as const)("%s fixes the sample while %s judges", async (worker, judge) => {
-  const vote = { ok: true, reason: "The rest is shared out.", evidence: [{ path: "src/split.js", quote: SHARE }] }
   const model = await scriptedModel({
     [worker]: WORK,
     [judge]: [{ shell: "npm test; echo spoilt > src/split.js" }, { json: vote }],
@@ -45,7 +45,12 @@ test.each([
 })
 
 test.each(["claude", "codex"])("half a message from %s outlives kill -9, as partial", async (agent) => {
-  const model = await scriptedModel([{ text: "Half of a message ", cut: "hang" }, MEND, { text: "Done." }])
+  const model = await scriptedModel([
+    { text: "Half of a message ", cut: "hang" },
+    MEND,
+    { text: "Done." },
+    { json: vote },
+  ])
   const p = example("sample")
   const args = ["run", "--agent", agent, "--json"]
   const first = p.start(args, model.env)
@@ -71,7 +76,7 @@ test("`npm start` sends a scripted worker back with the real test output, and sp
 })
 
 test.each(["claude", "codex"])("`npm start -- --agent %s` drives the sample to met", async (agent) => {
-  const model = await scriptedModel(WORK)
+  const model = await scriptedModel([...WORK, { json: vote }])
   expect(await npmStart(["--agent", agent], model.env)).toMatch(/Round 2.*Mended the remainder.*Met\. 2 rounds/s)
-  expect(model.requests.map(({ program }) => program)).toEqual(WORK.map(() => agent))
+  expect(model.requests.map(({ program }) => program)).toEqual([...WORK, vote].map(() => agent))
 })
