@@ -198,7 +198,7 @@ describe("the tree", () => {
   })
 
   test("checks that never leave it alone verify nothing", async () => {
-    const doneWhen = '"echo more >> state.txt; grep -q fixed state.txt" passes'
+    const doneWhen = '"grep -q fixed state.txt && echo more >> state.txt" passes'
     const { ending, reason } = await finish(
       loopOn({ agent: scriptedAgent([fix]), doneWhen, limits: { rounds: 1 } }).loop,
     )

@@ -82,12 +82,12 @@ describe("a branch", () => {
 
 describe("a worktree", () => {
   it.each([
-    ["a loop", loop("a", "touch a; echo > main.loop; :", "test -f a && test -f node_modules/dep")],
+    ["a loop", loop("a", "touch a; echo > main.loop; :", "test -f a && test -d node_modules/dep")],
     [
       "a pipeline",
       pipeline(
         parallel(
-          stage("a", "touch a; echo > main.loop; :", "test -f a && test -f node_modules/dep"),
+          stage("a", "touch a; echo > main.loop; :", "test -f a && test -d node_modules/dep"),
           stage("b", ":", "true"),
         ),
       ),
@@ -95,9 +95,10 @@ describe("a worktree", () => {
   ])("takes the work of %s and leaves the checkout as it is", async (_, text) => {
     const p = repository({
       ".gitignore": "node_modules/\n",
+      "package.json": '{ "dependencies": { "dep": "1" } }',
       "main.loop": git('work in a worktree "side"', "open a pull request") + text,
     })
-    p.write("node_modules/dep", "")
+    p.write("node_modules/dep/package.json", '{ "name": "dep", "version": "1.0.0" }')
     p.write("draft", "")
     expect(await p.run()).toMatchObject({ ending: "met", warnings: expect.stringContaining("uncommitted") })
     expect([p.git("status", "--short", "--branch"), p.commits("origin/side")]).toEqual(["## main\n?? draft", ["a"]])
