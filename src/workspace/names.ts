@@ -10,7 +10,13 @@ export function nameOf(bytes: Buffer): string {
   return String.fromCharCode(...Array.from(bytes, (byte) => (byte < 0x80 ? byte : 0xdc00 + byte)))
 }
 
+/** The same, for bytes that were read as Latin-1. Most names are ASCII, and need no more work. */
+export function nameOfLatin1(text: string): string {
+  return /[\x80-\xff]/.test(text) ? nameOf(Buffer.from(text, "latin1")) : text
+}
+
 export function bytesOf(name: string): Buffer {
+  if (!RAW_BYTE.test(name)) return Buffer.from(name)
   const parts = name.split(RAW_BYTE)
   return Buffer.concat(parts.map((part, i) => (i % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))))
 }

@@ -1,7 +1,7 @@
 import { accessSync, constants, type Dirent, readdirSync } from "node:fs"
 import { type Hashed, type Hashes, isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "./hashes.js"
 import type { Membership } from "./membership.js"
-import { childOf, nameOf, onDisk } from "./names.js"
+import { childOf, nameOfLatin1, onDisk } from "./names.js"
 import { type Entry, FOLDER, type Store } from "./store.js"
 import { sameEntry } from "./trees.js"
 
@@ -58,6 +58,7 @@ export class Scanner {
   private repositories: string[] = []
   private empty: string[] = []
   private unreadable: string[] = []
+  private entries = 0
 
   constructor(private readonly site: ScanContext) {
     this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
@@ -69,7 +70,9 @@ export class Scanner {
     this.repositories = []
     this.empty = []
     this.unreadable = []
+    this.entries = 0
     const entry = await this.folder(this.root, false)
+    this.site.store.treeEntries = this.entries
     return {
       tree: entry?.id ?? this.site.store.putFolder([]),
       ignored: this.ignored,
@@ -83,6 +86,7 @@ export class Scanner {
   private async folder(folder: ScannedEntry, generated: boolean): Promise<Entry | undefined> {
     const listing = this.list(folder)
     if (!listing) return undefined
+    this.entries += listing.items.length
     if (listing.hasGit) this.repositories.push(folder.path)
     for (const item of listing.items) {
       const shut = generated || item.ignored || (item.folder && this.site.membership.isGenerated(item.path))
@@ -164,7 +168,7 @@ function isDenied(path: string | Buffer, use: number): boolean {
 export function entriesOf(folder: string | Buffer): [string, Dirent][] {
   try {
     const found = readdirSync(folder, { withFileTypes: true, encoding: "latin1" })
-    return found.map((entry) => [nameOf(Buffer.from(entry.name, "latin1")), entry])
+    return found.map((entry) => [nameOfLatin1(entry.name), entry])
   } catch (error) {
     if (isOutOfReach(error)) return []
     throw error

@@ -9,7 +9,7 @@ import { writing } from "../state/files.js"
 import { shortageOf } from "../state/shortage.js"
 import { draftIn, writeViaDraft } from "./drafts.js"
 import { LargeFiles } from "./large-files.js"
-import { bytesOf, nameOf } from "./names.js"
+import { bytesOf, nameOfLatin1 } from "./names.js"
 import { pacer } from "./pace.js"
 
 export const FILE = "100644"
@@ -41,6 +41,8 @@ export class Store {
   readonly large: LargeFiles
   /** To be awaited often in long work on the store. It throws soon after the run is stopped. */
   readonly pause: () => Promise<void>
+  /** How many entries the work tree has. Its folders stay in memory, since a run walks them many times. */
+  treeEntries = 0
   private readonly folders = new Map<string, Folder>()
   private remembered = 0
   private largest = 0
@@ -169,7 +171,7 @@ export class Store {
       const space = bytes.indexOf(0x20, at)
       const end = bytes.indexOf(0, space)
       const entry = { mode: bytes.toString("latin1", at, space), id: bytes.toString("hex", end + 1, end + 21) }
-      entries.set(nameOf(bytes.subarray(space + 1, end)), entry)
+      entries.set(nameOfLatin1(bytes.toString("latin1", space + 1, end)), entry)
       at = end + 21
     }
     this.remember(id, entries)
@@ -222,7 +224,7 @@ export class Store {
   /** There is always room for a few of the largest folder, or each lookup under it would read it again. */
   private remember(id: string, folder: Folder): void {
     this.largest = Math.max(this.largest, folder.size)
-    if (this.remembered > REMEMBERED_ENTRIES + 4 * this.largest) {
+    if (this.remembered > REMEMBERED_ENTRIES + this.treeEntries + 4 * this.largest) {
       this.folders.clear()
       this.remembered = 0
     }
