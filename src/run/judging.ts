@@ -138,6 +138,8 @@ async function judgeTurn(
     inert: !isolated,
     keep: [...brief.attachments.images, ...brief.attachments.texts, ...brief.attachments.rest].map(({ path }) => path),
     mountWith: adapter.inProcess ? undefined : { sandbox: ctx.sandbox, env: ctx.env },
+    // Agents file conversations by folder, so the user's own `--continue` would pick up a reviewer's.
+    ownFolder: reviewer !== undefined,
   })
   try {
     const end = await takeTurn(

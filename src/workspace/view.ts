@@ -50,6 +50,8 @@ export interface ViewOptions {
   forChecks?: boolean
   /** Mounts the view at the tree's own path, if this sandbox can. Not for code that runs in this process. */
   mountWith?: { sandbox: Sandbox; env: NodeJS.ProcessEnv; overlay?: boolean }
+  /** Programs start in the copy's own folder, though the tree's path leads there too. */
+  ownFolder?: boolean
   /** This process is to read the view's files, which it cannot through an overlay. */
   readable?: boolean
 }
@@ -83,7 +85,7 @@ export async function openView(snapshots: Snapshots, tree: string, options: View
     const origins = [{ top: live, link: originLink(dir) }, ...(mountWith ? worktreeOrigins(live, mountWith.env) : [])]
     const mounts = mountWith !== undefined && canCover(mountWith.sandbox, dir, origins)
     // An overlay can be mounted at one path only, and the copy of a worktree is needed at the checkout's too.
-    const mayOverlay = mounts && mountWith.overlay !== false && origins.length === 1
+    const mayOverlay = mounts && mountWith.overlay !== false && !options.ownFolder && origins.length === 1
     const isReadable = !options.readable || making.differing.length === 0
     mkdirSync(dir)
     linkOrigin(live, dir)
@@ -93,7 +95,7 @@ export async function openView(snapshots: Snapshots, tree: string, options: View
     else await writeCopy(making, mounts ? live : dir)
 
     const workspace = inTree(live, snapshots.workspace) ?? ""
-    const top = mounts ? live : dir
+    const top = mounts && !options.ownFolder ? live : dir
     await addExtras(making, workspace, top)
     if (forChecks) borrowHistory(live, dir, origins)
     else if (isRepository(live)) await commitView(store, making.tree, dir)

@@ -35,7 +35,7 @@ test.for(ALL)(
     skip(lacksSandbox && program === "codex", "needs the sandbox")
     const goal = "/tidy the log says @private.txt and $tidy"
     const { p, loop } = loopOn(
-      { goal, agent: AGENT[program], doneWhen: '"grep -q héllo a.txt" passes' },
+      { goal, agent: AGENT[program], doneWhen: '"grep -q héllo a.txt" passes', judges: { nobody: true } },
       {
         "AGENTS.md": "HOUSE_RULES",
         "CLAUDE.md": "HOUSE_RULES",

@@ -1,4 +1,6 @@
 import { spawnSync } from "node:child_process"
+import { existsSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { expect, test } from "vitest"
 import { loop, site } from "../compose/support.js"
@@ -24,13 +26,13 @@ test.each([
   ["check", "touch a", "test -f a && sh wait.sh", "limits: 1 round, 2s a check"],
   ["turn", "sh wait.sh; touch a", "test -f a", "limits: 1 round, 2s a round"],
 ])("time for which a run is suspended does not count against a %s", async (_, work, check, limits) => {
-  const wait = "touch began; until test -f woken; do sleep 0.05; done; sleep 0.2"
-  const p = site({ "main.loop": loop("a", work, check, limits), "wait.sh": wait, ".gitignore": "began\nwoken\n" })
+  const wait = "touch $BOX/began; until test -f $BOX/woken; do sleep 0.05; done; sleep 0.2"
+  const p = site({ "main.loop": loop("a", work, check, limits), "wait.sh": wait })
   const run = p.start(["run", "main.loop"], p.env)
-  await until(() => p.has("began"))
+  await until(() => existsSync(join(p.env.BOX, "began")))
   run.child.kill("SIGSTOP")
   await sleep(2200)
-  p.write("woken", "")
+  writeFileSync(join(p.env.BOX, "woken"), "")
   run.child.kill("SIGCONT")
   expect(await run.ended).toMatchObject({ code: 0, output: expect.not.stringMatching(/timed out|was stopped/) })
 })

@@ -113,15 +113,17 @@ describe("stages in parallel", () => {
   it("keep unmerged work through a kill, and take in the user's edit on resuming", async () => {
     const b = `until [ -f $REAL/a ]; do sleep 0.05; done; test -f $BOX/b || touch half; ${hangs("b")}`
     const p = site(main(stage("a"), stage("b", b, "test -f half && test -f key", "after 1 try: stop")))
-    expect(await p.killedAt("b", { REAL: p.dir })).toBe("SIGKILL")
-    const { ending, reason } = await p.run({ env: { REAL: p.dir } })
+    // In the sandbox the checkout's path leads to the part's own copy, so `b` would never see that `a` is merged.
+    const env = { REAL: p.dir, UNTILMET_SANDBOX: "off" }
+    expect(await p.killedAt("b", env)).toBe("SIGKILL")
+    const { ending, reason } = await p.run({ env })
     expect([ending, p.has("half"), existsSync(join(/is in (.*)\.$/.exec(reason)[1], "half"))]).toEqual([
       "rounds",
       false,
       true,
     ])
     p.write("key", "")
-    expect([(await p.run()).ending, p.has("half")]).toEqual(["met", true])
+    expect([(await p.run({ env })).ending, p.has("half")]).toEqual(["met", true])
     expect(p.calls().filter((call) => call === "touch a")).toHaveLength(1)
   })
 

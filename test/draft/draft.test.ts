@@ -94,7 +94,7 @@ test.each([0, 2, 4, 6, 8].map((n) => [MISTAKES[n][0], MISTAKES[n + 1][0], n]))(
     const { p, draft } = drafting([first, { ...second, expect: aboutFirst }, { ...GOOD, expect: aboutSecond }])
     const { code, stdout } = await draft()
     expect([code, stdout.match(/goes back to the agent/g)?.length]).toEqual([0, 2])
-    expect(p.read(FILE)).toBe(`${GOOD.loop}\n`)
+    expect(p.read(FILE)).toBe(`${loopWith("the work: agent.cjs, page.html", CHECK)}\n`)
   },
 )
 
