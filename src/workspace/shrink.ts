@@ -72,9 +72,9 @@ function supersededVersions(store: Store, { loopDirs, treeDirs, before }: Shrink
   const needed: string[] = []
   for (const dir of loopDirs) {
     const { attempts, exits, state } = readHistory(dir)
-    // Nothing goes back to the trees of earlier verdicts, or to the one that a finished round began with.
+    // Nothing goes back to the trees of earlier verdicts or red checks, or to the one that a finished round began with.
     const last = state.last?.kind === "round" ? { ...state.last, before: "" } : state.last
-    needed.push(...idsIn(JSON.stringify({ ...state, last, earlier: [] })))
+    needed.push(...idsIn(JSON.stringify({ ...state, last, earlier: [], red: [] })))
     for (const [n, { before: from, tree, work, endedAt = 0 }] of attempts.entries()) {
       const next = attempts[n + 1]?.startedAt ?? Number.POSITIVE_INFINITY
       if (!work || exits.some(({ time }) => time >= Math.max(before, endedAt) && time <= next)) needed.push(tree)

@@ -53,6 +53,7 @@ const SAME: [string, object][] = [
   ["look at: a, b\nexamples: c\nknowledge: d", { lookAt: ["a", "b"], examples: "c", knowledge: "d" }],
   ['use skills: a\nuse tools from the "b" server', { skills: "a", servers: "b" }],
   ["protect: a\nmay change: b\nmay write: c\nhide: d", { protect: "a", mayChange: "b", mayWrite: "c", hide: "d" }],
+  ['the work: src, lib\nset up with "make"', { work: ["src", "lib"], setUp: "make" }],
   ["may use: GH_TOKEN\nrun the checks unconfined", { mayUse: "GH_TOKEN", unconfinedChecks: true }],
   ["a human approves before work\na human approves the plan first", { approveBefore: "work", approvePlan: true }],
   ["allow edits automatically, but ask me before pushes", { allow: "edits", askBefore: "pushes" }],

@@ -125,7 +125,7 @@ describe("a tree", () => {
     const doneWhen = '"date +%N | tee run.log > stamp.txt; grep -q fixed state.txt" passes'
     const idle = loopOn({ agent: scriptedAgent([{}]), doneWhen, limits: { rounds: 5 } })
     expect((await finish(idle.loop)).ending).toBe("stalled")
-    const { p, loop } = loopOn({ agent: scriptedAgent([fix]), doneWhen })
+    const { p, loop } = loopOn({ agent: scriptedAgent([fix]), doneWhen, work: "state.txt" })
     expect(await finish(loop)).toMatchObject({ ending: "met", warnings: "" })
     for (const name of ["run.log", "stamp.txt"]) rmSync(p.path(name))
     expect(await treeOf(loop)).toBe(gitsTree(p))
