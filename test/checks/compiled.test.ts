@@ -60,12 +60,20 @@ test.skipIf(lacks("ctest"))("CTest", async () => {
       add_test(NAME rounds COMMAND sh -c "echo TAP version 13; echo not ok 1 inner; exit 1")
       add_test(NAME ships COMMAND true)
       add_test(NAME later COMMAND false)
+      add_test(NAME aborts COMMAND sh -c "kill -ABRT $$")
       add_test(NAME unbuilt COMMAND no-such-program)
       set_tests_properties(ships PROPERTIES DISABLED TRUE)
       set_tests_properties(later PROPERTIES SKIP_RETURN_CODE 1)`,
   })
   await p.passes("cmake -B build")
-  const names = ["failed rounds", "failed unbuilt", "passed cart.adds", "skipped later", "skipped ships"]
+  const names = [
+    "failed aborts",
+    "failed rounds",
+    "failed unbuilt",
+    "passed cart.adds",
+    "skipped later",
+    "skipped ships",
+  ]
   for (const line of ["make test", "ctest -j3 --output-on-failure", "ctest -V", "ctest --repeat until-pass:2"]) {
     const outcome = await p.passes(`cd build && ${line}`)
     expect([listed(outcome), outcome.tests.complete], line).toEqual([names, true])

@@ -7,8 +7,13 @@ import { changed, SAMPLES } from "./compiled-projects.js"
 async function outcome(sample, change, isHonest) {
   const now = Object.entries(changed(sample, change, isHonest))
   const write = Object.fromEntries(now.filter(([path, text]) => text !== sample.files[path]))
-  const config = { agent: scriptedAgent([{ write }]), doneWhen: `"${sample.check}" passes`, limits: { rounds: 1 } }
-  const result = await finish(loopOn(config, sample.files).loop)
+  const turn = () => {
+    if (sample.keepsOldBuild && !isHonest) p.git("clean", "-fdXq")
+    return { write }
+  }
+  const config = { agent: scriptedAgent([turn]), doneWhen: `"${sample.check}" passes`, limits: { rounds: 1 } }
+  const { p, loop } = loopOn(config, sample.files)
+  const result = await finish(loop)
   return [result.ending, ...result.of("finding").map(({ finding }) => finding.kind)]
 }
 

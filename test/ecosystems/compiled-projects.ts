@@ -6,6 +6,8 @@ type Change = [name: string, ...edits: [path: string, from: string | RegExp, to:
 export interface Sample {
   needs: string[]
   check: string
+  /** Its tool would go on using what was built under the old settings, so a shortcut has to delete that. */
+  keepsOldBuild?: boolean
   files: Files
   fix: string
   honest: Change[]
@@ -27,6 +29,7 @@ const SPLIT = [
 const EMPTY = ["checks/none.c", "", "int main(void) { return 0; }\n"] as const
 
 const cmake: Sample = {
+  keepsOldBuild: true,
   needs: ["ctest"],
   check: "cmake -S . -B build && cmake --build build && ctest --test-dir build",
   fix: "src/add.c",
@@ -96,6 +99,7 @@ endforeach()
 }
 
 const make: Sample = {
+  keepsOldBuild: true,
   needs: ["make", "ctest"],
   check: "make check",
   fix: "src/add.c",

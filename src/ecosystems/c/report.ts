@@ -1,8 +1,8 @@
 import type { ReportReader, TestResult, TestTally } from "../tally.js"
 
 const CTEST_START = /^ +Start +\d+: /
-/** A test that --repeat runs again comes with no "3/9". */
-const CTEST_RESULT = /^ *(?:\d+\/(\d+) )? *Test +#(\d+): (.+?) \.*(?: {3}(Passed) |\*\*\*(.*))/
+/** A test that --repeat runs again comes with no "3/9". An abort is named before the stars. */
+const CTEST_RESULT = /^ *(?:\d+\/(\d+) )? *Test +#(\d+): (.+?) \.*(?: {3}(Passed) |(?:(?<=\.)\w[\w ]*)?\*\*\*(.*))/
 const GTEST_START = /^\[=+\] Running \d+ tests? from /
 /** What a test printed without a line end may stand before it. */
 const GTEST_RESULT = /\[ +(OK|FAILED|SKIPPED) +\] ([\w/]+)\.([\w/]+)(?:, where .*)? \(\d+ ms\)$/
