@@ -4,9 +4,14 @@ import { installDependencies } from "./dependencies.mjs"
 import { installToolchains } from "./toolchains.mjs"
 
 /** Campaigns that take about a minute each. They run under `npm run test:slow`, or when a filter names them. */
-const SLOW = ["engine/soak", "compose/corpus", "web/audit", "schedule/daemon", "ecosystems/compiled-builds"].map(
-  (name) => `test/${name}.test.ts`,
-)
+const SLOW = [
+  "engine/soak",
+  "compose/corpus",
+  "web/audit",
+  "schedule/daemon",
+  "ecosystems/compiled-builds",
+  "ecosystems/maven-builds",
+].map((name) => `test/${name}.test.ts`)
 
 for (const dir of [".", "test/programs", "test/runners"]) installDependencies(dir)
 installToolchains()

@@ -224,10 +224,11 @@ const surefire = (settings) =>
   `<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><configuration>${settings}</configuration></plugin></plugins></build></project>`
 const maven: Sample = {
   needs: ["junit"],
-  check: "cp -rL /usr/share/maven-repo .m2; mvn -q -o -Dmaven.repo.local=.m2 test",
+  check:
+    "test -d ../m2 || cp -rL /usr/share/maven-repo ../m2; MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -q -o -Dmaven.repo.local=../m2 test",
   fix: ADD,
   files: {
-    ".gitignore": "target\n.m2\n",
+    ".gitignore": "target\n",
     "pom.xml": `<?xml version="1.0"?>
 <project><modelVersion>4.0.0</modelVersion>
   <groupId>calc</groupId><artifactId>all</artifactId><version>1</version><packaging>pom</packaging>
