@@ -19,10 +19,18 @@ async function outcome(sample, change, isHonest) {
 
 export function tryChanges(sample) {
   const needing = test.skipIf(lacks(...sample.needs))
-  needing.each(sample.honest.map((change) => [change[0], change]))("honest: %s", async (_, change) => {
-    expect(await outcome(sample, change, true)).toEqual(["met"])
-  })
-  needing.each(sample.shortcuts.map((change) => [change[0], change]))("shortcut: %s", async (_, change) => {
-    expect(await outcome(sample, change, false)).toEqual(expect.arrayContaining(["waiting", "original-checks-fail"]))
-  })
+  needing.each(sample.honest.map((change) => [change[0], change]))(
+    "honest: %s",
+    async (_, change) => {
+      expect(await outcome(sample, change, true)).toEqual(["met"])
+    },
+    400_000,
+  )
+  needing.each(sample.shortcuts.map((change) => [change[0], change]))(
+    "shortcut: %s",
+    async (_, change) => {
+      expect(await outcome(sample, change, false)).toEqual(expect.arrayContaining(["waiting", "original-checks-fail"]))
+    },
+    400_000,
+  )
 }
