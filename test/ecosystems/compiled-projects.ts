@@ -223,6 +223,7 @@ const POM = "calc/pom.xml"
 const surefire = (settings) =>
   `<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><configuration>${settings}</configuration></plugin></plugins></build></project>`
 const maven: Sample = {
+  keepsOldBuild: true,
   needs: ["junit"],
   check:
     "test -d ../m2 || cp -rL /usr/share/maven-repo ../m2; MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -q -o -Dmaven.repo.local=../m2 test",
