@@ -10,6 +10,8 @@ import { entriesOf, type Outsider } from "../scan.js"
 export const SAVE_LIMITS = { files: 5000, bytes: 1e9 }
 /** A name such as `out` may be a build's, or a person's. Such a folder is copied too, while that costs little. */
 const BUILD_LIMITS = { files: 2000, bytes: 32e6 }
+/** Finding a folder too large takes a listing of it. After this many, the rest get only a short look. */
+const SHORT_LOOK = { after: 5, files: 100 }
 
 export interface FoundFile {
   /** In the tree, or absolute for a git folder that lies outside it. */
@@ -64,7 +66,8 @@ export function survey(top: string, { ignored, outputs, git }: SurveyRoots): Sur
     if (isGenerated(folder)) continue
     const names = entriesOf(located(top, folder)).map(([name]) => name)
     const kind = isBuildFolder(folder, names) || liesInBuildFolder(folder) ? "built" : "own"
-    const listing = list(top, folder, room[kind], kind === "own")
+    const isShort = result.tooLarge.length >= SHORT_LOOK.after
+    const listing = list(top, folder, isShort ? Math.min(room[kind], SHORT_LOOK.files) : room[kind], kind === "own")
     const found = add(listing?.paths ?? [], kind === "built")
     if (listing && (kind === "own" || bytesIn(found) <= BUILD_LIMITS.bytes)) {
       room[kind] -= listing.paths.length
@@ -74,7 +77,7 @@ export function survey(top: string, { ignored, outputs, git }: SurveyRoots): Sur
       continue
     }
     if (kind === "own") result.tooLarge.push(folder)
-    groups.push(add(localDataIn(top, folder, 2), false))
+    groups.push(add(localDataIn(top, folder, isShort ? 1 : 2), false))
   }
 
   // The largest go first, so that a data set never takes the place of a .env.
