@@ -202,7 +202,12 @@ test("after five folders that are too large, a small one is still saved and a la
   for (const [part, count] of [4700, 400, 400, 400, 400, 400, 50, 150].entries())
     for (let n = 0; n < count; n++) p.write(`part-${part}/${n}`, "1\n")
   const { output } = await p.loop("run")
-  expect(/Too large to save.*/.exec(output)[0].match(/part-\d/g).join()).toBe("part-1,part-2,part-3,part-4,part-5,part-7")
+  expect(
+    /Too large to save.*/
+      .exec(output)[0]
+      .match(/part-\d/g)
+      .join(),
+  ).toBe("part-1,part-2,part-3,part-4,part-5,part-7")
   await p.follow(output)
   expect(p.read("part-6/49")).toBe("1\n")
 })
