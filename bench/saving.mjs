@@ -69,6 +69,9 @@ function repository(name, tracked, ignored) {
 
 /** The least that a real round holds: an agent program that starts and edits a file, and a test run. */
 async function reportRound(name, dir) {
+  // The first run stores every file. Until the disk has caught up, it would slow whichever side came first.
+  await rounds(dir, "bypass")
+  execFileSync("sync")
   const times = { auto: [], bypass: [] }
   for (const permissions of ["auto", "bypass", "bypass", "auto"])
     times[permissions].push(...(await rounds(dir, permissions)))
