@@ -139,13 +139,26 @@ test.each(SAME.flatMap(([lines]) => (/^(?:done|sandbox|hooks|judged|git)/.test(l
 )
 
 describe("the hash of the bar", () => {
-  const everything = SAME.filter((_, n) => [1, 8, 9, 14, 15, 16, 17, 20].includes(n)).map(([lines]) => lines)
+  // Every setting that the first release counted as part of the bar.
+  const everything = [
+    'hooks:\n  after act: tsc\n  on stop: "a" finds nothing',
+    'judged by codex and the command "j" as the reviewer "r"\nvotes needed: all',
+    "ask the judges every round\nshow the judges: *.png",
+    "protect: a\nmay change: b\nhide: d",
+    "a human approves before work\na human approves the plan first\na human reviews before stopping",
+    "allow edits automatically, but ask me before pushes",
+    "when it passes: stop",
+  ]
 
   test("is over what stored hashes were over", () => {
     for (const plan of [planWith(), planWith("check: a", "audited by codex", ...everything)]) {
       const { checks, judges, hooks, protect, mayChange, hide, gates, cycle } = plan
       expect(barSettings(plan)).toEqual([checks, judges, hooks, protect, mayChange, hide, gates, cycle.whenPasses])
     }
+  })
+
+  test.each(["the work: src", 'set up with "make"'])("changes with %s, which stored hashes never held", (line) => {
+    expect(hashOf(barSettings(planWith(line)))).not.toBe(hashOf(barSettings(planWith())))
   })
 
   test("stays when only the worker or a limit changes", () => {
