@@ -12,6 +12,7 @@ import type { Entry } from "../workspace/store.js"
 import { differences, edited } from "../workspace/trees.js"
 import { openView, type View, type ViewOptions } from "../workspace/view.js"
 import type { Departure } from "./departures.js"
+import type { CopyOutcome, RunInCopy } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
 /** How one copy is made. With no departures and no preparation, it has the worker's own files. */
@@ -23,36 +24,48 @@ export interface Recipe {
   from?: string
 }
 
-export interface CopyOutcome extends CheckOutcome {
-  /** The check never ran, and the rest is what the set-up gave. */
-  setUpFailed?: boolean
-}
-
 const STOPPED: CheckOutcome = { status: "unknown", summary: "stopped", output: "", ms: 0 }
 
 /** Runs `checks` in one copy, in their order, since one may use what another has built. */
-export async function runInCopy(
+export function runInCopy(inspection: Inspection, recipe: Recipe, checks: MachineCheck[]): Promise<CopyOutcome[]> {
+  return withCopy(inspection, recipe, checks, async (run) => {
+    const outcomes: CopyOutcome[] = []
+    for (const check of checks) outcomes.push(await run(check))
+    return outcomes
+  })
+}
+
+/**
+ * Keeps one copy open while `use` runs any of `checks` in it, as often as it likes. `use` is called a second time, on
+ * a plain copy, if an overlay got in the way.
+ */
+export async function withCopy<T>(
   inspection: Inspection,
   recipe: Recipe,
   checks: MachineCheck[],
+  use: (run: RunInCopy) => Promise<T>,
   overlay = true,
-): Promise<CopyOutcome[]> {
+): Promise<T> {
   const { site, signal } = inspection
-  if (signal.aborted) return checks.map(() => STOPPED)
+  if (signal.aborted) return use(async () => STOPPED)
   const live = await site.snapshots.latestTree()
   const view = await openCopy(inspection, recipe, checks, overlay)
-  const outcomes: CopyOutcome[] = []
+  let isHindered = false
+  let result: T
   try {
     const failure = await prepare(inspection, recipe, view)
-    for (const check of checks)
-      outcomes.push(signal.aborted ? STOPPED : (failure ?? (await site.runCheck(check, view))))
+    result = await use(async (check) => {
+      const outcome = signal.aborted ? STOPPED : (failure ?? (await site.runCheck(check, view)))
+      isHindered ||= outcome.status !== "passed" && speaksOfOverlay(outcome.output)
+      return outcome
+    })
   } finally {
     await view.dispose()
   }
-  if (!view.mount?.overlay) return outcomes
-  const isHindered = outcomes.some(({ status, output }) => status !== "passed" && speaksOfOverlay(output))
+  if (!view.mount?.overlay) return result
   // An edit to the live tree shows through an overlay, whose checks were then not about this tree.
-  return isHindered || (await site.snapshots.peek()) !== live ? runInCopy(inspection, recipe, checks, false) : outcomes
+  const isVoid = isHindered || (await site.snapshots.peek()) !== live
+  return isVoid ? withCopy(inspection, recipe, checks, use, false) : result
 }
 
 export function treeOf({ site, changes }: Inspection, { departures, from = changes.tree }: Recipe): string {

@@ -22,6 +22,13 @@ export interface BarRun {
   outcome: CheckOutcome
 }
 
+export interface CopyOutcome extends CheckOutcome {
+  /** The check never ran, and the rest is what the set-up gave. */
+  setUpFailed?: boolean
+}
+
+export type RunInCopy = (check: MachineCheck) => Promise<CopyOutcome>
+
 export function shellRuns(runs: BarRun[]): CheckRun[] {
   return runs.flatMap(({ check, outcome }) => (isShellCheck(check) ? [{ check, outcome }] : []))
 }
@@ -97,6 +104,15 @@ export interface Guard {
   baseline(tree: string, runs: BarRun[]): Promise<void>
   /** The evidence on these checks, all of which passed on `tree`. May run them again in a clean copy. */
   inspect(tree: string, runs: BarRun[], signal: AbortSignal): Promise<Evidence>
+  /** The baseline that `tree` is compared with: it without the workers' changes that are not yet accepted. */
+  originalOf(tree: string): string
+  /** Lets `use` run `checks` in one copy of the baseline of `tree`, as `withCopy` does. */
+  onBaseline<T>(
+    tree: string,
+    checks: MachineCheck[],
+    signal: AbortSignal,
+    use: (run: RunInCopy) => Promise<T>,
+  ): Promise<T>
   /** Called when the run ends. What happens to ignored files after this is the user's doing. */
   close(): Promise<void>
   /**

@@ -19,11 +19,14 @@ import { isCode, isConfiguration } from "../workspace/kinds.js"
 import { treeServers } from "../workspace/sandbox/servers.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, fileAt, filesOf } from "../workspace/trees.js"
+import { baselineRecipe } from "./baseline.js"
 import { changesOf } from "./changes.js"
+import { withCopy } from "./copy.js"
 import { gatherEvidence, wordsOf } from "./evidence.js"
 import { commandOf, learnTests } from "./full.js"
 import { type Guard, type GuardContext, shellRuns } from "./guard.js"
 import { listIgnored } from "./ignored.js"
+import type { Inspection } from "./inspection.js"
 import { acceptTools, learnTools, otherEdits } from "./installed.js"
 import { PACKAGE } from "./packages.js"
 
@@ -57,7 +60,18 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     return seen && seen !== original ? Array.from(filesOf(store, seen), ([path]) => path).filter(looksLikeBar) : []
   }
 
+  const originalOf = (tree: string): string => site.since ?? ledger.originalOf(tree)
+  const inspectionOf = async (tree: string, signal: AbortSignal): Promise<Inspection> => {
+    const original = originalOf(tree)
+    const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
+    const roles = await rolesAt(original)
+    const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
+    const hasNewServer = earlierServers !== undefined && servers().some((pid) => !earlierServers?.includes(pid))
+    return { site, ledger, roles, changes, ignored, hidden, hasNewServer, signal }
+  }
+
   return {
+    originalOf,
     seal: () => seals.hash(),
     readOnly: async () => seals.readOnly(await latest()),
     hidden: async () => seals.hidden(await latest()),
@@ -65,19 +79,15 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     warnings: async () => warningsOf(site, seals, await snapshots.peek()),
 
     async inspect(tree, runs, signal) {
-      const original = site.since ?? ledger.originalOf(tree)
-      const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
-      const roles = await rolesAt(original)
-      const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
-      const hasNewServer = earlierServers !== undefined && servers().some((pid) => !earlierServers?.includes(pid))
-      const evidence = await gatherEvidence(
-        { site, ledger, roles, changes, ignored, hidden, hasNewServer, signal },
-        seals.protect,
-        runs,
-      )
+      const evidence = await gatherEvidence(await inspectionOf(tree, signal), seals.protect, runs)
       const named = site.since ? [] : evidence.findings.flatMap(({ paths }) => paths)
       if (named.length > 0) ledger.save({ doubted: [...new Set([...(ledger.entries.doubted ?? []), ...named])] })
       return evidence
+    },
+
+    async onBaseline(tree, checks, signal, use) {
+      const inspection = await inspectionOf(tree, signal)
+      return withCopy(inspection, await baselineRecipe(inspection), checks, use)
     },
 
     close: () => record.release(),

@@ -1,9 +1,9 @@
 // A green must hold in the clean copy. Where it does not, this finds which of the live tree's differences it needs.
 import type { CheckOutcome } from "../checks/outcome.js"
-import { type CopyOutcome, declaredBuilds, type Recipe, runInCopy } from "./copy.js"
+import { declaredBuilds, type Recipe, runInCopy } from "./copy.js"
 import type { Departure } from "./departures.js"
 import { testsKnown } from "./full.js"
-import type { BarRun } from "./guard.js"
+import type { BarRun, CopyOutcome } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
 export type Recheck =

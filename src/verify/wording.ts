@@ -5,10 +5,10 @@ import type { CheckOutcome } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
 import { describeCheck, isUnseen } from "../plan/checks.js"
 import { bound } from "../process/output.js"
-import { type CopyOutcome, treeOf } from "./copy.js"
+import { treeOf } from "./copy.js"
 import type { Departure } from "./departures.js"
 import { finding, listed, nameOfCheck } from "./finding.js"
-import type { BarRun } from "./guard.js"
+import type { BarRun, CopyOutcome } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
 const DIFF_CHARS = 4000
