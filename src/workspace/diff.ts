@@ -14,10 +14,9 @@ const LOCK_FILE = /(^|\/)([^/]+\.lock|package-lock\.json|pnpm-lock\.yaml|go\.sum
 export async function diffTrees(store: Store, a: string, b: string, maxChars: number, omit: string[]): Promise<string> {
   const [first, locks, large]: [Difference[], Difference[], Difference[]] = [[], [], []]
   for (const change of differences(store, a, b)) {
-    const { path, before, after } = change
+    const { path } = change
     if (omit.some((omitted) => isWithin(omitted, path))) continue
-    const sides = [before, after].flatMap((entry) => entry?.id ?? [])
-    if (sides.some((id) => !store.has(id) || store.sizeOf(id) > MAX_GIT_BYTES)) large.push(change)
+    if (!fitsGit(store, change)) large.push(change)
     else (LOCK_FILE.test(path) ? locks : first).push(change)
     await store.pause()
   }
@@ -31,6 +30,10 @@ export async function diffTrees(store: Store, a: string, b: string, maxChars: nu
     if (output.length > maxBytes) patches.push(`[Cut: the diff goes on beyond ${maxBytes} bytes.]\n`)
   }
   return fitted([...patches, ...(await diffLargeFiles(store, large, maxChars))], maxChars)
+}
+
+export function fitsGit(store: Store, { before, after }: Difference): boolean {
+  return [before, after].every((side) => !side || (store.has(side.id) && store.sizeOf(side.id) <= MAX_GIT_BYTES))
 }
 
 function fitted(patches: string[], maxChars: number): string {

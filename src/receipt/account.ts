@@ -1,0 +1,61 @@
+// What a reviewer wants to know of a loop's work, beside the evidence for its verdict.
+import { isAboutWork } from "../core/ballots.js"
+import { type AttemptRecord, type History, readHistory } from "../state/history.js"
+import { loopsOf } from "../state/parts.js"
+import { redactorOfRuns } from "../state/secrets.js"
+import type { LoopSummary } from "../state/summary.js"
+import { type CountedChange, stepReader } from "./changes.js"
+import { type LoopReceipt, readEvidence } from "./evidence.js"
+
+/** Every text in it is a user's or an agent's, redacted and not escaped. */
+export interface WorkAccount extends LoopReceipt {
+  /** Of its state folder. */
+  id: string
+  /** What its workers changed, taken together. Absent where the snapshots are gone. */
+  files?: CountedChange[]
+  /** The worker's own summaries, of each round that was met and of the latest. They are claims, not evidence. */
+  claims: string[]
+  /** What is asked of a person, what the worker asked in vain, and the objections of judges who were outvoted. */
+  openQuestions: string[]
+}
+
+/** The account of a loop, or those of each loop of a pipeline or flow that has run, in order and named by path. */
+export async function readAccounts(summary: LoopSummary, env: NodeJS.ProcessEnv): Promise<WorkAccount[]> {
+  const loops = summary.parts ? loopsOf(summary.parts) : [{ loop: summary, path: summary.name }]
+  const read = loops.flatMap(({ loop, path }) => {
+    const receipt = readEvidence(loop.stateDir, path)?.receipt
+    if (!receipt) return []
+    const history = readHistory(loop.stateDir)
+    const turns = turnsOf(history, loop)
+    const account = { ...receipt, id: loop.id, claims: claimsIn(turns), openQuestions: questionsIn(history, receipt) }
+    return [{ account, dir: loop.stateDir, steps: turns.map(({ before, tree }) => ({ before, tree })) }]
+  })
+  const files = await stepReader(summary.stateDir).counted(read.map(({ steps }) => steps))
+  // The journal is redacted already; the names of files are not.
+  return read.map(({ account, dir }, n) => ({ ...account, files: redactorOfRuns([dir], env).json(files[n]) }))
+}
+
+/**
+ * The attempts in which a worker had the tree, less those that were undone. A loop that runs by itself may be met
+ * and reopen every day, so its work counts from its latest baseline, as its receipt does.
+ */
+function turnsOf({ attempts }: History, { parent }: Pick<LoopSummary, "parent">): AttemptRecord[] {
+  const opening = parent ? 0 : attempts.findLastIndex(({ kind }) => kind === "baseline")
+  return attempts
+    .slice(Math.max(0, opening))
+    .filter(({ kind, rolledBack }) => (kind === "round" || kind === "finish") && !rolledBack)
+}
+
+function claimsIn(turns: AttemptRecord[]): string[] {
+  const rounds = turns.filter(({ kind, work }) => kind === "round" && work)
+  return rounds.flatMap((round) => ((round.verdict?.ok || round === rounds.at(-1)) && round.work?.note) || [])
+}
+
+function questionsIn({ attempts, state }: History, { met, votes }: LoopReceipt): string[] {
+  if (!met) return state.question ? [state.question.text] : []
+  const request = attempts.findLast(({ kind, work }) => kind === "round" && work)?.work?.plea
+  const outvoted = votes.flatMap(({ ballot, judge, vote }) =>
+    vote && !vote.ok && isAboutWork(ballot) ? [`${judge} was outvoted on ${ballot}: ${vote.reason}`] : [],
+  )
+  return [...(request ? [`The bar was met, though the worker had said: ${request.text}`] : []), ...outvoted]
+}

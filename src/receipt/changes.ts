@@ -1,0 +1,146 @@
+// What some attempts changed, taken together. It needs the state folder alone, so it works after the project has gone.
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { LoopError } from "../errors.js"
+import { listFolder } from "../state/files.js"
+import { diffTrees, fitsGit } from "../workspace/diff.js"
+import { runGit } from "../workspace/run-git.js"
+import type { Change } from "../workspace/snapshots.js"
+import { Store } from "../workspace/store.js"
+import { type Difference, differences, edited, sameEntry } from "../workspace/trees.js"
+
+/** The trees that an attempt began and ended with. */
+export interface TreeStep {
+  before: string
+  tree: string
+}
+
+/** A binary or very large file has no counts of lines. */
+export interface CountedChange extends Change {
+  added?: number
+  removed?: number
+}
+
+/** `missing` says why there is no `patch`. */
+export interface AttemptDiff {
+  patch: string
+  missing?: string
+}
+
+/** Each method takes steps in the order in which they were made. What others changed between them is left out. */
+export interface StepReader {
+  /** Undefined where the snapshots are gone. */
+  files(steps: TreeStep[]): Change[] | undefined
+  /** The same with counts of lines, for many lists of steps at the cost of starting git once. */
+  counted(lists: TreeStep[][]): Promise<(CountedChange[] | undefined)[]>
+  /** Not redacted. */
+  diff(steps: TreeStep[], maxChars: number): Promise<AttemptDiff>
+}
+
+/** Parts that run side by side have stores of their own. */
+type NetChange = Map<Store, Difference[]>
+
+/** For any loop whose state folder lies beside `dir`. */
+export function stepReader(dir: string): StepReader {
+  const storeOf = storeFinder(join(dir, "../../trees"))
+  const net = (steps: TreeStep[]): NetChange | undefined => netChange(steps, storeOf)
+  return {
+    files(steps) {
+      const change = net(steps)
+      return change && [...change.values()].flat().map(changeOf)
+    },
+    async counted(lists) {
+      const changes = lists.map(net)
+      const counts = await countLines(changes.flatMap((change) => [...(change ?? [])]))
+      return changes.map(
+        (change) => change && [...change.values()].flat().map((file) => ({ ...changeOf(file), ...counts.get(file) })),
+      )
+    },
+    async diff(steps, maxChars) {
+      const change = net(steps)
+      if (!change) return { patch: "", missing: "The snapshots of this change are no longer on this machine." }
+      try {
+        let patch = ""
+        for (const [store, files] of change) patch += await diffTrees(store, ...sidesOf(store, files), maxChars, [])
+        return { patch: withControlsShown(patch) }
+      } catch (error) {
+        if (error instanceof LoopError) return { patch: "", missing: error.problem }
+        throw error
+      }
+    },
+  }
+}
+
+function netChange(steps: TreeStep[], storeOf: (step: TreeStep) => Store | undefined): NetChange | undefined {
+  const byStore = new Map<Store, Map<string, Difference>>()
+  for (const step of steps.filter(({ before, tree }) => before !== tree)) {
+    const store = storeOf(step)
+    if (!store) return undefined
+    const files = byStore.get(store) ?? new Map<string, Difference>()
+    byStore.set(store, files)
+    for (const file of differences(store, step.before, step.tree))
+      files.set(file.path, { ...file, before: (files.get(file.path) ?? file).before })
+  }
+  const lasting = (files: Map<string, Difference>): Difference[] =>
+    [...files.values()]
+      .filter(({ before, after }) => !sameEntry(before, after))
+      .sort((a, b) => (a.path < b.path ? -1 : 1))
+  return new Map([...byStore].map(([store, files]) => [store, lasting(files)]))
+}
+
+function changeOf({ path, before, after }: Difference): Change {
+  return { path, status: before ? (after ? "changed" : "deleted") : "added" }
+}
+
+/** Two trees that hold nothing but these files, as they were and as they are. */
+function sidesOf(store: Store, files: Difference[]): [string, string] {
+  const side = (which: "before" | "after"): string =>
+    edited(
+      store,
+      store.putFolder([]),
+      files.flatMap((file) => (file[which] ? [[file.path, file[which]] as const] : [])),
+    )
+  return [side("before"), side("after")]
+}
+
+/** Git compares one pair of trees in each store, in which every file is named by its number. */
+async function countLines(
+  groups: [Store, Difference[]][],
+): Promise<Map<Difference, Omit<CountedChange, keyof Change>>> {
+  const counts = new Map<Difference, { added: number; removed: number }>()
+  for (const store of new Set(groups.map(([store]) => store))) {
+    const files = groups.flatMap(([own, files]) => (own === store ? files : [])).filter((file) => fitsGit(store, file))
+    const numbered = files.map((file, n) => ({ ...file, path: String(n) }))
+    const args = ["diff-tree", "--numstat", "--no-renames", "--no-textconv", ...sidesOf(store, numbered)]
+    const output = await runGit(args, { cwd: store.dir, env: { GIT_DIR: store.dir }, isolated: true })
+    for (const [, added, removed, n] of `${output}`.matchAll(/^(\d+)\t(\d+)\t(\d+)$/gm))
+      counts.set(files[Number(n)] as Difference, { added: Number(added), removed: Number(removed) })
+  }
+  return counts
+}
+
+/** A tree is named by its content, so any store that holds it will do, even after its work tree has gone. */
+function storeFinder(trees: string): (step: TreeStep) => Store | undefined {
+  const opened: Store[] = []
+  return ({ before, tree }) => {
+    const ids = [before, tree]
+    if (!ids.every((id) => /^[0-9a-f]{40}$/.test(id))) return undefined
+    const holds = (store: string): boolean =>
+      ids.every((id) => existsSync(join(store, "objects", id.slice(0, 2), id.slice(2))))
+    const known = opened.find(({ dir }) => holds(dir))
+    if (known) return known
+    const found = listFolder(trees)
+      .map((name) => join(trees, name, "snapshots.git"))
+      .find(holds)
+    if (found) opened.push(new Store(found))
+    return found ? opened.at(-1) : undefined
+  }
+}
+
+/** Elsewhere such characters are dropped. In code they are part of the change, and may be its point. */
+function withControlsShown(patch: string): string {
+  return patch.replace(
+    /(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (control) => `⟨U+${control.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`,
+  )
+}
