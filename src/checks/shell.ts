@@ -3,7 +3,7 @@ import { messageOf } from "../errors.js"
 import type { CommandCheck, MetricCheck, ShellCheck } from "../plan/plan.js"
 import { plural } from "../plan/wording.js"
 import { execute } from "./execute.js"
-import { measure, readNumber } from "./metric.js"
+import { measureAlone, sampleOf } from "./metric.js"
 import { runNamedTest } from "./named/run.js"
 import type { CheckOutcome, CheckRunContext, TestReport } from "./outcome.js"
 
@@ -82,21 +82,6 @@ async function findsNothing(command: string, context: CheckRunContext): Promise<
   return { status: "failed", summary, output }
 }
 
-async function runMetric(check: MetricCheck, context: CheckRunContext): Promise<UntimedOutcome> {
-  const samples: number[] = []
-  let output = ""
-  while (samples.length < check.runs) {
-    const execution = await execute(check.command, context)
-    const run = check.runs > 1 ? `run ${samples.length + 1} of ${check.runs}: ` : ""
-    output = execution.output
-    if (execution.code !== 0) return { status: "failed", summary: run + execution.ending, output }
-    const reading = readNumber(execution.lastLine)
-    if ("why" in reading) return { status: "unknown", summary: run + reading.why, output }
-    samples.push(reading.value)
-  }
-  const metric = measure(samples)
-  const met = check.bound === "at most" ? metric.value <= check.target : metric.value >= check.target
-  const noise = check.runs > 1 ? `median of ${check.runs} runs, spread ${metric.spread}; ` : ""
-  const summary = `${metric.value} (${noise}target: ${check.bound} ${check.target})`
-  return { status: met ? "passed" : "failed", summary, output, metric }
+function runMetric(check: MetricCheck, context: CheckRunContext): Promise<UntimedOutcome> {
+  return measureAlone(check, async () => sampleOf(await execute(check.command, context)))
 }

@@ -29,9 +29,12 @@ export interface MetricCheck {
   kind: "metric"
   command: string
   bound: "at most" | "at least"
-  target: number
+  /** A number, or a change from the baseline's: `20% less` is at most `{ percent: -20 }`. */
+  target: number | { percent: number }
   runs: number
 }
+
+export type RelativeCheck = MetricCheck & { target: { percent: number } }
 
 export interface FunctionCheck {
   kind: "function"
@@ -86,10 +89,13 @@ const KINDS: { [K in Check["kind"]]: CheckKind<Extract<Check, { kind: K }>> } = 
   },
   metric: {
     decidedBy: "shell",
-    written: ({ command, bound, target, runs }) =>
-      `${quote(command)} reports ${bound} ${target}${runs > 1 ? ` over ${runs} runs` : ""}`,
-    explained: ({ command, bound, target, runs }) =>
-      `\`${command}\` prints a number that is ${bound} ${target}${runs > 1 ? `, as the median of ${runs} runs` : ""}`,
+    written: (check) =>
+      `${quote(check.command)} reports ${describeTarget(check)}${check.runs > 1 ? ` over ${check.runs} runs` : ""}`,
+    explained(check) {
+      const said = `\`${check.command}\` prints a number that is ${describeTarget(check)}`
+      if (!isRelative(check)) return `${said}${check.runs > 1 ? `, as the median of ${check.runs} runs` : ""}`
+      return `${said}, measured in turns with the baseline's files${check.runs > 1 ? `, ${check.runs} times or more` : ""}`
+    },
   },
   function: {
     decidedBy: "function",
@@ -139,6 +145,23 @@ export function isJudgedCheck(check: Check): check is JudgedCheck {
 
 export function isUnseen(check: Check): boolean {
   return "unseen" in check && check.unseen
+}
+
+export function isRelative(check: Check): check is RelativeCheck {
+  return check.kind === "metric" && typeof check.target !== "number"
+}
+
+/** Whether a relative target asks for a gain, as against only bounding a loss. */
+export function asksForGain({ bound, target }: RelativeCheck): boolean {
+  return bound === "at most" ? target.percent < 0 : target.percent > 0
+}
+
+/** "at most 200", "20% less", "no more than before", "at most 5% more". */
+export function describeTarget(check: MetricCheck): string {
+  if (!isRelative(check)) return `${check.bound} ${check.target}`
+  const { percent } = check.target
+  if (percent === 0) return `no ${check.bound === "at most" ? "more" : "less"} than before`
+  return `${asksForGain(check) ? "" : "at most "}${Math.abs(percent)}% ${percent < 0 ? "less" : "more"}`
 }
 
 export function describeCheck(check: Check): string {

@@ -2,7 +2,7 @@
 import { LoopError } from "../errors.js"
 import type { CheckFunction } from "./callbacks.js"
 import type { Check, MetricCheck, SkillCheck } from "./checks.js"
-import { converted, FLAG, is, isRecord, isText, object, oneOf, type Schema, TEXT, wholeUpTo } from "./schema.js"
+import { byForm, converted, FLAG, is, isRecord, isText, object, oneOf, type Schema, TEXT, wholeUpTo } from "./schema.js"
 import type { Paths } from "./setting.js"
 import { brief, COUNT, lead, Mistake, numberOf, Phrase, plainSpaces, words } from "./syntax/phrase.js"
 
@@ -12,7 +12,13 @@ export type CheckSpec =
   | CheckFunction
   | { kind: "command"; command: string; expect?: "passes" | "nothing"; times?: number; unseen?: boolean }
   | { kind: "test"; test: string; runWith?: string; times?: number; unseen?: boolean }
-  | { kind: "metric"; command: string; bound: "at most" | "at least"; target: number; runs?: number }
+  | {
+      kind: "metric"
+      command: string
+      bound: "at most" | "at least"
+      target: number | { percent: number }
+      runs?: number
+    }
   | { kind: "human"; text: string }
   | { kind: "skill"; skill: string; minScore?: number; on?: "output" | "trajectory"; bar?: string; votes?: number }
   | { kind: "scorecard"; file: string; minScore: number; votes?: number }
@@ -41,6 +47,13 @@ const COMMAND = { starts: words(`(?:(?:the )?(?:command|script))?${BEFORE_QUOTE}
 const PASSES = "pass(?:es)?|succeeds?|is green|exits (?:with )?(?:0|zero)"
 const BOUND = words("at (most|least)")
 const TARGET = words("[-+]?(?:\\d+(?:,\\d{3})*(?:\\.\\d+)?|\\.\\d+)")
+const THAN_BEFORE = "than (?:before|(?:at )?the baseline)"
+const LESS_OR_MORE = "(?:(less|fewer|lower)|more|higher)"
+const CHANGE = words(
+  `(?:(at most|no more than) |at least )?(\\d+(?:\\.\\d+)?)\\s*(?:%|per\\s*cent) ${LESS_OR_MORE}(?: ${THAN_BEFORE})?`,
+)
+const NO_CHANGE = words(`no ${LESS_OR_MORE} ${THAN_BEFORE}`)
+const TARGETS = ["at most X", "at least X", "N% less", "N% more", "no more than before", "no less than before"]
 const MAX_RUNS = 1000
 const MAX_VOTES = 25
 const RUNS = words(`(?:,\\s*)?over (${COUNT}) runs?`)
@@ -54,6 +67,7 @@ const VOTES = words(`(?:,\\s*)?by (${COUNT}) judges?`)
 
 const REPEATS = { times: wholeUpTo(MAX_RUNS), unseen: FLAG }
 const ONCE = { times: 1, unseen: false }
+const NUMBER = is<number>("a number", Number.isFinite)
 const MIN_SCORE = is<number>("a number from 0 to 10", (given) => typeof given === "number" && given >= 0 && given <= 10)
 
 type WrittenKind = Exclude<Check["kind"], "function">
@@ -89,7 +103,7 @@ export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: 
   metric: {
     subject: COMMAND,
     verb: words("reports?"),
-    verbs: ["reports at most X", "reports at least X"],
+    verbs: TARGETS.map((target) => `reports ${target}`),
     endings: ["over N runs"],
     read: readMetric,
     schema: converted(
@@ -98,7 +112,7 @@ export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: 
           kind: oneOf("metric"),
           command: TEXT,
           bound: oneOf("at most", "at least"),
-          target: is<number>("a number", Number.isFinite),
+          target: byForm<MetricCheck["target"]>((given) => (isRecord(given) ? object({ percent: NUMBER }) : NUMBER)),
         },
         { runs: wholeUpTo(MAX_RUNS) },
       ),
@@ -221,15 +235,30 @@ function readRepeats(phrase: Phrase): { times: number; unseen: boolean } {
 }
 
 function readMetric(phrase: Phrase, command: string): MetricCheck {
-  const side = phrase.take(BOUND)?.[1] ?? phrase.expected(["at most X", "at least X"])
+  const target = readChange(phrase) ?? readBound(phrase)
+  const at = phrase.at
+  const over = phrase.take(RUNS)
+  return { kind: "metric", command, ...target, runs: over ? phrase.count(over[1], at, "runs", MAX_RUNS) : 1 }
+}
+
+function readChange(phrase: Phrase): Pick<MetricCheck, "bound" | "target"> | undefined {
+  const at = phrase.at
+  const same = phrase.take(NO_CHANGE)
+  if (same) return { bound: same[1] ? "at least" : "at most", target: { percent: 0 } }
+  const [, allowance, size, less] = phrase.take(CHANGE) ?? []
+  if (size === undefined) return undefined
+  if (Number(size) === 0) phrase.fail("0% is no change.", "Write `no more than before` or `no less than before`.", at)
+  if (less && Number(size) > 100) phrase.fail("Nothing is over 100% less.", "A third as much is `67% less`.", at)
+  return { bound: !less === !allowance ? "at least" : "at most", target: { percent: Number(size) * (less ? -1 : 1) } }
+}
+
+function readBound(phrase: Phrase): Pick<MetricCheck, "bound" | "target"> {
+  const side = phrase.take(BOUND)?.[1] ?? phrase.expected(TARGETS)
   const target = numberOf(phrase.take(TARGET)?.[0] ?? "none")
   if (!Number.isFinite(target) || !(phrase.done || phrase.sees(RUNS) || phrase.sees(/\.$|,?\s*and\s/iy))) {
     phrase.fail("The target must be a number alone.", "Write it with no unit, in the unit that the command prints.")
   }
-  const at = phrase.at
-  const over = phrase.take(RUNS)
-  const bound = side.toLowerCase() === "most" ? "at most" : "at least"
-  return { kind: "metric", command, bound, target, runs: over ? phrase.count(over[1], at, "runs", MAX_RUNS) : 1 }
+  return { bound: side.toLowerCase() === "most" ? "at most" : "at least", target }
 }
 
 function readSkill(phrase: Phrase, skill: string, [, scores]: RegExpExecArray): SkillCheck {

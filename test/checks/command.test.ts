@@ -75,16 +75,27 @@ describe("metrics", () => {
     }),
   )("%j cannot be read: %s", (line, why) => expect(readNumber(line)).toEqual({ why: expect.stringContaining(why) }))
 
-  test("the median decides, and the spread is shown", async () => {
+  test.each([
+    [
+      "0.1 0.2 0.2 0.1",
+      "at most 0.25 over 4 runs",
+      "passed",
+      "0.15 (median of 4 runs, spread 0.1; target: at most 0.25)",
+    ],
+    ["7 7", "at most 7", "passed", "7 (target: at most 7)"],
+    ["8", "at most 7", "failed", "8 (target: at most 7)"],
+    // Met by less than the noise, so measured again.
+    ["95 103 104", "at most 100", "failed", "103 (median of 3 runs, spread 9; target: at most 100)"],
+    ["60 62 61", "at most 100", "passed", "61 (median of 3 runs, spread 2; target: at most 100)"],
+    ["9 12 11 8 9 9 9", "at least 10 over 3 runs", "failed", "9 (median of 7 runs, spread 4; target: at least 10)"],
+    ["1 9 1 1 1 1 1 1 1 1 1 1 1 1 1", "at most 5", "passed", "1 (median of 15 runs, spread 8; target: at most 5)"],
+  ])("the samples %s against %s", async (values, target, status, summary) => {
     const p = checked({
       "next.sh": "echo >> n; sed -n $(wc -l < n)p values; echo 9 warnings >&2",
-      values: "0.1\n9\n0.2\n0\n",
+      values: values.replaceAll(" ", "\n"),
     })
-    expect(await p.run('"sh next.sh" reports at most 0.15 over 4 runs')).toMatchObject({
-      status: "passed",
-      summary: "0.15 (median of 4 runs, spread 9; target: at most 0.15)",
-      metric: { value: 0.15, spread: 9, samples: [0.1, 9, 0.2, 0] },
-    })
+    const metric = { samples: values.split(" ").map(Number) }
+    expect(await p.run(`"sh next.sh" reports ${target}`)).toMatchObject({ status, summary, metric })
   })
 
   test.each([

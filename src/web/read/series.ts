@@ -31,15 +31,23 @@ export function seriesOf(attempts: AttemptRecord[], plan: LoopPlan, usdUnknown: 
 
 function readingSeries(attempts: AttemptRecord[], plan: LoopPlan): Series[] {
   const { machine, judged } = barOf(plan)
-  const targetOf = (label: string): number | undefined => {
+  const targetOf = (label: string, first: number): number | undefined => {
     const check = [...machine, ...judged].find(({ id }) => id === label)?.check
-    return check?.kind === "metric" ? check.target : check?.kind === "skill" ? check.minScore : undefined
+    if (check?.kind !== "metric") return check?.kind === "skill" ? check.minScore : undefined
+    if (typeof check.target === "number") return check.target
+    return Number((first + (Math.abs(first) * check.target.percent) / 100).toPrecision(6))
   }
   const series = new Map<string, Series>()
   for (const [index, { readings }] of attempts.entries()) {
     for (const { label, kind, value, better, max } of readings) {
       if (kind === "row") continue
-      const line = series.get(label) ?? { label, kind, better, target: targetOf(label), values: blanks(attempts) }
+      const line = series.get(label) ?? {
+        label,
+        kind,
+        better,
+        target: targetOf(label, value),
+        values: blanks(attempts),
+      }
       line.values[index] = value
       line.max = max
       series.set(label, line)
