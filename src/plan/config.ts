@@ -12,6 +12,7 @@ import type { JudgesSpec } from "./settings/judges.js"
 import type { AgentLimits, Limits } from "./settings/limits.js"
 import type { RunConfig } from "./settings/run.js"
 import type { SandboxSpec } from "./settings/sandbox.js"
+import type { ServicesConfig } from "./settings/services.js"
 import type { ModelChoice } from "./settings/worker.js"
 
 export type { AgentSpec, JudgeSpec, Prompt } from "./agents.js"
@@ -53,6 +54,7 @@ export interface LoopConfig
     ModelChoice,
     CycleConfig,
     RunConfig,
+    ServicesConfig,
     InConfig<AccessPlan>,
     InConfig<ContextPlan>,
     InConfig<GateSettings> {

@@ -12,6 +12,7 @@ import type { JudgesPlan } from "./settings/judges.js"
 import type { LimitsPlan } from "./settings/limits.js"
 import type { RunPlan } from "./settings/run.js"
 import type { SandboxPlan } from "./settings/sandbox.js"
+import type { ServicesPlan } from "./settings/services.js"
 import type { WorkerPlan } from "./settings/worker.js"
 
 export type { AgentRef, JudgeRef, PromptRef } from "./agents.js"
@@ -47,7 +48,7 @@ interface PlanBase extends RunPlan {
 }
 
 /** Each of its fields is declared in settings/, beside its line and its config key. */
-export interface LoopPlan extends PlanBase, BarPlan, AccessPlan, RoundPlan {
+export interface LoopPlan extends PlanBase, BarPlan, AccessPlan, RoundPlan, ServicesPlan {
   kind: "loop"
   worker: WorkerPlan
   judges: JudgesPlan

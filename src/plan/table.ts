@@ -11,6 +11,7 @@ import { JUDGES, type JudgeSettings } from "./settings/judges.js"
 import { LIMITS, type LimitSettings } from "./settings/limits.js"
 import { RUN, type RunSettings } from "./settings/run.js"
 import { SANDBOX, type SandboxSettings } from "./settings/sandbox.js"
+import { SERVICES, type ServicesPlan } from "./settings/services.js"
 import { WORKER, type WorkerSettings } from "./settings/worker.js"
 
 /** What a config or some lines have said, by each setting's name. Files are relative to the project folder. */
@@ -23,6 +24,7 @@ export type SettingValues = Partial<
     GateSettings &
     CycleSettings &
     SandboxSettings &
+    ServicesPlan &
     LimitSettings &
     GitSettings &
     RunSettings
@@ -39,6 +41,7 @@ export const SETTINGS = [
   GATES,
   CYCLE,
   SANDBOX,
+  SERVICES,
   LIMITS,
   GIT,
   RUN,

@@ -63,6 +63,21 @@ const SAME: [string, object][] = [
     "when it fails: reflect on why, then plan again\nwhen blocked: ask a human\nwhen it passes: stop",
     { whenFails: "reflect on why, then plan again", whenBlocked: "ask a human", whenPasses: "stop" },
   ],
+  [
+    'serve "a" as db within 2m\nserve "b" as web',
+    {
+      serve: [
+        { name: "db", command: "a", within: "2m" },
+        { name: "web", command: "b" },
+      ],
+    },
+  ],
+  ['serve "a" as db\n  ready when "c" passes', { serve: { name: "db", command: "a", ready: "c" } }],
+  ['needs "a" to pass\nneeds "b" to pass within 10s', { needs: ["a", { command: "b", within: 10 }] }],
+  [
+    `environment: A=1, B=x,y, C="a, b", D=, E='$5'\nenvironment from ".env"`,
+    { environment: { A: 1, B: "x,y", C: "a, b", D: "", E: "\\$5" }, environmentFrom: ".env" },
+  ],
   ["keep the best\nalso: tidy", { keepBest: true, also: "tidy" }],
   ["sandbox: no network access", { sandbox: { noNetwork: true } }],
   ["sandbox: no network access", { sandbox: { egress: [] } }],
@@ -130,13 +145,12 @@ test("no two settings share a name, a key or a line", () => {
   for (const list of lists) expect([...new Set(list)]).toEqual(list)
 })
 
-test.each(SAME.flatMap(([lines]) => (/^(?:done|sandbox|hooks|judged|git)/.test(lines) ? lines : lines.split("\n"))))(
-  "explain tells of %j",
-  (line) => {
-    const told = (...lines: string[]) => render(explain(planWith("check: true", ...lines), () => []).passages)
-    expect(told(line)).not.toEqual(told())
-  },
-)
+test.each(
+  SAME.flatMap(([lines]) => (/^(?:done|serve|sandbox|hooks|judged|git)/.test(lines) ? lines : lines.split("\n"))),
+)("explain tells of %j", (line) => {
+  const told = (...lines: string[]) => render(explain(planWith("check: true", ...lines), () => []).passages)
+  expect(told(line)).not.toEqual(told())
+})
 
 describe("the hash of the bar", () => {
   // Every setting that the first release counted as part of the bar.

@@ -32,8 +32,9 @@ export function jointLoop(
 export function checkedAlike(loops: LoopPart[]): LoopPart[][] {
   const groups = new Map<string, LoopPart[]>()
   for (const loop of loops) {
-    const { workspace, sandbox, unconfinedChecks, worker } = loop.plan
-    const key = JSON.stringify([workspace, sandbox, unconfinedChecks, worker.permissions === "bypass"])
+    const { workspace, sandbox, unconfinedChecks, worker, services, needs, environment, environmentFrom } = loop.plan
+    const around = [services, needs, environment, environmentFrom]
+    const key = JSON.stringify([workspace, sandbox, unconfinedChecks, worker.permissions === "bypass", around])
     if (!groups.has(key)) groups.set(key, [])
     groups.get(key)?.push(loop)
   }
