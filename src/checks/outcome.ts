@@ -1,5 +1,5 @@
 import type { CheckStatus, Measurement } from "../core/results.js"
-import type { TestReport, TestResult } from "../ecosystems/tally.js"
+import type { CheckFailure, TestReport, TestResult } from "../ecosystems/tally.js"
 import type { Spawn } from "../process/child.js"
 
 export type { TestReport, TestResult }
@@ -28,5 +28,7 @@ export interface CheckOutcome {
   ms: number
   /** Present when the command was seen to run a test runner. */
   tests?: TestReport
+  /** Redacted. There may be fewer than the summary counts, and none where the output could not be read. */
+  failures?: CheckFailure[]
   metric?: Measurement
 }

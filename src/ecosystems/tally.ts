@@ -24,6 +24,16 @@ export interface TestResult {
   status: "passed" | "failed" | "skipped"
 }
 
+/** Something for the worker to mend: a test that failed, a test file that did not load, or a diagnostic. */
+export interface CheckFailure {
+  /** The test's name, or the diagnostic's code or rule. */
+  name: string
+  /** A few lines at most, with no stack. Empty where the runner gives none. */
+  message: string
+  /** "src/cart.js:12:5", "src/cart.js:12" or "src/cart.js". */
+  place?: string
+}
+
 /** Reads one runner's output, a line at a time. */
 export interface ReportReader {
   /** Matches the first line of this runner's report. Until then `read` is not called, which would be slow on long output. */
