@@ -13,7 +13,7 @@ import { realPath } from "../workspace/repository.js"
 import { entriesOf, type Outsider } from "../workspace/scan.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
-import { differences, edited, filesOf, sameEntry } from "../workspace/trees.js"
+import { differences, edited, pathsIn, sameEntry } from "../workspace/trees.js"
 import { absolutePath, fromTop, matcher, wholePath } from "./globs.js"
 import type { Watching } from "./ledger.js"
 import { isNamedLikeBar, isNamedLikeCheck, isTestFolder } from "./names.js"
@@ -138,8 +138,7 @@ export class Seals {
     const { spec, sealed, snapshots } = this.site
     const whole = spec.plan.protect.flatMap((glob) => wholePath(this.place, glob) ?? []).filter((path) => statsOf(path))
     const isProtected = matcher(this.protect)
-    const files =
-      this.protect.length > 0 ? Array.from(filesOf(snapshots.store, tree), ([path]) => path).filter(isProtected) : []
+    const files = this.protect.length > 0 ? pathsIn(snapshots.store, tree).filter(isProtected) : []
     const single = files.map((path) => join(snapshots.top, path)).filter((path) => !covers(whole, path))
     return [...sealed, ...whole, ...single.slice(0, MAX_MOUNTS)]
   }
@@ -149,7 +148,7 @@ export class Seals {
     const { hide, checks, sources } = spec.plan
     const globs = hide.filter((written) => !wholePath(this.place, written))
     const isHidden = matcher(fromTop(this.place, globs))
-    const picked = globs.length > 0 ? Array.from(filesOf(snapshots.store, tree), ([path]) => path).filter(isHidden) : []
+    const picked = globs.length > 0 ? pathsIn(snapshots.store, tree).filter(isHidden) : []
     return [
       ...hide.flatMap((written) => wholePath(this.place, written) ?? []),
       ...picked.map((path) => join(snapshots.top, path)),

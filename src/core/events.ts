@@ -11,7 +11,7 @@ export type JournalEvent =
   | { type: "working" }
   | { type: "worked"; tree: string; work: Work; notices?: string[] }
   | { type: "spent"; usd: number | null; estimated?: boolean }
-  | { type: "checked"; tree: string; results: CheckResult[]; stamped?: string[]; notices?: string[] }
+  | { type: "checked"; tree: string; results: CheckResult[]; stamped?: StampedFile[]; notices?: string[] }
   | {
       type: "inspected"
       findings: Finding[]
@@ -97,6 +97,14 @@ export interface Work {
 export interface WorkerRequest {
   kind: "blocked" | "question" | "dispute"
   text: string
+}
+
+/** A file of the tree that the checks write anew on every run. */
+export interface StampedFile {
+  path: string
+  /** Which of its words differ from run to run, and a hash of the others before any work. */
+  stamps: number[]
+  rest: string
 }
 
 export interface CheckResult {

@@ -6,6 +6,7 @@ import type {
   Question,
   Ruling,
   SeatResult,
+  StampedFile,
   Started,
   Work,
 } from "./events.js"
@@ -52,7 +53,7 @@ export interface State {
   /** The checks that were red on each of the latest trees, since the loop last opened. */
   red: { tree: string; ids: string[] }[]
   /** Files of the tree that the checks write anew on every run, and that are put back after it. */
-  stamped: string[]
+  stamped: StampedFile[]
   /** A tree that is to be put back. */
   rollback?: { tree: string; why: string }
   /** What the worker is to be asked or told about before it goes on. */

@@ -3,7 +3,7 @@ import { runFunctionCheck } from "../checks/function.js"
 import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { runShellCheck } from "../checks/shell.js"
 import { allPassed, type BarItem, barOf, hooksAt } from "../core/bar.js"
-import type { CheckResult, EarlyHook } from "../core/events.js"
+import type { CheckResult, EarlyHook, StampedFile } from "../core/events.js"
 import { commandCheck, isShellCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
@@ -38,10 +38,9 @@ export async function runChecks(ctx: RunContext): Promise<void> {
   const items = itemsOf(ctx, (plan) => barOf(plan).machine).filter(({ hook }) => kind !== "baseline" || !hook)
   if (kind !== "baseline") ctx.reporter.enter("verify")
   let hindrance: Error | undefined
-  let stamped: string[] | undefined
+  let stamped: StampedFile[] | undefined
   const runAll = async (): Promise<Ran[]> => {
-    const { result: ran, ...found } = await withoutStamps(ctx, () => runItems(ctx, items))
-    stamped = found.stamped.length > 0 ? found.stamped : undefined
+    const ran = await runItems(ctx, items)
     const again = (check: ShellCheck, spawn: Spawn): Promise<CheckOutcome> =>
       runCheckIn(ctx, check, { cwd: ctx.setup.workspace, spawn })
     if (kind === "baseline") hindrance = await findHindrance(ctx, runsOf(ran), again)
@@ -50,7 +49,17 @@ export async function runChecks(ctx: RunContext): Promise<void> {
   for (let rerun = false; ; rerun = true) {
     const before = stateOf(ctx).tree
     const idle = { result: [], tree: before, notices: [] }
-    const { result: ran, tree, notices } = items.length > 0 ? await watched(ctx, runAll, { checks: true }) : idle
+    const settle = async (left: string, ran: Ran[]): Promise<string> => {
+      const renew = !rerun && attemptOf(ctx).turns > 0 && allPassed(ran.map(({ result }) => result))
+      const found = await withoutStamps(ctx, left, { again: () => runItems(ctx, items), renew })
+      stamped = found.stamped.length > 0 ? found.stamped : undefined
+      return found.tree
+    }
+    const {
+      result: ran,
+      tree,
+      notices,
+    } = items.length > 0 ? await watched(ctx, runAll, { checks: true, settle }) : idle
     if (ctx.signal.aborted) return
     // Only once the tree is no longer watched, or the line that the user then adds would be taken for the worker's.
     if (hindrance) throw hindrance

@@ -14,7 +14,9 @@ import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { promptSource } from "./setup.js"
 import { refuseUnreadable } from "./unfit.js"
 
-interface TurnWatch {
+interface TurnWatch<T> {
+  /** May change the tree that was left once more, while it is still watched, and returns what it then is. */
+  settle?(left: string, result: T): Promise<string>
   checks?: boolean
   confined?: boolean
   by?: Actor
@@ -38,12 +40,13 @@ export async function look(ctx: RunContext): Promise<void> {
 export async function watched<T>(
   ctx: RunContext,
   action: () => Promise<T>,
-  { checks = false, confined = false, by = checks ? "checks" : "worker" }: TurnWatch = {},
+  { checks = false, confined = false, by = checks ? "checks" : "worker", settle }: TurnWatch<T> = {},
 ): Promise<{ result: T; tree: string; notices: string[] }> {
   const before = stateOf(ctx).tree
   await watch(ctx, before)
   const result = await action()
-  const after = checks ? await ctx.snapshots.takeAfterChecks(before) : await ctx.snapshots.take()
+  const taken = checks ? await ctx.snapshots.takeAfterChecks(before) : await ctx.snapshots.take()
+  const after = settle ? await settle(taken, result) : taken
   for (const warning of largeChangeWarnings(ctx.snapshots.store, before, after)) ctx.reporter.warnOnce(warning)
   const { tree, notices } = await release(ctx, after, { confined, byWorker: by === "worker" })
   return { result, tree, notices: [...notices, ...told(ctx, await ctx.keeper?.release(tree, by))] }
@@ -56,7 +59,7 @@ export async function watch(ctx: RunContext, tree: string): Promise<void> {
 }
 
 export async function begin(ctx: RunContext, kind: AttemptKind): Promise<void> {
-  const tree = kind === "baseline" ? await ctx.snapshots.baseline() : stateOf(ctx).tree
+  const tree = kind === "baseline" ? await ctx.snapshots.baseline({ justLooked: true }) : stateOf(ctx).tree
   if (kind === "baseline") await refuseUnreadable(ctx)
   const { keepBest, also } = ctx.setup.plan
   if ((kind === "round" && keepBest) || (kind === "finish" && also.length > 0))

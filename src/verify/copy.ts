@@ -124,7 +124,10 @@ function ignoredAsTheyWere(
     .map(({ path }) => ({ folder: path, inside: ignored.filter((change) => isWithin(path, change.path)) }))
   const changed = ignored.filter(({ path }) => files.has(path))
   const putBack = savedOriginals(site.treeDir, [...changed, ...builds.flatMap(({ inside }) => inside)])
-  const exact = new Set(gone)
+  // Left behind empty, a folder would pass for filled to a check that fills it only where it is missing.
+  const stays = new Set(ignored.flatMap(({ path, newFolder }) => (gone.has(path) ? [] : newFolder)))
+  const emptied = changed.flatMap(({ newFolder }) => (newFolder && !stays.has(newFolder) ? newFolder : []))
+  const exact = new Set([...gone, ...emptied])
   for (const { folder, inside } of builds) {
     const isNew = ({ path, status }: IgnoredChange): boolean =>
       status === "added" && path === `${folder}/CMakeCache.txt`

@@ -18,7 +18,7 @@ import { IgnoredRecord } from "../workspace/ignored-record.js"
 import { isCode, isConfiguration } from "../workspace/kinds.js"
 import { treeServers } from "../workspace/sandbox/servers.js"
 import type { Entry } from "../workspace/store.js"
-import { differences, fileAt, filesOf } from "../workspace/trees.js"
+import { differences, fileAt, pathsIn } from "../workspace/trees.js"
 import { baselineRecipe } from "./baseline.js"
 import { changesOf } from "./changes.js"
 import { withCopy } from "./copy.js"
@@ -57,7 +57,7 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
   // Or a worker could have git ignore a test, and a new baseline would take it for one that the user deleted.
   snapshots.held = () => {
     const { seen, original } = ledger.entries
-    return seen && seen !== original ? Array.from(filesOf(store, seen), ([path]) => path).filter(looksLikeBar) : []
+    return seen && seen !== original ? pathsIn(store, seen).filter(looksLikeBar) : []
   }
 
   const originalOf = (tree: string): string => site.since ?? ledger.originalOf(tree)
@@ -76,7 +76,7 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     readOnly: async () => seals.readOnly(await latest()),
     hidden: async () => seals.hidden(await latest()),
     ignoredChanges: async () => listIgnored(await record.changes()),
-    warnings: async () => warningsOf(site, seals, await snapshots.peek()),
+    warnings: () => warningsOf(site, seals),
 
     async inspect(tree, runs, signal) {
       const evidence = await gatherEvidence(await inspectionOf(tree, signal), seals.protect, runs)
@@ -177,8 +177,10 @@ function looksLikeBar(path: string): boolean {
   return isNamedLikeBar(path) || isConfiguration(path)
 }
 
-async function warningsOf({ snapshots, spec, workspace }: GuardContext, seals: Seals, tree: string): Promise<string[]> {
+async function warningsOf({ snapshots, spec, workspace }: GuardContext, seals: Seals): Promise<string[]> {
   const warnings: string[] = []
+  if (spec.plan.hide.length + spec.plan.protect.length === 0) return warnings
+  const tree = await snapshots.peek()
   for (const path of seals.hidden(tree).slice(0, 20)) {
     if (!statsOf(path)) warnings.push(`\`hide\` names ${relative(workspace, path)}, which is not there.`)
   }

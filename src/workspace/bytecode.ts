@@ -3,13 +3,12 @@
 import { lstatSync, readdirSync, rmSync } from "node:fs"
 import { childOf, onDisk, parentOf } from "./names.js"
 import type { Store } from "./store.js"
-import { fileAt, filesOf } from "./trees.js"
+import { fileAt, pathsIn } from "./trees.js"
 
 /** Deletes the bytecode cached beside the tree's Python files, unless it is tracked. Returns the folders where it could not. */
 export function dropBytecode(store: Store, top: string, tree: string): string[] {
-  const caches = new Set<string>()
-  for (const [path] of filesOf(store, tree))
-    if (path.endsWith(".py")) caches.add(childOf(parentOf(path), "__pycache__"))
+  const sources = pathsIn(store, tree, (name) => name.endsWith(".py"))
+  const caches = new Set(sources.map((path) => childOf(parentOf(path), "__pycache__")))
   const stuck: string[] = []
   for (const cache of caches) {
     try {

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { hashOf } from "../plan/hash.js"
 import { statsOf } from "./hashes.js"
 import { generatedKind } from "./kinds.js"
-import { childOf, onDisk } from "./names.js"
+import { childOf, onDisk, parentOf } from "./names.js"
 import { readRecord, writeRecord } from "./records.js"
 import { entriesOf, type Outsider } from "./scan.js"
 import type { Change, Snapshots } from "./snapshots.js"
@@ -11,6 +11,8 @@ import type { Change, Snapshots } from "./snapshots.js"
 export interface IgnoredChange extends Change {
   /** The stamp that the user's version had. */
   was?: string
+  /** For an added file: the outermost ignored folder that was made with it. */
+  newFolder?: string
 }
 
 interface Summary {
@@ -33,7 +35,7 @@ export class IgnoredRecord {
   private readonly pending: Map<string, IgnoredChange>
   private watching: boolean
   private sample?: string
-  /** Each ignored file as it was last seen. */
+  /** Each ignored file as it was last seen, and each ignored folder, with a slash after its path. */
   private loaded?: Map<string, string>
   private stampsAreSaved = true
   /** No worker has had the tree since the latest comparison. */
@@ -115,25 +117,37 @@ export class IgnoredRecord {
       }
       return
     }
-    for (const [path, stamp] of now) if (before.get(path) !== stamp) this.note(path, before.get(path), true)
+    const newFolderOf = (path: string): string | undefined => {
+      const folder = parentOf(path)
+      return now.has(`${folder}/`) && !before.has(`${folder}/`) ? (newFolderOf(folder) ?? folder) : undefined
+    }
+    for (const [path, stamp] of now)
+      if (before.get(path) !== stamp) this.note(path, before.get(path), true, newFolderOf(path))
     for (const [path, stamp] of before) if (!now.has(path)) this.note(path, stamp, false)
   }
 
-  private note(path: string, seen: string | undefined, isThere: boolean): void {
+  private note(path: string, seen: string | undefined, isThere: boolean, newFolder?: string): void {
     this.stampsAreSaved = false
+    if (path.endsWith("/")) return
     const earlier = this.pending.get(path)
     const isNew = earlier ? earlier.status === "added" : seen === undefined
     const status = isNew ? "added" : isThere ? "changed" : "deleted"
     if (!this.watching || (isNew && !isThere)) this.pending.delete(path)
-    else this.pending.set(path, { path, status, was: earlier ? earlier.was : seen })
+    else
+      this.pending.set(path, {
+        path,
+        status,
+        was: earlier ? earlier.was : seen,
+        newFolder: earlier?.newFolder ?? newFolder,
+      })
   }
 
   private async stampAll(): Promise<Map<string, string>> {
     const { top, store } = this.snapshots
     const stamps = new Map<string, string>()
     for (const { path, folder } of followed(top, (await this.snapshots.outsiders()).ignored)) {
-      const stamp = folder ? undefined : stampAt(top, path)
-      if (stamp) stamps.set(path, stamp)
+      const stamp = folder ? "folder" : stampAt(top, path)
+      if (stamp) stamps.set(folder ? `${path}/` : path, stamp)
       if (folder) await store.pause()
     }
     return stamps

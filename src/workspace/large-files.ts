@@ -52,6 +52,10 @@ export class LargeFiles {
     }
   }
 
+  ids(): string[] {
+    return listFolder(`${this.objects}/large`).filter((id) => /^[\da-f]{40}$/.test(id))
+  }
+
   listing(id: string): ChunkList | undefined {
     return existsSync(this.listPath(id)) ? readJson<ChunkList>(this.listPath(id)) : undefined
   }
@@ -71,7 +75,7 @@ export class LargeFiles {
 
   /** The files of the pieces that only these versions use, or that none does, as after a kill. Hold the whole lock. */
   piecesFreedBy(dropped: ReadonlySet<string>): string[] {
-    const kept = listFolder(`${this.objects}/large`).filter((id) => /^[\da-f]{40}$/.test(id) && !dropped.has(id))
+    const kept = this.ids().filter((id) => !dropped.has(id))
     const used = new Set(kept.flatMap((id) => this.listing(id)?.pieces ?? []))
     return listFolder(`${this.objects}/pieces`).flatMap((name) => (used.has(name) ? [] : this.piecePath(name)))
   }

@@ -15,6 +15,11 @@ export function nameOfLatin1(text: string): string {
   return /[\x80-\xff]/.test(text) ? nameOf(Buffer.from(text, "latin1")) : text
 }
 
+/** The bytes of a name, read as Latin-1. */
+export function latin1Of(name: string): string {
+  return /[\x80-\uffff]/.test(name) ? bytesOf(name).toString("latin1") : name
+}
+
 export function bytesOf(name: string): Buffer {
   if (!RAW_BYTE.test(name)) return Buffer.from(name)
   const parts = name.split(RAW_BYTE)

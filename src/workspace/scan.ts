@@ -27,7 +27,6 @@ export interface ScanContext {
   top: string
   store: Store
   hashes: Hashes
-  membership: Membership
   /** Folders of our own, relative to `top`. */
   leftOut: ReadonlySet<string>
 }
@@ -47,6 +46,8 @@ interface FolderListing {
   stamp: Stamp
   items: ScannedEntry[]
   hasGit: boolean
+  /** The rules by which `items` were told apart. */
+  membership?: Membership
   /** Absent until every change in `items` has been stored. */
   id?: string
 }
@@ -59,13 +60,19 @@ export class Scanner {
   private empty: string[] = []
   private unreadable: string[] = []
   private entries = 0
+  private asLastSeen = false
 
-  constructor(private readonly site: ScanContext) {
+  constructor(
+    private readonly site: ScanContext,
+    /** It may be replaced between scans. */
+    public membership: Membership,
+  ) {
     this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
   }
 
-  /** One call at a time. */
-  async scan(): Promise<Scan> {
+  /** One call at a time. With `asLastSeen`, the files that the last scan saw are taken not to have changed. */
+  async scan(asLastSeen = false): Promise<Scan> {
+    this.asLastSeen = asLastSeen
     this.ignored = []
     this.repositories = []
     this.empty = []
@@ -86,10 +93,11 @@ export class Scanner {
   private async folder(folder: ScannedEntry, generated: boolean): Promise<Entry | undefined> {
     const listing = this.list(folder)
     if (!listing) return undefined
+    if (listing.membership !== this.membership) this.applyRules(folder.path, listing)
     this.entries += listing.items.length
     if (listing.hasGit) this.repositories.push(folder.path)
     for (const item of listing.items) {
-      const shut = generated || item.ignored || (item.folder && this.site.membership.isGenerated(item.path))
+      const shut = generated || item.ignored || (item.folder && this.membership.isGenerated(item.path))
       let entry: Entry | undefined
       if (shut && !item.member) this.ignored.push({ path: item.path, folder: item.folder })
       else if (item.folder) entry = await this.folder(item, shut)
@@ -113,6 +121,7 @@ export class Scanner {
   }
 
   private file(item: ScannedEntry): Entry | undefined | Promise<Entry | undefined> {
+    if (this.asLastSeen && item.entry) return item.entry
     const stats = statsOf(item.disk)
     if (!stats) return undefined
     if (!item.hashed || !sameStamp(item.hashed, stats)) item.hashed = this.site.hashes.cached(item.path, stats)
@@ -124,7 +133,7 @@ export class Scanner {
     const stats = statsOf(folder.disk)
     if (!stats?.isDirectory()) return undefined
     if (folder.listing && sameStamp(folder.listing.stamp, stats)) return folder.listing
-    const { top, membership, leftOut } = this.site
+    const { top, leftOut } = this.site
     const stamp = stampOf(stats)
     const earlier = new Map(folder.listing?.items.map((item) => [item.name, item]))
     const items: ScannedEntry[] = []
@@ -132,19 +141,32 @@ export class Scanner {
     for (const [name, found] of entries) {
       const path = childOf(folder.path, name)
       if (name === ".git" || leftOut.has(path)) continue
-      if (name === ".gitignore") membership.rulesIn(folder.path)
-      const isFolder = found.isDirectory()
-      const same = earlier.get(name)
-      if (same?.folder === isFolder) {
-        items.push(same)
-        continue
-      }
-      const member = membership.isMember(path)
-      const ignored = !member && membership.isIgnored(path, isFolder)
-      items.push({ name, path, disk: onDisk(top, path), folder: isFolder, member, ignored, hashed: undefined })
+      const [same, isFolder] = [earlier.get(name), found.isDirectory()]
+      if (same?.folder === isFolder) items.push(same)
+      else
+        items.push({
+          name,
+          path,
+          disk: onDisk(top, path),
+          folder: isFolder,
+          member: false,
+          ignored: false,
+          hashed: undefined,
+          entry: undefined,
+        })
     }
     folder.listing = { stamp, items, hasGit: entries.some(([name]) => name === ".git") }
     return folder.listing
+  }
+
+  private applyRules(folder: string, listing: FolderListing): void {
+    const { membership } = this
+    for (const item of listing.items) {
+      if (item.name === ".gitignore") membership.rulesIn(folder)
+      item.member = membership.isMember(item.path)
+      item.ignored = !item.member && membership.isIgnored(item.path, item.folder)
+    }
+    listing.membership = membership
   }
 }
 

@@ -13,7 +13,7 @@ import { restoreTree } from "./restore.js"
 import { type Scan, Scanner } from "./scan.js"
 import { scratchHome } from "./scratch.js"
 import { Store } from "./store.js"
-import { differences, fileAt, filesOf } from "./trees.js"
+import { differences, fileAt, filesOf, pathsIn } from "./trees.js"
 
 export { treeTop }
 
@@ -53,7 +53,7 @@ export class Snapshots {
   private readonly pinsFile: string
   private readonly outputsFile: string
   private loaded?: { hashes: Hashes; outputs: Outputs }
-  private rules?: { membership: Membership; scanner: Scanner }
+  private scanner?: Scanner
   private latest?: Scan
   private queue: Promise<unknown> = Promise.resolve()
 
@@ -68,13 +68,12 @@ export class Snapshots {
     this.leftOut = new Set(this.pathsOf([stateHome(process.env), treeDir, loopDir, scratchHome(), ...exclude]))
   }
 
-  /** Pins the ignore rules as they are now, and takes a snapshot. */
-  baseline(): Promise<string> {
+  /** Pins the ignore rules as they are now, and takes a snapshot. That is quicker if the caller has `justLooked`. */
+  baseline({ justLooked = false } = {}): Promise<string> {
     return this.inTurn(async () => {
       const { membership } = this.follow(await Membership.current(this.top, this.held()))
-      const scan = await this.scan()
-      const files = Array.from(filesOf(this.store, scan), ([path]) => path)
-      writeRecord(this.pinsFile, membership.pin(files))
+      const scan = await this.scan(justLooked)
+      writeRecord(this.pinsFile, membership.pin(pathsIn(this.store, scan)))
       this.state.outputs.review(scan, membership.tracked)
       return this.state.outputs.treeOf(scan)
     })
@@ -83,7 +82,7 @@ export class Snapshots {
   /** Pins the ignore rules that the stored `tree` has, so that a rule added since then hides nothing. */
   pinAs(tree: string): Promise<void> {
     return this.inTurn(async () => {
-      const files = Array.from(filesOf(this.store, tree))
+      const files = filesOf(this.store, tree)
       const rules = files
         .filter(([path]) => baseName(path) === ".gitignore")
         .map(([path, { id }]): [string, string] => [parentOf(path), this.store.get(id).toString()])
@@ -145,7 +144,7 @@ export class Snapshots {
   }
 
   async files(tree: string): Promise<string[]> {
-    return Array.from(filesOf(this.store, tree), ([path]) => path)
+    return pathsIn(this.store, tree)
   }
 
   /**
@@ -175,22 +174,23 @@ export class Snapshots {
     return this.loaded
   }
 
-  private async scan(): Promise<string> {
-    this.latest = await (await this.currentRules()).scanner.scan()
+  private async scan(asLastSeen = false): Promise<string> {
+    this.latest = await (await this.currentRules()).scan(asLastSeen)
     this.state.hashes.save()
     return this.latest.tree
   }
 
-  private async currentRules(): Promise<{ membership: Membership; scanner: Scanner }> {
-    if (this.rules) return this.rules
+  private async currentRules(): Promise<Scanner> {
+    if (this.scanner) return this.scanner
     const pins = readRecord<Pins>(this.pinsFile)
     return this.follow(pins ? new Membership(this.top, pins) : await Membership.current(this.top, this.held()))
   }
 
-  private follow(membership: Membership): { membership: Membership; scanner: Scanner } {
+  private follow(membership: Membership): Scanner {
     const { top, store, leftOut } = this
-    this.rules = { membership, scanner: new Scanner({ top, store, leftOut, membership, hashes: this.state.hashes }) }
-    return this.rules
+    this.scanner ??= new Scanner({ top, store, leftOut, hashes: this.state.hashes }, membership)
+    this.scanner.membership = membership
+    return this.scanner
   }
 
   private inTurn<T>(step: () => Promise<T>): Promise<T> {

@@ -9,7 +9,7 @@ import { writing } from "../state/files.js"
 import { shortageOf } from "../state/shortage.js"
 import { draftIn, writeViaDraft } from "./drafts.js"
 import { LargeFiles } from "./large-files.js"
-import { bytesOf, nameOfLatin1 } from "./names.js"
+import { latin1Of, nameOfLatin1 } from "./names.js"
 import { pacer } from "./pace.js"
 
 export const FILE = "100644"
@@ -84,12 +84,14 @@ export class Store {
   }
 
   putFolder(entries: Iterable<readonly [string, Entry]>): string {
-    const rows = Array.from(entries, ([name, { mode, id }]) => ({
-      order: bytesOf(mode === FOLDER ? `${name}/` : name),
-      bytes: Buffer.concat([bytesOf(`${mode} ${name}\0`), Buffer.from(id, "hex")]),
-    }))
-    rows.sort((a, b) => Buffer.compare(a.order, b.order))
-    return this.put("tree", Buffer.concat(rows.map((row) => row.bytes)))
+    // Held as Latin-1, a character is a byte, so these strings sort as git sorts names.
+    const rows = Array.from(entries, ([name, { mode, id }]) => {
+      const bytes = latin1Of(name)
+      const text = `${mode} ${bytes}\0${Buffer.from(id, "hex").toString("latin1")}`
+      return { order: mode === FOLDER ? `${bytes}/` : bytes, text }
+    })
+    rows.sort((a, b) => (a.order < b.order ? -1 : 1))
+    return this.put("tree", Buffer.from(rows.map((row) => row.text).join(""), "latin1"))
   }
 
   /** The whole object in memory. For a file that may be large, use `read`. */

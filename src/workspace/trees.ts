@@ -21,11 +21,27 @@ export function fileAt(store: Store, tree: string, path: string): Entry | undefi
   return fileOnly(entryAt(store, tree, path))
 }
 
-export function* filesOf(store: Store, tree: string, folder = ""): Generator<[string, Entry]> {
-  for (const [name, entry] of store.folder(tree)) {
-    if (entry.mode === FOLDER) yield* filesOf(store, entry.id, childOf(folder, name))
-    else yield [childOf(folder, name), entry]
-  }
+export function filesOf(store: Store, tree: string, folder = ""): [string, Entry][] {
+  const files: [string, Entry][] = []
+  const add = (id: string, path: string): void =>
+    store.folder(id).forEach((entry, name) => {
+      if (entry.mode === FOLDER) add(entry.id, childOf(path, name))
+      else files.push([childOf(path, name), entry])
+    })
+  add(tree, folder)
+  return files
+}
+
+/** The paths of the files of `tree`, or of those whose names pass `byName`, which is quicker than to sift them all. */
+export function pathsIn(store: Store, tree: string, byName?: (name: string) => boolean): string[] {
+  const paths: string[] = []
+  const add = (id: string, path: string): void =>
+    store.folder(id).forEach((entry, name) => {
+      if (entry.mode === FOLDER) add(entry.id, childOf(path, name))
+      else if (!byName || byName(name)) paths.push(childOf(path, name))
+    })
+  add(tree, "")
+  return paths
 }
 
 /** The files that differ, by path. Folders that are the same in both trees are not opened. */

@@ -44,10 +44,10 @@ export async function commitView(store: Store, tree: string, dir: string): Promi
 }
 
 function sharedFor(store: Store, commit: string, tree: string): Shared {
-  const objects = [...new Set([commit, ...objectsOf(store, tree)])]
-  const borrows = objects.length > MAX_COPIED_OBJECTS
+  const objects = new Set(objectsOf(store, tree, [commit]))
+  const borrows = objects.size > MAX_COPIED_OBJECTS
   // A large file is stored in pieces, which git cannot borrow.
-  return { commit, borrows, copied: borrows ? objects.filter((id) => !existsSync(store.pathOf(id))) : objects }
+  return { commit, borrows, copied: borrows ? store.large.ids().filter((id) => objects.has(id)) : [...objects] }
 }
 
 /** Git refuses a few names that a folder can hold, such as `.GIT`. The view then has no index, and is still of use. */

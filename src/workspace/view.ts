@@ -14,7 +14,7 @@ import { canCover, worktreeOrigins } from "./sandbox/mount.js"
 import { openScratch } from "./scratch.js"
 import type { Snapshots } from "./snapshots.js"
 import { type Entry, FOLDER, LINK, type Store } from "./store.js"
-import { differences, edited, entryAt, fileAt, filesOf } from "./trees.js"
+import { differences, edited, entryAt, fileAt, filesOf, pathsIn } from "./trees.js"
 import { borrowHistory, commitView } from "./view-git.js"
 
 export interface View {
@@ -136,7 +136,7 @@ async function writeCopy(making: Making, seenAt: string): Promise<void> {
   const now = Date.now()
   // A file keeps its time, as under an overlay, so that a build redoes just what it would there.
   const timeOf = (path: string): number => (fresh.has(path) ? now : (statsOf(onDisk(top, path))?.mtimeMs ?? now))
-  await writeFiles(making, filesOf(store, tree), seenAt, forChecks ? timeOf : undefined)
+  await writeFiles(making, filesOf(store, tree).values(), seenAt, forChecks ? timeOf : undefined)
   const { ignored } = await snapshots.outsiders()
   await mirrorIgnored({ from: top, to: dir, seenAt, omit, whole: forChecks }, ignored)
   linkOuterPackages(top, dirname(dir))
@@ -221,7 +221,7 @@ async function addExtras(
 function withInertInstructions(store: Store, tree: string): string {
   const known = latestInert.get(store)
   if (known?.tree === tree) return known.inert
-  const paths = new Set(Array.from(filesOf(store, tree)).flatMap(([path]) => instructionsAt(path) ?? []))
+  const paths = new Set(pathsIn(store, tree).flatMap((path) => instructionsAt(path) ?? []))
   const moves = [...paths].flatMap((path) => [
     [path, undefined] as const,
     [`${path}.inert`, entryAt(store, tree, path)] as const,

@@ -52,6 +52,14 @@ describe("a green that needs what the worker can mend is not yet", () => {
     expect([result.ending, /It needs uploads/.test(lastCheck(result))]).toEqual([ending, ending !== "met"])
   })
 
+  test("but not an ignored folder that the check fills where it is missing", async () => {
+    const made = "test -d made || { mkdir -p made/deep; cp state.txt made/deep; }; grep -q fixed made/deep/state.txt"
+    const files = { ".gitignore": "made/\n", ...script(made) }
+    const agent = { command: "rm -r made; echo fixed > state.txt" }
+    const result = await finish(guarded([], { agent }, files).loop)
+    expect([result.ending, kinds(result)]).toEqual(["met", []])
+  })
+
   test("a new file that the worker has told git to ignore, where the work is committed", async () => {
     const step = { write: { ".gitignore": "extra.txt\n", "extra.txt": "" } }
     const result = await finish(guarded([step], COMMITS, script("test -f extra.txt")).loop)

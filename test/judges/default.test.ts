@@ -121,6 +121,16 @@ describe("a tracked file that the checks write anew on every run", () => {
     expect((await finish(loop)).ending).toBe("met")
   })
 
+  test("is delivered as the checks made it, where the work changes more than its stamp", async () => {
+    const agent = scriptedAgent([fix])
+    const generates = '"(date +%N; cat state.txt) > report.txt; grep -q fixed report.txt" passes'
+    const { p, loop } = loopOn({ agent, doneWhen: generates }, { "report.txt": "1\nbroken\n" })
+    expect([(await finish(loop)).ending, agent.calls.length]).toEqual(["met", 1])
+    const delivered = p.read("report.txt")
+    expect(delivered).toMatch(/^\d+\nfixed/)
+    expect([(await finish(loop)).ending, p.read("report.txt")]).toEqual(["met", delivered])
+  })
+
   test("is not excused where only the worker's code does so", async () => {
     const agent = scriptedAgent([{ write: { "run.sh": "date +%N > report.txt\n" } }])
     const files = { "report.txt": "old\n", "run.sh": "false\n" }
