@@ -1,14 +1,19 @@
 // What a person can do to a loop from outside its run. Each leaves a file for the loop's owner, or for its next run.
 
-import { typed } from "../core/endings.js"
+import { isMet, typed } from "../core/endings.js"
 import { type Question, takesWords } from "../core/events.js"
+import { takesFollowUps } from "../core/follow-up.js"
 import { LoopError } from "../errors.js"
 import { printable } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
+import { isCheckRecord } from "../run/check/name.js"
+import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity, writeIdentity } from "../state/identity.js"
 import { post } from "../state/inbox.js"
-import { ownerLeft, requestStop } from "../state/owner.js"
+import { readJournal } from "../state/journal.js"
+import { ownerLeft, ownerOf, requestStop } from "../state/owner.js"
 import { readSummary } from "../state/status.js"
+import type { LoopSummary } from "../state/summary.js"
 import type { Located } from "./find.js"
 import { wholeOf } from "./status.js"
 
@@ -31,6 +36,8 @@ export interface SayResult {
   noted: true
   /** The note also answers the pending question. */
   answers: boolean
+  /** The loop was met. The note has joined its goal, and it is not met again until a worker has had a turn. */
+  followUp?: true
   running: boolean
 }
 
@@ -69,11 +76,28 @@ export function say(loop: Located, note: string, env: NodeJS.ProcessEnv): SayRes
   const text = createRedactor(env).text(note.trim())
   if (!text)
     throw new LoopError("bad-flag", "The note is empty.", 'Give it in quotes: `loop say "try the cache first"`.')
-  const { question, running } = readSummary(loop.dir, loop)
-  post(loop.dir, { type: "note", text })
+  const summary = readSummary(loop.dir, loop)
+  const { question } = summary
+  const running = summary.running || ownerOf(wholeOf(loop).dir) !== undefined
+  const followedUp = followUpTarget(summary)
+  const kind = followedUp ? ({ followUp: true } as const) : {}
+  post(followedUp ?? loop.dir, { type: "note", text, ...kind })
   // Before the first run nothing else says whose folder this is, so the note could be neither listed nor pruned.
   if (!readIdentity(loop.dir)) writeIdentity(loop.dir, { root: loop.root, name: loop.name })
-  return { noted: true, answers: question?.answered === false && takesWords(question), running }
+  return { noted: true, answers: question?.answered === false && takesWords(question), ...kind, running }
+}
+
+/**
+ * The state folder of the loop that a note would be a follow-up to, if it would be one. A pipeline's or flow's goes to
+ * its final check, whose bar is every part's command checks.
+ */
+export function followUpTarget({ lastExit, parts, stateDir, name }: LoopSummary): string | undefined {
+  if (!lastExit || !isMet(lastExit) || isCheckRecord(name)) return undefined
+  const finals = parts?.flatMap(({ kind, loop }) => (kind === "verify" && loop ? [loop.stateDir] : []))
+  return (finals ?? [stateDir]).find((dir) => {
+    const plan = readJournal(dir, LOOP_FOLD).state.run?.plan
+    return plan && takesFollowUps(plan)
+  })
 }
 
 /** Waits until the run has ended, so that whatever comes next finds the loop free. */

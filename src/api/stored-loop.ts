@@ -26,7 +26,10 @@ export interface StoredLoop {
   approve(options?: string | (AnswerOptions & EnvOptions)): Promise<AnswerResult>
   /** Answers no, and tells the worker why. A string is the `reason`. */
   reject(options: string | (AnswerOptions & EnvOptions & { reason: string })): Promise<AnswerResult>
-  /** Leaves a note for the next round. It also answers a worker that is blocked or has asked something. */
+  /**
+   * Leaves a note for the next round. It also answers a worker that is blocked or has asked something. To a loop that
+   * is met it is a follow-up, which joins the goal and opens the loop again.
+   */
   say(text: string, options?: EnvOptions): Promise<SayResult>
   /** Ends the run as `cancel`, whichever process has it, and waits up to 30 seconds for that. */
   stop(options?: EnvOptions): Promise<StopResult>

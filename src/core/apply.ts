@@ -1,6 +1,7 @@
 import { allPassed, barOf } from "./bar.js"
 import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
+import { followedUp, takesFollowUps } from "./follow-up.js"
 import { exact, renewsDollars } from "./limits.js"
 import { withRed } from "./luck.js"
 import { advance, isFlat, setback } from "./progress.js"
@@ -33,6 +34,8 @@ export function apply(before: State, event: JournalEvent): State {
     case "answered":
       return answered(received(state, event.message), event.question, event.answer)
     case "noted":
+      if (event.followUp && takesFollowUps(state.run.plan))
+        return followedUp(received(state, event.message), event.text)
       return noted(
         received(state, event.message),
         state.pause ? `${state.pause.text}\nThe answer: ${event.text}` : event.text,
@@ -75,7 +78,8 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
         work: event.work,
         ...(idle && { votes: carried.votes }),
       }
-      return { ...state, ...told, tree: event.tree, current: true, attempt: worked }
+      const followed = attempt.kind === "round" && !event.work.cut && state.followUpWaits && { followUpWaits: false }
+      return { ...state, ...told, ...followed, tree: event.tree, current: true, attempt: worked }
     }
     case "checked": {
       const checked = { ...onTree(attempt, event.tree, attempt.bar), results: event.results, findings: undefined }
@@ -200,7 +204,8 @@ function voted(state: Running, attempt: Attempt, { ballot, seat, cast, reviewer 
 function opened(state: Running, attempt: Attempt): State {
   const { tree, votes, results = [] } = attempt
   const bar = barOf(state.run.plan)
-  const alreadyGreen = results.length > 0 && allPassed(results) && bar.judged.length + bar.human.length === 0
+  const green = results.length > 0 && allPassed(results) && bar.judged.length + bar.human.length === 0
+  const alreadyGreen = green || state.followUpWaits === true
   return {
     ...state,
     attempt: undefined,

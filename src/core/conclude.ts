@@ -12,6 +12,7 @@ export type Gap =
   | { kind: "ballot"; id: string }
   | { kind: "person"; id: string; reason: string }
   | { kind: "request" }
+  | { kind: "follow-up" }
   | { kind: "moving" }
 
 export type Conclusion =
@@ -67,6 +68,7 @@ export function assessAttempt(state: Running, attempt: Attempt): Assessment {
       return answer && !answer.approved ? [{ kind: "person", id, reason: answer.text }] : []
     }),
     ...(workerRequestBlocksMet(state, attempt) ? [{ kind: "request" } as const] : []),
+    ...(state.followUpWaits ? [{ kind: "follow-up" } as const] : []),
     ...(attempt.moves > MAX_MOVES ? [{ kind: "moving" } as const] : []),
   ]
   const against = { gaps, impossible: heard.some(({ id }) => tallies.get(id) === "impossible") }

@@ -37,7 +37,7 @@ function betweenAttempts(state: Running, outside: Outside): Effect {
   }
   if (!opening) return { do: "begin", kind: "baseline" }
   if (last && settles(last.verdict)) {
-    const finishing = last.verdict.ok && !state.settled && opening.passes < run.plan.also.length
+    const finishing = last.verdict.ok && !state.settled && !state.followUpWaits && opening.passes < run.plan.also.length
     if (finishing) return { do: "begin", kind: "finish" }
     return state.verified ? { do: "exit", exit: { settled: true, verdict: last.verdict } } : again
   }

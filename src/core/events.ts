@@ -28,7 +28,7 @@ export type JournalEvent =
   | { type: "ruled"; ruling: Ruling }
   | { type: "asked"; question: Question }
   | { type: "answered"; message: string; question: string; answer: Answer }
-  | { type: "noted"; message: string; text: string }
+  | { type: "noted"; message: string; text: string; followUp?: boolean }
   | { type: "opened" }
   | {
       type: "verdict"

@@ -64,6 +64,10 @@ export interface State {
   /** From people, and from the engine, for the next turn. */
   notes: string[]
   notices: string[]
+  /** What people asked for once the loop was met. Each is a part of the goal from then on. */
+  followUps?: string[]
+  /** No worker has had a whole turn since the latest of them. */
+  followUpWaits?: boolean
   /** The worker's own question, which a person has approved for the next turn. */
   granted?: string
   /** The last handoff note. */

@@ -40,6 +40,8 @@ export function verify(state: Running, attempt: Attempt, outside: Outside): Effe
 
 function nextEvidence(state: Running, attempt: Attempt, broke: boolean): Effect | undefined {
   if (!attempt.results) return { do: "check" }
+  // Nothing can make it met before the worker's turn, so no judge is paid to say so.
+  if (state.followUpWaits) return undefined
   const green = failedChecks(attempt).length === 0
   if (green && !attempt.findings) return { do: "inspect" }
   if (attempt.findings && attempt.untold) return undefined

@@ -51,11 +51,16 @@ function claimsIn(turns: AttemptRecord[]): string[] {
   return rounds.flatMap((round) => ((round.verdict?.ok || round === rounds.at(-1)) && round.work?.note) || [])
 }
 
-function questionsIn({ attempts, state }: History, { met, votes }: LoopReceipt): string[] {
+function questionsIn({ attempts, state }: History, { met, votes, followUps }: LoopReceipt): string[] {
   if (!met) return state.question ? [state.question.text] : []
   const request = attempts.findLast(({ kind, work }) => kind === "round" && work)?.work?.plea
   const outvoted = votes.flatMap(({ ballot, judge, vote }) =>
     vote && !vote.ok && isAboutWork(ballot) ? [`${judge} was outvoted on ${ballot}: ${vote.reason}`] : [],
   )
-  return [...(request ? [`The bar was met, though the worker had said: ${request.text}`] : []), ...outvoted]
+  const unjudged = followUps && !votes.some(({ ballot }) => isAboutWork(ballot))
+  return [
+    ...(request ? [`The bar was met, though the worker had said: ${request.text}`] : []),
+    ...outvoted,
+    ...(unjudged ? ["No judge has looked at the follow-up, and the checks passed before it was asked for."] : []),
+  ]
 }

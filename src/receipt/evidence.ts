@@ -11,6 +11,8 @@ import { relocated } from "../state/moves.js"
 export interface LoopReceipt {
   name: string
   goal: string
+  /** What people added to the goal once it had been met. */
+  followUps?: string[]
   /** The latest verdict was "met", and no verification has been begun since. */
   met: boolean
   /** What the evidence below is about. */
@@ -102,6 +104,7 @@ export function readEvidence(dir: string, name: string): LoopEvidence | undefine
     !run.checkOnly?.since || findings.some(({ id }) => ruling.findings.includes(id))
   const receipt: LoopReceipt = {
     ...{ name, goal: run.goal, met: !state.attempt && last?.verdict.ok === true, tree, bar: attempt?.bar ?? state.bar },
+    followUps: state.followUps,
     verifiedAt: state.attempt ? undefined : gathered.verifiedAt,
     since: run.checkOnly?.label,
     rounds: state.round,

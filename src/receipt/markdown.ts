@@ -73,6 +73,7 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
   return [
     isPart ? `### ${loop.met ? "✅" : "❌"} ${span(loop.name)}` : "",
     `**Goal:** ${span(loop.goal, 2000)}`,
+    ...(loop.followUps ?? []).map((text) => `**Follow-up:** ${span(text, 2000)}`),
     section(
       "Still missing",
       loop.missing.map((line) => span(line)),

@@ -106,11 +106,12 @@ function readWhole(dir: string): Pick<Composition, "verified"> & Pick<Receipt, "
   return { verified: state.verified, approvals }
 }
 
-function whyNotMet({ lastExit, unfinished, running }: LoopSummary): string | undefined {
+function whyNotMet({ state, lastExit, unfinished, running }: LoopSummary): string | undefined {
   if (unfinished) return running ? "The loop is still running." : "The loop's last run was cut short."
   if (!lastExit) return "The loop has never run."
   const end = endingOf(lastExit)
   if (end === "impossible") return "The goal was ruled impossible."
   if (end === "waiting") return "The loop is waiting for a person."
-  return end === "met" ? undefined : NOT_MET
+  if (end !== "met") return NOT_MET
+  return state === "not-yet" ? "The loop was met, and a follow-up has opened it again." : undefined
 }

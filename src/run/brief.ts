@@ -17,7 +17,7 @@ import { FILES, treeDir } from "../state/paths.js"
 import { readTranscript } from "../state/transcript.js"
 import { isCode } from "../workspace/kinds.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
-import { promptText } from "./prompts.js"
+import { goalText, promptText } from "./prompts.js"
 import { checkFeedback } from "./reason.js"
 import { readText } from "./setup.js"
 import { barLines } from "./worker-prompt.js"
@@ -51,7 +51,7 @@ export async function briefFor(
   return {
     ballot,
     baseline: attempt.kind === "baseline",
-    goal: joined([await promptText(ctx, plan.goal), ctx.options.part?.context]),
+    goal: await goalText(ctx),
     instructions: await promptText(ctx, plan.judges.prompt),
     bar: barLines(ctx.setup),
     rubric: check?.kind === "skill" ? joined([file && bound(readText(file), 40_000), check.bar]) : undefined,

@@ -12,7 +12,7 @@ export function takeMessages(ctx: Pick<RunContext, "dir" | "journal">): void {
   for (const message of readInbox(ctx.dir)) {
     const { id, text } = message
     if (!stateOf(ctx).messages.includes(id)) {
-      if (message.type === "note") ctx.journal.record({ type: "noted", message: id, text })
+      if (message.type === "note") ctx.journal.record({ type: "noted", message: id, text, followUp: message.followUp })
       else
         ctx.journal.record({
           type: "answered",

@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path"
+import { fenced, joined } from "../agents/markdown.js"
 import { LoopError, messageOf } from "../errors.js"
 import type { PromptCtx, PromptFunction } from "../plan/callbacks.js"
 import { formatDuration } from "../plan/duration.js"
@@ -9,6 +10,20 @@ import { FILES } from "../state/paths.js"
 import { attemptOf, type RunContext, stateOf, turnSite } from "./context.js"
 import { readText } from "./setup.js"
 import type { TurnContext } from "./turn.js"
+
+/** The goal as the worker and the judges are given it. */
+export async function goalText(ctx: RunContext): Promise<string> {
+  const { followUps = [] } = stateOf(ctx)
+  const since =
+    followUps.length > 0 &&
+    "That was met, and the user then asked for what follows. It is now a part of the goal, and where the two differ, the later holds."
+  return joined([
+    await promptText(ctx, ctx.setup.plan.goal),
+    ctx.options.part?.context,
+    since,
+    ...followUps.map(fenced),
+  ])
+}
 
 /** A prompt's text for this round. */
 export async function promptText(ctx: RunContext, ref: PromptRef | undefined): Promise<string> {

@@ -76,6 +76,8 @@ export function gapLine(gap: Gap, attempt: Attempt): string {
       return `A person said no to ${gap.id.replace(/^a human confirms /, "")}${gap.reason ? `: ${gap.reason}` : "."}`
     case "request":
       return `The worker stopped to ask: ${attempt.work?.plea?.text}`
+    case "follow-up":
+      return "A follow-up waits for the worker's turn."
     case "moving":
       return "The tree kept changing while it was being verified. Something is still writing to it."
   }

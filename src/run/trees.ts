@@ -31,7 +31,12 @@ export async function look(ctx: RunContext): Promise<void> {
   for (const warning of ctx.keeper?.warnings() ?? []) ctx.reporter.warnOnce(warning)
   const { setup } = ctx
   const functions = Object.values(setup.functions.checks).map(String)
-  const demands = [promptSource(setup.plan.goal, setup), ...barSettings(setup.plan), functions]
+  const demands = [
+    promptSource(setup.plan.goal, setup),
+    ...barSettings(setup.plan),
+    functions,
+    ...(stateOf(ctx).followUps ?? []),
+  ]
   const bar = hashOf([demands, ctx.options.part?.context, await ctx.guard.seal(), ctx.options.checkOnly?.since?.tree])
   ctx.journal.record({ type: "looked", tree, bar, ...(notices.length > 0 && { notices }) })
 }
@@ -70,7 +75,7 @@ export async function begin(ctx: RunContext, kind: AttemptKind): Promise<void> {
 export function open(ctx: RunContext): void {
   ctx.journal.record({ type: "opened" })
   const state = stateOf(ctx)
-  if (!state.opening?.alreadyGreen) return
+  if (!state.opening?.alreadyGreen || state.followUpWaits) return
   const remedy = hasJudge(state) ? "a judge will decide on the goal" : "there is no judge to decide on the goal"
   const advice = state.run.plan.checks.some(isShellCheck) ? " Add a check that fails until the goal is met." : ""
   ctx.reporter.warn(

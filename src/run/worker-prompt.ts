@@ -9,7 +9,7 @@ import { isUnseen } from "../plan/checks.js"
 import type { CycleAction } from "../plan/plan.js"
 import { bound } from "../process/output.js"
 import { attemptOf, notesDir, type RunContext, stateOf } from "./context.js"
-import { promptText } from "./prompts.js"
+import { goalText, promptText } from "./prompts.js"
 import { checkFeedback, objections } from "./reason.js"
 import { readText, type Setup } from "./setup.js"
 
@@ -33,9 +33,9 @@ ${bullets([
 /** What the worker is told for a turn: `act` on the goal, only `plan`, or make a `finish`ing pass. */
 export async function workerPrompt(ctx: RunContext, task: "act" | "plan" | "finish"): Promise<string> {
   const { plan } = ctx.setup
-  const [goal, instructions] = [await promptText(ctx, plan.goal), await promptText(ctx, plan.worker.prompt)]
+  const [goal, instructions] = [await goalText(ctx), await promptText(ctx, plan.worker.prompt)]
   const common = [
-    section("Goal", goal, ctx.options.part?.context),
+    section("Goal", goal),
     section("Instructions", instructions),
     section("The bar", "The goal is met only when all of this holds:", barLines(ctx.setup)),
     contextOf(ctx),

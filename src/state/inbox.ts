@@ -8,7 +8,8 @@ import { createRedactor } from "../process/redact.js"
 import { listFolder, readJson, writeWhole } from "./files.js"
 import { FILES } from "./paths.js"
 
-export type InboxMessage = { type: "note"; text: string } | ({ type: "answer"; question: string } & Answer)
+export type InboxMessage =
+  { type: "note"; text: string; followUp?: boolean } | ({ type: "answer"; question: string } & Answer)
 
 const MAX_MESSAGE_CHARS = 20_000
 

@@ -21,6 +21,7 @@ export function summarizeComposition(dir: string, readLoop: ReadLoop): WholeSumm
   const last = loops.filter(({ kind, path, name }) => kind === "verify" && path === name)
   const failing = loops.find((part) => part.state !== "met")
   const met = lastExit?.settled && lastExit.verdict.ok && verified
+  const followUps = loops.flatMap(({ loop, path }) => loop.followUps?.map((one) => ({ ...one, part: path })) ?? [])
   return {
     ...{ kind: run?.kind, title: run?.title, goal: run?.title ?? "", file: run?.file, workspace: run?.workspace },
     ...{ round, usd: state.usd, usdUnknown: state.usdUnknown, lastExit, unfinished: state.unfinished, parts },
@@ -33,6 +34,7 @@ export function summarizeComposition(dir: string, readLoop: ReadLoop): WholeSumm
       : failing?.loop.verdict,
     checks: failing?.loop.checks ?? last.flatMap(({ loop }) => loop.checks),
     numbers: [],
+    followUps: followUps.length > 0 ? followUps : undefined,
     question: firstQuestion(dir, state, loops),
     updatedAt: loops.reduce((latest, { loop }) => Math.max(latest, loop.updatedAt), time),
   }

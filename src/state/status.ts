@@ -1,7 +1,7 @@
 // What a loop's state folder says, read without a lock and without running any of the user's code.
 import { statSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
-import { endingOf } from "../core/endings.js"
+import { endingOf, isMet } from "../core/endings.js"
 import { takesWords } from "../core/events.js"
 import { usdSpent } from "../core/limits.js"
 import type { Verdict } from "../core/results.js"
@@ -47,10 +47,16 @@ export function readSummary(dir: string, fallback: LoopName = { root: "", name: 
 }
 
 /** The one place where a status is derived. */
-function stateOf({ question, running, unfinished, lastExit }: Omit<LoopSummary, "state">): LoopState {
+function stateOf(facts: Omit<LoopSummary, "state">): LoopState {
+  const { question, running, unfinished, lastExit } = facts
   if (running) return question && !question.answered ? "waiting" : "running"
   if (unfinished) return "interrupted"
-  return lastExit ? endingOf(lastExit) : "new"
+  if (!lastExit) return "new"
+  return isMet(lastExit) && followUpWaits(facts) ? "not-yet" : endingOf(lastExit)
+}
+
+export function followUpWaits({ followUps }: Pick<LoopSummary, "followUps">): boolean {
+  return followUps?.some(({ waits }) => waits) === true
 }
 
 function readFacts(dir: string, fallback: LoopName): Omit<LoopSummary, "state"> {
@@ -89,6 +95,7 @@ function readFacts(dir: string, fallback: LoopName): Omit<LoopSummary, "state"> 
     checks: state.attempt?.results ?? last?.results ?? state.opening?.results ?? [],
     numbers: Object.values(state.progress.numbers),
     question: pendingQuestion(dir, state, parent),
+    followUps: followUpsOf(dir, state),
     updatedAt: time,
   }
 }
@@ -141,6 +148,16 @@ function pendingQuestion(dir: string, { question }: State, parent?: string): Loo
       (message) => message.type === "answer" && message.question === questionId(basename(dir), question.id),
     )
   return { ...question, answered: answered || viaParent }
+}
+
+function followUpsOf(dir: string, { followUps = [], followUpWaits, messages }: State): LoopSummary["followUps"] {
+  const taken = followUps.map((text, n) => ({ text, waits: followUpWaits === true && n === followUps.length - 1 }))
+  const sent = readInbox(dir).flatMap((message) =>
+    message.type === "note" && message.followUp && !messages.includes(message.id)
+      ? [{ text: message.text, waits: true }]
+      : [],
+  )
+  return taken.length + sent.length > 0 ? [...taken, ...sent] : undefined
 }
 
 const VERDICT_LINE = Buffer.from('{"type":"verdict"')

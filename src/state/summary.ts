@@ -8,7 +8,7 @@ import type { LimitsPlan, Plan } from "../plan/plan.js"
 
 /**
  * Where a loop, pipeline or flow stands: how its latest run ended, unless it is `running`, has never run (`new`),
- * or was killed (`interrupted`).
+ * or was killed (`interrupted`). One that was met is `not-yet` while a follow-up waits.
  */
 export type LoopState = Exclude<Ending, "busy"> | "running" | "interrupted" | "new"
 
@@ -46,6 +46,8 @@ export interface LoopSummary {
   numbers: { first: Reading; best: Reading; last: Reading }[]
   /** `answered`: the answer waits in the inbox for the next run. */
   question?: Question & { answered: boolean; part?: string }
+  /** What people asked for once it was met. One `waits` until a worker has had a turn at it. */
+  followUps?: { text: string; waits: boolean; part?: string }[]
   /** Epoch milliseconds; 0 for a loop that never ran. */
   updatedAt: number
   /** Absent for a loop that never ran. */

@@ -4,7 +4,7 @@ import { printable } from "../../api/text.js"
 import type { LoopSummary, PartSummary } from "../../api/types.js"
 import { ago, plural, progressLines, reasonOf, spendText, verdictState } from "../../api/words.js"
 import type { OneLoopOptions } from "../options.js"
-import { checkLine, deliveryLines, stateText } from "../view/lines.js"
+import { checkLine, deliveryLines, labelled, stateText } from "../view/lines.js"
 import { indented, oneLine, paint, printJson, printLines, table } from "../view/text.js"
 
 export function run(file: string | undefined, options: OneLoopOptions): number {
@@ -32,6 +32,10 @@ function describe(summary: LoopSummary, located: Located): string[] {
     ...section(
       "Progress",
       numbers.flatMap((line) => indented(line)),
+    ),
+    ...section(
+      "Follow-ups",
+      (summary.followUps ?? []).flatMap(({ text, waits }) => labelled(waits ? "waiting" : "worked on", text)),
     ),
     ...outcome(summary),
     ...(question

@@ -32,6 +32,10 @@ export function say(note: string, file: string | undefined, options: OneLoopOpti
   const loop = locate(file, options)
   const { question, lastExit } = readSummary(loop.dir)
   const result = steer.say(loop, note, process.env)
+  if (result.followUp) {
+    const opened = "That is a follow-up: it joins the goal, and the loop is open again with its history and spend."
+    return report(options, result, [`${opened} ${steer.goOn(loop, result.running)}`])
+  }
   const undecided = question?.answered === false && !result.answers
   const said = result.answers ? "That answers the pending question." : "The worker gets this note in its next round."
   const settled = "This loop is settled, so there is no next round unless it reopens."

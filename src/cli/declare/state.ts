@@ -35,7 +35,10 @@ export function declareSteering(program: Command): void {
       process.exitCode = (await steer()).answer(false, file, options)
     })
   aboutOneLoop(
-    program.command("say").description("Leave a note for the next round").argument("<text>", "the note, in quotes"),
+    program
+      .command("say")
+      .description("Leave a note for the next round, or a follow-up to a met loop")
+      .argument("<text>", "the note, in quotes"),
   ).action(async (text, file, options) => {
     process.exitCode = (await steer()).say(text, file, options)
   })

@@ -6,11 +6,12 @@ import { isLoop, itemParts, type ListPart, type Part } from "../../core/composit
 import { own } from "../../core/composition/state.js"
 import type { Exit } from "../../core/results.js"
 import { readItems } from "../../language/items.js"
+import { followUpWaits, readSummary } from "../../state/status.js"
 import { subjectLine } from "../commits.js"
 import { CANCELLED, OUTDATED } from "../exits.js"
 import { stayForAnswer } from "../people.js"
 import { found } from "../placement.js"
-import { forgetLists, outlineOf, type PartsContext, type Placement, situationOf } from "./context.js"
+import { dirOf, forgetLists, outlineOf, type PartsContext, type Placement, situationOf } from "./context.js"
 import { compareVotes } from "./final-tree.js"
 import { checkPart, demandOf, workOnPart } from "./loop.js"
 import { sideBySide, worktreeDir } from "./side-by-side.js"
@@ -65,6 +66,8 @@ export function takeStock(ctx: PartsContext, part: Part): void {
   }
   const met = session.options.checkOnly ? undefined : own(journal.state.met, part.path)
   if (met && met.demand !== demandOf(session, part)) journal.record({ type: "unmet", path: part.path })
+  else if (met && followUpWaits(readSummary(dirOf(session, part))))
+    journal.record({ type: "unmet", path: part.path, sameWork: true })
 }
 
 function readList(ctx: PartsContext, { moves }: Placement, step: ListPart): void {

@@ -11,6 +11,7 @@ import { LOOP_FOLD } from "../../state/fold.js"
 import { readHistory } from "../../state/history.js"
 import { readJournal } from "../../state/journal.js"
 import { treeDir } from "../../state/paths.js"
+import { followUpWaits, readSummary } from "../../state/status.js"
 import { listed } from "../../verify/finding.js"
 import { inTree } from "../../workspace/names.js"
 import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
@@ -42,6 +43,7 @@ async function whyOutdated(
   final: string,
 ): Promise<string | undefined> {
   const dir = dirOf(session, part)
+  if (followUpWaits(readSummary(dir))) return "a follow-up was left for it"
   const { last } = readJournal(dir, LOOP_FOLD).state
   const votes = Object.entries(last?.votes ?? {}).flatMap(([id, casts]) => (isAboutWork(id) ? votesIn(casts) : []))
   const { judged, human } = barOf(part.plan)

@@ -17,6 +17,7 @@ import { LOOP_FOLD } from "../../state/fold.js"
 import { archiveHistory } from "../../state/identity.js"
 import { readJournal } from "../../state/journal.js"
 import { questionId } from "../../state/parts.js"
+import { followUpWaits, readSummary } from "../../state/status.js"
 import { digestOf } from "../../state/subject.js"
 import { treeTop } from "../../workspace/repository.js"
 import { commitPart } from "../commits.js"
@@ -30,7 +31,7 @@ const REPORT_CHARS = 8000
 
 export async function workOnPart(ctx: PartsContext, where: Placement, part: LoopPart): Promise<void> {
   const { session, journal } = ctx
-  if (part.joins)
+  if (part.joins && !followUpWaits(readSummary(dirOf(session, part))))
     ctx.warn("The parts were met one by one, but their checks do not all pass together. That is the next round's work.")
   const { exit, state } = await runAndNote(ctx, where, part, true)
   if (!isMet(exit) || part.joins) return
