@@ -45,4 +45,4 @@ export type {
   Phase,
 } from "./state/events.js"
 export type { LoopStatus, VerdictWire } from "./state/status.js"
-export type { Delivery, LoopState, PartState, PartSummary } from "./state/summary.js"
+export type { Delivery, LoopState, ParkedPart, PartState, PartSummary } from "./state/summary.js"

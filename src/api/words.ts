@@ -22,6 +22,7 @@ export function shownState({ state, question }: Pick<LoopSummary, "state" | "que
 export const STATE_WORDS: Record<AnyState, string> = {
   new: "not run yet",
   pending: "pending",
+  skipped: "skipped",
   running: "running",
   answered: "answered",
   interrupted: "interrupted",

@@ -67,6 +67,8 @@ export interface PipelinePlan extends PlanBase {
   stages: (Plan | ParallelPlan)[]
   /** One budget for all parts; null lifts it. */
   usd: number | null
+  /** A stage that is not met is parked, and the rest go on. */
+  keepGoing?: boolean
 }
 
 export interface ParallelPlan {
@@ -90,5 +92,17 @@ export interface FlowStep {
   resultOf?: string
   /** A person approves before this step starts. */
   gate: boolean
-  forEach?: { variable: string; file: string; atOnce: number }
+  forEach?: ForEach
+}
+
+export interface ForEach {
+  variable: string
+  /** The list. Empty where `command` prints it. */
+  file: string
+  command?: string
+  atOnce: number
+  /** An item that is not met is parked, and the rest go on. */
+  keepGoing?: boolean
+  /** Each met item is marked as done in the file, or by this command. */
+  tick?: true | string
 }

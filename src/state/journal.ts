@@ -50,7 +50,7 @@ interface Checkpoint {
   folded: string
 }
 
-/** The most that a reader has to fold on top of the checkpoint. */
+/** The most that a reader has to fold on top of the checkpoint, unless the checkpoint itself is larger. */
 const CHECKPOINT_BYTES = 64 * 1024
 const CRC_KEY = ',"crc":'
 
@@ -91,7 +91,7 @@ export function replay<S, E extends { type: string }>(
 export function openJournal<S, E extends { type: string }>(dir: string, fold: Fold<S, E>): Journal<S, E> {
   const path = join(dir, FILES.journal)
   let folded = readJournal(dir, fold)
-  let saved = folded.end
+  let [saved, savedBytes] = [folded.end, 0]
   const fd = writing(path, () => {
     if (existsSync(path)) truncateSync(path, folded.end)
     const opened = openSync(path, "a")
@@ -105,12 +105,12 @@ export function openJournal<S, E extends { type: string }>(dir: string, fold: Fo
     record(event) {
       const time = Date.now()
       const line = lineOf(event, time)
-      const state = fold.apply(folded.state, event)
       writing(path, () => cutForeign(fd, path, folded.end))
       writing(path, () => append(path, fd, line, folded.end, fold.durable.includes(event.type)))
-      folded = { state, time, end: folded.end + line.length }
-      if (folded.end - saved < CHECKPOINT_BYTES) return
-      writeCheckpoint(dir, fold.initial(), folded)
+      // Only now, since `apply` may change the state in place, and the write may have failed.
+      folded = { state: fold.apply(folded.state, event), time, end: folded.end + line.length }
+      if (folded.end - saved < Math.max(CHECKPOINT_BYTES, savedBytes)) return
+      savedBytes = writeCheckpoint(dir, fold.initial(), folded)
       saved = folded.end
     },
     close() {
@@ -180,7 +180,8 @@ function readCheckpoint<S>(dir: string, initial: S): Folded<S> | undefined {
   return sum !== undefined && checkpoint.sum === sum ? folded : undefined
 }
 
-function writeCheckpoint<S>(dir: string, initial: S, state: Folded<S>): void {
+/** Returns its size. */
+function writeCheckpoint<S>(dir: string, initial: S, state: Folded<S>): number {
   const folded = JSON.stringify(state)
   try {
     const sum = sumOf(dir, initial, folded, state.end)
@@ -188,6 +189,7 @@ function writeCheckpoint<S>(dir: string, initial: S, state: Folded<S>): void {
   } catch {
     // Without it the journal is only slower to read.
   }
+  return folded.length
 }
 
 /**

@@ -2,20 +2,28 @@
 
 import { basename, dirname, join } from "node:path"
 import { type Composition, isFinalTree, type Outline, own } from "../core/composition/state.js"
+import { endingOf } from "../core/endings.js"
 import { takesWords } from "../core/events.js"
 import { exact } from "../core/limits.js"
 import { COMPOSITION_FOLD, compositionDir } from "./composition.js"
-import { readInbox } from "./inbox.js"
+import { post, readInbox } from "./inbox.js"
 import { readJournal } from "./journal.js"
 import type { LoopSummary, PartState, PartSummary } from "./summary.js"
 
 type ReadLoop = (dir: string) => LoopSummary
 type WholeSummary = Omit<LoopSummary, "id" | "state" | "root" | "name" | "parent" | "stateDir" | "running" | "pid">
 
+interface PartsSource {
+  dir: string
+  whole: Composition
+  readLoop: ReadLoop
+  retries: { path: string }[]
+}
+
 export function summarizeComposition(dir: string, readLoop: ReadLoop): WholeSummary {
   const { state, time } = readJournal(compositionDir(dir), COMPOSITION_FOLD)
   const { run, lastExit, verified } = state
-  const parts = state.parts.map((part) => summarize(part, dir, state, readLoop))
+  const parts = summarizeAll(state.parts, { dir, whole: state, readLoop, retries: retriesAskedFor(dir) })
   const loops = loopsOf(parts)
   const round = sum(parts, "round")
   const last = loops.filter(({ kind, path, name }) => kind === "verify" && path === name)
@@ -50,13 +58,41 @@ export function questionId(loop: string, id: string): string {
   return `${loop}/${id}`
 }
 
-function summarize(outline: Outline, dir: string, whole: Composition, readLoop: ReadLoop): PartSummary {
+/** Leaves word for the owner, or the next run, to take up the parked part at `path`. */
+export function askForRetry(dir: string, path: string): void {
+  post(compositionDir(dir), { type: "note", text: path })
+}
+
+export function retriesAskedFor(dir: string): { id: string; path: string }[] {
+  return readInbox(compositionDir(dir)).map(({ id, text }) => ({ id, path: text }))
+}
+
+/** An item comes after those that it needs, so what holds each one up is known by then. */
+function summarizeAll(outlines: Outline[], source: PartsSource): PartSummary[] {
+  const heldUpBy = new Map<string, string>()
+  return outlines.map((outline) => {
+    const part = summarize(outline, source)
+    const isOpen = part.state !== "met" && part.state !== "running" && !part.parked
+    const skippedFor = isOpen ? outline.needs?.map((path) => heldUpBy.get(path)).find(Boolean) : undefined
+    if (part.parked || skippedFor) heldUpBy.set(part.path, skippedFor ?? part.path)
+    return skippedFor ? { ...part, state: "skipped", skippedFor } : part
+  })
+}
+
+function summarize(outline: Outline, source: PartsSource): PartSummary {
+  const { dir, whole, readLoop, retries } = source
   const { kind, name, path, id = basename(dir) } = outline
   const stateDir = join(dirname(dir), id)
-  const parts = outline.parts.map((part) => summarize(part, dir, whole, readLoop))
+  const parts = summarizeAll(outline.parts, source)
   const loop = outline.id && own(whole.entered, path) !== undefined ? readLoop(stateDir) : undefined
-  const state = own(whole.questions, path) ? "waiting" : loop ? stateOfLoop(loop) : stateOfGroup(parts)
-  const summary = { kind, name, path, id, stateDir, state, parts }
+  const ownState = own(whole.questions, path) ? "waiting" : loop ? stateOfLoop(loop) : stateOfGroup(parts)
+  const [commit, stored] = [own(whole.commits, path), own(whole.parked, path)]
+  const parked = stored && {
+    ...{ exit: stored.exit, base: stored.base, tree: stored.tree },
+    retry: stored.retry === true || retries.some((asked) => asked.path === path),
+  }
+  const state = parked ? endingOf(parked.exit) : ownState
+  const summary = { kind, name, path, id, stateDir, state, parts, ...(commit && { commit }), ...(parked && { parked }) }
   if (!loop) return { ...summary, round: sum(parts, "round"), usd: sum(parts, "usd") }
   const earlierTree = whole.verified && loop.verdict && !isFinalTree(whole.verified, loop.verdict.tree)
   return { ...summary, round: loop.round, usd: loop.usd, loop, earlierTree }
@@ -69,7 +105,10 @@ function stateOfLoop({ state }: LoopSummary): PartState {
 function stateOfGroup(parts: PartSummary[]): PartState {
   const open = parts.map(({ state }) => state).filter((state) => state !== "met")
   if (open.includes("running")) return "running"
-  return open.find((state) => state !== "pending") ?? (open.length === 0 && parts.length > 0 ? "met" : "pending")
+  return (
+    open.find((state) => state !== "pending" && state !== "skipped") ??
+    (open.length === 0 && parts.length > 0 ? "met" : "pending")
+  )
 }
 
 /** The first that nobody has answered, so that answering again and again reaches them all. */

@@ -74,7 +74,7 @@ export interface Delivery {
   pullRequest?: string
 }
 
-export type PartState = "pending" | "running" | "met" | "impossible" | InterruptCause
+export type PartState = "pending" | "skipped" | "running" | "met" | "impossible" | InterruptCause
 
 export interface PartSummary extends Pick<Outline, "kind" | "name" | "path"> {
   /** A loop's own. A part that holds others has those of the whole. */
@@ -91,4 +91,19 @@ export interface PartSummary extends Pick<Outline, "kind" | "name" | "path"> {
   loop?: LoopSummary
   /** Its verdict, and so its votes, were given on a tree other than the one the whole was verified on. */
   earlierTree?: boolean
+  /** The latest commit that was made for it. */
+  commit?: string
+  /** The run went on without it. Its `state` is the ending that it was parked with. */
+  parked?: ParkedPart
+  /** If it is `skipped`: the path of the parked part that it depends on, directly or through others. */
+  skippedFor?: string
+}
+
+export interface ParkedPart {
+  exit: Exit
+  /** Its saved work is the change from the snapshot `base` to `tree`. They are the same if it changed nothing. */
+  base: string
+  tree: string
+  /** The next run takes it up again, as after `loop retry`. */
+  retry: boolean
 }

@@ -16,6 +16,8 @@ export interface Outline {
   path: string
   /** Of its state folder, if it is a loop. */
   id?: string
+  /** The paths of the items that must be met before this one. */
+  needs?: string[]
   parts: Outline[]
 }
 
@@ -38,6 +40,37 @@ export interface MetPart {
   note: string
 }
 
+/** Where the work on a part that may be parked began. */
+export interface Outset {
+  /** Its first loop's work tree, as the plan has it, and that loop's path. */
+  workspace: string
+  loop: string
+  /** The tree, and the same without the workers' changes that nobody has accepted. */
+  tree: string
+  original: string
+}
+
+/** A part that was not met, and that the run went on without. */
+export interface Parked {
+  exit: Exit
+  /** A hash of what was asked of it and of its limits. Once that changes, it is tried again. */
+  terms: string
+  /** Its work is the change from the snapshot `base` to `tree`. */
+  base: string
+  tree: string
+  /** It ran beside others, and its work is still in its worktree. */
+  aside?: boolean
+  /** A hash of what it failed on, if that may lie outside the part. */
+  cause?: string
+  /** It is to be taken up again. */
+  retry?: boolean
+}
+
+/** Files on their way out of the work tree or back into it: the change from the snapshot `from` to `tree`. */
+export interface WorkMove extends Outset {
+  from: string
+}
+
 /** Where every part's command checks passed together. */
 export interface Verified {
   tree: string
@@ -56,6 +89,16 @@ export type CompositionEvent =
   | ({ type: "met"; path: string } & MetPart)
   /** `sameWork`: judges only changed their minds about the same files, which is no reason for new dollars. */
   | { type: "unmet"; path: string; gates?: string[]; sameWork?: boolean }
+  | ({ type: "began"; path: string } & Outset)
+  /** A part that `began` is met, ticked off and committed. */
+  | { type: "finished"; path: string }
+  | { type: "committed"; path: string; commit: string }
+  | { type: "parked"; path: string; parked: Parked; move?: WorkMove }
+  /** Somebody or something asks for a parked part to be taken up, and then it is. */
+  | { type: "retried"; path: string }
+  | { type: "unparked"; path: string; outset?: Outset; move?: WorkMove }
+  /** The latest `move` is complete. */
+  | { type: "moved" }
   /** The whole had settled, and each of its parts is to be verified again. */
   | { type: "rechecked" }
   | { type: "asked"; path: string; question: Question }
@@ -71,6 +114,16 @@ export interface Composition {
   met: Record<string, MetPart>
   /** The parts that were met when the whole last settled, and have not been verified since. */
   unverified: Record<string, MetPart>
+  /** The parts whose work is in the tree, and is neither finished nor parked. */
+  underway: Record<string, Outset>
+  parked: Record<string, Parked>
+  /** The parts that were parked once, and taken up again. */
+  retried: Record<string, true>
+  /** A move that is not complete. Nothing else happens until it is. */
+  move?: WorkMove
+  /** Each part's latest commit, and the latest of them all. */
+  commits: Record<string, string>
+  lastCommit?: string
   questions: Record<string, Question>
   answers: Record<string, Answer>
   usd: number
@@ -94,11 +147,15 @@ const SEQ_GAP = 1e9
 export function initialComposition(): Composition {
   return {
     ...{ parts: [], entered: {}, met: {}, unverified: {}, questions: {}, answers: {}, used: {} },
+    ...{ underway: {}, parked: {}, retried: {}, commits: {} },
     ...{ usd: 0, usdUnknown: false, settled: false, lastExit: null, unfinished: false, seq: 0 },
   }
 }
 
-/** The state after one event. Neither argument is changed. */
+/**
+ * The state after one event. The tables by path are changed in place, so `state` must not be used afterwards: a copy
+ * for each event would make a list cost the square of its length.
+ */
 export function applyToComposition(state: Composition, event: CompositionEvent): Composition {
   switch (event.type) {
     case "composed":
@@ -116,27 +173,58 @@ export function applyToComposition(state: Composition, event: CompositionEvent):
       return { ...state, parts: event.path ? under(state.parts, event.path, add) : add(state.parts) }
     }
     case "entered":
-      return { ...reopened(state, true), entered: { ...state.entered, [event.path]: event.subject } }
+      put(state.entered, event.path, event.subject)
+      return reopened(state, true)
     case "spent":
       return event.usd === null ? { ...state, usdUnknown: true } : spent(state, event.usd, event.caps)
     case "met": {
-      const { path, demand, note } = event
-      const met = { ...state.met, [path]: { demand, note } }
-      return { ...state, met, unverified: without(state.unverified, [path]) }
+      const { type: _, path, ...met } = event
+      put(state.met, path, met)
+      delete state.unverified[path]
+      return state
     }
-    case "unmet": {
-      const [met, answers] = [without(state.met, [event.path]), without(state.answers, event.gates ?? [])]
-      return { ...reopened(state, !event.sameWork), met, answers }
+    case "unmet":
+      delete state.met[event.path]
+      for (const path of event.gates ?? []) delete state.answers[path]
+      return reopened(state, !event.sameWork)
+    case "began": {
+      const { type: _, path, ...outset } = event
+      put(state.underway, path, outset)
+      return state
     }
+    case "finished":
+      delete state.underway[event.path]
+      return state
+    case "committed":
+      put(state.commits, event.path, event.commit)
+      return { ...state, lastCommit: event.commit }
+    case "parked":
+      put(state.parked, event.path, event.parked)
+      delete state.underway[event.path]
+      return { ...state, move: event.move }
+    case "retried": {
+      const parked = own(state.parked, event.path)
+      if (parked) put(state.parked, event.path, { ...parked, retry: true })
+      return state
+    }
+    case "unparked":
+      delete state.parked[event.path]
+      put(state.retried, event.path, true)
+      if (event.outset) put(state.underway, event.path, event.outset)
+      return { ...state, move: event.move }
+    case "moved":
+      return { ...state, move: undefined }
     case "rechecked":
-      return { ...state, settled: false, unverified: state.met, answers: {} }
+      return { ...state, settled: false, unverified: { ...state.met }, answers: {} }
     case "asked":
-      return { ...state, questions: { ...state.questions, [event.path]: event.question } }
+      put(state.questions, event.path, event.question)
+      return state
     case "answered":
+      put(state.answers, event.path, event.answer)
+      // A receipt looks the question up in the state before this event.
       return {
         ...state,
-        questions: without(state.questions, [event.path]),
-        answers: { ...state.answers, [event.path]: event.answer },
+        questions: Object.fromEntries(Object.entries(state.questions).filter(([path]) => path !== event.path)),
       }
     case "verified":
       return { ...state, verified: { tree: event.tree, bar: event.bar, trees: event.trees } }
@@ -161,8 +249,8 @@ function exited(state: Composition, exit: Exit, seq: number): Composition {
 
 function spent(state: Composition, usd: number, caps: string[]): Composition {
   const plus = (sum = 0): number => exact(sum + usd)
-  const used = Object.fromEntries(caps.map((path) => [path, plus(own(state.used, path))]))
-  return { ...state, usd: plus(state.usd), used: { ...state.used, ...used } }
+  for (const path of caps) put(state.used, path, plus(own(state.used, path)))
+  return { ...state, usd: plus(state.usd) }
 }
 
 export function isFinalTree(
@@ -195,6 +283,7 @@ function under(parts: Outline[], path: string, change: (old: Outline[]) => Outli
   })
 }
 
-function without<T>(byPath: Record<string, T>, paths: string[]): Record<string, T> {
-  return Object.fromEntries(Object.entries(byPath).filter(([path]) => !paths.includes(path)))
+/** A part may be called "__proto__". */
+function put<T>(byPath: Record<string, T>, path: string, value: T): void {
+  Object.defineProperty(byPath, path, { value, enumerable: true, writable: true, configurable: true })
 }

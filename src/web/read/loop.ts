@@ -60,6 +60,6 @@ function loopView(dir: string, history: () => History): LoopView {
 }
 
 function stageOf({ name, state, loop, parts }: PartSummary): Stage {
-  const standing = loop ? shownState(loop) : state === "pending" ? "new" : state
+  const standing = loop ? shownState(loop) : state === "pending" || state === "skipped" ? "new" : state
   return { name, standing, row: loop && rowOf(loop), stages: parts.length > 0 ? parts.map(stageOf) : undefined }
 }
