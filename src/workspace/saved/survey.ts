@@ -64,10 +64,17 @@ export function survey(top: string, { ignored, outputs, git }: SurveyRoots): Sur
   // The list grows as build folders are met inside other ignored folders.
   for (const folder of folders) {
     if (isGenerated(folder)) continue
-    const names = entriesOf(located(top, folder)).map(([name]) => name)
+    const read = readingOnce(top)
+    const names = read(folder).map(([name]) => name)
     const kind = isBuildFolder(folder, names) || liesInBuildFolder(folder) ? "built" : "own"
     const isShort = result.tooLarge.length >= SHORT_LOOK.after
-    const listing = list(top, folder, isShort ? Math.min(room[kind], SHORT_LOOK.files) : room[kind], kind === "own")
+    const listing = list(
+      top,
+      read,
+      folder,
+      isShort ? Math.min(room[kind], SHORT_LOOK.files) : room[kind],
+      kind === "own",
+    )
     const found = add(listing?.paths ?? [], kind === "built")
     if (listing && (kind === "own" || bytesIn(found) <= BUILD_LIMITS.bytes)) {
       room[kind] -= listing.paths.length
@@ -77,7 +84,7 @@ export function survey(top: string, { ignored, outputs, git }: SurveyRoots): Sur
       continue
     }
     if (kind === "own") result.tooLarge.push(folder)
-    groups.push(add(localDataIn(top, folder, isShort ? 1 : 2), false))
+    groups.push(add(localDataIn(read, folder, isShort ? 1 : 2), false))
   }
 
   // The largest go first, so that a data set never takes the place of a .env.
@@ -95,17 +102,29 @@ export function survey(top: string, { ignored, outputs, git }: SurveyRoots): Sur
   return result
 }
 
+type ReadFolder = (folder: string) => ReturnType<typeof entriesOf>
+
+function readingOnce(top: string): ReadFolder {
+  const known = new Map<string, ReturnType<ReadFolder>>()
+  return (folder) => {
+    const entries = known.get(folder) ?? entriesOf(located(top, folder))
+    known.set(folder, entries)
+    return entries
+  }
+}
+
 /** The folder and all under it, unless that is more than `room`. Git's folders and builds' are only named. */
 function list(
   top: string,
+  read: ReadFolder,
   root: string,
   room: number,
   apartFromBuilds: boolean,
 ): { paths: string[]; built: string[]; git: string[] } | undefined {
   const listing = { paths: [] as string[], built: [] as string[], git: [] as string[] }
   const folders = [root]
-  for (const folder of folders) {
-    const entries = entriesOf(located(top, folder))
+  for (const [n, folder] of folders.entries()) {
+    const entries = read(folder)
     const names = entries.map(([name]) => name)
     if (apartFromBuilds && isBuildFolder(folder, names)) {
       listing.built.push(folder)
@@ -119,19 +138,20 @@ function list(
       else if (!generatedKind(top, path)) folders.push(path)
     }
     // A folder of a few files always fits: making it read-only would cost the user more than copying it.
-    if (listing.paths.length > Math.max(room, 20)) return undefined
+    const unread = folders.length - n - 1
+    if (listing.paths.length + unread > Math.max(room, 20)) return undefined
   }
   return listing
 }
 
 /** Settings, keys and databases near the top of a folder that is not copied whole. */
-function localDataIn(top: string, folder: string, depth: number): string[] {
-  const entries = entriesOf(located(top, folder))
+function localDataIn(read: ReadFolder, folder: string, depth: number): string[] {
+  const entries = read(folder)
   const inner = depth > 1 && entries.length <= 50 ? entries.filter(([, entry]) => entry.isDirectory()) : []
   const here = entries.filter(([name, entry]) => entry.isFile() && isLocalData(name)).slice(0, 100)
   return [
     ...here.map(([name]) => childOf(folder, name)),
-    ...inner.flatMap(([name]) => localDataIn(top, childOf(folder, name), depth - 1)),
+    ...inner.flatMap(([name]) => localDataIn(read, childOf(folder, name), depth - 1)),
   ]
 }
 
