@@ -9,9 +9,8 @@ import { closest } from "../plan/suggest.js"
 import { Mistake, Phrase } from "../plan/syntax/phrase.js"
 import { shellQuote } from "../process/run.js"
 import { refuseFlag } from "./basics.js"
-import { type GitFlags, withGitFlags } from "./git-flags.js"
 
-export interface OverrideFlags extends GitFlags {
+export interface OverrideFlags {
   agent?: string
   model?: string
   rounds?: string
@@ -19,7 +18,7 @@ export interface OverrideFlags extends GitFlags {
   timeout?: string
 }
 
-export interface Overrides extends GitFlags {
+export interface Overrides {
   agent?: AgentRef
   model?: string
   limits: Partial<LimitsPlan>
@@ -27,7 +26,7 @@ export interface Overrides extends GitFlags {
 
 const UNLIMITED = /^(unlimited|infinity)$/i
 
-export function readOverrides({ branch, pr, agent, model, rounds, usd, timeout }: OverrideFlags): Overrides {
+export function readOverrides({ agent, model, rounds, usd, timeout }: OverrideFlags): Overrides {
   const limits: Partial<LimitsPlan> = {}
   if (rounds !== undefined) limits.rounds = UNLIMITED.test(rounds) ? null : readCount("--rounds", rounds)
   if (usd !== undefined) limits.usd = UNLIMITED.test(usd) ? null : readDollars(usd)
@@ -38,7 +37,7 @@ export function readOverrides({ branch, pr, agent, model, rounds, usd, timeout }
   }
   if (model !== undefined && !/^[^\s-]/.test(model)) refuseFlag("--model", model, "Give a model's name.")
   const worker = agent === undefined ? {} : readWorker(agent.trim())
-  return { ...worker, ...(model && { model }), branch, pr, limits }
+  return { ...worker, ...(model && { model }), limits }
 }
 
 /** Each part gets every override. `--usd` is also the budget that the parts share. */
@@ -46,7 +45,7 @@ export function overridden(spec: LoopSpec, overrides: Overrides): LoopSpec {
   const { usd } = overrides.limits
   const change = (plan: Plan): Plan =>
     plan.kind === "loop" ? inLoop(plan, overrides) : usd === undefined ? plan : { ...plan, usd }
-  return withGitFlags({ ...spec, plan: mapPlans(spec.plan, change) }, overrides)
+  return { ...spec, plan: mapPlans(spec.plan, change) }
 }
 
 export function readCount(flag: string, typed: string): number {

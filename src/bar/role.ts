@@ -42,11 +42,22 @@ export interface Roles {
   hasTests: boolean
   /** How to put back each change to the bar, or to an unsure file, that `tree` has against the baseline. */
   reversals(tree: string): Reversal[]
+  /** How to give the baseline the tests that `tree` has, and none of its work. */
+  testsOnto(tree: string): TestsOnto
   /** The files of `tree` that are new, and that a runner collects. */
   newTests(tree: string): string[]
   /** The builds that the project in `tree` declares for the loop's checks, and the `set up with` line to offer. */
   builds(tree: string): ShellLine[]
   setUp(tree: string): string | undefined
+}
+
+export interface TestsOnto {
+  /** To the baseline. */
+  edits: [path: string, entry: Entry | undefined][]
+  /** The new and changed files that hold tests, or what tests use. */
+  tests: string[]
+  /** To the result: each file of the work is then there, and holds the work's text, and yet does nothing new. */
+  shells: [path: string, entry: Entry][]
 }
 
 /** One file as the clean copy is to have it. */

@@ -10,9 +10,10 @@ import { differences } from "../workspace/trees.js"
 import { Cache } from "./cache.js"
 import { groupsOf, RoleEvidence } from "./evidence.js"
 import { fromTop, matcher, selection } from "./globs.js"
-import { reversalsOf } from "./reversals.js"
+import { type Comparison, reversalsOf } from "./reversals.js"
 import { barSetting, type Role, type Roles, work } from "./role.js"
 import { Sources } from "./sources.js"
+import { testsOnto } from "./tests-onto.js"
 import { traceLine } from "./trace.js"
 import { treeFiles } from "./tree-files.js"
 import { workGlobs } from "./work-globs.js"
@@ -64,6 +65,13 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseli
   const mayHaveTests = checks.some((check) => !("command" in check) || traceOf(check.command).runsCode)
   const isByNames = found.ecosystems.length === 0 && mayHaveTests && !plan.work
   const projectsOf = (tree: string) => [...evidenceAt(tree).graph.projects.values()]
+  const comparedWith = (tree: string): Comparison => ({
+    ...{ store, sources, roleOf, evidenceOf },
+    baseline: evidence.graph,
+    after: treeFiles(store, tree),
+    changes: differences(store, baseline, tree),
+    mayChange: (path) => mayChange(path) && !isProtected(path),
+  })
 
   return {
     hash: store.put("blob", Buffer.from(JSON.stringify(groups))),
@@ -74,17 +82,8 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseli
     toolsOf: (line) => traceOf(line).tools,
     commandsOf: (line) => traceOf(line).commands,
     onlyReads: (line) => !traceOf(line).runsCode,
-    reversals: (tree) =>
-      reversalsOf({
-        store,
-        sources,
-        baseline: evidence.graph,
-        after: treeFiles(store, tree),
-        changes: differences(store, baseline, tree),
-        roleOf,
-        evidenceOf,
-        mayChange: (path) => mayChange(path) && !isProtected(path),
-      }),
+    reversals: (tree) => reversalsOf(comparedWith(tree)),
+    testsOnto: (tree) => testsOnto(comparedWith(tree)),
     newTests: (tree) =>
       differences(store, baseline, tree).flatMap(({ path, before }) => (!before && roleOf(path).isTest ? path : [])),
     builds(tree) {

@@ -1,4 +1,4 @@
-import type { CheckStatus, Measurement } from "../core/results.js"
+import type { CheckStatus, Measurement, Proof } from "../core/results.js"
 import type { CheckFailure, TestReport, TestResult } from "../ecosystems/tally.js"
 import type { Spawn } from "../process/child.js"
 
@@ -31,4 +31,5 @@ export interface CheckOutcome {
   /** Redacted. There may be fewer than the summary counts, and none where the output could not be read. */
   failures?: CheckFailure[]
   metric?: Measurement
+  proofs?: Proof[]
 }

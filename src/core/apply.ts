@@ -213,6 +213,7 @@ function opened(state: Running, attempt: Attempt): State {
     last: settles(state.last?.verdict) ? undefined : state.last,
     settled: undefined,
     carried: undefined,
+    proved: undefined,
     edited: false,
     requestsInARow: 0,
     since: { at: attempt.at, ...state.since },
@@ -223,6 +224,7 @@ function opened(state: Running, attempt: Attempt): State {
 
 function judged(state: Running, last: Judged): State {
   const { tree, bar, votes, verdict } = last
+  const proofs = last.results?.flatMap(({ id, proofs }) => (proofs ? [[id, proofs] as const] : [])) ?? []
   const closed: Running = {
     ...state,
     last,
@@ -233,6 +235,7 @@ function judged(state: Running, last: Judged): State {
     answers: approvalsIn(state.answers),
     edited: false,
     verified: true,
+    ...(verdict.ok && proofs.length > 0 && { proved: Object.fromEntries(proofs) }),
   }
   if (settles(verdict))
     return { ...closed, carried: { tree, bar, votes }, pause: undefined, progress: advance(state, last) }

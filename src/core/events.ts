@@ -1,6 +1,6 @@
 // What the journal holds. These shapes are a stored format: later releases must go on reading them.
 import type { HookPoint, LoopPlan } from "../plan/plan.js"
-import type { CheckStatus, Exit, Finding, Measurement, TestCounts, Verdict, Vote } from "./results.js"
+import type { CheckStatus, Exit, Finding, Measurement, Proof, TestCounts, Verdict, Vote } from "./results.js"
 
 export type JournalEvent =
   | Started
@@ -15,7 +15,7 @@ export type JournalEvent =
   | {
       type: "inspected"
       findings: Finding[]
-      /** In place of the results of the checks that passed in the live tree, but not in the clean copy. */
+      /** In place of the results of the checks that passed in the live tree, but not in the clean copy, or that have been proved. */
       results?: CheckResult[]
       /** Why the clean copy could not tell, and what would mend that. */
       untold?: string
@@ -121,6 +121,8 @@ export interface CheckResult {
   /** Short hashes of the failing tests' names; absent where they are unknown or too many. */
   failing?: string[]
   metric?: Measurement
+  /** From `passes with a new test`. */
+  proofs?: Proof[]
 }
 
 /** One seat's part in a ballot: a valid vote, or why there is none. */

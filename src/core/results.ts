@@ -23,6 +23,15 @@ export interface Measurement {
   samples: number[]
 }
 
+/** A new or changed test that passes on the work, and fails on the baseline's. */
+export interface Proof {
+  /** Where the runner names no passing test, the changed test files. */
+  name: string
+  file?: string
+  /** `not loading`: what it calls was not there, so its assertions never ran. `unknown`: the runner does not say. */
+  failedBy: "assertion" | "not loading" | "unknown"
+}
+
 /** Something that casts doubt on a green bar. It blocks "met" until it is ruled on or goes away. */
 export interface Finding {
   /** The same for the same change, in any round, so that a ruling on it holds. */

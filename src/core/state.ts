@@ -10,7 +10,7 @@ import type {
   Started,
   Work,
 } from "./events.js"
-import type { Exit, Finding, Verdict } from "./results.js"
+import type { Exit, Finding, Proof, Verdict } from "./results.js"
 
 /** All that the journal says, folded. It stays small however long the history is. */
 export interface State {
@@ -49,6 +49,8 @@ export interface State {
   earlier: { round: number; tree: string; reason: string }[]
   /** Votes that a run already paid for, good for the same tree and bar until it ends settled. */
   carried?: Pick<Attempt, "tree" | "bar" | "votes">
+  /** By check: the new tests on which the loop was met, since it last opened. */
+  proved?: Record<string, Proof[]>
   progress: Progress
   /** The checks that were red on each of the latest trees, since the loop last opened. */
   red: { tree: string; ids: string[] }[]

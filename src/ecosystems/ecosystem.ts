@@ -50,6 +50,11 @@ export interface Ecosystem {
    * Undefined for any other file.
    */
   barPartOf(path: string, trees: Trees): BarPartRestorer | undefined
+  /**
+   * For a source file that can have tests in it: `baseline`, which is empty for a new file, with the tests of `work`.
+   * Undefined leaves that to `barPartOf`, which knows nothing of tests on items that the baseline lacks.
+   */
+  withTestsOf?(work: string, baseline: string): string | undefined
 }
 
 /** `followRenames` brings the names in a piece of an original test up to date with the worker's version of that piece. */

@@ -34,6 +34,17 @@ export interface Vote {
   /** Row name to 0 to 10. */
   scores?: Record<string, number>
   evidence?: { path: string; quote: string }[]
+  /** With an objection: a test that shows the fault. While it fails it is a check, and no judge is asked. */
+  test?: VoteTest
+  /** Remarks that block nothing. They go to the receipt. */
+  notes?: string[]
+}
+
+export interface VoteTest {
+  /** It runs in a confined copy of the work tree, and must exit 0 once the fault is mended. */
+  command: string
+  /** Text to write into that copy first, by paths relative to the work tree. */
+  files?: Record<string, string>
 }
 
 export type Verdict = { ok: true; reason: string } | { ok: false; impossible: boolean; reason: string }

@@ -11,6 +11,8 @@ export interface CommandCheck {
   kind: "command"
   command: string
   expect: "passes" | "nothing"
+  /** A new or changed test must also fail on the baseline's work. */
+  newTest?: boolean
   times: number
   unseen: boolean
 }
@@ -77,9 +79,9 @@ const KINDS: { [K in Check["kind"]]: CheckKind<Extract<Check, { kind: K }>> } = 
   command: {
     decidedBy: "shell",
     written: (check) =>
-      `${quote(check.command)} ${check.expect === "passes" ? "passes" : "finds nothing"}${repeats(check)}`,
+      `${quote(check.command)} ${check.expect === "passes" ? "passes" : "finds nothing"}${check.newTest ? " with a new test" : ""}${repeats(check)}`,
     explained: (check) =>
-      `\`${check.command}\` exits 0${check.expect === "nothing" ? " and prints nothing" : ""}${inARow(check)}`,
+      `\`${check.command}\` exits 0${check.expect === "nothing" ? " and prints nothing" : ""}${inARow(check)}${check.newTest ? ", with a new or changed test that fails on the baseline's work" : ""}`,
   },
   test: {
     decidedBy: "shell",
@@ -141,6 +143,10 @@ export function isMachineCheck(check: Check): check is MachineCheck {
 
 export function isJudgedCheck(check: Check): check is JudgedCheck {
   return KINDS[check.kind].decidedBy === "judges"
+}
+
+export function wantsNewTest(check: Check): check is CommandCheck & { newTest: true } {
+  return check.kind === "command" && check.newTest === true
 }
 
 export function isUnseen(check: Check): boolean {

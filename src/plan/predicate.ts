@@ -2,7 +2,20 @@
 import { LoopError } from "../errors.js"
 import type { CheckFunction } from "./callbacks.js"
 import type { Check, MetricCheck, SkillCheck } from "./checks.js"
-import { byForm, converted, FLAG, is, isRecord, isText, object, oneOf, type Schema, TEXT, wholeUpTo } from "./schema.js"
+import {
+  byForm,
+  complain,
+  converted,
+  FLAG,
+  is,
+  isRecord,
+  isText,
+  object,
+  oneOf,
+  type Schema,
+  TEXT,
+  wholeUpTo,
+} from "./schema.js"
 import type { Paths } from "./setting.js"
 import { brief, COUNT, lead, Mistake, numberOf, Phrase, plainSpaces, words } from "./syntax/phrase.js"
 
@@ -10,7 +23,14 @@ import { brief, COUNT, lead, Mistake, numberOf, Phrase, plainSpaces, words } fro
 export type CheckSpec =
   | string
   | CheckFunction
-  | { kind: "command"; command: string; expect?: "passes" | "nothing"; times?: number; unseen?: boolean }
+  | {
+      kind: "command"
+      command: string
+      expect?: "passes" | "nothing"
+      newTest?: boolean
+      times?: number
+      unseen?: boolean
+    }
   | { kind: "test"; test: string; runWith?: string; times?: number; unseen?: boolean }
   | {
       kind: "metric"
@@ -45,6 +65,7 @@ export const DONE_WHEN = lead("done when")
 const BEFORE_QUOTE = "(?=\\s*[\"“”„'‘’`])"
 const COMMAND = { starts: words(`(?:(?:the )?(?:command|script))?${BEFORE_QUOTE}`), what: "the command" }
 const PASSES = "pass(?:es)?|succeeds?|is green|exits (?:with )?(?:0|zero)"
+const NEW_TEST = words("(?:,\\s*)?with (?:an? |one )?new tests?")
 const BOUND = words("at (most|least)")
 const TARGET = words("[-+]?(?:\\d+(?:,\\d{3})*(?:\\.\\d+)?|\\.\\d+)")
 const THAN_BEFORE = "than (?:before|(?:at )?the baseline)"
@@ -76,17 +97,25 @@ export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: 
   command: {
     subject: COMMAND,
     verb: words(`${PASSES}|((?:finds?|prints?) nothing)`),
-    verbs: ["passes", "succeeds", "finds nothing"],
-    endings: ["N times", "unseen"],
+    verbs: ["passes", "passes with a new test", "succeeds", "finds nothing"],
+    endings: ["with a new test", "N times", "unseen"],
     read: (phrase, command, [, nothing]) => ({
       kind: "command",
       command,
       expect: nothing ? "nothing" : "passes",
+      ...(!nothing && phrase.take(NEW_TEST) && { newTest: true }),
       ...readRepeats(phrase),
     }),
     schema: converted(
-      object({ kind: oneOf("command"), command: TEXT }, { expect: oneOf("passes", "nothing"), ...REPEATS }),
-      (check) => ({ expect: "passes", ...ONCE, ...check }),
+      object(
+        { kind: oneOf("command"), command: TEXT },
+        { expect: oneOf("passes", "nothing"), newTest: FLAG, ...REPEATS },
+      ),
+      ({ newTest, ...check }, reading) => {
+        if (newTest && check.expect && check.expect !== "passes")
+          complain(reading, 'can have `newTest` only with `expect: "passes"`.')
+        return { expect: "passes", ...(newTest && { newTest }), ...ONCE, ...check }
+      },
     ),
   },
   test: {

@@ -2,7 +2,7 @@
 import { barOf } from "../core/bar.js"
 import type { Answer, CheckResult, JournalEvent, Question, Ruling, Started, Subject } from "../core/events.js"
 import { readingsOf } from "../core/progress.js"
-import type { CheckStatus, Finding, Measurement, TestCounts, Vote } from "../core/results.js"
+import type { CheckStatus, Finding, Measurement, Proof, TestCounts, Vote } from "../core/results.js"
 import type { Attempt, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { type JournalEntry, replay } from "../state/journal.js"
@@ -51,6 +51,8 @@ export interface ReceiptCheck {
   summary?: string
   tests?: TestCounts
   metric?: Measurement
+  /** From `passes with a new test`: the tests that fail without the work. */
+  proofs?: Proof[]
 }
 
 export interface ReceiptVote {
@@ -183,8 +185,8 @@ function checksOf({ plan }: Started, results: CheckResult[]): ReceiptCheck[] {
   const { machine } = barOf(plan)
   const notRun = machine.filter(({ id }) => !results.some((result) => result.id === id))
   return [
-    ...results.map(({ id, status, summary, tests, metric, unseen }) =>
-      unseen ? { check: null, status } : { check: id, status, summary, tests, metric },
+    ...results.map(({ id, status, summary, tests, metric, proofs, unseen }) =>
+      unseen ? { check: null, status } : { check: id, status, summary, tests, metric, proofs },
     ),
     ...notRun.map(({ id, check }) => ({
       check: "unseen" in check && check.unseen ? null : id,

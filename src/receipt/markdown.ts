@@ -3,6 +3,7 @@
 
 import { isFinalTree } from "../core/composition/state.js"
 import { dollars } from "../core/limits.js"
+import type { Proof } from "../core/results.js"
 import { plural } from "../plan/wording.js"
 import { printable } from "../process/output.js"
 import type { Approval, LoopReceipt, ReceiptCheck, ReceiptVote } from "./evidence.js"
@@ -13,6 +14,11 @@ const MAX_CHARS = 60_000
 const MAX_ITEMS = 50
 const MAX_TEXT = 600
 const STATUS = { passed: "✅ passed", failed: "❌ failed", unknown: "❔ could not tell", "not run": "➖ not run" }
+const FAILED_BY = {
+  assertion: "fails there by assertion",
+  "not loading": "fails there only by not loading, so its assertions were not tried on the old code",
+  unknown: "fails there, and the runner does not say how",
+}
 
 export function receiptMarkdown(receipt: Receipt): string {
   const { valid, title, name, problem, differences, loops } = receipt
@@ -79,6 +85,10 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       loop.missing.map((line) => span(line)),
     ),
     section("Checks", loop.checks.map(checkLine)),
+    section(
+      "New tests that fail without the work",
+      loop.checks.flatMap(({ proofs = [] }) => proofs.map(proofLine)),
+    ),
     loop.greenBeforeWork ? "⚠️ These checks already passed before any work, so they show nothing of what it did." : "",
     section(
       "Numbers",
@@ -90,6 +100,10 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
     section(
       "Votes",
       loop.votes.map((vote) => `${voteLine(vote)}${earlier(vote.tree, receipt)}${said(vote.vote?.reason ?? "")}`),
+    ),
+    section(
+      "The judges' notes",
+      loop.votes.flatMap(({ judge, vote }) => vote?.notes?.map((note) => `${span(judge, 120)}${said(note)}`) ?? []),
     ),
     section(
       "Findings",
@@ -131,6 +145,10 @@ function checkLine({ check, status, summary, tests, metric }: ReceiptCheck): str
     status !== "passed" && summary && span(summary),
   ].filter(Boolean)
   return `${STATUS[status]}: ${check === null ? "an unseen check" : span(check)}${details.length > 0 ? ` (${details.join("; ")})` : ""}`
+}
+
+function proofLine({ name, file, failedBy }: Proof): string {
+  return `${span(name)}${file && file !== name ? ` in ${span(file)}` : ""}: ${FAILED_BY[failedBy]}`
 }
 
 function voteLine({ ballot, judge, vote }: ReceiptVote): string {

@@ -16,6 +16,7 @@ import type { View } from "../workspace/view.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
+import { beforeAnyProof, withProofs } from "./proving.js"
 import { secretResults } from "./secrets.js"
 import { withoutStamps } from "./stamps.js"
 import { watched } from "./trees.js"
@@ -89,7 +90,7 @@ export async function runHooks(ctx: RunContext, point: EarlyHook): Promise<void>
 }
 
 export async function inspect(ctx: RunContext): Promise<void> {
-  const evidence = await ctx.guard.inspect(attemptOf(ctx).tree, ctx.runs, ctx.signal)
+  const evidence = await withProofs(ctx, await ctx.guard.inspect(attemptOf(ctx).tree, ctx.runs, ctx.signal))
   if (ctx.signal.aborted) return
   const { text } = ctx.redactor
   // A finding on ignored files already says what changed beside the tree.
@@ -102,7 +103,7 @@ export async function inspect(ctx: RunContext): Promise<void> {
     diff: finding.diff && text(finding.diff),
   }))
   const results = itemsOf(ctx, (plan) => barOf(plan).machine).flatMap((item) => {
-    const outcome = evidence.failures.find(({ id }) => id === item.id)?.outcome
+    const outcome = [...evidence.failures, ...evidence.proven].find(({ id }) => id === item.id)?.outcome
     return outcome ? [reported(ctx, item, { ...outcome, summary: text(outcome.summary) })] : []
   })
   const [untold, copy] = [evidence.untold && text(evidence.untold), text(evidence.copy)]
@@ -173,7 +174,7 @@ async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
     if (item.late && !allPassed(ran.map(({ result }) => result))) continue
     const outcome = await runAnyCheck(ctx, item.check, setup.workspace)
     if (signal.aborted) break
-    ran.push({ item, outcome, result: reported(ctx, item, outcome) })
+    ran.push({ item, outcome, result: reported(ctx, item, beforeAnyProof(ctx, item.check, outcome)) })
   }
   return ran
 }
@@ -193,6 +194,7 @@ function resultOf(ctx: RunContext, { id, check, hook }: CheckItem, outcome: Chec
   const named = tests?.complete && failing.length === tests.counts.failed && failing.length <= MAX_FAILING_NAMES
   return {
     ...{ id, status, summary, ms: Math.round(ms), log, hook, metric, tests: tests?.counts },
+    ...(outcome.proofs && { proofs: ctx.redactor.json(outcome.proofs) }),
     ...(isUnseen(check) && { unseen: true }),
     ...(named && { failing: failing.map(({ name }) => hashOf(name).slice(0, 8)) }),
   }

@@ -1,10 +1,10 @@
 import type { Roles } from "../bar/role.js"
 import type { CheckOutcome } from "../checks/outcome.js"
-import type { Finding } from "../core/results.js"
+import type { Finding, Proof } from "../core/results.js"
 import type { ShellLine } from "../ecosystems/ecosystem.js"
 import { isShellCheck } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
-import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
+import type { CommandCheck, LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Sandbox } from "../workspace/sandbox.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry } from "../workspace/store.js"
@@ -26,6 +26,9 @@ export interface CopyOutcome extends CheckOutcome {
   /** The check never ran, and the rest is what the set-up gave. */
   setUpFailed?: boolean
 }
+
+/** What came of looking for a new test. `failure` takes the place of the check's result, and `untold` ends the run. */
+export type ProofSearch = { proofs: Proof[] } | { failure: CheckOutcome } | { untold: string }
 
 export type RunInCopy = (check: MachineCheck) => Promise<CopyOutcome>
 
@@ -113,6 +116,11 @@ export interface Guard {
     signal: AbortSignal,
     use: (run: RunInCopy) => Promise<T>,
   ): Promise<T>
+  /** Looks for the tests that `tree` has brought, which pass in `outcome` and fail on the work of `baseline`. */
+  prove(
+    green: { baseline: string; tree: string; check: CommandCheck; outcome: CheckOutcome },
+    signal: AbortSignal,
+  ): Promise<ProofSearch>
   /** Called when the run ends. What happens to ignored files after this is the user's doing. */
   close(): Promise<void>
   /**

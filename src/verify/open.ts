@@ -29,6 +29,7 @@ import { listIgnored } from "./ignored.js"
 import type { Inspection } from "./inspection.js"
 import { acceptTools, learnTools, otherEdits } from "./installed.js"
 import { PACKAGE } from "./packages.js"
+import { findProofs } from "./proof.js"
 
 /** Hold the work tree's lock. */
 export async function openGuard(site: GuardContext): Promise<Guard> {
@@ -61,8 +62,7 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
   }
 
   const originalOf = (tree: string): string => site.since ?? ledger.originalOf(tree)
-  const inspectionOf = async (tree: string, signal: AbortSignal): Promise<Inspection> => {
-    const original = originalOf(tree)
+  const inspectionOf = async (tree: string, signal: AbortSignal, original = originalOf(tree)): Promise<Inspection> => {
     const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
     const roles = await rolesAt(original)
     const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
@@ -88,6 +88,10 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     async onBaseline(tree, checks, signal, use) {
       const inspection = await inspectionOf(tree, signal)
       return withCopy(inspection, await baselineRecipe(inspection), checks, use)
+    },
+
+    async prove({ baseline, tree, check, outcome }, signal) {
+      return findProofs(await inspectionOf(tree, signal, baseline), check, outcome)
     },
 
     close: () => record.release(),

@@ -37,8 +37,8 @@ export async function run(
     startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, ask: asker?.ask })
   const started = json ? start() : await askingForSandbox(start)
   // The printed next command repeats these flags, unless the loop has no file: that one stores them.
-  const { agent, model, usd, timeout, branch, pr } = options
-  const flags = located.file ? { agent, model, rounds: options.rounds, usd, timeout, branch, pr } : {}
+  const { agent, model, usd, timeout } = options
+  const flags = located.file ? { agent, model, rounds: options.rounds, usd, timeout } : {}
   return showRun(started, { located, plan: spec.plan, json, wait, asker, flags })
 }
 

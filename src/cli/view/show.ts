@@ -120,9 +120,7 @@ export function endingHeading(ending: Ending): string {
 /** Adds this run's flags to the `loop run` in `step`, or it would go back to the file's agent and limits. */
 function withFlags(step: string, flags: OverrideFlags): string {
   const typed = Object.entries(flags).flatMap(([flag, value]) =>
-    value === undefined || step.includes(`--${flag} N`)
-      ? []
-      : [` --${flag}${typeof value === "string" ? ` ${shellQuote(value)}` : ""}`],
+    value === undefined || step.includes(`--${flag} N`) ? [] : [` --${flag} ${shellQuote(value)}`],
   )
   return step.replace(/`loop run[^`]*/, (command) => command + createRedactor(process.env).text(typed.join("")))
 }

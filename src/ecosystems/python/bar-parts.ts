@@ -28,6 +28,18 @@ export function barPartOf(path: string): BarPartRestorer | undefined {
   return (original, now, follow) => withOriginalRunner(original, withOriginalExamples(original, now, follow))
 }
 
+/** A new function with examples gets a stand-in that holds them, and that fails as the missing function would. */
+export function withTestsOf(work: string, baseline: string): string | undefined {
+  if (!work.includes(">>>")) return undefined
+  const known = firstStatements(baseline)
+  const standIns = [...firstStatements(work)].flatMap(([key, statement]) => {
+    const [name, docstring] = [/^(\w+)\.1$/.exec(key)?.[1], docstringOf(work, statement)]
+    const isNew = name && !known.has(key) && docstring.includes(">>>")
+    return isNew ? `\n\ndef ${name}(*_, **__):\n    ${docstring}\n    raise ImportError("${name}")\n` : []
+  })
+  return withOriginalExamples(work, baseline, String) + standIns.join("") || undefined
+}
+
 function withOriginalSettings(name: string, barKey: RegExp, originalText: string, nowText: string): string {
   const [original, now] = [parseSettings(name, originalText), parseSettings(name, nowText)]
   if (!original) return nowText

@@ -1,7 +1,7 @@
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import type { Ecosystem, TreeFiles } from "../ecosystem.js"
 import { nearestFile, pathFrom } from "../paths.js"
-import { barPartOf } from "./bar-parts.js"
+import { barPartOf, withTestsOf } from "./bar-parts.js"
 import { invocationOf } from "./invocation.js"
 import { openProduct } from "./product.js"
 import { readPython } from "./source.js"
@@ -26,6 +26,7 @@ export const python: Ecosystem = {
   isSource: (path) => /\.pyi?$/.test(path),
   readSource: (_, text) => readPython(text),
   barPartOf,
+  withTestsOf,
   open(files, source) {
     if (!files.paths.some((path) => python.isSource(path) || baseName(path) === "pyproject.toml")) return undefined
     const { modules, ...product } = openProduct(files, source)

@@ -49,6 +49,15 @@ export const withOriginalTests: BarPartRestorer = (original, now, followRenames)
   return edited(now, [...items, ...switches.filter(inProduct), ...examples])
 }
 
+/** `text` with the examples that `source` has on the same items. */
+export function withExamplesOf(source: string, text: string): string {
+  const commentsOf = (each: string): Map<string, TextEdit> => {
+    const tree = parser.parse(each)
+    return commentsIn(each, tree, itemsIn(each, tree.topNode).pieces)
+  }
+  return source.includes("```") ? edited(text, restoredExamples(commentsOf(source), commentsOf(text), String)) : text
+}
+
 function namesIn({ text }: RustItem): string[] {
   return text.match(/\w+(?=\s*[,;}])/g) ?? []
 }

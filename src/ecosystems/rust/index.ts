@@ -8,6 +8,7 @@ import { type Crates, cratesOf } from "./crates.js"
 import { withOriginalTests } from "./embedded.js"
 import { manifestRestorer, readToml, stringsOf, tableOf } from "./manifest.js"
 import { importOf, readRust } from "./source.js"
+import { withTestsOf } from "./tests-onto.js"
 
 const SETTINGS = /(^|\/)(Cargo\.toml|\.cargo\/config(\.toml)?|rust-toolchain(\.toml)?)$/
 const TEST_SETTINGS =
@@ -22,6 +23,7 @@ export const rust: Ecosystem = {
   readSource: (_, text) => readRust(text),
   open: (files, source) =>
     files.named("Cargo.toml").length > 0 ? projectOf(files, cratesOf(files, source)) : undefined,
+  withTestsOf,
   barPartOf(path, trees) {
     if (baseName(path) === "Cargo.toml") return manifestRestorer(path, trees)
     return path.endsWith(".rs") ? withOriginalTests : undefined

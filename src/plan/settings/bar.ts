@@ -1,6 +1,6 @@
 // The goal, and the checks that show it to be met.
 import { type PromptRef, promptSchema, renamedPrompt } from "../agents.js"
-import { type Check, explainCheck, isMachineCheck, isShellCheck, type ShellCheck } from "../checks.js"
+import { type Check, explainCheck, isMachineCheck, isShellCheck, type ShellCheck, wantsNewTest } from "../checks.js"
 import {
   CHECK,
   type CheckSpec,
@@ -65,7 +65,7 @@ const HOOK_POINTS: Record<HookPoint, [string, string, string]> = {
 const POINTS = Object.keys(HOOK_POINTS) as HookPoint[]
 
 const HOOK = converted(object({ at: oneOf(...POINTS), check: CHECK }), (hook, reading) => {
-  if (!isShellCheck(hook.check)) complain(reading, "can only run a command or a test. Put this check in `doneWhen`.")
+  if (!isHookCheck(hook.check)) complain(reading, "can only run a command or a test. Put this check in `doneWhen`.")
   return hook as Hook
 })
 
@@ -117,7 +117,8 @@ export const BAR = section<BarSettings>(
       ],
       default: [],
       merge: "list",
-      joint: (lists) => lists.flat().filter(isMachineCheck),
+      // Each part has been proved against its own baseline, and the final check has none.
+      joint: (lists) => lists.flat().filter(isMachineCheck).map(withoutNewTest),
       renamed: (checks, to) =>
         checks.map((check) =>
           check.kind === "function" ? { ...check, name: to.callback("checks", check.name) } : rebasedCheck(check, to),
@@ -156,6 +157,15 @@ export const BAR = section<BarSettings>(
   },
 )
 
+/** A hook may run before any work, when no test can be new. */
+function isHookCheck(check: Check): check is ShellCheck {
+  return isShellCheck(check) && !wantsNewTest(check)
+}
+
+function withoutNewTest(check: Check): Check {
+  return wantsNewTest(check) ? { ...check, newTest: undefined } : check
+}
+
 function checkLine(form: string, starts: RegExp, readAll: (phrase: Phrase) => Check[]): LineRule<Check[], BarSettings> {
   return {
     form,
@@ -172,7 +182,7 @@ function hookLine(at: HookPoint): LineRule<Hook[], BarSettings> {
   const read = (phrase: Phrase): Hook[] => {
     const start = phrase.at
     return readChecksOrCommand(phrase).map((check) =>
-      isShellCheck(check)
+      isHookCheck(check)
         ? { at, check }
         : phrase.fail("A hook can only run a command or a test.", "Put this check after `done when`.", start),
     )
