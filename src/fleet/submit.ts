@@ -3,7 +3,7 @@ import { basename, join, resolve } from "node:path"
 import { LoopError } from "../api/basics.js"
 import { FORMAT, inTree, openScratch } from "../api/host.js"
 import { createRedactor } from "../api/text.js"
-import { BareRepo, loadLoop, readItems } from "../api/transfer.js"
+import { BareRepo, loadLoop, readList } from "../api/transfer.js"
 import { plural } from "../api/words.js"
 import { type Fleet, jobEnded, jobExists } from "./client.js"
 import { type FleetJob, type ItemRow, MAX_AT_ONCE, MAX_ITEMS, newJobState } from "./job.js"
@@ -45,7 +45,7 @@ export async function prepareJob(file: string, options: SubmitOptions): Promise<
       ?.join("-")
       .slice(0, 40) ?? "job"
   const title = spec.plan.title ?? spec.name
-  const items = forEach ? readItems(resolve(spec.root, forEach.file)) : [{ key: name, title }]
+  const items = forEach ? readList(resolve(spec.root, forEach.file)).toRun : [{ key: name, title }]
   const id = options.id ?? `${name}-${randomBytes(3).toString("hex")}`
   const atOnce = Math.min(options.atOnce ?? forEach?.atOnce ?? 1, items.length)
   if (!JOB_ID.test(id))

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer"
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path"
 import { LoopError, messageOf } from "../errors.js"
@@ -5,23 +6,23 @@ import type { Report } from "./diagnostics.js"
 import { type Document, parseConfig, parseDocument } from "./document.js"
 import { emptyLayer, type Layer, overlay } from "./layer.js"
 
-const MAX_BYTES = 1024 * 1024
 export const CONFIG_NAMES = ["loop.config", ".looprc"]
 
-/** The text of a .loop file, a file of defaults or a list. `shown` is its name in messages. */
+/** The text of a .loop file or a file of defaults. `shown` is its name in messages. */
 export function readSource(path: string, shown = path): string {
+  return textOf(readBytes(path, shown), shown).replace(/^\uFEFF/, "")
+}
+
+export function readBytes(path: string, shown: string, megabytes = 1): Buffer {
   try {
     const stats = statSync(path)
     if (!stats.isFile()) throw new LoopError("not-a-file", `${shown} is not a file.`, "Give the path of a file.")
-    refuseOversize(stats.size, shown)
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))
+    refuseOversize(stats.size, shown, megabytes)
+    return readFileSync(path)
   } catch (error) {
     if (error instanceof LoopError) throw error
-    const { code } = error as NodeJS.ErrnoException
-    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") {
-      throw new LoopError("not-utf8", `${shown} is not UTF-8 text.`, "Save it again with the encoding UTF-8.")
-    }
-    if (code === "ENOENT") throw new LoopError("no-such-file", `${shown} does not exist.`, "Check the path.")
+    if ((error as NodeJS.ErrnoException).code === "ENOENT")
+      throw new LoopError("no-such-file", `${shown} does not exist.`, "Check the path.")
     throw new LoopError(
       "unreadable-file",
       `${shown} cannot be read: ${messageOf(error)}.`,
@@ -30,9 +31,15 @@ export function readSource(path: string, shown = path): string {
   }
 }
 
-export function refuseOversize(bytes: number, shown: string): void {
-  if (bytes <= MAX_BYTES) return
-  const problem = `${shown} holds ${bytes.toLocaleString("en")} bytes, and the limit is 1 MB.`
+/** It keeps a byte order mark, so that the text can be written back as it was. */
+export function textOf(bytes: Buffer, shown: string): string {
+  if (isUtf8(bytes)) return bytes.toString()
+  throw new LoopError("not-utf8", `${shown} is not UTF-8 text.`, "Save it again with the encoding UTF-8.")
+}
+
+export function refuseOversize(bytes: number, shown: string, megabytes = 1): void {
+  if (bytes <= megabytes * 1024 * 1024) return
+  const problem = `${shown} holds ${bytes.toLocaleString("en")} bytes, and the limit is ${megabytes} MB.`
   throw new LoopError("file-too-large", problem, "Split it into smaller files and run them from a flow.")
 }
 

@@ -4,7 +4,7 @@ import { resolve } from "node:path"
 import { isLoop, type LoopPart, type Part, partOf, plannedLoops } from "../core/composition/parts.js"
 import { LoopError } from "../errors.js"
 import { type GitSetup, prepareGit } from "../git/setup.js"
-import { readItems } from "../language/items.js"
+import { readList } from "../language/lists/read.js"
 import { verifyNotify } from "../notify/notify.js"
 import { isUnseen } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
@@ -81,7 +81,7 @@ function verifyGroups(part: Part, root: string, first: boolean): void {
   if (part.kind === "parallel" || (part.kind === "each" && part.list.atOnce > 1)) sharedTop(part, root)
   if (part.kind === "each") {
     const list = resolve(root, part.list.file)
-    if (first || existsSync(list)) readItems(list)
+    if (first || existsSync(list)) readList(list)
     verifyGroups(partOf(part.plan, part.name), root, first)
   } else if (!isLoop(part)) for (const [n, inner] of part.parts.entries()) verifyGroups(inner, root, first && n === 0)
 }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { describe, expect, test } from "vitest"
-import { readItems } from "../../src/language/items.js"
+import { readList } from "../../src/language/lists/read.js"
 import { loadLoopFile, parseLoopFile, parseLoopText } from "../../src/language/load.js"
 import { partsOf } from "../../src/language/parts.js"
 import { describeCheck } from "../../src/plan/checks.js"
@@ -33,7 +33,7 @@ describe.skipIf(!existsSync(CORPUS))("LoopFlow's samples (skipped where ../share
       const { root, plan } = loadLoopFile(path)
       for (const step of plan.steps ?? []) {
         expect(step.plan).toBeDefined()
-        if (step.forEach) expect(readItems(join(root, step.forEach.file))).toHaveLength(3)
+        if (step.forEach) expect(readList(join(root, step.forEach.file)).toRun).toHaveLength(3)
       }
     }
   })

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest"
-import { readItems } from "../../src/language/items.js"
+import { readList } from "../../src/language/lists/read.js"
 import { project } from "../support/project.js"
 
-const read = (text: string, file = "list.yaml") => readItems(project({ [file]: text }, { git: false }).path(file))
+const read = (text: string, file = "list.yaml") => readList(project({ [file]: text }, { git: false }).path(file)).items
 const titles = (text: string, file?: string) => read(text, file).map(({ title }) => title)
 
 const YAML = "stories:\n  - epic: Shop\n    title: Pay by card\n    version: 1.10\n  - Refund an order\n"

@@ -7,7 +7,7 @@ import { LoopError } from "../../errors.js"
 import { isJudgedCheck, isShellCheck } from "../../plan/checks.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import type { LoopPlan, Plan } from "../../plan/plan.js"
-import { readItems } from "../items.js"
+import { readList } from "../lists/read.js"
 import { partsOf } from "../parts.js"
 import { lintCommand } from "./commands.js"
 import type { LintFinding } from "./finding.js"
@@ -21,7 +21,7 @@ export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJ
     const found =
       "loop" in part
         ? [...lintChecks(part.loop, root, env), ...lintFiles(part.loop, files, env), ...lintBar(part.loop, plan)]
-        : lintFile(part.step.forEach?.file, files, readItems)
+        : lintFile(part.step.forEach?.file, files, readList)
     for (const finding of found) findings.push(part.where ? { ...finding, where: part.where } : finding)
     if ("loop" in part) earlier.push(JSON.stringify([part.loop.goal, part.loop.checks]))
   }

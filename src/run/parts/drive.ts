@@ -5,7 +5,7 @@ import { decidePart, type PartEffect, type Situation } from "../../core/composit
 import { isLoop, itemParts, type ListPart, type Part } from "../../core/composition/parts.js"
 import { own } from "../../core/composition/state.js"
 import type { Exit } from "../../core/results.js"
-import { readItems } from "../../language/items.js"
+import { readList as readListFile } from "../../language/lists/read.js"
 import { followUpWaits, readSummary } from "../../state/status.js"
 import { subjectLine } from "../commits.js"
 import { CANCELLED, OUTDATED } from "../exits.js"
@@ -72,7 +72,7 @@ export function takeStock(ctx: PartsContext, part: Part): void {
 
 function readList(ctx: PartsContext, { moves }: Placement, step: ListPart): void {
   const { session, journal } = ctx
-  const items = readItems(found(resolve(session.spec.root, step.list.file), moves))
+  const items = readListFile(found(resolve(session.spec.root, step.list.file), moves)).toRun
   step.parts = itemParts(
     step,
     items.map(({ title, text }) => ({ title: subjectLine(session, title), text })),

@@ -1,0 +1,107 @@
+// The headings and boxes of a Markdown list, line by line.
+import { parseMarkdown, sourceOf } from "../../checks/markdown-blocks.js"
+import { badList, type ListEdit, MAX_ITEMS, MAX_VALUES, tooLong } from "./entry.js"
+import { linesOf, type SourceLine } from "./source.js"
+
+export interface OutlineLine extends SourceLine {
+  /** In a code fence or a comment. */
+  hidden?: boolean
+  heading?: { level: number; title: string }
+  box?: CheckBox
+}
+
+interface CheckBox {
+  ticked: boolean
+  /** Kiro's `- [ ]*`. */
+  optional: boolean
+  label: string
+  /** What stands between the brackets, as offsets in the line. */
+  from: number
+  to: number
+}
+
+/** `[-]`, `[~]` and `[/]` are begun, not done. Before a parenthesis the brackets are a link's. */
+const BOX = /^(\s*(?:(?:[-*+•–—]|\d+[.)])\s*)?\[)( ?[xX✓✔] ?| {0,2}|[-~/])\](?![(:])(\\?\*(?=\s))?\s*(\S.*)$/
+
+/** The source of a code fence or a comment that runs on to the end of the file. */
+const UNCLOSED: Record<string, RegExp> = { code: /^(?!(```+|~~~+).*\n\s*\1[`~]*$)/s, html: /^<!--(?!.*-->)/s }
+
+export function outlineOf(source: string, path: string): OutlineLine[] {
+  const lines: OutlineLine[] = linesOf(source)
+  // The parser is slow on a long file, so it gets only the lines that can be a heading, or open or close a block.
+  const marked = [...lines.entries()].filter(([, { text }]) => /^ {0,3}#|^\s*(```|~~~|<!--)|-->/.test(text))
+  const sections = marked.filter(([, { text }]) => /^ {0,3}##(?!#)/.test(text))
+  if (sections.length > MAX_ITEMS || marked.length > MAX_VALUES) throw tooLong(path)
+  // People leave out the space after ##, without which Markdown sees no heading.
+  const text = marked.map(([, line]) => line.text.replace(/^ {0,3}(#{2,6})(?=[^#\s])/, "$1 ")).join("\n")
+  const blocks = parseMarkdown(text, ["list", "table"]).children
+  for (const block of blocks) {
+    const [first = 0, last = 0] = [block.position?.start, block.position?.end].map(
+      (at) => marked[(at?.line ?? 0) - 1]?.[0],
+    )
+    const written = sourceOf(block, text).trim()
+    if (block === blocks.at(-1) && UNCLOSED[block.type]?.test(written))
+      throw badList(`${path}:${first + 1}: This block is never closed.`, "Close it: it hides all that follows.")
+    if (block.type === "code" || block.type === "html")
+      for (const line of lines.slice(first, last + 1)) line.hidden = true
+    if (block.type !== "heading") continue
+    const title = written
+      .slice(block.depth)
+      .replace(/[ \t]#+$/, "")
+      .trim()
+    Object.assign(lines[first] ?? {}, { heading: { level: block.depth, title } })
+  }
+  for (const line of lines) {
+    const [, opening, mark = "", star, label = ""] = (!line.hidden && BOX.exec(line.text)) || []
+    if (!opening) continue
+    const ticked = /[xX✓✔]/.test(mark)
+    line.box = { ticked, optional: Boolean(star), label, from: opening.length, to: opening.length + mark.length }
+  }
+  return lines
+}
+
+/** What ticks the open boxes among `lines`. */
+export function boxTicks(lines: OutlineLine[], mark = "x"): ListEdit[] {
+  return lines.flatMap(({ at, box }) => (box && !box.ticked ? { at: at + box.from, end: at + box.to, text: mark } : []))
+}
+
+export function unticked({ text, box }: OutlineLine): string {
+  return box ? `${text.slice(0, box.from)} ${text.slice(box.to)}` : text
+}
+
+export function indentOf({ text }: SourceLine): number {
+  return (/^\s*/.exec(text)?.[0] ?? "").replaceAll("\t", "    ").length
+}
+
+/** A heading or a label without its emphasis, emoji, number and colon, in lower case. */
+export function plainWords(title: string): string {
+  return (title.toLowerCase().match(/\p{L}[\p{L}\p{N}'’]*|(?<=\p{L}.{0,3})\p{N}+/gu) ?? []).join(" ")
+}
+
+const BULLET = /^\s*(?:[-*+•]|\d+[.)])\s+(.*)/
+
+/** The boxes among `lines`, and what is listed under "Acceptance criteria". */
+export function criteriaAmong(lines: OutlineLine[]): string[] {
+  let isListing = false
+  return lines.flatMap(({ text, box, hidden }) => {
+    if (box) return box.optional ? [] : box.label
+    if (hidden || !text) return []
+    const label = /^[\s#*_-]*(?:acceptance(?: criteria)?|done when|definition of done)[*_]*(?::[*_]*\s*(.*))?$/i.exec(
+      text,
+    )
+    const bullet = BULLET.exec(text)?.[1]
+    if (label || !bullet) isListing = label !== null
+    return (label ? label[1] : isListing && bullet) || []
+  })
+}
+
+/** An id as people write one in a title: T012, US-3 or API-12a. */
+export const ITEM_ID = "[A-Z]{1,10}-?\\d+(?:\\.\\d+)*[a-z]?"
+
+/** The ids in "T012, T013 and T015-T017". */
+export function idsIn(text: string): string[] {
+  const found = text.matchAll(
+    new RegExp(`\\b(${ITEM_ID})(?:\\s*(?:[-–—]|\\.\\.+|to|through)\\s*(${ITEM_ID}))?\\b`, "g"),
+  )
+  return [...found].flatMap(([, first = "", last]) => (last ? `${first}..${last}` : first))
+}

@@ -1,0 +1,58 @@
+// spec-kit's tasks.md: `- [ ] T012 [P] [US1] text`, under the heading of a phase.
+import { type BoxBlock, boxBlocks, boxEntry } from "./checklist.js"
+import type { ListReading } from "./entry.js"
+import { type OutlineLine, plainWords } from "./outline.js"
+import { sectionsOf } from "./sections.js"
+
+const TASK = /^[*[]{0,2}(T\d{3,}(?:\.\d+|[a-z])?)\b[*\]:.]{0,3}\s*(?:\[(?:P|US\d+)\]\s*)*/
+/** Headings whose boxes are about the list itself. */
+const REVIEW = /checklist|validation|criteria|definition of done|gate|progress|status/
+
+/** Undefined if the file is not spec-kit's. */
+export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
+  if (!lines.some(({ box }) => box && TASK.test(box.label))) return undefined
+  const blocks = boxBlocks(lines).flatMap(withInnerTasks)
+  const isWork = ({ label, headings }: BoxBlock): boolean =>
+    TASK.test(label) ||
+    !headings.some(({ heading }) => heading?.level !== 1 && REVIEW.test(plainWords(heading?.title ?? "")))
+  const aims = new Map(
+    sectionsOf(lines).map(({ head, lines }) => [
+      head,
+      lines.flatMap(({ text, hidden }) =>
+        !hidden && /^\*\*(Goal|Purpose|Independent Test)\b/i.test(text) ? text : [],
+      ),
+    ]),
+  )
+  const entries = blocks.filter(isWork).map((block) => {
+    const entry = boxEntry(block, TASK.exec(block.label), "X")
+    const phase = block.headings.find(({ heading }) => heading?.level === 2)
+    const story = /\[(US\d+)\]/.exec(block.label)?.[1] ?? ""
+    const above = block.headings.flatMap(({ heading }) => (heading && heading.level > 1 ? heading.title : []))
+    const context =
+      above.length > 0 ? [`It is listed under "${above.join(" › ")}".`, ...((phase && aims.get(phase)) ?? [])] : []
+    const endsRed = above.some(announcesRedTests) || undefined
+    return {
+      ...entry,
+      context: context.join("\n"),
+      fields: { ...entry.fields, story, phase: phase?.heading?.title ?? "" },
+      dependsOn: entry.dependsOn?.filter((id) => /^T\d/.test(id)),
+      endsRed,
+      // Older files give the tests a phase of their own, and the next phase turns them green.
+      story: phase?.heading?.title,
+    }
+  })
+  return { format: "spec-kit's tasks", entries, ignored: blocks.flatMap((block) => (isWork(block) ? [] : block.label)) }
+}
+
+function announcesRedTests(heading: string): boolean {
+  return (
+    /\btests? (for user story|for us\d|first)|\b(tdd|failing tests|must fail)\b/.test(plainWords(heading)) &&
+    !/\b(implementation|green)\b/i.test(heading.replace(/\(.*/, ""))
+  )
+}
+
+/** A task that is indented under a box with no id is a task all the same. */
+function withInnerTasks(block: BoxBlock): BoxBlock[] {
+  if (TASK.test(block.label) || !block.lines.some(({ box }) => box && TASK.test(box.label))) return [block]
+  return boxBlocks(block.lines).map((inner) => ({ ...inner, headings: block.headings }))
+}
