@@ -12,7 +12,7 @@ const LAYERS = [
   ["ecosystems"],
   ["bar"],
   ["agents", "checks"],
-  ["verify"],
+  ["verify", "services"],
   ["language", "templates", "git", "notify", "audit", "receipt"],
   ["run"],
   ["api", "index.ts", "testing.ts"],

@@ -1,16 +1,19 @@
 // The roles that evidence gives to the files of one baseline under one set of checks, before the loop's own lines.
+
 import { isDeepStrictEqual } from "node:util"
 import type { Command } from "../ecosystems/ecosystem.js"
+import { foldersUp } from "../ecosystems/paths.js"
 import { ownTestLines } from "../ecosystems/test-lines.js"
 import type { MachineCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import { isCode } from "../workspace/kinds.js"
+import { parentOf } from "../workspace/names.js"
 import type { Store } from "../workspace/store.js"
 import { differences } from "../workspace/trees.js"
 import { assignRoles, roleByTools } from "./assign.js"
 import type { Cache } from "./cache.js"
 import { Graph } from "./graph.js"
-import { isNamedLikeTest } from "./names.js"
+import { isNamedLikeTest, isTestFolder } from "./names.js"
 import { barTest, type Role, type RoleGroup, work } from "./role.js"
 import type { Sources } from "./sources.js"
 import { type Trace, traceLine } from "./trace.js"
@@ -24,6 +27,8 @@ export interface EvidenceInput {
   cwd: string
   checks: MachineCheck[]
   setUp?: string
+  /** The commands of the loop's services. */
+  serves?: string[]
 }
 
 interface Findings {
@@ -37,6 +42,7 @@ interface Findings {
 
 /** Source files that say both how the product is built and how it is tested. */
 const BUILD_PROGRAM = /(^|\/)(setup\.py|vite(st)?\.config\.\w+)$|\.gradle\.kts$/
+const STAND_IN = /(?<![a-z])(mock|fake|stub)/i
 const NEW = work("it is new")
 const NEW_TEST = barTest("it is named like a test")
 const UNCHECKED = work("no command or function checks it")
@@ -62,8 +68,8 @@ export class RoleEvidence {
 
   /** Those of an earlier baseline serve if nothing that they rest on has changed. */
   async findings(): Promise<Findings> {
-    const { cache, sources, cwd, checks, setUp = "" } = this.site
-    const name = hashOf([cwd, checks, setUp]).slice(0, 16)
+    const { cache, sources, cwd, checks, setUp = "", serves = [] } = this.site
+    const name = hashOf([cwd, checks, setUp, ...serves]).slice(0, 16)
     const stored = cache.read<Findings>(name)
     if (stored && this.stillHold(stored)) return stored
     const found = await this.find()
@@ -81,10 +87,14 @@ export class RoleEvidence {
   }
 
   private async find(): Promise<Findings> {
-    const { store, checks, setUp } = this.site
+    const { store, checks, setUp, serves = [] } = this.site
     const { graph, traces } = this.open()
     const ecosystems = knownEcosystems(graph, traces)
-    const all = [...traces, ...buildsOf(graph, setUp, this.commands)]
+    const all = [
+      ...traces,
+      ...buildsOf(graph, setUp, this.commands),
+      ...serves.map((line) => served(graph, line, traces)),
+    ]
     const assigned = checks.length > 0 ? await assignRoles(graph, all, ecosystems.length === 0, store.pause) : undefined
     const groups = groupsOf(graph.files.paths, (path) => this.withParts(path, assigned?.roles.get(path) ?? UNCHECKED))
     const hasTests = assigned?.hasTests ?? false
@@ -148,6 +158,18 @@ function buildsOf(graph: Graph, setUp: string | undefined, commands: Command[]):
   const declared = [...graph.projects.values()].flatMap((project) => project.build(graph.cwd, commands) ?? [])
   const lines = setUp ? [{ line: setUp, cwd: graph.cwd }, ...declared] : declared
   return lines.map(({ line, cwd }) => traceLine(graph, line, { cwd, prepares: true }))
+}
+
+/** A server gives no verdict, however it exits. It is under test, unless it is the tests' stand-in for something else. */
+function served(graph: Graph, line: string, ofChecks: Trace[]): Trace {
+  const trace = traceLine(graph, line)
+  for (const path of trace.started.keys()) {
+    const local = graph.local(path)
+    const isStandIn = isNamedLikeTest(local) || STAND_IN.test(local) || foldersUp(parentOf(local)).some(isTestFolder)
+    const decides = ofChecks.some(({ started }) => started.get(path) === "check")
+    trace.started.set(path, isStandIn || decides ? "check" : "program")
+  }
+  return trace
 }
 
 /** One stray script in a language does not make the project one of that language. */

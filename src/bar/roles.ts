@@ -38,7 +38,11 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseli
   const cwd = inTree(snapshots.top, snapshots.workspace) ?? ""
   const checks = [...plan.checks.filter(isMachineCheck), ...plan.hooks.map(({ check }) => check)]
   const evidenceAt = memoized(
-    (tree) => new RoleEvidence({ store, cache, sources, cwd, checks, setUp: plan.setUp }, tree),
+    (tree) =>
+      new RoleEvidence(
+        { store, cache, sources, cwd, checks, setUp: plan.setUp, serves: plan.services?.map(({ command }) => command) },
+        tree,
+      ),
   )
   const evidence = evidenceAt(baseline)
   const found = await evidence.findings()

@@ -10,7 +10,7 @@ type FunctionReply = Pick<CheckOutcome, "status" | "output">
 /** Runs the user's own check. A function cannot be ended, so one that outlasts its signal is left behind. */
 export async function runFunctionCheck(
   check: CheckFunction | undefined,
-  { round, cwd, signal, timeoutMs, redact }: CheckCtx & Pick<CheckRunContext, "timeoutMs" | "redact">,
+  { round, cwd, env, signal, timeoutMs, redact }: CheckCtx & Pick<CheckRunContext, "timeoutMs" | "redact">,
 ): Promise<CheckOutcome> {
   const start = performance.now()
   const limit = new AbortController()
@@ -21,7 +21,7 @@ export async function runFunctionCheck(
     const output = signal.aborted || timeoutMs === null ? "stopped" : `timed out after ${formatDuration(timeoutMs)}`
     limit.signal.addEventListener("abort", () => resolve({ status: "failed", output }))
   })
-  const reply = await Promise.race([stopped, call(check, { round, cwd, signal: limit.signal })])
+  const reply = await Promise.race([stopped, call(check, { round, cwd, env: { ...env }, signal: limit.signal })])
   clearTimer?.()
   signal.removeEventListener("abort", stop)
   const text = bound(redact(reply.output), 16_000)

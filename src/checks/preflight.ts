@@ -43,6 +43,11 @@ export function preflightCheck(check: ShellCheck, start: { cwd: string; env: Nod
   ]
 }
 
+/** The same for the command of a service, or of what a loop needs. */
+export function preflightLine(line: string, { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }): string[] {
+  return inspectLine(line, { top: cwd, cwd, env: checkEnvironment(cwd, env) })
+}
+
 function inspectLine(line: string, context: CommandContext): string[] {
   const commands = simpleCommands(line).filter(({ within }) => within !== "substitution")
   const warnings: (string | undefined)[] = []

@@ -1,6 +1,6 @@
 // The submitter's repository. Workers get its HEAD and nothing else, so whatever a job needs must be in that commit.
 import { existsSync } from "node:fs"
-import { relative, resolve } from "node:path"
+import { isAbsolute, relative, resolve } from "node:path"
 import { LoopError } from "../api/basics.js"
 import { fieldsOf, inTree, isRepository, nameOf, realPath, runGit, treeTop } from "../api/host.js"
 import { createRedactor } from "../api/text.js"
@@ -50,6 +50,11 @@ export async function openProject({ root }: LoopSpec, jobPlan: JobPlan, remoteNa
     const name = inTree(top, realPath(path))
     if (name && committed.has(name) && !dirty.includes(name)) continue
     const shown = relative(process.cwd(), path)
+    if (jobPlan.loop.environmentFrom?.some((file) => resolve(root, file) === path)) {
+      const next =
+        'If it holds secrets, put it on each worker and name it as in `environment from "~/app.env"`. If not, commit it.'
+      throw refusal(`${shown} is not committed as it is, and workers get only HEAD.`, next)
+    }
     if (name) throw refusal(`${shown} is not committed as it is, and workers get only HEAD.`, "Commit it.")
     throw refusal(`${shown} is outside the repository, and workers get only that.`, "Move it in, and commit it.")
   }
@@ -70,7 +75,9 @@ function barFiles(root: string, { loop, sources }: JobPlan): string[] {
   const named = [...prompts, ...scorecards, loop.context.planFile].flatMap((file) =>
     file ? [resolve(root, file)] : [],
   )
-  return [...sources, ...named]
+  // A file outside the project, as under `~`, is each worker's own.
+  const variables = (loop.environmentFrom ?? []).filter((file) => !isAbsolute(file) && !file.startsWith("~"))
+  return [...sources, ...named, ...variables.map((file) => resolve(root, file))]
 }
 
 async function addressOf(git: AskGit, name: string, top: string): Promise<string> {

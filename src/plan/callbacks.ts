@@ -69,6 +69,8 @@ export interface AgentCtx {
   cwd: string
   model?: string
   permissions: Permissions
+  /** What a program in its place would get, with the loop's variables and its services' ports. */
+  env: Record<string, string | undefined>
   /** Image files that a judge is to look at. */
   images: string[]
   /** Aborts on cancel, time-out or a spent budget. */
@@ -93,6 +95,8 @@ export interface CheckCtx {
   round: number
   /** The work tree. */
   cwd: string
+  /** What a command in its place would get, with the loop's variables and its services' ports. */
+  env: Record<string, string | undefined>
   signal: AbortSignal
 }
 

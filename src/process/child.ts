@@ -9,6 +9,11 @@ export interface Launch {
   env: NodeJS.ProcessEnv
   /** For a script: all its standard input, in place of `stdin`. It can then open /dev/stdin and /dev/stderr by name. */
   input?: string | Buffer
+  /**
+   * For a service: its port. It ends with this process, even after kill -9. Its input stays open, since development
+   * servers take the end of that as their cue to exit.
+   */
+  serves?: number
 }
 
 export interface ChildExit {
@@ -30,6 +35,8 @@ export interface Child {
   exited: Promise<ChildExit>
   /** False from the moment the program itself has exited, though what it left may still be being ended. */
   running(): boolean
+  /** For a service in a network of its own: whether its port answers there. */
+  answers?(): Promise<boolean>
   /** Its own pid and those of its live descendants. */
   pids(): Promise<number[]>
   /**

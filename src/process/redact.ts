@@ -28,9 +28,12 @@ const HELD_BACK = 8 * 1024
  * Hides the values of `env`'s secret-looking variables, and whatever has the shape of a credential. `earlier` adds the
  * values that earlier runs had, which this process may lack.
  */
-export function createRedactor(env: NodeJS.ProcessEnv, earlier: Fingerprints[] = []): Redactor {
+export function createRedactor(env: NodeJS.ProcessEnv | NodeJS.ProcessEnv[], earlier: Fingerprints[] = []): Redactor {
   // Longest first, so that a secret that contains another goes whole.
-  const values = secretValues(env).sort((a, b) => b.length - a.length)
+  const values = [env]
+    .flat()
+    .flatMap(secretValues)
+    .sort((a, b) => b.length - a.length)
   const lineValues = values.filter((value) => !value.includes("\n"))
   const redactLines = (text: string): string => {
     const rest = redactFingerprinted(text, earlier)

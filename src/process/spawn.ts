@@ -8,6 +8,7 @@ import crossSpawn from "cross-spawn"
 import { messageOf } from "../errors.js"
 import type { Child, ChildExit, Launch, Spawn } from "./child.js"
 import { endFamily, type Family, MARKS, membersOf } from "./family.js"
+import { openLifeline } from "./lifeline.js"
 import { openStdio } from "./stdio.js"
 import { startOf } from "./table.js"
 import { forWindows, isCmd } from "./windows.js"
@@ -28,9 +29,14 @@ export function createSpawn(dir?: string): Spawn {
       mkdirSync(dir, { recursive: true })
       writeFileSync(record, "")
     }
+    const lifeline = launch.serves ? openLifeline(mark) : undefined
     const child = start(launch, mark, record)
-    if (!record) return child
-    return { ...child, exited: child.exited.finally(() => forget(record)) }
+    if (child.pid) lifeline?.started(child.pid)
+    const exited = child.exited.finally(() => {
+      lifeline?.release()
+      if (record) forget(record)
+    })
+    return { ...child, exited }
   }
 }
 
@@ -71,7 +77,8 @@ function start(launch: Launch, mark: string, record: string | undefined): Child 
   let started: ChildProcess
   try {
     const exact = process.platform === "win32" ? forWindows(launch) : launch
-    started = crossSpawn(exact.file, exact.args, { ...optionsFor(exact, mark), stdio: stdio?.descriptors })
+    const descriptors = stdio?.descriptors.map((descriptor, n) => (n === 0 && launch.serves ? "pipe" : descriptor))
+    started = crossSpawn(exact.file, exact.args, { ...optionsFor(exact, mark), stdio: descriptors })
   } catch (error) {
     return failedChild(whyNotStarted(launch, error))
   } finally {
@@ -87,9 +94,9 @@ function start(launch: Launch, mark: string, record: string | undefined): Child 
   } catch {
     // On a full disk the record's name, which is the mark, still finds the child.
   }
-  const pipes = stdio ? { ...stdio, stdin: discard() } : (started as Pipes)
+  const pipes = stdio ? { ...stdio, stdin: started.stdin ?? discard() } : (started as Pipes)
   pipes.stdin.on("error", () => {})
-  if (launch.input !== undefined) pipes.stdin.end(launch.input)
+  if (launch.input !== undefined && !launch.serves) pipes.stdin.end(launch.input)
   return supervise(started, pipes, launch, family)
 }
 

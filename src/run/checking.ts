@@ -8,6 +8,7 @@ import { commandCheck, isShellCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Spawn } from "../process/child.js"
+import { NO_CHECK, type RunWithEnv, type Services } from "../services/services.js"
 import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
 import type { CheckRun, GuardContext } from "../verify/guard.js"
@@ -18,6 +19,7 @@ import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
 import { beforeAnyProof, withProofs } from "./proving.js"
 import { secretResults } from "./secrets.js"
+import { failedItem, servicesIn, withLiveServices } from "./services.js"
 import { withoutStamps } from "./stamps.js"
 import { watched } from "./trees.js"
 import { unfitResults } from "./unfit.js"
@@ -42,9 +44,13 @@ export async function runChecks(ctx: RunContext): Promise<void> {
   let stamped: StampedFile[] | undefined
   const runAll = async (): Promise<Ran[]> => {
     const ran = await runItems(ctx, items)
-    const again = (check: ShellCheck, spawn: Spawn): Promise<CheckOutcome> =>
-      runCheckIn(ctx, check, { cwd: ctx.setup.workspace, spawn })
-    if (kind === "baseline") hindrance = await findHindrance(ctx, runsOf(ran), again)
+    // While a service is down, it is that which the confinement may be breaking.
+    const down = ran.filter(({ item }) => !items.includes(item))
+    const again = (check: ShellCheck, spawn: Spawn): Promise<CheckOutcome> => {
+      const run: RunWithEnv = (env) => runCheckIn({ ...ctx, env }, check, { cwd: ctx.setup.workspace, spawn })
+      return withLiveServices(ctx, (services) => services.runAsOne(down.length > 0 ? NO_CHECK : run), spawn)
+    }
+    if (kind === "baseline") hindrance = await findHindrance(ctx, runsOf(down.length > 0 ? down : ran), again)
     return ran
   }
   for (let rerun = false; ; rerun = true) {
@@ -60,7 +66,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
       result: ran,
       tree,
       notices,
-    } = items.length > 0 ? await watched(ctx, runAll, { checks: true, settle }) : idle
+    } = items.length > 0 || ctx.setup.plan.services ? await watched(ctx, runAll, { checks: true, settle }) : idle
     if (ctx.signal.aborted) return
     // Only once the tree is no longer watched, or the line that the user then adds would be taken for the worker's.
     if (hindrance) throw hindrance
@@ -85,8 +91,9 @@ export async function runChecks(ctx: RunContext): Promise<void> {
 export async function runHooks(ctx: RunContext, point: EarlyHook): Promise<void> {
   const items = itemsOf(ctx, (plan) => hooksAt(plan, point))
   const { result: ran, notices } = await watched(ctx, () => runItems(ctx, items), { checks: true })
-  if (!ctx.signal.aborted)
-    ctx.journal.record({ type: "hooked", point, results: ran.map(({ result }) => result), notices })
+  // A service that is down is the worker's to mend, so it must not keep the round from starting.
+  const results = ran.flatMap(({ item, result }) => (item.hook ? result : []))
+  if (!ctx.signal.aborted) ctx.journal.record({ type: "hooked", point, results, notices })
 }
 
 export async function inspect(ctx: RunContext): Promise<void> {
@@ -117,11 +124,19 @@ export async function inspect(ctx: RunContext): Promise<void> {
 /** How verification runs things. `context` is asked only once the run has begun. */
 export function runnersFor(context: () => RunContext): Pick<GuardContext, "runCheck" | "runLine" | "runLive"> {
   return {
-    runCheck: (check, view) => runInView(context(), check, view, view.cwd),
+    runCheck(check, view) {
+      const ctx = context()
+      return servicesIn(ctx, view).runAsOne(
+        (env) => runAnyCheck({ ...ctx, env }, check, view.cwd, view),
+        isUnseen(check),
+      )
+    },
     runLine: ({ line, cwd }, view) => runInView(context(), commandCheck(line), view, join(view.top, cwd)),
     async runLive(check) {
       const ctx = context()
-      return (await watched(ctx, () => runAnyCheck(ctx, check, ctx.setup.workspace), { checks: true })).result
+      const run = (services: Services): Promise<CheckOutcome> =>
+        services.runAsOne((env) => runAnyCheck({ ...ctx, env }, check, ctx.setup.workspace), isUnseen(check))
+      return (await watched(ctx, () => withLiveServices(ctx, run), { checks: true })).result
     },
   }
 }
@@ -134,7 +149,7 @@ function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string, view?: V
   const { setup, signal, redactor } = ctx
   if (isShellCheck(check))
     return runCheckIn(ctx, check, { cwd, readFrom: view?.readFrom, spawn: ctx.confinement.checkSpawn(view) })
-  const site = { round: attemptOf(ctx).round, cwd, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }
+  const site = { round: attemptOf(ctx).round, cwd, env: ctx.env, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }
   return runFunctionCheck(setup.functions.checks[check.name], { ...site, redact: redactor.text })
 }
 
@@ -169,14 +184,23 @@ async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
   const [stuck] = dropBytecode(snapshots.store, snapshots.top, stateOf(ctx).tree)
   if (stuck)
     ctx.reporter.warn(`The bytecode in ${stuck} cannot be deleted, so the checks may run old code. Remove that folder.`)
-  const ran: Ran[] = []
-  for (const item of items) {
-    if (item.late && !allPassed(ran.map(({ result }) => result))) continue
-    const outcome = await runAnyCheck(ctx, item.check, setup.workspace)
-    if (signal.aborted) break
-    ran.push({ item, outcome, result: reported(ctx, item, beforeAnyProof(ctx, item.check, outcome)) })
-  }
-  return ran
+  return withLiveServices(ctx, async (services) => {
+    const ran: Ran[] = []
+    for (const item of items) {
+      if (item.late && !allPassed(ran.map(({ result }) => result))) continue
+      const outcome = await services.run(
+        (env) => runAnyCheck({ ...ctx, env }, item.check, setup.workspace),
+        isUnseen(item.check),
+      )
+      if (signal.aborted) break
+      ran.push({ item, outcome, result: reported(ctx, item, beforeAnyProof(ctx, item.check, outcome)) })
+    }
+    if (items.length === 0) await services.run(NO_CHECK)
+    const { failure } = services
+    if (!failure || signal.aborted) return ran
+    const item = failedItem(ctx, failure)
+    return [{ item, outcome: failure.outcome, result: reported(ctx, item, failure.outcome) }, ...ran]
+  })
 }
 
 function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome): CheckResult {

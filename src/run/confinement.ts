@@ -22,14 +22,16 @@ import type { View } from "../workspace/view.js"
 import type { StartOptions } from "./options.js"
 import type { Setup } from "./setup.js"
 
+export type TurnLimits = Pick<Confinement, "write" | "readOnly" | "hidden">
+
 export interface RunConfinement {
   grants: Grants
   /** Where the tree is a worktree: it is to be found at the path of the user's checkout too. */
   mount?: Mount
   /** What holds a check in the workspace, or in a view. Undefined where checks have the user's privileges. */
   ofChecks(view?: View): Confinement | undefined
-  /** Starts checks and hooks in the workspace, or in a view. */
-  checkSpawn(view?: View): Spawn
+  /** Starts checks, hooks and services in the workspace, or in a view. `turn` is that of an agent who can use them. */
+  checkSpawn(view?: View, turn?: TurnLimits): Spawn
   /** `hidden`, and the git folders that would give it away. */
   withHistory(hidden: string[]): Promise<string[]>
   /** Whether any worker has ever had these files, or those that they were copied from. */
@@ -56,7 +58,9 @@ const WORKED = "worked-on"
 export async function openConfinement(site: ConfinementSources): Promise<RunConfinement> {
   const { setup, options, env, spawn, sandbox, snapshots, warn } = site
   const { plan, workspace } = setup
-  const registries = await projectRegistryNeeds(snapshots.top, workspace, usersText(site))
+  const needed = await projectRegistryNeeds(snapshots.top, workspace, usersText(site))
+  // What the loop itself sets is the project's own, whatever its name.
+  const registries = { ...needed, variables: [...needed.variables, ...Object.keys(setup.variables())] }
   const grants = grantsOf(plan, { workspace, env, registries, notify: options.part?.notify ?? plan.notify })
   const confined = confinesChecks(plan) && runsWorkersCode(site)
   for (const entry of confined ? (plan.mayUse ?? []) : []) {
@@ -90,10 +94,11 @@ export async function openConfinement(site: ConfinementSources): Promise<RunConf
     grants,
     mount,
     ofChecks,
-    checkSpawn(view) {
+    checkSpawn(view, turn) {
       const confinement = ofChecks(view)
       if (!confinement) return limitedSpawn(spawn, sandbox, plan.sandbox, view?.cwd ?? workspace, placeOf(view))
-      if (view) return confinedSpawn(spawn, sandbox, confinement)
+      const { write, readOnly, hidden } = turn ?? confinement
+      if (view || turn) return confinedSpawn(spawn, sandbox, { ...confinement, write, readOnly, hidden })
       const key = confinement.readOnly.join("\0")
       if (own?.key !== key) own = { key, spawn: confinedSpawn(spawn, sandbox, confinement) }
       return own.spawn

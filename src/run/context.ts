@@ -2,6 +2,7 @@ import { join } from "node:path"
 import type { JournalEvent } from "../core/events.js"
 import { usdLeft } from "../core/limits.js"
 import type { Attempt, Judged, Running, State } from "../core/state.js"
+import type { LoopError } from "../errors.js"
 import type { LeakWatch } from "../git/leaks.js"
 import type { GitWork } from "../git/work.js"
 import type { Redactor } from "../process/redact.js"
@@ -39,6 +40,8 @@ export interface RunContext extends Pick<TurnContext, "spawn" | "sandbox" | "sig
   keeper?: Keeper
   /** For agents and checks. */
   env: NodeJS.ProcessEnv
+  /** Ends the run with this error, by aborting `signal`. */
+  giveUp(error: LoopError): void
   /** Epoch milliseconds, or Infinity. */
   deadline: number
   /** The whole outcomes behind the check results last recorded, of which the journal holds only summaries. */

@@ -6,6 +6,7 @@ import { type RunContext, stateOf } from "./context.js"
 import { CANCELLED } from "./exits.js"
 import { holdBallot } from "./judging.js"
 import { askPerson, takeMessages } from "./people.js"
+import { requireNeeds } from "./services.js"
 import { begin, endPass, look, open, rollBack } from "./trees.js"
 import { giveVerdict } from "./verdict.js"
 import { plan, work } from "./working.js"
@@ -27,11 +28,17 @@ async function loop(ctx: RunContext, outdated: () => boolean): Promise<Exit | un
       sharedBudgetSpent: (ctx.options.part?.budget?.left() ?? 1) <= 0,
     })
     if (effect.do === "exit") return effect.exit
+    if (usesNeeds(effect)) await requireNeeds(ctx)
     if (ctx.signal.aborted) return CANCELLED
     const exit = await perform(ctx, effect)
     if (exit) return exit
     if (effect.do === "look" && outdated()) return undefined
   }
+}
+
+/** A turn is paid for, and a baseline taken during an outage would be wrong for the rest of the run. */
+function usesNeeds(effect: Effect): boolean {
+  return effect.do === "begin" ? effect.kind === "baseline" : ["plan", "work", "vote"].includes(effect.do)
 }
 
 /** An effect that is cancelled records no result, so the next run does it again. */

@@ -1,9 +1,12 @@
 // A user may edit a loop's file while it runs.
+
 import { existsSync, readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import type { Exit } from "../core/results.js"
-import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
+import { loopPlansOf } from "../plan/loops.js"
+import { secretValues } from "../process/secrets.js"
+import { envFilesOf } from "../workspace/variables.js"
 import { OUTDATED } from "./exits.js"
 import { type PreparedPlan, verifySpec } from "./preflight.js"
 import type { Driver, Session } from "./session.js"
@@ -23,17 +26,18 @@ export async function driveThroughEdits(session: Session, driver: Driver): Promi
   }
 }
 
-/** Returns a test for whether the files that the plan was read from have changed since. */
-export function sourcesWatch({ root, plan }: Pick<LoopSpec, "root" | "plan">): () => boolean {
-  const read = (): string =>
-    hashOf(
-      plan.sources.map((file) => resolve(root, file)).map((path) => existsSync(path) && readFileSync(path, "latin1")),
-    )
+/** Returns a test for whether the files that the plan or its variables were read from have changed since. */
+export function sourcesWatch({ root, plan, setup }: PreparedPlan): () => boolean {
+  const files = [
+    ...plan.sources.map((file) => resolve(root, file)),
+    ...loopPlansOf(plan).flatMap((loop) => envFilesOf(loop, root, setup.env)),
+  ]
+  const read = (): string => hashOf(files.map((path) => existsSync(path) && readFileSync(path, "latin1")))
   const first = read()
-  return () => plan.sources.length > 0 && read() !== first
+  return () => files.length > 0 && read() !== first
 }
 
-/** A change to any of these would take other locks, another branch or another history. */
-function fixedForRun({ workspaces, plan }: PreparedPlan): string {
-  return JSON.stringify([workspaces, plan.git, plan.kind === "loop" && plan.goal])
+/** A change to any of these would take other locks, another branch, another history or another redactor. */
+function fixedForRun({ workspaces, plan, environments }: PreparedPlan): string {
+  return JSON.stringify([workspaces, plan.git, plan.kind === "loop" && plan.goal, environments.flatMap(secretValues)])
 }

@@ -17,6 +17,7 @@ import { attemptOf, type RunContext, spend, stateOf, turnSite } from "./context.
 import { hiddenFromAgents } from "./opening.js"
 import type { Judge } from "./panel.js"
 import { keepPrompt } from "./prompts.js"
+import { mountingOf, withJudgesServices } from "./services.js"
 import { openSpeech } from "./speech.js"
 import { watch } from "./trees.js"
 import { isSandboxed, type TurnEnd, takeTurn, withScratch } from "./turn.js"
@@ -137,39 +138,44 @@ async function judgeTurn(
     hide: [...hidden, ...outOfReach(ctx)],
     inert: !isolated,
     keep: [...brief.attachments.images, ...brief.attachments.texts, ...brief.attachments.rest].map(({ path }) => path),
-    mountWith: adapter.inProcess ? undefined : { sandbox: ctx.sandbox, env: ctx.env },
+    mountWith: adapter.inProcess ? undefined : mountingOf(ctx),
+    serves: ctx.setup.plan.services !== undefined,
     // Agents file conversations by folder, so the user's own `--continue` would pick up a reviewer's.
     ownFolder: reviewer !== undefined,
   })
   try {
-    const end = await takeTurn(
-      { ...turnSite(ctx), env: view.env(ctx.env) },
-      {
-        ...{ adapter, prompt, model, permissions, round, role: "verify", cwd: view.cwd, tries: 1 },
-        confinement: {
-          ...ctx.confinement.grants,
-          workTree: view.top,
-          mount: view.mount,
-          write: true,
-          writable: [],
-          readOnly: [
-            ctx.snapshots.top,
-            // A folder that only holds the tree is as open to a judge as to the worker. The bar in it is not.
-            ...(inTree(ctx.setup.root, ctx.snapshots.top) ? [] : [ctx.setup.root]),
-            scratch,
-            ...(await ctx.guard.readOnly()).filter((path) => !path.startsWith(ctx.snapshots.top + sep)),
-          ],
-          hidden: [stateHome(ctx.env), ...(await ctx.confinement.withHistory(hidden)), ...outOfReach(ctx)],
-          visible: [ctx.snapshots.top],
+    const confinement = {
+      ...ctx.confinement.grants,
+      workTree: view.top,
+      mount: view.mount,
+      write: true,
+      writable: [],
+      readOnly: [
+        ctx.snapshots.top,
+        // A folder that only holds the tree is as open to a judge as to the worker. The bar in it is not.
+        ...(inTree(ctx.setup.root, ctx.snapshots.top) ? [] : [ctx.setup.root]),
+        scratch,
+        ...(await ctx.guard.readOnly()).filter((path) => !path.startsWith(ctx.snapshots.top + sep)),
+      ],
+      hidden: [stateHome(ctx.env), ...(await ctx.confinement.withHistory(hidden)), ...outOfReach(ctx)],
+      visible: [ctx.snapshots.top],
+    }
+    const end = await withJudgesServices(ctx, { adapter, confinement, view }, (env, note) =>
+      takeTurn(
+        { ...turnSite(ctx), env },
+        {
+          prompt: prompt + note,
+          ...{ adapter, model, permissions, round, role: "verify", cwd: view.cwd, tries: 1 },
+          confinement,
+          options: {
+            schema,
+            images: brief.attachments.images.map(({ path }) => path),
+            ...(reviewer && { conversation: { id: conversation } }),
+          },
+          speech: openSpeech(ctx.redactor, (event) => ctx.reporter.emit(event, name)),
+          spend: (cost) => spend(ctx, name, cost, name),
         },
-        options: {
-          schema,
-          images: brief.attachments.images.map(({ path }) => path),
-          ...(reviewer && { conversation: { id: conversation } }),
-        },
-        speech: openSpeech(ctx.redactor, (event) => ctx.reporter.emit(event, name)),
-        spend: (cost) => spend(ctx, name, cost, name),
-      },
+      ),
     )
     return { end, viewTop: view.top }
   } finally {

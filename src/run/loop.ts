@@ -1,4 +1,5 @@
 // The driver of one loop, whether it runs by itself or as a part.
+
 import { join } from "node:path"
 import { endingOf, progressLines, reworded } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
@@ -20,6 +21,7 @@ import { remember } from "./memory.js"
 import { enter, startAnew } from "./opening.js"
 import { movedEnv, place } from "./placement.js"
 import { openReporter } from "./reporter.js"
+import { untilGivenUp } from "./services.js"
 import type { Driver, Session } from "./session.js"
 import { prepare, type Setup } from "./setup.js"
 
@@ -49,12 +51,14 @@ export function openLoop(session: Session): Driver {
       const { setup, sealed } = placed(session)
       const tree = treeDir(treeTop(setup.workspace), setup.env)
       const base = {
-        ...{ setup, sealed, options, journal, reporter, redactor, dir, signal, deadline, git: session.git },
+        ...{ setup, sealed, options, journal, reporter, redactor, dir, deadline, git: session.git },
         spawn: createSpawn(join(tree, "processes")),
-        env: { ...setup.env, LOOP_SLOT: String(slot.number) },
+        env: { ...setup.env, ...movedEnv(setup.variables(), session.moves), LOOP_SLOT: String(slot.number) },
         afterRound: commitRound(session),
       }
-      const exit = await drive(await enter(base, tree, yieldAt), outdated)
+      const exit = await untilGivenUp(signal, async (ending) =>
+        drive(await enter({ ...base, ...ending }, tree, yieldAt), outdated),
+      )
       return exit && !options.checkOnly ? withReport(exit, journal.state) : exit
     },
     record(exit) {

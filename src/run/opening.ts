@@ -1,4 +1,5 @@
 // How a run gets from holding its locks to being ready for its first effect.
+
 import { existsSync, mkdirSync } from "node:fs"
 import { barOf } from "../core/bar.js"
 import type { Started } from "../core/events.js"
@@ -23,6 +24,7 @@ import { keeperFor } from "./keeping.js"
 import { memoryPath } from "./memory.js"
 import type { StartOptions } from "./options.js"
 import { openLeakWatch } from "./secrets.js"
+import { mountingOf } from "./services.js"
 import { needsSandbox, promptSource, type Setup } from "./setup.js"
 
 export type Base = Omit<
@@ -72,9 +74,11 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     onlyChecks: options.checkOnly !== undefined && !options.checkOnly.afterWork,
     uncommitted: deliveryOf(base, snapshots),
     cloneSetUp: options.part?.cloneSetUp,
-    mountWith: { sandbox, env: setup.env },
+    mountWith: mountingOf({ setup, sandbox }),
     ...runnersFor(() => ctx),
   })
+  // Before the watch for leaks opens, which knows the loop's own secrets only by these.
+  for (const env of [setup.env, setup.variables()]) rememberSecrets(loopDir, env)
   const ctx: RunContext = {
     ...base,
     sandbox,
@@ -87,7 +91,6 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     spending: new Set(),
     prompts: { round: 0, texts: new Map() },
   }
-  rememberSecrets(loopDir, setup.env)
   mkdirSync(notesDir(ctx), { recursive: true })
   const apart = checkName(setup.name) === setup.name
   const checkOnly = options.checkOnly && { since, label: options.checkOnly.since?.label, apart }

@@ -25,6 +25,8 @@ export interface PreparedPlan extends LoopSpec {
   /** The files that name an unseen check. */
   secret: string[]
   memories: string[]
+  /** What each loop's `environment` sets, which may hold secrets. */
+  environments: NodeJS.ProcessEnv[]
   git?: GitSetup
 }
 
@@ -49,6 +51,7 @@ export function verifySpec(spec: LoopSpec, env: NodeJS.ProcessEnv, options: Star
     ...{ ...spec, root, workspaces, setup: setups[0] as Setup },
     sealed: [...new Set([...sources, ...sealed])],
     secret: loops.some(({ plan }) => plan.checks.some(isUnseen)) ? sources : [],
+    environments: setups.map(({ variables }) => variables()),
     memories: setups.flatMap((setup) => memoryPath(setup) ?? []),
     git: options.checkOnly || options.part?.parent ? undefined : prepareGit(spec, workspaces, env),
   }

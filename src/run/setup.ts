@@ -4,7 +4,7 @@ import { resolve } from "node:path"
 import { adapterFor, defaultAgent } from "../agents/adapters.js"
 import type { Adapter } from "../agents/agent.js"
 import { commandScripts, judgeScripts } from "../checks/judge/scripts.js"
-import { preflightCheck } from "../checks/preflight.js"
+import { preflightCheck, preflightLine } from "../checks/preflight.js"
 import { readScorecard } from "../checks/scorecard.js"
 import { findSkill } from "../checks/skill.js"
 import { LoopError } from "../errors.js"
@@ -14,16 +14,20 @@ import { isJudgedByDefault } from "../plan/default-judge.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { JudgedCheck, JudgeRef, LoopPlan, NotifyPlan, PromptRef } from "../plan/plan.js"
 import { namedJudges } from "../plan/settings/judges.js"
+import { servicesOf } from "../plan/settings/services.js"
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
 import { sandboxRefusal } from "../workspace/sandbox.js"
+import { envFilesOf, readVariables, type Variables } from "../workspace/variables.js"
 import type { StartOptions } from "./options.js"
 import { type Judge, judgeOf, numbered } from "./panel.js"
 
 /** A loop whose programs and files have all been found. */
 export interface Setup extends LoopSpec<LoopPlan> {
   env: NodeJS.ProcessEnv
+  /** What the loop adds to `env` for its agents, checks and services. */
+  variables: Variables
   /** Absolute. */
   workspace: string
   /** Absent for a loop that only observes, and for `loop check` on a machine with no agent. */
@@ -92,7 +96,18 @@ export function prepare(
   const sources = plan.sources.map((file) => resolve(root, file))
 
   const shellChecks = [...plan.checks.filter(isShellCheck), ...plan.hooks.map(({ check }) => check)]
-  const warnings = [...plan.warnings, ...shellChecks.flatMap((check) => preflightCheck(check, { cwd: workspace, env }))]
+  const envFiles = envFilesOf(plan, root, env)
+  const variables = readVariables(plan, envFiles.map(barPath), env)
+  const start = { cwd: workspace, env: { ...env, ...variables() } }
+  const helpers = [
+    ...servicesOf(plan).flatMap(({ command, ready }) => [command, ready ?? []].flat()),
+    ...(plan.needs ?? []).map(({ command }) => command),
+  ]
+  const warnings = [
+    ...plan.warnings,
+    ...shellChecks.flatMap((check) => preflightCheck(check, start)),
+    ...helpers.flatMap((line) => preflightLine(line, start)),
+  ]
   for (const { reviewer } of panel.filter(({ reviewer, adapter }) => reviewer && !adapter.model))
     warnings.push(`The reviewer "${reviewer}" is a command or a function, so it has no conversation to keep.`)
   verifyNotify(plan.notify, env)
@@ -101,13 +116,14 @@ export function prepare(
     ...new Set([
       ...sources,
       ...named,
+      ...envFiles,
       ...guides,
       ...knowledge,
       ...ownScripts(plan, part?.notify ?? plan.notify, root, workspace),
     ]),
   ]
   const agents = { worker, panel, auditor, arbiter, judgedByDefault }
-  return { ...spec, ...agents, root, env, workspace, rubrics, skills, sealed, barPath, warnings }
+  return { ...spec, ...agents, root, env, variables, workspace, rubrics, skills, sealed, barPath, warnings }
 }
 
 /** A function runs in the host's process, where no sandbox could hold it. */

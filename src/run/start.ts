@@ -64,7 +64,7 @@ async function runClaimed(
   const session: Session = {
     ...{ ...start, dir: held.dir, signal: controller.signal, git: options.part?.git },
     deadline: deadlineOf(options.deadline),
-    redactor: createRedactor(env),
+    redactor: createRedactor([env, ...spec.environments]),
     push(event, size) {
       if (event.type === "exit") last = event
       else feed.push(event, size)

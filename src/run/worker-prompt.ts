@@ -11,6 +11,7 @@ import { bound } from "../process/output.js"
 import { attemptOf, notesDir, type RunContext, stateOf } from "./context.js"
 import { goalText, promptText } from "./prompts.js"
 import { checkFeedback, objections } from "./reason.js"
+import { serviceLines } from "./services.js"
 import { readText, type Setup } from "./setup.js"
 
 const REQUEST_KINDS: Record<string, WorkerRequest["kind"]> = {
@@ -55,6 +56,7 @@ export function barLines({ plan, judgedByDefault }: Setup): string {
   const { machine, judged, human } = barOf(plan)
   const unseen = machine.filter(({ check }) => isUnseen(check)).length
   return bullets([
+    ...serviceLines(plan),
     ...machine.flatMap(({ id, check }) => (isUnseen(check) ? [] : [id])),
     ...(unseen > 0 ? [unseen === 1 ? "a hidden check passes" : `${unseen} hidden checks pass`] : []),
     ...judged.map(({ id, check }) => (check.kind === "skill" && check.bar ? `${id}; the bar: ${check.bar}` : id)),

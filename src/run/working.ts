@@ -12,6 +12,7 @@ import { attemptOf, notesDir, type RunContext, spend, stateOf, turnSite } from "
 import { ignoredWorkNotice } from "./ignored-work.js"
 import { hiddenFromAgents } from "./opening.js"
 import { keepPrompt } from "./prompts.js"
+import { withTurnServices } from "./services.js"
 import { readText } from "./setup.js"
 import { openSpeech } from "./speech.js"
 import { watched } from "./trees.js"
@@ -92,19 +93,23 @@ async function workerTurn(
     visible: [notesDir(ctx)],
   }
   ctx.confinement.noteWork()
-  const turn = (): Promise<TurnEnd> =>
-    takeTurn(turnSite(ctx), {
-      ...{ adapter, prompt, model, permissions, confinement, role: "execute", cwd: workspace, tries: 3 },
-      round: attemptOf(ctx).round,
-      options: {
-        servers: plan.context.servers,
-        denyPush: plan.gates.askBefore.some((what) => /\bpush/i.test(what)) && !mayPush(ctx),
+  const turn = (env: NodeJS.ProcessEnv): Promise<TurnEnd> =>
+    takeTurn(
+      { ...turnSite(ctx), env },
+      {
+        ...{ adapter, prompt, model, permissions, confinement, role: "execute", cwd: workspace, tries: 3 },
+        round: attemptOf(ctx).round,
+        options: {
+          servers: plan.context.servers,
+          denyPush: plan.gates.askBefore.some((what) => /\bpush/i.test(what)) && !mayPush(ctx),
+        },
+        speech: openSpeech(ctx.redactor, ctx.reporter.emit, ctx.reporter.keepPartial),
+        spend: (cost) => spend(ctx, adapter.name, cost),
       },
-      speech: openSpeech(ctx.redactor, ctx.reporter.emit, ctx.reporter.keepPartial),
-      spend: (cost) => spend(ctx, adapter.name, cost),
-    })
-  const confined = isSandboxed(ctx.sandbox, permissions) && plan.worker.agent?.kind !== "function"
-  const left = await watched(ctx, turn, { confined })
+    )
+  const hasFreeServices = plan.services !== undefined && !ctx.confinement.ofChecks()
+  const confined = isSandboxed(ctx.sandbox, permissions) && plan.worker.agent?.kind !== "function" && !hasFreeServices
+  const left = await watched(ctx, () => withTurnServices(ctx, { adapter, confinement }, turn), { confined })
   return permissions === "read" && !confined ? undoWrites(ctx, left) : left
 }
 

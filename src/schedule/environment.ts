@@ -3,10 +3,9 @@ import { existsSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { delimiter, dirname, join } from "node:path"
 import { LoopError } from "../api/basics.js"
-import { pathKey, stateHome } from "../api/host.js"
+import { pathKey, readEnvFile, stateHome } from "../api/host.js"
 import type { AgentRef } from "../api/types.js"
 import type { ScheduleEntry } from "./entries.js"
-import { readEnvFile } from "./env-file.js"
 
 /** They say who the user is, where programs and settings are, and whether to go without a sandbox. None is a secret. */
 const RECORDED = ["HOME", "USER", "LANG", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "UNTILMET_SANDBOX"]

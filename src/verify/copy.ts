@@ -104,7 +104,8 @@ async function openCopy(
     folders: empty.filter((path) => !gone.has(path)),
     // What was built from the baseline must look older than the work, even if the worker has set its times back.
     touch: differences(store, changes.original, changes.tree).map(({ path }) => path),
-    mountWith: site.mountWith && checks.every(isShellCheck) ? { ...site.mountWith, overlay } : undefined,
+    mountWith:
+      site.mountWith && checks.every(isShellCheck) ? { ...site.mountWith, ...(!overlay && { overlay }) } : undefined,
     readable: checks.some(({ kind }) => kind === "test"),
   })
 }

@@ -76,7 +76,7 @@ export interface GuardContext {
   /** The command that made this clone ready. It stands in for the project's declared build. */
   cloneSetUp?: string
   /** What can mount a copy at the tree's own path. */
-  mountWith?: { sandbox: Sandbox; env: NodeJS.ProcessEnv }
+  mountWith?: { sandbox: Sandbox; env: NodeJS.ProcessEnv; overlay?: boolean }
   runCheck(check: MachineCheck, view: View): Promise<CheckOutcome>
   /** Runs a set-up or a build, confined as a check is. */
   runLine(line: ShellLine, view: View): Promise<CheckOutcome>

@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { homedir, tmpdir } from "node:os"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import type { SandboxPlan } from "../plan/plan.js"
 import type { Child, Launch, Spawn } from "../process/child.js"
 import { stateHome } from "../state/home.js"
@@ -14,6 +14,7 @@ import type { Confinement, Layout, Mount, Sandbox } from "./sandbox/confinement.
 import { type Withheld, withheldFrom } from "./sandbox/credentials.js"
 import { clearGitLocks } from "./sandbox/git-locks.js"
 import type { NetworkRules } from "./sandbox/hosts.js"
+import { openInlet, SERVICE_PORTS, servicePorts } from "./sandbox/inlet.js"
 import { confinedLayout, openLayout, serviceSockets } from "./sandbox/layout.js"
 import { readLimits, verifyLimits } from "./sandbox/limits.js"
 import { mountedLayout } from "./sandbox/mount.js"
@@ -57,10 +58,13 @@ export function limitedSpawn(
     const { hidden, reach } = readLimits(limits ?? NO_LIMITS, { workTree, hosts, env: launch.env })
     if (sandbox.kind !== "none" && hidden.length > 0) {
       const layout = openLayout([...hidden, ...serviceSockets(launch.env)])
-      return enclose(spawn, sandbox, launch, layout, { reach: shuttingOut(sandbox, foreignTrees, reach), mount })
+      return enclose(spawn, sandbox, launch, layout, {
+        reach: shuttingOut(sandbox, launch, foreignTrees, reach),
+        mount,
+      })
     }
     if (sandbox.kind !== "bubblewrap") return (foreignTrees ? failingOnServers(spawn, foreignTrees) : spawn)(launch)
-    const own = shuttingOut(sandbox, foreignTrees)
+    const own = shuttingOut(sandbox, launch, foreignTrees)
     if (own) return enclose(spawn, sandbox, launch, openLayout([]), { reach: own, mount })
     if (!mount) return spawn(launch)
     const options = mountOptions(mountedLayout(openLayout([]), mount))
@@ -70,8 +74,13 @@ export function limitedSpawn(
 }
 
 /** The network stays as it is, unless a server of one of those trees is up at this moment. */
-function shuttingOut(sandbox: Sandbox, trees?: ForeignTrees, reach?: NetworkRules): NetworkRules | undefined {
-  const servers = trees && sandbox.kind === "bubblewrap" ? treeServers(trees) : []
+function shuttingOut(
+  sandbox: Sandbox,
+  { env }: Launch,
+  trees?: ForeignTrees,
+  reach?: NetworkRules,
+): NetworkRules | undefined {
+  const servers = trees && sandbox.kind === "bubblewrap" ? treeServers(trees, env) : []
   for (const server of servers) trees?.onServer(server, "shut out")
   return servers.length > 0 ? withoutServers(reach, servers) : reach
 }
@@ -95,7 +104,7 @@ function confine(spawn: Spawn, sandbox: Sandbox, confinement: Confinement, env: 
       withheld,
     )
     const inside: Spawn = (launch) =>
-      enclose(spawn, sandbox, launch, layout, { reach: shuttingOut(sandbox, foreignTrees, reach), mount })
+      enclose(spawn, sandbox, launch, layout, { reach: shuttingOut(sandbox, launch, foreignTrees, reach), mount })
     start = capped(limits, sandbox, sandbox.kind === "seatbelt" ? inside : watching(inside, layout, confinement))
   }
   const masksNetrc = withheld.paths.includes(realPath(env.NETRC || join(home, ".netrc")))
@@ -164,7 +173,8 @@ function capped(limits: SandboxPlan, sandbox: Sandbox, spawn: Spawn): Spawn {
   return (launch) => {
     verifyLimits(sandbox, limits, launch.env)
     const child = spawn(prefixed(cpuCommand(limits.cpus, launch.env), launch))
-    holdToCaps(child, limits)
+    // A service lasts as long as the commands that use it, each of which has the time cap to itself.
+    holdToCaps(child, launch.serves ? { ...limits, timeMs: undefined } : limits)
     return child
   }
 }
@@ -174,21 +184,36 @@ function enclose(
   sandbox: Sandbox,
   launch: Launch,
   unmounted: Layout,
-  { reach, mount }: { reach?: NetworkRules; mount?: Mount },
+  { reach: rules, mount }: { reach?: NetworkRules; mount?: Mount },
 ): Child {
   const layout = mount ? mountedLayout(unmounted, mount) : unmounted
-  const anyone = reach && (reach.allowed?.length !== 0 || reach.service.length > 0)
+  const ownLoopback = sandbox.kind === "bubblewrap"
+  const reach = rules && withServices(rules, launch)
+  const port = reach && ownLoopback ? launch.serves : undefined
+  const anyone = reach && (reach.allowed?.length !== 0 || reach.service.length > 0 || port)
   const proxy = anyone ? openProxy(reach, launch.env) : undefined
+  const way = proxy && port ? { port, socket: join(dirname(proxy.socket), "inlet") } : undefined
+  const inlet = way && openInlet(way.port, way.socket)
   const start = (): Child => {
-    const bridge = reach && proxy ? [...bridgeCommand(proxy.socket, reach, sandbox.kind === "bubblewrap"), ...EXEC] : []
+    const bridge = reach && proxy ? [...bridgeCommand(proxy.socket, reach, ownLoopback, way), ...EXEC] : []
     const wrapper =
       sandbox.kind === "bubblewrap"
         ? [sandbox.program, ...bubblewrapOptions(layout, !reach), "--chdir", realPath(launch.cwd), "--"]
         : [SANDBOX_EXEC, ...seatbeltOptions(layout, !reach, proxy?.socket)]
     const shell = sandbox.kind === "bubblewrap" ? ["/bin/sh", "-c", WITH_GRACE, "sh"] : EXEC
-    return spawn(wrapped([...wrapper, ...shell, ...bridge], launch, mount))
+    return { ...spawn(wrapped([...wrapper, ...shell, ...bridge], launch, mount)), answers: inlet?.answers }
   }
-  return followedBy(start, async () => proxy?.close())
+  return followedBy(start, async () => {
+    inlet?.close()
+    proxy?.close()
+  })
+}
+
+/** No limit on the network keeps a program from its own loop's services. */
+function withServices(rules: NetworkRules, { env, serves }: Launch): NetworkRules {
+  const ports = servicePorts(env[SERVICE_PORTS]).filter((port) => port !== serves)
+  const hosts = ports.flatMap((port) => ["localhost", "127.0.0.1"].map((name) => ({ name, port })))
+  return { ...rules, service: [...rules.service, ...hosts] }
 }
 
 /** Under a mount the program's folder may be one that only the copy has, so bubblewrap itself starts elsewhere. */

@@ -1,4 +1,5 @@
 // Makes a new copy of the project ready to be worked in.
+
 import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { LoopError } from "../errors.js"
@@ -12,6 +13,7 @@ import { runProcess, shell } from "../process/run.js"
 import { inTree } from "./names.js"
 import { realPath, treeTop } from "./repository.js"
 import { setUpSpawn, type UsersText } from "./sandbox/commands.js"
+import { envFilesOf, readVariables } from "./variables.js"
 import { redirected } from "./view.js"
 
 interface SetUpContext {
@@ -30,14 +32,16 @@ export async function setUpCopy(
   usersText?: UsersText,
 ): Promise<void> {
   const done = new Set<string>()
-  for (const { setUp, workspace } of loopPlansOf(spec.plan)) {
+  for (const loop of loopPlansOf(spec.plan)) {
+    const { setUp, workspace } = loop
     if (!setUp) continue
     const home = realPath(resolve(spec.root, workspace))
     const cwd = join(top, inTree(treeTop(home), home) ?? "")
     if (done.has(`${cwd} ${setUp}`) || !existsSync(cwd)) continue
     done.add(`${cwd} ${setUp}`)
-    const env = redirected(site.env, treeTop(home), top)
-    const spawn = await setUpSpawn(site.spawn, spec, cwd, env, usersText)
+    const variables = readVariables(loop, envFilesOf(loop, spec.root, site.env), site.env)()
+    const env = redirected({ ...site.env, ...variables }, treeTop(home), top)
+    const spawn = await setUpSpawn(site.spawn, spec, cwd, env, usersText, Object.keys(variables))
     const problem = await setUpProblem(setUp, cwd, { ...site, spawn, env })
     const next = "It must work in a fresh copy. It is confined as the checks are: `may write` and `may use` apply."
     if (problem) throw new LoopError("set-up-failed", problem, next)

@@ -28,6 +28,8 @@ export interface View {
   readFrom: string
   /** `env` with its search paths, such as an activated virtualenv's, pointing into the view. */
   env(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv
+  /** Ends what still runs in it. */
+  beforeDisposal: (() => Promise<void>)[]
   dispose(): Promise<void>
 }
 
@@ -50,6 +52,8 @@ export interface ViewOptions {
   forChecks?: boolean
   /** Mounts the view at the tree's own path, if this sandbox can. Not for code that runs in this process. */
   mountWith?: { sandbox: Sandbox; env: NodeJS.ProcessEnv; overlay?: boolean }
+  /** Services will run in it. They write to packages too. */
+  serves?: boolean
   /** Programs start in the copy's own folder, though the tree's path leads there too. */
   ownFolder?: boolean
   /** This process is to read the view's files, which it cannot through an overlay. */
@@ -99,13 +103,16 @@ export async function openView(snapshots: Snapshots, tree: string, options: View
     await addExtras(making, workspace, top)
     if (forChecks) borrowHistory(live, dir, origins)
     else if (isRepository(live)) await commitView(store, making.tree, dir)
+    const beforeDisposal: View["beforeDisposal"] = []
     const covers = origins.map(({ top }) => top)
     return {
       ...{ top, cwd: join(top, workspace), readFrom: join(overlay ? live : dir, workspace) },
       // A judge's overlay has no link to the tree, so the tree is not shown to it at all.
       mount: mounts ? { dir, covers, overlay, origins: overlay && !forChecks ? [] : origins } : undefined,
       env: (env) => redirected(env, live, top),
+      beforeDisposal,
       async dispose() {
+        for (const end of beforeDisposal) await end()
         if (overlay) unlockOverlay(overlay)
         await scratch.dispose()
       },
@@ -138,7 +145,7 @@ async function writeCopy(making: Making, seenAt: string): Promise<void> {
   const timeOf = (path: string): number => (fresh.has(path) ? now : (statsOf(onDisk(top, path))?.mtimeMs ?? now))
   await writeFiles(making, filesOf(store, tree).values(), seenAt, forChecks ? timeOf : undefined)
   const { ignored } = await snapshots.outsiders()
-  await mirrorIgnored({ from: top, to: dir, seenAt, omit, whole: forChecks }, ignored)
+  await mirrorIgnored({ from: top, to: dir, seenAt, omit, whole: forChecks || making.serves }, ignored)
   linkOuterPackages(top, dirname(dir))
 }
 

@@ -1,12 +1,14 @@
 import { resolve } from "node:path"
-import type { CheckOutcome, CheckRunContext } from "../../checks/outcome.js"
+import type { CheckOutcome } from "../../checks/outcome.js"
 import { runShellCheck } from "../../checks/shell.js"
 import { describeCheck, isShellCheck } from "../../plan/checks.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import type { LoopPlan, ShellCheck } from "../../plan/plan.js"
 import { createRedactor } from "../../process/redact.js"
 import { createSpawn } from "../../process/spawn.js"
+import { Services, type ServicesSite } from "../../services/services.js"
 import { detectSandbox, limitedSpawn, verifyLimits } from "../../workspace/sandbox.js"
+import { envFilesOf, readVariables } from "../../workspace/variables.js"
 import { partsOf } from "../parts.js"
 import type { LintFinding } from "./finding.js"
 
@@ -33,10 +35,17 @@ export async function* tryChecks(
   for (const part of partsOf(plan)) {
     if (!("loop" in part)) continue
     for (const check of part.loop.checks.filter(isShellCheck)) {
-      const key = JSON.stringify([part.loop.workspace, part.loop.sandbox, check])
+      const key = JSON.stringify([
+        part.loop.workspace,
+        part.loop.sandbox,
+        part.loop.services,
+        part.loop.environment,
+        part.loop.environmentFrom,
+        check,
+      ])
       if (tried.has(key)) continue
       tried.add(key)
-      const trial = await tryCheck(check, await contextOf(part.loop, root, env, signal))
+      const trial = await tryCheck(check, part.loop, await contextOf(part.loop, root, env, signal))
       if (signal.aborted) return
       yield part.where ? { where: part.where, ...trial } : trial
     }
@@ -59,7 +68,7 @@ async function contextOf(
   root: string,
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
-): Promise<CheckRunContext> {
+): Promise<ServicesSite> {
   const cwd = resolve(root, loop.workspace)
   let spawn = createSpawn()
   if (loop.sandbox) {
@@ -67,12 +76,18 @@ async function contextOf(
     verifyLimits(sandbox, loop.sandbox, env)
     spawn = limitedSpawn(spawn, sandbox, loop.sandbox, cwd)
   }
-  return { cwd, env, spawn, signal, timeoutMs: loop.limits.checkTimeoutMs, redact: createRedactor(env).text }
+  const variables = readVariables(loop, envFilesOf(loop, root, env), env)
+  const [timeoutMs, redact] = [loop.limits.checkTimeoutMs, createRedactor([env, variables()]).text]
+  return { cwd, env: { ...env, ...variables() }, variables, spawn, signal, timeoutMs, redact }
 }
 
-async function tryCheck(check: ShellCheck, context: CheckRunContext): Promise<CheckTrial> {
+async function tryCheck(check: ShellCheck, loop: LoopPlan, context: ServicesSite): Promise<CheckTrial> {
   const once = check.kind === "metric" ? check : { ...check, times: 1 }
-  const first = await runShellCheck(once, context)
+  const run = (): Promise<CheckOutcome> => {
+    const services = new Services(loop, context)
+    return services.runAsOne((env) => runShellCheck(once, { ...context, env })).finally(() => services.stop())
+  }
+  const first = await run()
   const streak = check.kind !== "metric" && first.status === "passed" ? check.times : 1
   const timedOut = context.timeoutMs !== null && first.ms >= context.timeoutMs
   const trial: CheckTrial = {
@@ -83,7 +98,7 @@ async function tryCheck(check: ShellCheck, context: CheckRunContext): Promise<Ch
     ms: first.ms,
   }
   while (trial.runs < Math.max(RUNS, streak) && trial.status !== "flaky" && !timedOut && !context.signal.aborted) {
-    const outcome = await runShellCheck(once, context)
+    const outcome = await run()
     trial.runs++
     trial.ms += outcome.ms
     if ((outcome.status === "passed") === (first.status === "passed")) continue

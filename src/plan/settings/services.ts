@@ -94,7 +94,7 @@ export const SERVICES = section<ServicesPlan>(
       key: "serve",
       schema: converted(listOf(SERVICE), (services, reading) => {
         if (servicesOf({ services }).length < services.length) complain(reading, "has two services of one name.")
-        return services
+        return services.length > 0 ? services : undefined
       }),
       lines: [
         { form: 'serve "CMD" as NAME', starts: lead("serves?"), read: readService },
@@ -151,7 +151,7 @@ export const SERVICES = section<ServicesPlan>(
         },
       ],
       merge: "restriction",
-      renamed: (files, to) => files.map((file) => to.file(file)),
+      renamed: (files, to) => files.map((file) => (file.startsWith("~") ? file : to.file(file))),
       userOnly: "`environment from`",
       explain: about((list) => `The worker, the checks and the services get the variables in ${list}.`),
     },

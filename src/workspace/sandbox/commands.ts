@@ -27,7 +27,7 @@ const LFS_LINE = /^\s*(?:#.*|command -v git-lfs .*|git lfs [\w-]+ "\$@")?\s*$/
 /**
  * Starts set-up commands in `cwd` as the checks of `spec` are started, but for a `sandbox:` block, which would keep
  * them from their registry. Call it before any worker has had the files, since their settings are believed; or else
- * give `usersText`, and then the block holds too.
+ * give `usersText`, and then the block holds too. `given` names the variables that the loop itself sets.
  */
 export async function setUpSpawn(
   spawn: Spawn,
@@ -35,9 +35,11 @@ export async function setUpSpawn(
   cwd: string,
   env: NodeJS.ProcessEnv,
   usersText?: UsersText,
+  given: string[] = [],
 ): Promise<Spawn> {
   const top = treeTop(cwd)
-  const grants = jointGrants(spec, env, await projectRegistryNeeds(top, cwd, usersText))
+  const registries = await projectRegistryNeeds(top, cwd, usersText)
+  const grants = jointGrants(spec, env, { ...registries, variables: [...registries.variables, ...given] })
   const sandbox = detectSandbox(env)
   const mount = worktreeMount(sandbox, top, env)
   if (!grants) return limitedSpawn(spawn, sandbox, undefined, top, { mount })

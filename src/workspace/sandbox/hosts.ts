@@ -12,7 +12,7 @@ export interface NetworkRules {
   /** Absent for everyone. */
   allowed?: Host[]
   refused: Host[]
-  /** The agent's model service. */
+  /** The agent's model service, and the loop's own services. */
   service: Host[]
 }
 

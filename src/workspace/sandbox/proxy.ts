@@ -44,7 +44,9 @@ export function openProxy(reach: NetworkRules, env: NodeJS.ProcessEnv): Proxy {
     if (upstream) return track(await tunnel(upstream, target))
     const socket = track(connect({ host: target.name, port: target.port, allowHalfOpen: true }))
     await once(socket, "connect")
-    if (!isRefused(reach, { name: socket.remoteAddress ?? "", port: target.port })) return socket
+    // A service of the loop is let in though `cannot reach` names the address that it has.
+    const isOwn = isLoopback(target) && reach.service.some(({ port }) => port === target.port)
+    if (isOwn || !isRefused(reach, { name: socket.remoteAddress ?? "", port: target.port })) return socket
     socket.destroy()
     throw refusal
   }

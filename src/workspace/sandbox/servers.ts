@@ -1,10 +1,12 @@
 // A check that finds its port taken may use the server that holds it, and would then test that server's files.
+
 import { readdirSync, readlinkSync } from "node:fs"
 import { isAbsolute } from "node:path"
 import type { Spawn } from "../../process/child.js"
 import { readProc } from "../../process/table.js"
 import { liesIn } from "../names.js"
 import type { Host, NetworkRules } from "./hosts.js"
+import { SERVICE_PORTS, servicePorts } from "./inlet.js"
 
 /** A program that listens on this machine, and that works in a tree or was started from a file in one. */
 export interface TreeServer {
@@ -35,8 +37,14 @@ const SERVICE =
   /^(postgres|postmaster|mysqld|mariadbd|(redis|valkey|nats)-server|mongo[ds]|memcached|clickhouse.*|cockroach|etcd|minio|mailpit|mailhog|ollama|ssh|kubectl|(docker|cloud.sql).proxy|rootless.*|adb|sccache)$/i
 const SAMPLE_MS = 200
 
-/** Linux only: elsewhere none is found. */
-export function treeServers({ tops, own }: Pick<ForeignTrees, "tops" | "own">): TreeServer[] {
+/**
+ * Linux only: elsewhere none is found. The services of the program that has `env` are not among them. Nor is the port
+ * that another loop has given to a service, since no check can have been written to use it.
+ */
+export function treeServers(
+  { tops, own }: Pick<ForeignTrees, "tops" | "own">,
+  env: NodeJS.ProcessEnv = {},
+): TreeServer[] {
   const listening = sockets().filter(({ listens }) => listens)
   if (listening.length === 0) return []
   const ports = new Map(listening.map(({ inode, port }) => [`socket:[${inode}]`, port]))
@@ -52,8 +60,16 @@ export function treeServers({ tops, own }: Pick<ForeignTrees, "tops" | "own">): 
     const held = SERVICE.test(name)
       ? []
       : namesIn(`/proc/${pid}/fd`).flatMap((fd) => ports.get(targetOf(`${pid}/fd/${fd}`)) ?? [])
-    return [...new Set(held)].map((port) => ({ pid: Number(pid), name, port }))
+    const given = held.length > 0 ? portsGivenTo(Number(pid), ours) : []
+    if (servicePorts(env[SERVICE_PORTS]).some((port) => given.includes(port))) return []
+    return [...new Set(held)].flatMap((port) => (given.includes(port) ? [] : { pid: Number(pid), name, port }))
   })
+}
+
+/** A server that sets its title writes over its environment, so those of its parents count too, up to `ours`. */
+function portsGivenTo(pid: number, ours: number[]): number[] {
+  const entries = ancestors(pid).flatMap((each) => (ours.includes(each) ? [] : readProc(`${each}/environ`).split("\0")))
+  return entries.flatMap((entry) => (entry.startsWith(`${SERVICE_PORTS}=`) ? servicePorts(entry) : []))
 }
 
 /** `rules` for a network of the program's own, in which the ports of `servers` are free, and other local ones lead out. */
@@ -68,7 +84,7 @@ export function withoutServers(rules: NetworkRules | undefined, servers: TreeSer
 /** Where a program cannot be kept from those servers, it fails if it is seen to connect to one. */
 export function failingOnServers(spawn: Spawn, trees: ForeignTrees): Spawn {
   return (launch) => {
-    const servers = treeServers(trees)
+    const servers = treeServers(trees, launch.env)
     if (servers.length === 0) return spawn(launch)
     // A closed connection stays in the kernel's table for a minute, at one end or the other.
     const connections = (): [string, TreeServer][] =>
