@@ -63,6 +63,6 @@ test("every kind of line that the parser knows opens with a keyword", () => {
 
 test("so does the verb of every kind of check", () => {
   for (const verb of Object.values(PREDICATES).flatMap(({ verbs }) => verbs)) {
-    expect(coloured(`done when "a" ${verb}`)[2]).toBe(`keyword ${verb.split(" X")[0]}`)
+    expect(coloured(`done when "a" ${verb}`)[2]).toBe(`keyword ${verb.split(/ [NX]\b/)[0]}`)
   }
 })
