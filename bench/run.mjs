@@ -2,7 +2,19 @@
 import { spawnSync } from "node:child_process"
 import { cpus } from "node:os"
 
-const ALL = ["engine", "snapshot", "roles", "saving", "large-file", "size", "judges", "copies", "parse", "dashboard"]
+const ALL = [
+  "engine",
+  "snapshot",
+  "roles",
+  "saving",
+  "large-file",
+  "size",
+  "judges",
+  "copies",
+  "parse",
+  "dashboard",
+  "targets",
+]
 const node = (...args) => spawnSync(process.execPath, args, { stdio: "inherit" }).status === 0
 
 if (!node("scripts/build.mjs")) process.exit(1)

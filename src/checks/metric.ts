@@ -34,7 +34,8 @@ export async function measureAlone(check: MetricCheck, sample: () => Promise<Sam
     const metric = measure(samples)
     const noise = runs > 1 || metric.spread > 0 ? `median of ${wanted} runs, spread ${metric.spread}; ` : ""
     const summary = `${metric.value} (${noise}target: ${describeTarget(check)})`
-    if (typeof target !== "number") return { status: "unknown", summary, output, metric }
+    if (typeof target !== "number")
+      return { status: "unknown", summary: `${summary}, not yet compared`, output, metric }
     const margin = tidy(bound === "at most" ? target - metric.value : metric.value - target)
     if (margin < 0) return { status: "failed", summary, output, metric }
     // One run says nothing of the noise, and two do only if they agree.

@@ -71,7 +71,13 @@ export function readingsOf(state: Running, attempt: Pick<Attempt, "results" | "v
     const metric = attempt.results?.find((result) => result.id === id)?.metric
     if (check.kind !== "metric" || !metric) return []
     const better = check.bound === "at most" ? "lower" : "higher"
-    return [{ label: id, kind: "metric", value: metric.value, noise: metric.spread, better }]
+    // A machine that has become faster or slower is no progress and no setback, so the number is scaled to the first day's.
+    const first = state.opening?.results.find((result) => result.id === id)?.metric?.baseline?.value ?? 0
+    const now = metric.baseline?.value ?? 0
+    const scaled = (value: number): number =>
+      first > 0 && now > 0 && first !== now ? Number(((value * first) / now).toPrecision(4)) : value
+    const noise = Math.max(metric.spread, metric.baseline?.spread ?? 0)
+    return [{ label: id, kind: "metric", value: scaled(metric.value), noise: scaled(noise), better }]
   })
   const judged = [goalBallot(state), ...checkBallots(state)].flatMap(({ id }) => judgedReadings(id, attempt.votes[id]))
   return [...metrics, ...judged]

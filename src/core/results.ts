@@ -21,6 +21,8 @@ export interface Measurement {
   /** The largest sample less the smallest: a change no greater than this is noise. */
   spread: number
   samples: number[]
+  /** Under a relative target: what the baseline's files gave, in turns with the work, and their snapshot. */
+  baseline?: Measurement & { tree?: string }
 }
 
 /** A new or changed test that passes on the work, and fails on the baseline's. */

@@ -4,7 +4,7 @@ import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { runShellCheck } from "../checks/shell.js"
 import { allPassed, type BarItem, barOf, hooksAt } from "../core/bar.js"
 import type { CheckResult, EarlyHook, StampedFile } from "../core/events.js"
-import { commandCheck, isShellCheck, isUnseen } from "../plan/checks.js"
+import { commandCheck, isRelative, isShellCheck, isUnseen } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Spawn } from "../process/child.js"
@@ -18,6 +18,7 @@ import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
 import { beforeAnyProof, withProofs } from "./proving.js"
+import { runRelative } from "./relative.js"
 import { secretResults } from "./secrets.js"
 import { failedItem, servicesIn, withLiveServices } from "./services.js"
 import { withoutStamps } from "./stamps.js"
@@ -147,6 +148,7 @@ function runInView(ctx: RunContext, check: MachineCheck, view: View, cwd: string
 
 function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string, view?: View): Promise<CheckOutcome> {
   const { setup, signal, redactor } = ctx
+  if (isRelative(check)) return runRelative(ctx, check, view && ((each) => runAnyCheck(ctx, each, cwd, view)))
   if (isShellCheck(check))
     return runCheckIn(ctx, check, { cwd, readFrom: view?.readFrom, spawn: ctx.confinement.checkSpawn(view) })
   const site = { round: attemptOf(ctx).round, cwd, env: ctx.env, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }

@@ -67,6 +67,8 @@ export interface PartOptions {
   sealed?: string[]
   /** Whom the whole notifies. Those addresses are withheld from this loop too. */
   notify?: NotifyPlan[]
+  /** The state folders of the parts whose checks this loop runs together. */
+  joined?: string[]
   /** Given to the worker and the judges beside the goal. */
   context?: string
   /** Every file of the tree will be pushed, whatever the loop's git settings and whatever git ignores. */

@@ -2,7 +2,7 @@ import type { Roles } from "../bar/role.js"
 import type { CheckOutcome } from "../checks/outcome.js"
 import type { Finding, Proof } from "../core/results.js"
 import type { ShellLine } from "../ecosystems/ecosystem.js"
-import { isShellCheck } from "../plan/checks.js"
+import { isShellCheck, type RelativeCheck } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { CommandCheck, LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Sandbox } from "../workspace/sandbox.js"
@@ -31,6 +31,15 @@ export interface CopyOutcome extends CheckOutcome {
 export type ProofSearch = { proofs: Proof[] } | { failure: CheckOutcome } | { untold: string }
 
 export type RunInCopy = (check: MachineCheck) => Promise<CopyOutcome>
+
+/** A target that is relative to the baseline, and what to hold to it. */
+export interface TurnsRequest {
+  check: RelativeCheck
+  /** The baseline that the loop has used so far, and the work's tree at that time. */
+  earlier?: { baseline: string; tree: string }
+  /** Runs a check in a copy of the work that is already open. */
+  work?: RunInCopy
+}
 
 export function shellRuns(runs: BarRun[]): CheckRun[] {
   return runs.flatMap(({ check, outcome }) => (isShellCheck(check) ? [{ check, outcome }] : []))
@@ -121,6 +130,8 @@ export interface Guard {
     green: { baseline: string; tree: string; check: CommandCheck; outcome: CheckOutcome },
     signal: AbortSignal,
   ): Promise<ProofSearch>
+  /** Measures `tree` and its baseline in turns. */
+  compare(tree: string, request: TurnsRequest, signal: AbortSignal): Promise<Omit<CheckOutcome, "ms">>
   /** Called when the run ends. What happens to ignored files after this is the user's doing. */
   close(): Promise<void>
   /**

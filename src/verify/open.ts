@@ -30,6 +30,7 @@ import type { Inspection } from "./inspection.js"
 import { acceptTools, learnTools, otherEdits } from "./installed.js"
 import { PACKAGE } from "./packages.js"
 import { findProofs } from "./proof.js"
+import { compareWithBaseline } from "./turns.js"
 
 /** Hold the work tree's lock. */
 export async function openGuard(site: GuardContext): Promise<Guard> {
@@ -93,6 +94,7 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     async prove({ baseline, tree, check, outcome }, signal) {
       return findProofs(await inspectionOf(tree, signal, baseline), check, outcome)
     },
+    compare: async (tree, request, signal) => compareWithBaseline(await inspectionOf(tree, signal), request),
 
     close: () => record.release(),
 

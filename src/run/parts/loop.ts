@@ -113,6 +113,7 @@ export async function runPart(ctx: PartsContext, where: Placement, part: LoopPar
       part: {
         ...{ parent: basename(session.dir), path, sealed, notify: spec.plan.notify, context: contextOf(ctx, part) },
         ...{ holdsTree: !where.aside, git: where.aside ? undefined : session.git, budget: ctx.budget(scope.caps) },
+        joined: joins?.loops.map((loop) => dirOf(session, loop)),
       },
     },
   )
