@@ -104,7 +104,7 @@ function definition(
       return startRun(read(), { ...options, reload: async () => read() })
     },
     async check(options = {}) {
-      verifyOptions("check", options, ["since", "signal", "ask", "onEvent", "env"])
+      verifyOptions("check", options, ["since", "allow", "signal", "ask", "onEvent", "env"])
       return checkLoop(read, loaded?.file, options)
     },
     async explain(options = {}) {

@@ -1,6 +1,8 @@
+import { basename } from "node:path"
 import { typed } from "../core/endings.js"
 import type { CheckResult } from "../core/events.js"
 import { LoopError } from "../errors.js"
+import { type ArchivedLoop, type EarlierHistory, earlierHistories, loopsOfHistory } from "../state/archives.js"
 import { type AttemptRecord, type History, readCheckOutput, readHistory } from "../state/history.js"
 import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
@@ -17,6 +19,8 @@ export interface LogOptions {
   round?: number
   /** Adds each round's diff. */
   diff?: boolean
+  /** One of the `earlier` histories, in place of the present one. */
+  history?: number
 }
 
 export interface LoggedAttempt extends AttemptRecord {
@@ -30,6 +34,8 @@ export interface LoggedAttempt extends AttemptRecord {
 export interface LoopLog extends Pick<LoopSummary, "id" | "name" | "root"> {
   attempts: (LoggedAttempt & { part?: string })[]
   exits: (History["exits"][number] & { part?: string })[]
+  /** The histories that `fresh` or a changed goal moved aside. */
+  earlier: EarlierHistory[]
 }
 
 export interface PartLog extends Pick<LoopSummary, "id" | "numbers"> {
@@ -40,37 +46,51 @@ export interface PartLog extends Pick<LoopSummary, "id" | "numbers"> {
 }
 
 export async function readLog(loop: Located, options: LogOptions, env: NodeJS.ProcessEnv): Promise<LoopLog> {
-  const { summary, parts } = await readLogByPart(loop, options, env)
+  const { summary, parts, earlier } = await readLogByPart(loop, options, env)
   const all = <T>(pick: (log: PartLog) => T[]): T[] =>
     parts.flatMap((log) => pick(log).map((item) => ({ part: log.part, ...item })))
   const { id, name, root } = summary
-  return { id, name, root, attempts: all(({ attempts }) => attempts), exits: all(({ exits }) => exits) }
+  return { id, name, root, attempts: all(({ attempts }) => attempts), exits: all(({ exits }) => exits), earlier }
 }
 
 export async function readLogByPart(
   located: Located,
   options: LogOptions,
   env: NodeJS.ProcessEnv,
-): Promise<{ summary: LoopSummary; parts: PartLog[] }> {
+): Promise<{ summary: LoopSummary; parts: PartLog[]; earlier: EarlierHistory[] }> {
   const summary = readSummary(located.dir, located)
   const parts: PartLog[] = []
-  for (const { loop, path } of leavesOf(summary)) parts.push({ part: path, ...(await readPart(loop, options, env)) })
-  if (options.round === undefined || parts.some(({ attempts }) => attempts.length > 0)) return { summary, parts }
+  const earlier = earlierHistories(located.dir)
+  const loops =
+    options.history === undefined
+      ? leavesOf(summary).map(({ loop: { stateDir }, path }) => ({ dir: stateDir, archive: stateDir, part: path }))
+      : loopsOfHistory(located.dir, options.history)
+  if (!loops) {
+    const next = earlier.length > 0 ? `${typed("log", located)} lists those it has.` : "It has only its present one."
+    throw new LoopError("no-history", `This loop has no earlier history ${options.history}.`, next)
+  }
+  for (const loop of loops) parts.push(await readPart(loop, options, env))
+  if (options.round === undefined || parts.some(({ attempts }) => attempts.length > 0))
+    return { summary, parts, earlier }
   const next = `${typed("log", located)} shows those it has.`
   throw new LoopError("no-round", `This loop has no round ${options.round}.`, next)
 }
 
-async function readPart(loop: LoopSummary, { round, diff }: LogOptions, env: NodeJS.ProcessEnv): Promise<PartLog> {
-  const history = readHistory(loop.stateDir)
+async function readPart(
+  { dir, archive, part }: ArchivedLoop,
+  { round, diff }: LogOptions,
+  env: NodeJS.ProcessEnv,
+): Promise<PartLog> {
+  const history = readHistory(archive)
   const isOne = round !== undefined
-  const redactor = redactorOfRuns([loop.stateDir], process.env)
-  const changes = changeReader(loop.stateDir, env)
+  const redactor = redactorOfRuns([dir], process.env)
+  const changes = changeReader(dir, env)
   const attempts: LoggedAttempt[] = []
   for (const attempt of history.attempts) {
     if (isOne && attempt.round !== round) continue
     const shown = diff || isOne ? await changes.diff(attempt) : undefined
     const checks = attempt.checks.map((check) =>
-      isOne ? { ...check, output: readCheckOutput(loop.stateDir, check) } : check,
+      isOne ? { ...check, output: readCheckOutput(archive, check) } : check,
     )
     attempts.push({
       ...attempt,
@@ -79,5 +99,6 @@ async function readPart(loop: LoopSummary, { round, diff }: LogOptions, env: Nod
       diff: shown && (shown.missing ?? shown.patch),
     })
   }
-  return { id: loop.id, attempts, exits: isOne ? [] : history.exits, numbers: isOne ? [] : loop.numbers }
+  const numbers = isOne ? [] : Object.values(history.state.progress.numbers)
+  return { part, id: basename(dir), attempts, exits: isOne ? [] : history.exits, numbers }
 }

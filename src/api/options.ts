@@ -14,6 +14,8 @@ const isCount = (value: unknown): boolean => Number.isInteger(value) && Number(v
 const RULES = {
   ...{ fresh: SWITCH, force: SWITCH, debug: SWITCH, wait: SWITCH, diff: SWITCH },
   ...{ ask: FUNCTION, onEvent: FUNCTION, reason: TEXT, question: TEXT, text: TEXT },
+  allow: [(value) => Array.isArray(value) && value.every(TEXT[0]), "Give a list of findings' IDs."],
+  history: [(value) => isCount(value) && value !== 0, "Give the number of an earlier history, from 1."],
   round: [isCount, "Give a round's number; 0 is the baseline."],
   rounds: [(value) => value === Infinity || isCount(value), "Give a whole number."],
   since: [(value) => typeof value === "string" && value.trim() !== "", "Name a branch, tag or commit."],

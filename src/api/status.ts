@@ -4,6 +4,7 @@ import { dirname, join } from "node:path"
 import { nextStep, typed } from "../core/endings.js"
 import { LoopError } from "../errors.js"
 import { isCheckRecord } from "../run/check/name.js"
+import { readFlags } from "../state/flags.js"
 import { readIdentity } from "../state/identity.js"
 import { loopsOf } from "../state/parts.js"
 import { listLoops, readSummary, type UnreadableLoop } from "../state/status.js"
@@ -37,10 +38,14 @@ export function summaryOfRun(located: Located): LoopSummary {
   throw new LoopError("never-ran", problem, `Start it with ${typed("run", located)}.`)
 }
 
-/** What to run or stop in place of `loop`: a part has no process of its own, so its pipeline or flow. */
-export function wholeOf(loop: Pick<Located, "dir" | "target">): Pick<Located, "dir" | "target"> {
+/**
+ * What to run or stop in place of `loop`, with the flags of its latest run. A part has no process of its own, so that
+ * is its pipeline or flow.
+ */
+export function wholeOf(loop: Pick<Located, "dir" | "target">): Pick<Located, "dir" | "target"> & { flags: string[] } {
   const parent = readIdentity(loop.dir)?.parent
-  return parent ? { dir: join(dirname(loop.dir), parent), target: `--loop ${parent}` } : loop
+  const { dir, target } = parent ? { dir: join(dirname(loop.dir), parent), target: `--loop ${parent}` } : loop
+  return { dir, target, flags: readFlags(dir) }
 }
 
 /** What to do next about a loop, as a sentence with its commands between backticks. */
@@ -54,5 +59,5 @@ export function nextFor(summary: LoopSummary, loop: Pick<Located, "dir" | "targe
     return isCheckRecord(summary.name) ? "Check again with `loop check`." : `Work at it with ${run}.`
   if (state === "waiting" && question?.answered) return `It has been answered. Go on with ${run}.`
   if (state === "waiting" && summary.running) return howToAnswer(whole.target, question)
-  return nextStep(state === "interrupted" ? "cancel" : state, whole.target, question)
+  return nextStep(state === "interrupted" ? "cancel" : state, whole.target, question, whole.flags)
 }

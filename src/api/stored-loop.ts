@@ -56,7 +56,7 @@ export function storedLoop(find: (env: NodeJS.ProcessEnv) => Located, defaultEnv
       return readStatus(loop.dir, loop)
     },
     async log(options = {}) {
-      const [loop, env] = begin("log", options, "round", "diff")
+      const [loop, env] = begin("log", options, "round", "diff", "history")
       return readLog(loop, options, env)
     },
     receipt: async (options = {}) => receiptOf(...begin("receipt", options)),

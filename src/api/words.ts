@@ -1,6 +1,15 @@
 // How endings, amounts and next steps are worded. The dashboard's page imports this, so nothing here may need Node.
 
-export { type Ending, EXIT_CODES, endingOf, nextStep, progressLines, reasonOf, typed } from "../core/endings.js"
+export {
+  commandLine,
+  type Ending,
+  EXIT_CODES,
+  endingOf,
+  nextStep,
+  progressLines,
+  reasonOf,
+  typed,
+} from "../core/endings.js"
 export { takesWords } from "../core/events.js"
 export { dollars, exact } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"

@@ -118,6 +118,7 @@ function started(state: State, run: Started): State {
     current: false,
     verified: false,
     verifiedAgain: false,
+    rulings: state.rulings.filter(({ forOneRun }) => !forOneRun),
     attempt: attempt && !dropped ? resumed(attempt) : undefined,
   }
 }

@@ -100,6 +100,11 @@ export function unruledFindings(state: Running, attempt: Attempt): Finding[] {
   return (attempt.findings ?? []).filter(({ id, rulable }) => !rulable || !allowed.has(id))
 }
 
+/** Whether `--allow` with this ID allows the finding. */
+export function isNamedBy(allowed: string, { id, digest = id, rulable }: Finding): boolean {
+  return rulable && digest.startsWith(allowed)
+}
+
 /**
  * A refusal holds while all that it refused is still there, so that the same change is not put to the vote until it
  * wins, while a finding that was only refused along with another gets a hearing of its own.

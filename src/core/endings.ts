@@ -42,9 +42,9 @@ export function reasonOf(exit: Exit): string {
   return exit.settled ? exit.verdict.reason : exit.reason
 }
 
-/** What to type next. `target` picks the loop: a file, `--loop NAME`, or nothing. */
-export function nextStep(ending: Ending, target: string, question?: Pick<Question, "kind">): string {
-  const loop = (command: string, rest = ""): string => typed(command, { target }, rest)
+/** What to type next. `target` picks the loop: a file, `--loop NAME`, or nothing. `flags` are its latest run's. */
+export function nextStep(ending: Ending, target: string, question?: Pick<Question, "kind">, flags?: string[]): string {
+  const loop = (command: string, rest = ""): string => typed(command, { target, flags }, rest)
   const say = `\`loop say "…"${target ? ` ${target}` : ""}\``
   switch (ending) {
     case "met":
@@ -73,8 +73,19 @@ export function nextStep(ending: Ending, target: string, question?: Pick<Questio
 }
 
 /** A command about this loop, in backticks. */
-export function typed(command: string, { target }: { target: string }, rest = ""): string {
-  return `\`${["loop", command, target, rest].filter(Boolean).join(" ")}\``
+export function typed(command: string, loop: { target: string; flags?: string[] }, rest = ""): string {
+  return `\`${commandLine(command, loop, rest)}\``
+}
+
+/** A `run` repeats the flags of the latest one, except the one that `rest` gives anew. */
+export function commandLine(
+  command: string,
+  { target, flags = [] }: { target: string; flags?: string[] },
+  rest = "",
+): string {
+  const nameOf = (flag: string): string | undefined => flag.split(" ")[0]
+  const kept = command === "run" ? flags.filter((flag) => nameOf(flag) !== nameOf(rest)) : []
+  return ["loop", command, target, rest, ...kept].filter(Boolean).join(" ")
 }
 
 /** How far each number came: "1,505 → 135", "65 → 80 of 80". A scorecard's rows are summed up by its total. */

@@ -63,8 +63,9 @@ export interface Started {
   /**
    * Only verify, with no worker; `since` is the tree to take as the baseline, and `label` what to call it.
    * `apart`: this history holds nothing but checks, so each new tree has the whole budget.
+   * `allow`: the IDs of the findings that a person allows for this run.
    */
-  checkOnly?: { since?: string; label?: string; apart?: boolean }
+  checkOnly?: { since?: string; label?: string; apart?: boolean; allow?: string[] }
 }
 
 /** What a verdict was about besides its tree: enough to tell later, with no config, whether it still stands. */
@@ -135,6 +136,8 @@ export interface Ruling {
   allowed: boolean
   by: "judges" | "person"
   reason: string
+  /** It came with the command, as `--allow`, and holds for that run alone. */
+  forOneRun?: boolean
 }
 
 export interface Question {

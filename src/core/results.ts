@@ -38,6 +38,11 @@ export interface Proof {
 export interface Finding {
   /** The same for the same change, in any round, so that a ruling on it holds. */
   id: string
+  /**
+   * The same hash at greater length, for `loop check --allow`: whoever wrote the change could make two changes that
+   * share an `id`, and swap one for the other after the ruling.
+   */
+  digest?: string
   kind: string
   /** One sentence, for the worker and the user. */
   message: string

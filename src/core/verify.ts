@@ -12,12 +12,21 @@ import {
   unheardSeats,
   votesIn,
 } from "./ballots.js"
-import { assessAttempt, conclude, failedChecks, MAX_MOVES, refusedFindings, unruledFindings } from "./conclude.js"
+import {
+  assessAttempt,
+  conclude,
+  failedChecks,
+  isNamedBy,
+  MAX_MOVES,
+  refusedFindings,
+  unruledFindings,
+} from "./conclude.js"
 import type { Effect, Outside } from "./effects.js"
 import type { Ruling } from "./events.js"
 import { budgetExit, interrupt, outOfMoney } from "./limits.js"
 import { isFlat } from "./progress.js"
 import { requestSkipsJudges, rulingQuestion } from "./questions.js"
+import type { Finding } from "./results.js"
 import type { Attempt, Running } from "./state.js"
 
 /** Gathers evidence in order (checks, integrity, judges, people) until a conclusion can be drawn. */
@@ -90,18 +99,19 @@ function rulingDue(state: Running, attempt: Attempt): Ruling | undefined {
       return { ...decision, findings: [], subject: `The worker says that a check is wrong: ${request.text}` }
   }
   const unruled = unruledFindings(state, attempt)
+  const named = unruled.filter((finding) => state.run.checkOnly?.allow?.some((id) => isNamedBy(id, finding)))
+  if (named.length > 0)
+    return { ...rulingOn(named), allowed: true, by: "person", reason: "Given with --allow.", forOneRun: true }
   if (unruled.length === 0 || refusedFindings(state, attempt).length > 0) return undefined
   const answer = state.answers[rulingQuestion(unruled, attempt.tree).id]
   const decision = answer
     ? ({ allowed: answer.approved, by: "person", reason: answer.text } as const)
     : judgesDecision(rulingBallot(state, unruled), attempt)
-  return (
-    decision && {
-      ...decision,
-      findings: unruled.map(({ id }) => id),
-      subject: unruled.map(({ message }) => message).join("\n"),
-    }
-  )
+  return decision && { ...decision, ...rulingOn(unruled) }
+}
+
+function rulingOn(findings: Finding[]): Pick<Ruling, "findings" | "subject"> {
+  return { findings: findings.map(({ id }) => id), subject: findings.map(({ message }) => message).join("\n") }
 }
 
 function judgesDecision(ballot: Ballot, attempt: Attempt): Pick<Ruling, "allowed" | "by" | "reason"> | undefined {

@@ -151,6 +151,9 @@ function gather(into: JournalFacts, entry: JournalEntry<JournalEvent>, { run, qu
     (attempt.kind !== "again" || !into.copies.has(attempt.tree))
   )
     Object.assign(into, { roles: entry.roles }).copies.set(attempt.tree, entry.copy)
+  // In a loop's own history a met check accepts the change, so there the ruling stays a part of the record.
+  if (entry.type === "started" && entry.checkOnly?.apart)
+    into.rulings = into.rulings.filter(({ forOneRun }) => !forOneRun)
   if (entry.type === "ruled") into.rulings.push(entry.ruling)
   if (entry.type === "working" && run) {
     const { permissions, agent } = run.plan.worker

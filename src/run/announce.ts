@@ -21,7 +21,7 @@ export async function announce({ spec, options, env, dir }: Session, driver: Dri
       news.type === "exit"
         ? [endingOf(news.exit), reasonOf(news.exit), question]
         : (["waiting", news.question.text, news.question] as const)
-    const next = nextStep(outcome, options.target ?? `--loop ${shellQuote(name)}`, asked)
+    const next = nextStep(outcome, options.target ?? `--loop ${shellQuote(name)}`, asked, options.flags)
     const message = { loop: plan.title ?? name, root, event: news.type, outcome, reason, next, rounds, usd }
     const spawn = createSpawn(join(dir, "processes"))
     for (const warning of await notify(plan.notify, message, { env, cwd: root, spawn })) driver.warn(warning)

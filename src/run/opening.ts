@@ -93,7 +93,12 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
   }
   mkdirSync(notesDir(ctx), { recursive: true })
   const apart = checkName(setup.name) === setup.name
-  const checkOnly = options.checkOnly && { since, label: options.checkOnly.since?.label, apart }
+  const checkOnly = options.checkOnly && {
+    since,
+    label: options.checkOnly.since?.label,
+    apart,
+    allow: options.checkOnly.allow,
+  }
   base.journal.record({ ...startedOf(ctx), yieldAt, checkOnly })
 
   if (plan.sandbox) verifyLimits(sandbox, plan.sandbox, setup.env)

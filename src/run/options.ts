@@ -32,12 +32,17 @@ export interface RunOptions {
 
 /** What the shells around the engine may add. */
 export interface StartOptions extends RunOptions {
-  /** Only verifies the tree as it is. `afterWork`: as a step of a run with workers, so its checks are confined. */
-  checkOnly?: { since?: Since; afterWork?: boolean }
+  /**
+   * Only verifies the tree as it is. `afterWork`: as a step of a run with workers, so its checks are confined.
+   * `allow`: the IDs of the findings that a person allows for this run.
+   */
+  checkOnly?: { since?: Since; afterWork?: boolean; allow?: string[] }
   /** Reads the loop again, after its user has edited its file during the run. */
   reload?(): Promise<LoopSpec>
   /** How the user picks this loop on the command line, for the next step in notifications. */
   target?: string
+  /** The flags that the next `loop run` needs in order to go on in the same way, each as it is typed. */
+  flags?: string[]
   part?: PartOptions
 }
 

@@ -9,6 +9,7 @@ import { ownOutputFiles } from "../process/own-output.js"
 import { createRedactor } from "../process/redact.js"
 import { createSpawn, endLeftovers } from "../process/spawn.js"
 import type { LoopEvent } from "../state/events.js"
+import { keepFlags } from "../state/flags.js"
 import { announce } from "./announce.js"
 import { type Claim, claim, seize } from "./claim.js"
 import { driveAndDeliver } from "./deliver.js"
@@ -57,6 +58,7 @@ async function runClaimed(
 ): Promise<ExitEvent> {
   const { spec, options, env } = start
   for (const folder of [held.dir, ...held.treeDirs]) await endLeftovers(join(folder, "processes"))
+  if (!options.part && !options.checkOnly) keepFlags(held.dir, options.flags ?? [])
   const { controller, dispose } = linkSignals(feed.signal, ...held.stops)
   const notices: Promise<void>[] = []
   let last: ExitEvent | undefined

@@ -5,7 +5,8 @@ import type { MachineCheck } from "../plan/plan.js"
 
 /** `about` is whatever makes it this finding and no other, so that a ruling on it holds in later rounds. */
 export function finding(kind: string, about: unknown, message: string, more: Partial<Finding> = {}): Finding {
-  return { id: hashOf([kind, about]).slice(0, 12), kind, message, paths: [], detail: "", rulable: true, ...more }
+  const digest = hashOf([kind, about]).slice(0, 32)
+  return { id: digest.slice(0, 12), digest, kind, message, paths: [], detail: "", rulable: true, ...more }
 }
 
 /** Findings go to the worker and the judges, who may not learn what an unseen check is. */

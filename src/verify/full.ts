@@ -113,7 +113,8 @@ export async function notFull(inspection: Inspection, run: CheckRun, green?: Che
   const detail = isUnseen(check)
     ? ""
     : [`Before: ${known.count} ran. Now: ${outcome.summary}.`, ...lost.names.slice(0, 100)].join("\n")
-  return [finding("tests-missing", [check, lost], message, { detail })]
+  // A bare count does not say which tests went, so a ruling on it holds for this tree alone.
+  return [finding("tests-missing", lost.names.length > 0 ? [check, lost] : [...about, lost], message, { detail })]
 }
 
 /** Runs the check on the original tree only if nothing is known of that, or the user may have removed what is missing. */

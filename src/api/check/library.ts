@@ -9,16 +9,19 @@ import type { LoopEvent } from "../../state/events.js"
 import { loopDir } from "../../state/paths.js"
 import { readSummary } from "../../state/status.js"
 import type { LoopSummary } from "../../state/summary.js"
+import { allowing, type CheckFindings, findingsOf, readAllowed } from "./allow.js"
 
 export interface LoopCheckOptions extends Pick<RunOptions, "signal" | "ask" | "env"> {
   /** A branch, tag or commit to take as the baseline. A .loop file's bar is read from it too. */
   since?: string
+  /** Findings to allow in this check, each by its `digest`, as `--allow` does. */
+  allow?: string[]
   /** Gets each event as it happens. If it throws, the check is cancelled and rejects with that error. */
   onEvent?(event: LoopEvent): void
 }
 
 /** `id` names the history that holds the verdict, for `Loop.open`. `checks` are the latest results in it. */
-export interface LoopCheckResult extends Pick<LoopSummary, "id" | "checks" | "question"> {
+export interface LoopCheckResult extends Pick<LoopSummary, "id" | "checks" | "question">, CheckFindings {
   /** The bar is met, on exactly these files. */
   ok: boolean
   /** A red bar is `not-yet`. */
@@ -30,11 +33,12 @@ export interface LoopCheckResult extends Pick<LoopSummary, "id" | "checks" | "qu
 export async function checkLoop(
   read: (path?: string) => LoopSpec,
   file: string | undefined,
-  { since, onEvent, ...given }: LoopCheckOptions,
+  { since, onEvent, allow: ids, ...given }: LoopCheckOptions,
 ): Promise<LoopCheckResult> {
   const { env = process.env } = given
+  const allow = readAllowed(ids, env)
   const finish = async ({ spec, options }: PreparedCheck): Promise<LoopCheckResult> => {
-    const run = startRun(spec, { ...given, ...options })
+    const run = startRun(spec, { ...given, ...allowing(options, allow) })
     try {
       for await (const event of run) onEvent?.(event)
     } catch (error) {
@@ -43,8 +47,9 @@ export async function checkLoop(
       throw error
     }
     const exit = await run.done()
-    const { id, checks, question } = readSummary(loopDir(spec.root, spec.name, env))
-    return { ok: endingOf(exit) === "met", ending: endingOf(exit), reason: reasonOf(exit), id, checks, question }
+    const summary = readSummary(loopDir(spec.root, spec.name, env))
+    const [{ id, checks, question }, ending] = [summary, endingOf(exit)]
+    return { ok: ending === "met", ending, reason: reasonOf(exit), id, checks, question, ...findingsOf(summary, allow) }
   }
   if (since === undefined) return finish(asCheck(read()))
   return withBarAt(since, { path: file && barPath(file), read: (path) => read(path || undefined) }, finish, env)

@@ -7,12 +7,13 @@ import { typed } from "../../api/words.js"
 import { readTickLog } from "../../schedule/log.js"
 import type { OneLoopOptions } from "../options.js"
 import { headline } from "../view/lines.js"
-import { logLines } from "../view/log.js"
+import { earlierLines, logLines } from "../view/log.js"
 import { indented, oneLine, paint, printJson, printLines } from "../view/text.js"
 
 interface LogFlags extends OneLoopOptions {
   round?: string
   diff?: boolean
+  history?: string
   html?: boolean
 }
 
@@ -24,18 +25,27 @@ export async function run(file: string | undefined, options: LogFlags): Promise<
     process.stdout.write(await (await import("../../web/export.js")).logHtml(located.dir))
     return 0
   }
-  const scope = { diff: options.diff, round: options.round === undefined ? undefined : Number(options.round) }
+  const [round, history] = [options.round, options.history].map((typed) => (typed ? Number(typed) : undefined))
+  const scope = { diff: options.diff, round, history }
   const ticks = readTickLog(located.dir)
   if (options.json) {
     printJson({ ...(await readLog(located, scope, process.env)), ticks })
     return 0
   }
-  const { summary, parts } = await readLogByPart(located, scope, process.env)
+  const { summary, parts, earlier } = await readLogByPart(located, scope, process.env)
   const isEmpty = parts.every(({ attempts }) => attempts.length === 0)
+  if (history) {
+    printLines([
+      paint.bold(`History ${history}: ${oneLine(earlier[history - 1]?.goal ?? "", 400)}`),
+      ...parts.flatMap(logLines),
+    ])
+    return 0
+  }
   printLines([
     paint.bold(oneLine(headline(summary.title ?? summary.name, summary.parts ? undefined : summary.goal), 400)),
     ...(isEmpty ? [printable(`No round has begun. Start with ${typed("run", located)}.`)] : []),
     ...parts.flatMap(logLines),
+    ...(round === undefined ? earlierLines(earlier, typed("log", located, "--history N")) : []),
     ...(ticks
       ? [
           "",
@@ -47,9 +57,11 @@ export async function run(file: string | undefined, options: LogFlags): Promise<
   return 0
 }
 
-function verify({ round, diff, html, json }: LogFlags): void {
+function verify({ round, diff, history, html, json }: LogFlags): void {
   if (round !== undefined && !/^\d+$/.test(round))
     refuseFlag("--round", round, "Give a round's number; 0 is the baseline.")
-  const other = json ? "--json" : diff ? "--diff" : round !== undefined && "--round"
-  if (html && other) throw new LoopError("bad-flag", `--html cannot go with ${other}.`, "Give only one of them.")
+  if (history !== undefined && !/^[1-9]\d*$/.test(history))
+    refuseFlag("--history", history, "Give the number of an earlier history, from 1.")
+  const [other] = Object.entries({ json, diff, round, history }).find(([, value]) => value) ?? []
+  if (html && other) throw new LoopError("bad-flag", `--html cannot go with --${other}.`, "Give only one of them.")
 }

@@ -9,6 +9,7 @@ import { askingForSandbox } from "../no-sandbox.js"
 import type { OneLoopOptions } from "../options.js"
 import { terminalAsker } from "../view/ask.js"
 import { showRun } from "../view/show.js"
+import { typedFlags } from "../view/text.js"
 
 interface RunFlags extends OneLoopOptions, OverrideFlags, Partial<GoalFlags> {
   n?: string
@@ -33,12 +34,12 @@ export async function run(
   const reload = async (): Promise<LoopSpec> => adjust(overridden(await read(), overrides))
   const spec = await reload()
   const asker = json ? undefined : terminalAsker()
-  const start = () =>
-    startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, ask: asker?.ask })
-  const started = json ? start() : await askingForSandbox(start)
-  // The printed next command repeats these flags, unless the loop has no file: that one stores them.
+  // Every suggested command repeats these flags, unless the loop has no file: that one stores them.
   const { agent, model, usd, timeout } = options
-  const flags = located.file ? { agent, model, rounds: options.rounds, usd, timeout } : {}
+  const flags = located.file ? typedFlags({ agent, model, rounds: options.rounds, usd, timeout }) : []
+  const start = () =>
+    startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, flags, ask: asker?.ask })
+  const started = json ? start() : await askingForSandbox(start)
   return showRun(started, { located, plan: spec.plan, json, wait, asker, flags })
 }
 

@@ -14,6 +14,7 @@ export function declareBar(program: Command): void {
     "print one event a line",
   )
     .option("--since <rev>", "take the baseline and the bar from this commit")
+    .option("--allow <id>", "allow the finding that an earlier check printed this ID for (repeats)", repeated)
     .option("--goal <text>", "check a goal with no file, in this folder")
     .option("--check <command>", "with no file: a command that must pass (repeats)", repeated)
     .option("--done-when <predicate>", "with no file: a check as in a .loop file (repeats)", repeated)

@@ -9,6 +9,7 @@ export function declareState(program: Command): void {
   aboutOneLoop(program.command("log").description("Show a loop's rounds, notes, votes and changes"))
     .option("--round <n>", "only this round, with its whole diff and check output; 0 is the baseline")
     .option("--diff", "show each round's diff, not only the files")
+    .option("--history <n>", "an earlier history, by the number that the log lists it under")
     .option("--html", "print one self-contained page")
     .action(onDemand(() => import("../commands/log.js")))
   program

@@ -1,6 +1,7 @@
 // A loop's history as text.
 
 import type { LoggedAttempt, PartLog } from "../../api/log.js"
+import type { EarlierHistory } from "../../api/types.js"
 import {
   attemptName,
   dollars,
@@ -8,11 +9,12 @@ import {
   formatDuration,
   progressLines,
   reasonOf,
+  spendText,
   verdictState,
 } from "../../api/words.js"
 import { changeLines, checkLine, labelled, stateText, voteLines } from "./lines.js"
 import { scorecardTables } from "./scorecard.js"
-import { indented, localTime, oneLine, paint, verbatim } from "./text.js"
+import { indented, localTime, oneLine, paint, table, verbatim } from "./text.js"
 
 export function logLines({ part, id, attempts, exits, numbers }: PartLog): string[] {
   if (attempts.length + exits.length === 0) return []
@@ -30,6 +32,19 @@ export function logLines({ part, id, attempts, exits, numbers }: PartLog): strin
     ...scorecardTables(attempts),
     ...(progress.length > 0 ? ["", paint.bold("Progress"), ...progress] : []),
   ]
+}
+
+/** `command` reads one of them. */
+export function earlierLines(earlier: EarlierHistory[], command: string): string[] {
+  const rows = earlier.map(({ history, goal, endedAt, usd, usdUnknown, ending }) => [
+    `  ${history}`,
+    ...(endedAt > 0
+      ? [localTime(endedAt), stateText(ending ?? "interrupted"), spendText(usd, usdUnknown), oneLine(goal, 80)]
+      : ["unreadable"]),
+  ])
+  return rows.length > 0
+    ? ["", paint.bold("Earlier histories"), ...table(rows), oneLine(`Read one with ${command}.`, 1000)]
+    : []
 }
 
 function attemptLines(attempt: LoggedAttempt): string[] {

@@ -1,8 +1,7 @@
 import type { Located } from "../../api/find.js"
 import { readHistory } from "../../api/log.js"
-import type { OverrideFlags } from "../../api/overrides.js"
 import { leavesOf, tryReadSummary } from "../../api/status.js"
-import { createRedactor, printable, shellQuote } from "../../api/text.js"
+import { createRedactor, printable } from "../../api/text.js"
 import type { Exit, LoopSummary, Plan, Question, Run } from "../../api/types.js"
 import type { Ending } from "../../api/words.js"
 import {
@@ -36,7 +35,7 @@ export interface ShowOptions {
   wait?: boolean
   asker?: Asker
   /** The flags that the next `loop run` needs in order to go on in the same way. */
-  flags?: OverrideFlags
+  flags?: string[]
   /** Leaves the opening and the ending to the caller. */
   bare?: boolean
 }
@@ -95,7 +94,7 @@ function opening({ name }: Located, plan: Plan): string[] {
   return [paint.bold(oneLine(title)), paint.dim(`Limits: ${limits}`)]
 }
 
-function closing(exit: Exit, { located: { dir, target }, flags = {} }: ShowOptions, ms: number): string[] {
+function closing(exit: Exit, { located: { dir, target }, flags }: ShowOptions, ms: number): string[] {
   const read = tryReadSummary(dir)
   const summary = read && "used" in read ? read : undefined
   const loops = summary ? leavesOf(summary).map(({ loop }) => loop) : []
@@ -109,20 +108,12 @@ function closing(exit: Exit, { located: { dir, target }, flags = {} }: ShowOptio
     // Only for a settled run: the reason of one that hit a limit already holds these lines.
     ...(exit.settled ? loops.flatMap(({ numbers }) => progressLines(numbers)) : []).flatMap((line) => indented(line)),
     ...deliveryLines(summary?.git),
-    printable(withFlags(nextStep(ending, target, summary?.question), flags)),
+    printable(nextStep(ending, target, summary?.question, flags)),
   ]
 }
 
 export function endingHeading(ending: Ending): string {
   return paint.bold(stateText(ending, `${capitalized(STATE_WORDS[ending])}.`))
-}
-
-/** Adds this run's flags to the `loop run` in `step`, or it would go back to the file's agent and limits. */
-function withFlags(step: string, flags: OverrideFlags): string {
-  const typed = Object.entries(flags).flatMap(([flag, value]) =>
-    value === undefined || step.includes(`--${flag} N`) ? [] : [` --${flag} ${shellQuote(value)}`],
-  )
-  return step.replace(/`loop run[^`]*/, (command) => command + createRedactor(process.env).text(typed.join("")))
 }
 
 function hasScorecard({ numbers }: LoopSummary): boolean {

@@ -1,7 +1,7 @@
 // Laying out text for a terminal. Colour is added last, so that widths are those of the plain text.
 
 import picocolors from "picocolors"
-import { printable, withControlsEscaped } from "../../api/text.js"
+import { createRedactor, printable, shellQuote, withControlsEscaped } from "../../api/text.js"
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env
 
@@ -95,6 +95,18 @@ export function table(rows: string[][], numbersFrom = Infinity): string[] {
 export function localTime(time: number | string): string {
   const date = new Date(time)
   return new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ")
+}
+
+/** Flags as they would be typed again, by their names in the options. A secret in one is left out. */
+export function typedFlags(flags: Record<string, string | string[] | boolean | undefined>): string[] {
+  const redactor = createRedactor(process.env)
+  return Object.entries(flags).flatMap(([name, given]) =>
+    [given ?? []]
+      .flat()
+      .flatMap((value) =>
+        value === false ? [] : value === true ? `--${name}` : `--${name} ${shellQuote(redactor.text(value))}`,
+      ),
+  )
 }
 
 export function printLines(lines: string[]): void {

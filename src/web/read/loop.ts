@@ -3,7 +3,7 @@ import { changeReader } from "../../api/changes.js"
 import { nextFor, readSummary, wholeOf } from "../../api/status.js"
 import type { AttemptDiff, PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
-import { EXIT_CODES, shownState } from "../../api/words.js"
+import { commandLine, EXIT_CODES, shownState } from "../../api/words.js"
 import type { AttemptView, LoopView, Stage } from "../views.js"
 import { attemptLine, attemptView } from "./attempt.js"
 import { detailOf, rowOf } from "./row.js"
@@ -51,7 +51,7 @@ function loopView(dir: string, history: () => History): LoopView {
     bar: barLines(state),
     notes: waitingNotes(dir, past),
     next: explained ? nextFor(summary, loop) : undefined,
-    resume: running ? undefined : `loop run ${wholeOf(loop).target}`,
+    resume: running ? undefined : commandLine("run", wholeOf(loop)),
     attempts: attempts.map(attemptLine),
     series: run ? seriesOf(attempts, run.plan, row.usdUnknown) : [],
     scorecards: scorecardsOf(attempts, run?.plan),
