@@ -10,7 +10,6 @@ export function groupedByRed(entries: WrittenItem[]): WrittenItem[][] {
   const isRed = entries.map(
     ({ endsRed, title, held }) => !held && (endsRed ?? (SAYS_RED.test(title) && !SAYS_GREEN.test(title))),
   )
-  const lastOfStory = new Map(entries.flatMap(({ story, held }, n) => (held || isRed[n] ? [] : [[story, n] as const])))
   const lastToNeed = new Map(
     entries.flatMap(({ dependsOn = [], held }, n) => (held ? [] : dependsOn.map((id) => [id, n] as const))),
   )
@@ -23,7 +22,8 @@ export function groupedByRed(entries: WrittenItem[]): WrittenItem[][] {
     const isInside = n <= end
     if (isRed[n] && green) {
       const named = entry.id === undefined ? undefined : lastToNeed.get(entry.id)
-      end = Math.max(end, nextGreen, named ?? (entry.endsRed && green.story ? (lastOfStory.get(green.story) ?? 0) : 0))
+      const last = named ?? (entry.endsRed && nextGreen > end ? endOfStory(entries, isRed, nextGreen) : 0)
+      end = Math.max(end, nextGreen, last)
     }
     if (isInside && !entry.held) open.push(entry)
     else if (isInside) groups.push([entry])
@@ -33,6 +33,14 @@ export function groupedByRed(entries: WrittenItem[]): WrittenItem[][] {
     }
   }
   return groups
+}
+
+/** The last entry from `start` on that is in the same story, before any more tests are written. */
+function endOfStory(entries: WrittenItem[], isRed: boolean[], start: number): number {
+  const story = entries[start]?.story
+  let last = start
+  while (story && entries[last + 1]?.story === story && !isRed[last + 1]) last++
+  return last
 }
 
 export function joinedEntry(group: WrittenItem[]): WrittenItem {

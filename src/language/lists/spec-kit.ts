@@ -2,19 +2,18 @@
 import { type BoxBlock, boxBlocks, boxEntry } from "./checklist.js"
 import type { ListReading } from "./entry.js"
 import { type OutlineLine, plainWords } from "./outline.js"
-import { sectionsOf } from "./sections.js"
+import { isProse, sectionsOf } from "./sections.js"
 
 const TASK = /^[*[]{0,2}(T\d{3,}(?:\.\d+|[a-z])?)\b[*\]:.]{0,3}\s*(?:\[(?:P|US\d+)\]\s*)*/
-/** Headings whose boxes are about the list itself. */
-const REVIEW = /checklist|validation|criteria|definition of done|gate|progress|status/
 
 /** Undefined if the file is not spec-kit's. */
 export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
   if (!lines.some(({ box }) => box && TASK.test(box.label))) return undefined
   const blocks = boxBlocks(lines).flatMap(withInnerTasks)
-  const isWork = ({ label, headings }: BoxBlock): boolean =>
-    TASK.test(label) ||
-    !headings.some(({ heading }) => heading?.level !== 1 && REVIEW.test(plainWords(heading?.title ?? "")))
+  const withTasks = new Set(blocks.flatMap(({ label, headings }) => (TASK.test(label) ? [headings.at(-1)] : [])))
+  // A box with no id is a task among tasks, or when it is added to the closing notes. Elsewhere it is a reminder.
+  const isWork = ({ headings }: BoxBlock): boolean =>
+    withTasks.has(headings.at(-1)) || isProse(headings.at(-1)?.heading?.title ?? "")
   const aims = new Map(
     sectionsOf(lines).map(({ head, lines }) => [
       head,
@@ -30,14 +29,14 @@ export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
     const above = block.headings.flatMap(({ heading }) => (heading && heading.level > 1 ? heading.title : []))
     const context =
       above.length > 0 ? [`It is listed under "${above.join(" › ")}".`, ...((phase && aims.get(phase)) ?? [])] : []
-    const endsRed = above.some(announcesRedTests) || undefined
+    const isTest = /^tests? for/i.test(above.at(-1) ?? "") || (/test/i.test(entry.title) && !/^implement/i.test(entry.title))
+    const endsRed = (isTest && above.some(announcesRedTests)) || undefined
     return {
       ...entry,
       context: context.join("\n"),
       fields: { ...entry.fields, story, phase: phase?.heading?.title ?? "" },
       dependsOn: entry.dependsOn?.filter((id) => /^T\d/.test(id)),
       endsRed,
-      // Older files give the tests a phase of their own, and the next phase turns them green.
       story: phase?.heading?.title,
     }
   })
@@ -46,7 +45,7 @@ export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
 
 function announcesRedTests(heading: string): boolean {
   return (
-    /\btests? (for user story|for us\d|first)|\b(tdd|failing tests|must fail)\b/.test(plainWords(heading)) &&
+    /\btests? (for user story|for us\d|first)|\b(tdd|failing tests|must fail|fail first)\b/.test(plainWords(heading)) &&
     !/\b(implementation|green)\b/i.test(heading.replace(/\(.*/, ""))
   )
 }
