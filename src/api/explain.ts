@@ -5,6 +5,7 @@ import { type ProjectRoles, projectRoles } from "../bar/project-roles.js"
 import type { RoleGroup } from "../bar/role.js"
 import { explain, render } from "../language/explain.js"
 import { explainRoles } from "../language/explain-roles.js"
+import { type ListPreview, previewLists } from "../language/lists/preview.js"
 import { partsOf } from "../language/parts.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
@@ -21,6 +22,8 @@ export interface LoopExplanation {
   barFiles: string[]
   /** Every file, with its role and the reason for it. A file that parts see differently is listed for each. */
   roles: RoleGroup[]
+  /** What each `for each` would run and skip, with its list as it is now. */
+  lists: ListPreview[]
 }
 
 export async function explainLoop({ root, plan }: LoopSpec, env: NodeJS.ProcessEnv): Promise<LoopExplanation> {
@@ -34,8 +37,10 @@ export async function explainLoop({ root, plan }: LoopSpec, env: NodeJS.ProcessE
     if (existsSync(workspace)) found.set(keyOf(part.loop), await projectRoles(part.loop, workspace, env))
   }
   const { passages, maxUsd } = explain(plan, (loop) => explainRoles(found.get(keyOf(loop))))
-  const text = printable(createRedactor(env).text(render(passages).join("\n")))
+  const preview = previewLists(root, plan)
+  const redactor = createRedactor(env)
+  const text = printable(redactor.text(render([...passages, ...preview.passages]).join("\n")))
   const roles = [...found.values()].flatMap(({ groups }) => groups)
   const barFiles = [...new Set(roles.flatMap(({ is, paths }) => (is === "bar" ? paths : [])))].sort()
-  return { kind: plan.kind, text, maxUsd, barFiles, roles }
+  return { kind: plan.kind, text, maxUsd, barFiles, roles, lists: redactor.json(preview.lists) }
 }

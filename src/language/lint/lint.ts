@@ -6,22 +6,27 @@ import { findSkill } from "../../checks/skill.js"
 import { LoopError } from "../../errors.js"
 import { isJudgedCheck, isShellCheck } from "../../plan/checks.js"
 import type { LoopSpec } from "../../plan/functions.js"
-import type { LoopPlan, Plan } from "../../plan/plan.js"
+import type { FlowStep, LoopPlan, Plan } from "../../plan/plan.js"
+import { fillingProblems, forFirstItems } from "../lists/preview.js"
 import { readList } from "../lists/read.js"
 import { partsOf } from "../parts.js"
 import { lintCommand } from "./commands.js"
 import type { LintFinding } from "./finding.js"
 
+const MAX_ITEM_FINDINGS = 10
+
 /** The usual mistakes in a plan. It looks at files and at PATH, and runs nothing. */
 export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJS.ProcessEnv): LintFinding[] {
   const findings: LintFinding[] = plan.warnings.map((problem) => ({ rule: "no-effect", level: "warning", problem }))
   const earlier: string[] = []
-  for (const part of partsOf(plan)) {
+  const filled = [...partsOf(forFirstItems(root, plan))]
+  for (const [n, part] of [...partsOf(plan)].entries()) {
     const files = { root, earlier }
+    const { loop } = filled[n] as { loop: LoopPlan }
     const found =
       "loop" in part
-        ? [...lintChecks(part.loop, root, env), ...lintFiles(part.loop, files, env), ...lintBar(part.loop, plan)]
-        : lintFile(part.step.forEach?.file, files, readList)
+        ? [...lintChecks(loop, root, env), ...lintFiles(loop, files, env), ...lintBar(part.loop, plan)]
+        : lintList(part.step, files)
     for (const finding of found) findings.push(part.where ? { ...finding, where: part.where } : finding)
     if ("loop" in part) earlier.push(JSON.stringify([part.loop.goal, part.loop.checks]))
   }
@@ -59,6 +64,16 @@ function lintFiles(loop: LoopPlan, context: FilesSoFar, env: NodeJS.ProcessEnv):
     ...loop.checks.flatMap((check) => (check.kind === "scorecard" ? lintFile(check.file, context, readScorecard) : [])),
     ...prompts.flatMap((prompt) => (prompt && "file" in prompt ? lintFile(prompt.file, context) : [])),
     ...lintFile(loop.context.planFile, context),
+  ]
+}
+
+function lintList(step: FlowStep, files: FilesSoFar): LintFinding[] {
+  const unfilled = fillingProblems(files.root, step).slice(0, MAX_ITEM_FINDINGS)
+  return [
+    ...lintFile(step.forEach?.file || undefined, files, readList),
+    ...unfilled.map(
+      ({ code, problem, next }): LintFinding => ({ rule: code, level: "error", problem, suggestion: next }),
+    ),
   ]
 }
 

@@ -28,9 +28,12 @@ export function isChecklist(lines: OutlineLine[]): boolean {
   if (boxed.some(({ title }) => GROUP.test(plainWords(title)))) return true
   // A criterion is one line, and a task often has notes under it.
   const blocks = boxBlocks(lines)
-  if (blocks.filter((block) => block.lines.some(({ text }) => /^\s+[-*+] /.test(text))).length * 2 > blocks.length) return true
+  if (blocks.filter((block) => block.lines.some(({ text }) => /^\s+[-*+] /.test(text))).length * 2 > blocks.length)
+    return true
   return sections.every((section) => {
-    const first = section.lines.find(({ text, hidden, heading }) => text && !hidden && (!heading || /criteria/i.test(text)))
+    const first = section.lines.find(
+      ({ text, hidden, heading }) => text && !hidden && (!heading || /criteria/i.test(text)),
+    )
     return !first || first.box
   })
 }

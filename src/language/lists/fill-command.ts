@@ -14,6 +14,9 @@ interface UsedField {
 const STAND_IN = /\uE000(\d+)\uE001/g
 const SHELL = /(?:^|\/)(?:(?:ba|da|z|k|a)?sh|su|npx|flock|script)$/
 const INTERPRETER = /(?:^|\/)(?:node|deno|bun|tsx|python[\d.]*|perl|ruby|php|pwsh|powershell|fish|psql|mysql|Rscript)$/
+const FILTER = /^(?:[gm]?awk|sed)$/
+/** Programs that start another, and their settings. */
+const BEFORE_PROGRAM = /^(?:env|exec|command|nice|nohup|sudo|time|timeout|xargs|npx|-.*|\w+=.*|\d[\d.]*[smh]?)$/s
 const CODE_OPTION = /^(?:-[a-zA-Z]*[ceEpr]|--eval|--print|--command|-Command|eval)$/
 /** What is text in any language, inside its quotes. */
 const PLAIN = /^[\p{L}\p{N}_ .,:/+-]*$/u
@@ -48,6 +51,8 @@ function forShell(script: string, fields: UsedField[]): Map<number, string> {
   const visit = (node: SyntaxNode, inQuotes: boolean): void => {
     if ("text" in node && numbersIn(node.text).length === 0) return
     if (node.type === "Command") inspect(node, fields, nest)
+    if (runsItsInput(node) || (node.type === "Pipeline" && node.commands.some(runsItsInput)))
+      fieldsIn(script.slice(node.pos, node.end), fields).forEach(mustBeUsers)
     if (node.type === "CommandExpansion" && node.text.startsWith("`")) {
       const escaped = inQuotes ? /[\\`$"]/g : /[\\`$]/g
       nest(node.text.slice(1, -1).replace(new RegExp(`\\\\(${escaped.source})`, "g"), "$1"))
@@ -83,43 +88,62 @@ function forShell(script: string, fields: UsedField[]): Map<number, string> {
 }
 
 /** Finds the fields that a program, rather than the shell, would take for something other than text. */
-function inspect({ name, args }: Command, fields: UsedField[], nest: (code: string) => void): void {
-  const words = [...(name ? [name] : []), ...args].map((word) => (word.type === "Word" ? word.value : word.text))
-  const fieldsIn = (word: string): UsedField[] => numbersIn(word).map((n) => fields[n] as UsedField)
-  const [program = ""] = words
-  for (const field of fieldsIn(program))
-    if (program.startsWith("\uE000") || field.value.includes("..")) mustBeUsers(field)
-  const joins = words.findIndex((word, n) => /^(?:ssh|watch)$/.test(word) || (n === 0 && /^(?:eval|trap)$/.test(word)))
-  if (joins >= 0 && joins <= 2) {
-    nest(words.slice(words[joins] === "ssh" ? joins : joins + 1).join(" "))
-    return
+function inspect(command: Command, fields: UsedField[], nest: (code: string) => void): void {
+  const words = wordsOf(command)
+  const [program = "", ...args] = words.slice(
+    Math.max(
+      0,
+      words.findIndex((word) => !BEFORE_PROGRAM.test(word)),
+    ),
+  )
+  // `bin/{task.id}` picks among the user's own programs, and `{task.id}` among all.
+  const isInFolder = /^[\w./-]+\//.test(program)
+  for (const field of fieldsIn(program, fields)) if (!isInFolder || field.value.includes("..")) mustBeUsers(field)
+  if (/^(?:eval|trap|watch)$/.test(program)) nest(args.join(" "))
+  else if (program === "ssh") nest([program, ...args].join(" "))
+  else inspectCode(words, fields, nest)
+  if (/^(?:echo|printf|test|\[|eval)$/.test(program)) return
+  for (const word of args.slice(0, args.includes("--") ? args.indexOf("--") : undefined)) {
+    const [first] = word.startsWith("\uE000") ? fieldsIn(word, fields) : []
+    if (!first?.value.startsWith("-") || first.item?.byUser) continue
+    const problem = `starts with a dash, so ${brief(program)} would take it for an option`
+    refuse(first, problem, "Put `--` before it, or join it to its option with `=`.")
   }
-  let [runner, hasCode] = ["", false]
+}
+
+/** Looks at the words that are the script of a shell or of another language, as after `sh -c` and `node -e`. */
+function inspectCode(words: string[], fields: UsedField[], nest: (code: string) => void): void {
+  let awaited: "script" | "filter" | undefined
+  let runner = ""
   for (const [n, word] of words.entries()) {
     const before = words[n - 1] ?? ""
-    const isAwk = /^(?:[gm]?awk|sed)$/.test(runner) && !hasCode && !word.startsWith("-") && !/^-[vFf]$/.test(before)
-    const isCode = isAwk || (INTERPRETER.test(runner) && (CODE_OPTION.test(before) || /^--(?:eval|print)=/.test(word)))
-    const isScript =
-      SHELL.test(runner) &&
-      !hasCode &&
-      !word.startsWith("-") &&
-      words.slice(0, n).some((each) => /^-[a-z]*c[a-z]*$/.test(each))
-    if (isScript) nest(word)
-    for (const field of isCode ? fieldsIn(word) : []) {
+    const isOperand = !word.startsWith("-") && !/^-[vFfo]$/.test(before)
+    const isFilter = (awaited === "filter" && isOperand) || (FILTER.test(runner) && before === "-e")
+    const isCode =
+      isFilter || (INTERPRETER.test(runner) && (CODE_OPTION.test(before) || /^--(?:eval|print)=/.test(word)))
+    if (awaited === "script" && isOperand) nest(word)
+    for (const field of isCode ? fieldsIn(word, fields) : []) {
       if (/^\uE000\d+\uE001$/.test(word)) mustBeUsers(field)
       else plain(field.value, field)
     }
-    const [first] = word.startsWith("\uE000") && !isScript ? fieldsIn(word) : []
-    const takesText = /^(?:echo|printf|test|\[)$/.test(program) || words.slice(0, n).includes("--")
-    if (first?.value.startsWith("-") && !first.item?.byUser && !takesText)
-      refuse(
-        first,
-        `starts with a dash, so ${brief(program)} would take it for an option`,
-        "Put `--` before it, or write `--option={field}`.",
-      )
-    hasCode ||= isCode || isScript
-    if (SHELL.test(word) || INTERPRETER.test(word) || /^(?:[gm]?awk|sed)$/.test(word)) [runner, hasCode] = [word, false]
+    if (isOperand) awaited = FILTER.test(word) ? "filter" : undefined
+    if (SHELL.test(runner) && /^-[a-z]*c[a-z]*$/.test(word)) awaited = "script"
+    if ([SHELL, INTERPRETER, FILTER].some((pattern) => pattern.test(word))) runner = word
   }
+}
+
+/** As `sh` does at the end of `echo … | sh`. */
+function runsItsInput(node: SyntaxNode): boolean {
+  const [program = "", ...args] = node.type === "Command" ? wordsOf(node) : []
+  return (SHELL.test(program) || INTERPRETER.test(program)) && args.every((word) => /^-(?:[eusx]*)$/.test(word))
+}
+
+function wordsOf({ name, args }: Command): string[] {
+  return [...(name ? [name] : []), ...args].map((word) => (word.type === "Word" ? word.value : word.text))
+}
+
+function fieldsIn(text: string, fields: UsedField[]): UsedField[] {
+  return numbersIn(text).flatMap((n) => fields[n] ?? [])
 }
 
 /** cmd.exe has one kind of quotes, and ends a command at a line break even inside them. */

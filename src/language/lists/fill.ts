@@ -10,9 +10,10 @@ export function fillLoop(plan: LoopPlan, items: readonly BoundItem[]): LoopPlan 
   if (items.length === 0) return plan
   // Text of several lines could pass for the sections of the prompt that it is put in.
   const prose = (text: string): string =>
-    fillText(text, items, {}, (value) =>
-      /[\r\n]/.test(value.trim()) ? `\n\n${fenced(value)}\n\n` : value.trim(),
-    ).trim()
+    fillText(text, items, {}, (value, { at, written }) => {
+      if (!/[\r\n]/.test(value.trim())) return value.trim()
+      return [at > 0 ? "\n\n" : "", fenced(value), at + written.length < text.length ? "\n\n" : ""].join("")
+    })
   const fill = <C extends Check>(check: C): C => {
     if ("command" in check) return { ...check, command: fillCommand(check.command, items) }
     if (check.kind === "test") return { ...check, test: fillText(check.test, items) }

@@ -46,16 +46,13 @@ export function itemsOf({ entries, tag }: ListReading, path: string): PlacedItem
   })
 }
 
-/** A key comes from the whole text, so an item that is reworded counts as new work. */
+/** A key comes from the whole text, so an item that is reworded counts as new work. One that is indented anew does not. */
 function keysOf(entries: WrittenItem[]): string[] {
   const seen = new Map<string, number>()
-  return entries.map(({ name, title, unmarked, identity = unmarked }) => {
-    const words = (name ?? title)
-      .normalize()
-      .slice(0, 40)
-      .toLowerCase()
-      .match(/[a-z0-9]+/g) ?? ["item"]
-    const key = [...words, createHash("sha256").update(identity.normalize()).digest("hex").slice(0, 8)].join("-")
+  return entries.map(({ name, title, unmarked, identity }) => {
+    const opening = (identity ?? name ?? title).normalize().slice(0, 40).toLowerCase()
+    const hash = createHash("sha256").update((identity ?? unmarked).normalize().replace(/\s+/g, " "))
+    const key = [...(opening.match(/[a-z0-9]+/g) ?? ["item"]), hash.digest("hex").slice(0, 8)].join("-")
     const count = (seen.get(key) ?? 0) + 1
     seen.set(key, count)
     return count === 1 ? key : `${key}-${count}`

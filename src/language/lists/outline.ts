@@ -40,7 +40,11 @@ export function outlineOf(source: string, path: string): OutlineLine[] {
       (at) => marked[(at?.line ?? 0) - 1]?.[0],
     )
     const written = sourceOf(block, text).trim()
-    if (block === blocks.at(-1) && UNCLOSED[block.type]?.test(written) && lines.slice(first + 1).some(({ text }) => text))
+    if (
+      block === blocks.at(-1) &&
+      UNCLOSED[block.type]?.test(written) &&
+      lines.slice(first + 1).some(({ text }) => text)
+    )
       throw badList(`${path}:${first + 1}: This block is never closed.`, "Close it: it hides all that follows.")
     if (block.type === "code" || block.type === "html")
       for (const line of lines.slice(first, last + 1)) line.hidden = true

@@ -29,7 +29,8 @@ export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
     const above = block.headings.flatMap(({ heading }) => (heading && heading.level > 1 ? heading.title : []))
     const context =
       above.length > 0 ? [`It is listed under "${above.join(" › ")}".`, ...((phase && aims.get(phase)) ?? [])] : []
-    const isTest = /^tests? for/i.test(above.at(-1) ?? "") || (/test/i.test(entry.title) && !/^implement/i.test(entry.title))
+    const isTest =
+      /^tests? for/i.test(above.at(-1) ?? "") || (/test/i.test(entry.title) && !/^implement/i.test(entry.title))
     const endsRed = (isTest && above.some(announcesRedTests)) || undefined
     return {
       ...entry,
