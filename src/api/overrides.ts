@@ -9,8 +9,9 @@ import { closest } from "../plan/suggest.js"
 import { Mistake, Phrase } from "../plan/syntax/phrase.js"
 import { shellQuote } from "../process/run.js"
 import { refuseFlag } from "./basics.js"
+import { type GitFlags, withGitFlags } from "./git-flags.js"
 
-export interface OverrideFlags {
+export interface OverrideFlags extends GitFlags {
   agent?: string
   model?: string
   rounds?: string
@@ -18,7 +19,7 @@ export interface OverrideFlags {
   timeout?: string
 }
 
-export interface Overrides {
+export interface Overrides extends GitFlags {
   agent?: AgentRef
   model?: string
   limits: Partial<LimitsPlan>
@@ -26,7 +27,7 @@ export interface Overrides {
 
 const UNLIMITED = /^(unlimited|infinity)$/i
 
-export function readOverrides({ agent, model, rounds, usd, timeout }: OverrideFlags): Overrides {
+export function readOverrides({ branch, pr, agent, model, rounds, usd, timeout }: OverrideFlags): Overrides {
   const limits: Partial<LimitsPlan> = {}
   if (rounds !== undefined) limits.rounds = UNLIMITED.test(rounds) ? null : readCount("--rounds", rounds)
   if (usd !== undefined) limits.usd = UNLIMITED.test(usd) ? null : readDollars(usd)
@@ -37,7 +38,7 @@ export function readOverrides({ agent, model, rounds, usd, timeout }: OverrideFl
   }
   if (model !== undefined && !/^[^\s-]/.test(model)) refuseFlag("--model", model, "Give a model's name.")
   const worker = agent === undefined ? {} : readWorker(agent.trim())
-  return { ...worker, ...(model && { model }), limits }
+  return { ...worker, ...(model && { model }), branch, pr, limits }
 }
 
 /** Each part gets every override. `--usd` is also the budget that the parts share. */
@@ -45,7 +46,7 @@ export function overridden(spec: LoopSpec, overrides: Overrides): LoopSpec {
   const { usd } = overrides.limits
   const change = (plan: Plan): Plan =>
     plan.kind === "loop" ? inLoop(plan, overrides) : usd === undefined ? plan : { ...plan, usd }
-  return { ...spec, plan: mapPlans(spec.plan, change) }
+  return withGitFlags({ ...spec, plan: mapPlans(spec.plan, change) }, overrides)
 }
 
 export function readCount(flag: string, typed: string): number {

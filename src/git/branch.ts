@@ -1,14 +1,16 @@
-// Getting onto the loop's branch, in the user's checkout or in a worktree. Nothing is forced, stashed or reset.
+// Getting onto the loop's branch, in the user's checkout or in a worktree. No file or commit of the user's is displaced.
 import { existsSync, mkdirSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { LoopError } from "../errors.js"
 import { listFolder } from "../state/files.js"
 import { mirrorIgnored } from "../workspace/mirror.js"
 import { isRepository } from "../workspace/repository.js"
-import { askGit, type GitContext, runAsUser } from "../workspace/run-git.js"
+import { askGit, complaintOf, type GitContext, ProgramFailure, runAsUser } from "../workspace/run-git.js"
+import { hooksFolder } from "../workspace/sandbox/commands.js"
 import { setUpCopy } from "../workspace/set-up.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { linkOuterPackages } from "../workspace/view.js"
+import { headOf } from "./commit.js"
 import { reconnectWorktree } from "./reconnect.js"
 import type { GitSetup } from "./setup.js"
 
@@ -16,13 +18,35 @@ export function currentBranch(site: Pick<GitContext, "top" | "env">): Promise<st
   return askGit(site, "symbolic-ref", "--quiet", "--short", "HEAD")
 }
 
-export async function switchBranch(site: GitContext, { branch = "", remote }: GitSetup): Promise<void> {
-  if ((await currentBranch(site)) === branch) return
-  const known = await hasRef(site, `refs/heads/${branch}`)
-  const args = known ? [branch] : ["--no-track", "--create", branch, ...(await pushedBefore(site, branch, remote))]
-  await runAsUser(site, ["git", "switch", "--quiet", "--no-overwrite-ignore", ...args], {
+/** With `startAt`, the branch is made at that commit, or moved there. */
+export async function switchBranch(site: GitContext, setup: GitSetup, startAt?: string): Promise<void> {
+  const { branch = "" } = setup
+  if (!startAt && (await currentBranch(site)) === branch) return
+  const from = await startOf(site, setup, startAt)
+  const args = from ? ["--no-track", "--force-create", branch, ...from] : [branch]
+  await checkOut(site, ["switch", "--quiet", "--no-overwrite-ignore", ...args], {
     next: `Nothing was changed. Mend that, or switch to ${branch} yourself, then run again.`,
+    isDone: async () => (await currentBranch(site)) === branch && (!startAt || (await headOf(site)) === startAt),
   })
+}
+
+/** Git gives a failure of the post-checkout hook as its own, though it has done its part by then. */
+async function checkOut(
+  site: GitContext,
+  args: string[],
+  { next, isDone }: { next: string; isDone(): Promise<boolean> },
+): Promise<void> {
+  try {
+    await runAsUser(site, ["git", ...args], { next, waitsFor: "git to check out the branch, and for its hooks" })
+  } catch (error) {
+    if (!(error instanceof ProgramFailure) || !(await isDone())) throw error
+    const hook = join(hooksFolder({ cwd: site.top, env: site.env }), "post-checkout")
+    throw new LoopError(
+      "git-hook-failed",
+      `Git's post-checkout hook, ${hook}, ${complaintOf(error.result)}`,
+      "Mend the hook, or give it what it needs with `may use` or `may write`, then run again.",
+    )
+  }
 }
 
 /** Makes the worktree unless it is there, with the checkout's ignored files, so that dependencies resolve. */
@@ -30,12 +54,17 @@ export async function openWorktree(
   site: GitContext,
   setup: GitSetup,
   checkout: () => Promise<Snapshots>,
+  startAt?: string,
 ): Promise<void> {
-  const { top, branch = "", remote } = setup
+  const { top, branch = "" } = setup
   const ready = join(dirname(top), "ready")
   if (existsSync(ready) && isRepository(top)) {
     await reconnectWorktree({ ...site, top: setup.checkout }, top)
-    return switchBranch(site, setup)
+    const was = await headOf(site)
+    await switchBranch(site, setup, startAt)
+    // What was installed for the old files may not do for the new.
+    if (startAt && startAt !== was) await setUpCopy(setup.spec, top, site)
+    return
   }
   if (existsSync(ready) && listFolder(top).length > 0) {
     const next = "Take what you need from it and delete it. The next run makes it anew."
@@ -47,9 +76,9 @@ export async function openWorktree(
   for (const path of [ready, top]) rmSync(path, { recursive: true, force: true })
   await askGit(there, "worktree", "remove", "--force", "--force", top)
   mkdirSync(top, { recursive: true, mode: 0o700 })
-  const known = await hasRef(there, `refs/heads/${branch}`)
-  const args = known ? [top, branch] : ["--no-track", "-b", branch, top, ...(await pushedBefore(there, branch, remote))]
-  await runAsUser(there, ["git", "worktree", "add", "--quiet", ...args], { next })
+  const from = await startOf(there, setup, startAt)
+  const args = from ? ["--no-track", "-B", branch, top, ...from] : [top, branch]
+  await checkOut(there, ["worktree", "add", "--quiet", ...args], { next, isDone: async () => isRepository(top) })
   await fillSubmodules(site, setup.checkout)
   const { ignored } = await (await checkout()).outsiders()
   await mirrorIgnored({ from: setup.checkout, to: top, omit: [] }, ignored)
@@ -86,10 +115,17 @@ export async function requireBranch(site: GitContext, branch: string | undefined
   )
 }
 
-/** In a fresh clone the branch goes on from where an earlier run pushed it. */
-async function pushedBefore(site: GitContext, branch: string, remote: string | undefined): Promise<string[]> {
-  const ref = `refs/remotes/${remote}/${branch}`
-  return remote && (await hasRef(site, ref)) ? [ref] : []
+/** Where to make the branch, as git's arguments. Undefined if it is there, and stays where it is. */
+async function startOf(
+  site: GitContext,
+  { branch, remote }: GitSetup,
+  startAt?: string,
+): Promise<string[] | undefined> {
+  if (startAt) return [startAt]
+  if (await hasRef(site, `refs/heads/${branch}`)) return undefined
+  // In a fresh clone the branch goes on from where an earlier run pushed it.
+  const pushed = `refs/remotes/${remote}/${branch}`
+  return remote && (await hasRef(site, pushed)) ? [pushed] : []
 }
 
 async function hasRef(site: GitContext, ref: string): Promise<boolean> {

@@ -31,6 +31,7 @@ interface PendingCommit {
 }
 
 const NEXT = "The work is kept, uncommitted. Mend that, then run again."
+const COMMIT_WAITS_FOR = "`git commit`: its hooks, or a signer that may be asking for a passphrase"
 
 /** Commits the loop's paths under the user's hooks, and returns the commit. `dir` is a folder for its own files. */
 export async function commitPaths(
@@ -54,7 +55,8 @@ export async function commitPaths(
     const add = ["git", "update-index", "--add", "--remove", "--replace", "-z", "--stdin"]
     await runAsUser(site, add, { env, input: pathList(paths.filter((path) => !deleted.has(path))), next: NEXT })
     const input = Buffer.from(message)
-    await runAsUser(site, ["git", "commit", "--quiet", "--cleanup=whitespace", "--file=-"], { env, input, next: NEXT })
+    const how = { env, input, next: NEXT, waitsFor: COMMIT_WAITS_FOR }
+    await runAsUser(site, ["git", "commit", "--quiet", "--cleanup=whitespace", "--file=-"], how)
     const asked = new Set(paths)
     const strays = (await changedSince(site, parent)).filter((path) => dirty.has(path) && !asked.has(path))
     if (strays.length === 0) return await headOf(site)

@@ -1,6 +1,5 @@
 // The push, and the pull request through the user's gh.
 import { join } from "node:path"
-import { bound } from "../process/output.js"
 import { parseObject, writeWhole } from "../state/files.js"
 import { askGit, type GitContext, runAsUser } from "../workspace/run-git.js"
 import { protectedBranch } from "./setup.js"
@@ -17,19 +16,27 @@ export interface PullRequest extends PushTarget {
   base?: string
 }
 
-/** GitHub refuses a body over 65,536 characters. */
-const BODY_CHARS = 60_000
+/** A remote with no commit has neither. */
+interface DefaultBranch {
+  name?: string
+  tip?: string
+}
 
-/** Asks the remote for its default branch, and refuses to push to that. Returns the commit that it is at. */
-export async function verifyTarget(site: GitContext, { remote, branch }: PushTarget): Promise<string | undefined> {
-  let tip: string | undefined
+/** Asks the remote for its default branch, and refuses to push to that. */
+export async function verifyTarget(site: GitContext, { remote, branch }: PushTarget): Promise<DefaultBranch> {
+  const found: DefaultBranch = {}
   for (const url of (await askGit(site, "remote", "get-url", "--push", "--all", remote)).split("\n")) {
     const next = `This loop pushes to ${remote}. Check its address and your login, then run again.`
-    const answer = await runAsUser(site, ["git", "ls-remote", "--symref", "--", url, "HEAD"], { next })
-    if (/^ref: refs\/heads\/(.+)\tHEAD$/m.exec(answer)?.[1] === branch) throw protectedBranch(branch)
-    tip ??= /^([0-9a-f]+)\tHEAD$/m.exec(answer)?.[1]
+    const answer = await runAsUser(site, ["git", "ls-remote", "--symref", "--", url, "HEAD"], {
+      next,
+      waitsFor: `${remote} to answer, or its login`,
+    })
+    const name = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(answer)?.[1]
+    if (name === branch) throw protectedBranch(branch)
+    found.name ??= name
+    found.tip ??= /^([0-9a-f]+)\tHEAD$/m.exec(answer)?.[1]
   }
-  return tip
+  return found
 }
 
 /** Both ends are spelt out, so no setting of the user's can send it elsewhere. It is never forced. */
@@ -37,6 +44,7 @@ export async function push(site: GitContext, { remote, branch }: PushTarget): Pr
   const refspec = `refs/heads/${branch}:refs/heads/${branch}`
   await runAsUser(site, ["git", "push", "--quiet", "--set-upstream", "--no-follow-tags", "--", remote, refspec], {
     next: `The work is verified and committed on ${branch}. Mend that, then run again to push it.`,
+    waitsFor: `the push to ${remote}: its hooks, its login or the network`,
   })
 }
 
@@ -56,10 +64,14 @@ export async function openPullRequest(site: GitContext, dir: string, request: Pu
   const { remote, branch, base, title } = request
   const next = "The work is verified and pushed. Mend that, then run again for the pull request."
   const file = join(dir, "pull-request.md")
-  writeWhole(file, bound(request.body, BODY_CHARS))
+  writeWhole(file, request.body)
   const open = await findPullRequest(site, branch)
   if (open) {
-    await runAsUser(site, ["gh", "pr", "edit", open, "--body-file", file], { next })
+    // `gh pr edit` also asks for classic projects, which GitHub has removed, and so fails in gh 2.45.
+    const { host, pathname } = new URL(open)
+    const endpoint = `repos${pathname.replace(/\/pull\/(\d+)$/, "/pulls/$1")}`
+    const env = { GH_HOST: site.env.GH_HOST || host }
+    await runAsUser(site, ["gh", "api", "-X", "PATCH", endpoint, "-F", `body=@${file}`], { next, env })
     return open
   }
   const pushed = base && (await askGit(site, "rev-parse", "--verify", "--quiet", `refs/remotes/${remote}/${base}`))

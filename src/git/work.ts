@@ -1,22 +1,26 @@
 import { join } from "node:path"
 import { Ledger } from "../bar/ledger.js"
-import { messageOf } from "../errors.js"
+import { LoopError, messageOf } from "../errors.js"
 import { readJson, writeWhole } from "../state/files.js"
 import { treeDir } from "../state/paths.js"
 import { DELIVERY_FILE } from "../state/status.js"
 import type { Delivery } from "../state/summary.js"
 import { listed } from "../verify/finding.js"
 import type { Uncommitted } from "../verify/guard.js"
-import { askGit, type GitContext } from "../workspace/run-git.js"
+import { askGit, complaintOf, type GitContext, type ProgramResult } from "../workspace/run-git.js"
 import { hookConfiningSpawn } from "../workspace/sandbox/commands.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
 import { Authors } from "./authors.js"
 import { currentBranch, openWorktree, requireBranch, switchBranch } from "./branch.js"
 import { commitPaths, headOf, recoverCommit, type UncommittedWork } from "./commit.js"
+import { diffstatSince, type FileStat } from "./diffstat.js"
 import { loopChanges } from "./earlier-work.js"
+import { GitHooks, type TrialCommit } from "./hooks.js"
 import { describeLeaks, LeakWatch } from "./leaks.js"
 import { findPullRequest, openPullRequest, type PushTarget, push, verifyTarget } from "./remote.js"
 import type { GitSetup } from "./setup.js"
+import { signsCommits, verifySigner } from "./signer.js"
+import { freshStart, type GoalStanding } from "./stale-branch.js"
 import { noteRunEnd, noteRunStart, noteSwept, type RunStart, sweptRefusal } from "./swept.js"
 import { digestOfHead, previewCommit } from "./uncommitted.js"
 
@@ -34,12 +38,16 @@ export type DeliveryOutcome = { moved: boolean; refusal?: string }
 /** Carries out a loop's git settings during one run. Hold the lock of its work tree. */
 export class GitWork {
   readonly authors: Authors
+  /** For its own records. */
+  readonly folder: string
   private readonly site: GitContext
-  private readonly folder: string
   private readonly target?: PushTarget
   private readonly leaks: LeakWatch
   private delivery: Delivery
   private runStart?: RunStart
+  private hooks?: GitHooks
+  /** The messages, and the commits by their parents and trees, that the hooks have let pass in this run. */
+  private readonly accepted = new Set<string>()
   /** The work tree at the latest verification, and a digest of the commit that was verified. */
   private verified?: { tree: string; digest: string }
 
@@ -58,22 +66,25 @@ export class GitWork {
   }
 
   /** Gets onto the branch. All that can be known to fail later fails here, before anything is spent. */
-  async open(): Promise<void> {
+  async open(standing: GoalStanding): Promise<void> {
     const { setup, site, target } = this
     const { plan, checkout, top, branch } = setup
     const there = { ...site, top: checkout }
     if (target) await verifyTarget(there, target)
     if (target && plan.pullRequest) await findPullRequest(there, target.branch)
     const from = await currentBranch(there)
-    if (plan.where === "branch") await switchBranch(site, setup)
+    const startAt = plan.where === "place" ? undefined : await freshStart(there, setup, standing, this.run.warn)
+    if (plan.where === "branch") await switchBranch(site, setup, startAt)
     if (plan.where === "worktree") {
-      await openWorktree(site, setup, () => this.snapshots(checkout, join(this.folder, "checkout")))
+      await openWorktree(site, setup, () => this.snapshots(checkout, join(this.folder, "checkout")), startAt)
       if (await askGit(there, "--no-optional-locks", "status", "--porcelain"))
         this.run.warn(`The loop works in ${top}, which does not hold your uncommitted changes.`)
     }
+    if (startAt && standing === "new") this.delivery = {}
     const base = this.delivery.base ?? (from && from !== branch ? from : undefined)
     this.note({ branch, base, worktree: plan.where === "worktree" ? top : undefined })
     if (plan.commit === "never") return
+    this.hooks = new GitHooks({ ...this.run, top }, setup.spec, () => this.snapshots())
     await this.leaks.open()
     const commit = await recoverCommit(site, this.folder)
     if (commit) this.note({ commit })
@@ -89,6 +100,36 @@ export class GitWork {
     await this.authors.close()
     if (this.runStart) await noteRunEnd(this.site, this.folder, this.runStart)
     await this.leaks.close()
+  }
+
+  hasHook(name: string): boolean {
+    return this.hooks?.names.includes(name) === true
+  }
+
+  async verifySigner(): Promise<void> {
+    if (await signsCommits(this.site)) await verifySigner(this.site)
+  }
+
+  /** Refuses a message that the commit-msg hook would. */
+  async verifyMessage(message: string): Promise<void> {
+    if (!this.hooks || !this.hasHook("commit-msg") || this.accepted.has(message)) return
+    const result = await this.hooks.tryMessage(message)
+    if (result.code === 0) return void this.accepted.add(message)
+    throw new LoopError(
+      "git-message-refused",
+      `Git's commit-msg hook was tried on the message "${message.split("\n")[0]}", and ${complaintOf(result)}`,
+      `Word it to meet that rule, with a line such as \`commit as "fix: {goal}"\` under \`git:\`. No round was begun on it.`,
+    )
+  }
+
+  /** What the pre-commit hook says of the commit, were it made now. Undefined if there is no need to ask. */
+  async tryCommit(how: Omit<TrialCommit, "tree" | "paths">): Promise<ProgramResult | undefined> {
+    const { tree, paths, mixed } = await this.authors.account()
+    const commit = `${await headOf(this.site)} ${tree}`
+    if (paths.length === 0 || mixed.length > 0 || this.accepted.has(commit)) return undefined
+    const result = await this.hooks?.tryCommit({ ...how, tree, paths })
+    if (result?.code === 0) this.accepted.add(commit)
+    return result
   }
 
   /** How a clone of the commit, were it made now, would differ from `trees.tree`. That commit is the one to deliver. */
@@ -156,13 +197,16 @@ export class GitWork {
     return { moved: after.tree !== before.tree }
   }
 
-  async pullRequest(title: string, body: () => Promise<string>): Promise<void> {
+  async pullRequest(title: string, body: (files?: FileStat[]) => Promise<string>): Promise<void> {
     const { site, target } = this
     if (!target || !this.setup.plan.pullRequest) return
-    const tip = await verifyTarget(site, target)
+    const { name, tip } = await verifyTarget(site, target)
     if (tip && (await askGit(site, "rev-list", "--count", `${tip}..HEAD`)) === "0")
       return this.run.warn(`No pull request was opened: ${target.branch} holds nothing that the default branch lacks.`)
-    const request = { ...target, title, body: await body(), base: this.delivery.base }
+    const { base } = this.delivery
+    const fetched = (branch?: string): string | undefined => branch && `refs/remotes/${target.remote}/${branch}`
+    const bases = [fetched(base), tip, fetched(name), base && `refs/heads/${base}`].flatMap((ref) => ref || [])
+    const request = { ...target, title, base, body: await body(await diffstatSince(site, bases)) }
     this.note({ pullRequest: await openPullRequest(site, this.folder, request) })
   }
 

@@ -193,6 +193,7 @@ const CONTRADICTIONS: Record<Contradiction, [SettingName[], string, string]> = {
     "This loop asks for a judge, or has nothing that a command decides.",
     "Remove `judged by nobody`, or give the loop only checks that need no judge.",
   ],
+  "message-without-commit": [["gitMessage"], "With no commits there is no message.", "Remove one of the two lines."],
   "pull-request-without-push": [
     ["pullRequest"],
     "A pull request needs a push, which `do not push` forbids.",

@@ -90,7 +90,7 @@ function gitOf({ where, branch, commit, push, pullRequest }: GitPlan): string {
   const named = branch ? ` "${branch}"` : ""
   const place = { place: "in place", branch: `on a branch${named}`, worktree: `in a git worktree${named}` }[where]
   const when = { met: "when the goal is met", cycle: "after each round", story: "after each stage", never: "nothing" }
-  const then = [push && "pushes", pullRequest && "opens a pull request with the receipt"].filter(Boolean)
+  const then = [push && "pushes", pullRequest && "opens a pull request"].filter(Boolean)
   return `It works ${place}, and commits ${when[commit]}.${then.length > 0 ? ` Once met, it ${then.join(" and ")}.` : ""}`
 }
 

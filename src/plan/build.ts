@@ -2,10 +2,12 @@
 import { type Check, isJudgedCheck } from "./checks.js"
 import type { GitPlan, LoopPlan, Plan, WorkerPlan } from "./plan.js"
 import type { TableRow } from "./setting.js"
+import { itemFieldsIn } from "./settings/git.js"
 import { putAt, SETTINGS, type SettingValues, WHOLE_RUN_SETTINGS } from "./table.js"
 
 /** Settings that cannot stand together. Each front end says so in its own words. */
-export type Contradiction = "no-fast-model" | "nobody-to-judge" | "pull-request-without-push" | "push-without-commit"
+export type Contradiction =
+  "no-fast-model" | "nobody-to-judge" | "message-without-commit" | "pull-request-without-push" | "push-without-commit"
 
 type Refuse = (contradiction: Contradiction) => void
 
@@ -50,14 +52,16 @@ export function wholeRunPlan(
   refuse: Refuse,
 ): Pick<Plan, "git" | "notify" | "schedule" | "runsAs"> {
   const { git, ...plan } = placed(WHOLE_RUN_SETTINGS, { ...values, schedule: values.schedule ?? undefined }, {}) as Plan
-  const { gitWork, gitCommit, gitPush, pullRequest = false } = values
-  if (!gitWork && !gitCommit && gitPush === undefined && !pullRequest) return plan
+  const { gitWork, gitCommit, gitMessage, gitPush, pullRequest = false } = values
+  if (!gitWork && !gitCommit && !gitMessage && gitPush === undefined && !pullRequest) return plan
   // Git is touched only as far as was asked: a pull request needs a push, and a push needs a branch and a commit.
   const push = gitPush ?? pullRequest
   const work: Pick<GitPlan, "where"> = gitWork ?? { where: push ? "branch" : "place" }
-  const commit = gitCommit ?? (push || work.where !== "place" ? "met" : "never")
+  const when = itemFieldsIn(gitMessage).length > 0 ? "story" : "met"
+  const commit = gitCommit ?? (push || gitMessage || work.where !== "place" ? when : "never")
   if (pullRequest && !push) refuse("pull-request-without-push")
   else if (push && commit === "never") refuse("push-without-commit")
+  else if (gitMessage && commit === "never") refuse("message-without-commit")
   return { ...plan, git: { ...work, ...git, commit, push, pullRequest } }
 }
 

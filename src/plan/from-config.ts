@@ -37,6 +37,7 @@ const CONTRADICTIONS: Record<Contradiction, [problem: string, next: string]> = {
     "`judges.nobody` is set, but the config asks for a judge, or has nothing that a command decides.",
     "Remove it, or give `doneWhen` only checks that need no judge.",
   ],
+  "message-without-commit": ['`git.message` is set, but `git.commit` is "never".', "Remove one of them."],
   "pull-request-without-push": ["`git.pullRequest` needs a push, but `git.push` is false.", "Remove one of them."],
   "push-without-commit": ['`git.push` has nothing to push, since `git.commit` is "never".', "Remove one of them."],
 }

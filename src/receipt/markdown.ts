@@ -37,7 +37,7 @@ export function receiptMarkdown(receipt: Receipt): string {
   return `${text.slice(0, text.lastIndexOf("\n", MAX_CHARS))}\n\nThe rest is cut. \`loop receipt --json\` has all of it.\n`
 }
 
-function factsOf(receipt: Receipt): string {
+export function factsOf(receipt: Receipt): string {
   const { tree, commit, otherTrees = [], bar, runsAs, usd, usdUnknown, usdEstimated, loops, version } = receipt
   if (loops.length === 0) return ""
   const workers = loops.flatMap((loop) => loop.workers)
@@ -90,13 +90,7 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       loop.checks.flatMap(({ proofs = [] }) => proofs.map(proofLine)),
     ),
     loop.greenBeforeWork ? "⚠️ These checks already passed before any work, so they show nothing of what it did." : "",
-    section(
-      "Numbers",
-      loop.numbers.map(
-        ({ label, first, value, max }) =>
-          `${span(label)}: ${first === value ? "" : `${first} → `}${value}${max === undefined ? "" : ` of ${max}`}`,
-      ),
-    ),
+    section("Numbers", loop.numbers.map(numberLine)),
     section(
       "Votes",
       loop.votes.map((vote) => `${voteLine(vote)}${earlier(vote.tree, receipt)}${said(vote.vote?.reason ?? "")}`),
@@ -109,13 +103,7 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       "Findings",
       loop.findings.map(({ message }) => span(message)),
     ),
-    section(
-      "Rulings",
-      loop.rulings.map(
-        ({ allowed, by, subject, reason }) =>
-          `${allowed ? "Allowed" : "Refused"} by ${by === "person" ? "a person" : "the judges"}: ${span(subject)}${reason.trim() ? ` Reason${said(reason)}` : ""}`,
-      ),
-    ),
+    section("Rulings", loop.rulings.map(rulingLine)),
     section(
       "Approved by a person",
       loop.approvals.map((approval) => approvalLine(approval, receipt)),
@@ -136,7 +124,7 @@ function lossLine({ what, how, save, restored }: Receipt["lost"][number], { id }
   return `${span(what)} (${how}): ${remedy}`
 }
 
-function checkLine({ check, status, summary, tests, metric }: ReceiptCheck): string {
+export function checkLine({ check, status, summary, tests, metric }: ReceiptCheck): string {
   const details = [
     tests &&
       `tests: ${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped${tests.deselected ? `, ${tests.deselected} deselected` : ""}`,
@@ -147,11 +135,19 @@ function checkLine({ check, status, summary, tests, metric }: ReceiptCheck): str
   return `${STATUS[status]}: ${check === null ? "an unseen check" : span(check)}${details.length > 0 ? ` (${details.join("; ")})` : ""}`
 }
 
-function proofLine({ name, file, failedBy }: Proof): string {
+export function numberLine({ label, first, value, max }: LoopReceipt["numbers"][number]): string {
+  return `${span(label)}: ${first === value ? "" : `${first} → `}${value}${max === undefined ? "" : ` of ${max}`}`
+}
+
+export function rulingLine({ allowed, by, subject, reason }: LoopReceipt["rulings"][number]): string {
+  return `${allowed ? "Allowed" : "Refused"} by ${by === "person" ? "a person" : "the judges"}: ${span(subject)}${reason.trim() ? ` Reason${said(reason)}` : ""}`
+}
+
+export function proofLine({ name, file, failedBy }: Proof): string {
   return `${span(name)}${file && file !== name ? ` in ${span(file)}` : ""}: ${FAILED_BY[failedBy]}`
 }
 
-function voteLine({ ballot, judge, vote }: ReceiptVote): string {
+export function voteLine({ ballot, judge, vote }: ReceiptVote): string {
   const answer = !vote ? "➖ no valid vote" : vote.ok ? "✅ yes" : vote.impossible ? "❌ impossible" : "❌ no"
   return `${answer}${vote?.score === undefined ? "" : `, score ${vote.score},`} from ${span(judge, 120)} on ${span(ballot, 200)}`
 }
@@ -166,8 +162,8 @@ function earlier(seen: string, { tree, otherTrees }: Receipt): string {
     : ` (on an earlier tree, ${span(seen.slice(0, 12))})`
 }
 
-function said(text: string): string {
-  return text.trim() ? `: ${span(text)}` : ""
+export function said(text: string, maxChars?: number): string {
+  return text.trim() ? `: ${span(text, maxChars)}` : ""
 }
 
 function list(items: string[]): string {
@@ -175,7 +171,7 @@ function list(items: string[]): string {
   return [...items.slice(0, MAX_ITEMS), ...more].map((item) => `- ${item}`).join("\n")
 }
 
-function span(text: string, maxChars = MAX_TEXT): string {
+export function span(text: string, maxChars = MAX_TEXT): string {
   const line = printable(text).replace(/\s+/g, " ").trim()
   const shown = line.length > maxChars ? `${line.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "")}…` : line || " "
   // Parsers give up on very long runs of backticks.

@@ -17,6 +17,7 @@ import type { View } from "../workspace/view.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
+import { PRE_COMMIT, preCommitComplaint } from "./pre-commit.js"
 import { beforeAnyProof, withProofs } from "./proving.js"
 import { runRelative } from "./relative.js"
 import { secretResults } from "./secrets.js"
@@ -85,6 +86,9 @@ export async function runChecks(ctx: RunContext): Promise<void> {
     const unsteady = moved && rerun ? [await unsteadyResult(ctx, before, tree)] : []
     const results = [...ran.map(({ result }) => result), ...unsteady]
     results.push(...(await secretResults(ctx, tree, results)), ...(await unfitResults(ctx, tree, results)))
+    const complaint = await preCommitComplaint(ctx, tree, results)
+    if (ctx.signal.aborted) return
+    if (complaint) results.push(reported(ctx, { id: PRE_COMMIT, check: commandCheck("pre-commit") }, complaint))
     return ctx.journal.record({ type: "checked", tree, results, stamped, ...(notices.length > 0 && { notices }) })
   }
 }

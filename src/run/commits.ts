@@ -1,9 +1,24 @@
-// The commits that git settings ask for along the way, and the wording of all commits.
+// The commits that git settings ask for along the way, and what each commit says.
+import { join } from "node:path"
+import { isLoop, loopsIn, type Part, partOf } from "../core/composition/parts.js"
 import type { Judged } from "../core/state.js"
+import { messageFrom, subjectFrom } from "../git/message.js"
+import type { Plan } from "../plan/plan.js"
+import { itemFieldsIn } from "../plan/settings/git.js"
+import { readRecord, writeRecord } from "../workspace/records.js"
 import type { Session } from "./session.js"
+import { promptSource } from "./setup.js"
 import { NO_MARKERS } from "./unfit.js"
 
-const SUBJECT_CHARS = 72
+/** What a commit is about. */
+interface CommitTopic {
+  name: string
+  goal: string
+  /** Its subject where there is no `commit as`. */
+  plain: string
+}
+
+const VERIFIED = "Verified by untilmet."
 
 /** Under `commit each cycle`: what follows a round that is not met. The one that is gets the goal's own message. */
 export function commitRound(session: Session): ((round: Judged) => Promise<void>) | undefined {
@@ -11,28 +26,107 @@ export function commitRound(session: Session): ((round: Judged) => Promise<void>
   if (git?.setup.plan.commit !== "cycle") return undefined
   return async ({ round, results = [] }) => {
     if (results.some(({ id, hook, status }) => (hook === "commit" || id === NO_MARKERS) && status !== "passed")) return
-    const subject = `${options.part?.path ?? titleOf(session)}: round ${round}`
-    await git.commitSoFar(commitMessage(session, subject, "The goal is not met yet."), { guarded: true })
+    const topic = topicOfWhole(session)
+    const plain = `${options.part?.path ?? topic.plain}: round ${round}`
+    const message = worded(session, { ...topic, plain }, `The goal is not met yet, after round ${round}.`)
+    await git.commitSoFar(message, { guarded: true })
   }
 }
 
 /** Under `commit each story` or `each cycle`. */
-export async function commitPart(session: Session, path: string): Promise<void> {
+export async function commitPart(session: Session, part: Part): Promise<void> {
+  if (commitsParts(session)) await session.git?.commitSoFar(partMessage(session, part))
+}
+
+/** Tries, before any round, the signer and every message that is known by now. Those of a list's items are not. */
+export async function verifyCommits(session: Session): Promise<void> {
+  const { git, spec } = session
+  if (!git || git.setup.plan.commit === "never") return
+  await git.verifySigner()
+  if (itemFieldsIn(git.setup.plan.message).length > 0) return
+  const parts = commitsParts(session) && spec.plan.kind !== "loop" ? loopsIn(partOf(spec.plan)) : []
+  for (const part of parts) await git.verifyMessage(partMessage(session, part))
+  await git.verifyMessage(wholeMessage(session, []))
+}
+
+/** Call before a worker begins on `part`. */
+export async function verifyPartCommit(session: Session, part: Part): Promise<void> {
   const { git } = session
-  if (git && ["story", "cycle"].includes(git.setup.plan.commit))
-    await git.commitSoFar(commitMessage(session, path, "This part is met."))
+  if (!git || !commitsParts(session) || (isLoop(part) && part.joins)) return
+  const fields = fieldsOf(session, part)
+  if (fields.length > 0) writeRecord(fieldsFile(git), fields)
+  await git.verifyMessage(partMessage(session, part))
 }
 
-export function titleOf({ spec: { plan, name } }: Session): string {
-  const goal = plan.kind === "loop" && "text" in plan.goal ? plan.goal.text : undefined
-  return plan.title ?? goal ?? name
+/** `parts` are the names of those of a pipeline or flow. */
+export function wholeMessage(session: Session, parts: string[]): string {
+  const topic = topicOfWhole(session)
+  const body = session.spec.plan.kind === "loop" ? topic.goal : parts.map((name) => `- ${name}`).join("\n")
+  return worded(session, topic, `${body}\n\n${VERIFIED}`)
 }
 
-export function commitMessage(session: Session, subject: string, body: string): string {
-  return `${subjectLine(session, subject)}\n\n${session.redactor.text(body)}\n`
+/** A team that squashes takes the title for the commit's subject, and so has the same rule for it. */
+export function pullRequestTitle(session: Session): string {
+  const [topic, template = "{plain}"] = [topicOfWhole(session), session.git?.setup.plan.message]
+  if (template === "{plain}" || itemFieldsIn(template).length > 0) return subjectLine(session, topic.plain)
+  return session.redactor.text(subjectFrom(template.trim().split("\n")[0] ?? "", valuesOf(session, topic, [])))
 }
 
 export function subjectLine({ redactor }: Session, text: string): string {
-  const letters = [...redactor.text(text).replace(/\s+/g, " ").trim()]
-  return letters.length > SUBJECT_CHARS ? `${letters.slice(0, SUBJECT_CHARS - 1).join("")}…` : letters.join("")
+  return subjectFrom("{text}", () => redactor.text(text))
+}
+
+function commitsParts({ git }: Session): boolean {
+  return ["story", "cycle"].includes(git?.setup.plan.commit ?? "")
+}
+
+function partMessage(session: Session, part: Part): string {
+  const goal = isLoop(part) ? goalOf(session, part.plan, part.name) : part.name
+  const topic = { name: part.name, goal, plain: part.path }
+  return worded(session, topic, `${goal}\n\n${VERIFIED}`, fieldsOf(session, part))
+}
+
+function topicOfWhole(session: Session): CommitTopic {
+  const { plan, name } = session.spec
+  const text = plan.kind === "loop" && "text" in plan.goal ? plan.goal.text : undefined
+  return {
+    name: plan.title ?? name,
+    goal: goalOf(session, plan, plan.title ?? name),
+    plain: plan.title ?? text ?? name,
+  }
+}
+
+function goalOf({ spec }: Session, plan: Plan, otherwise: string): string {
+  return plan.kind === "loop" && !("function" in plan.goal) ? promptSource(plan.goal, spec) : otherwise
+}
+
+function worded(session: Session, topic: CommitTopic, body: string, fields: [string, string][] = []): string {
+  const { text: redact } = session.redactor
+  const template = session.git?.setup.plan.message
+  if (!template) return messageFrom("{plain}", () => redact(topic.plain), redact(body))
+  return redact(messageFrom(template, valuesOf(session, topic, fields), redact(body)))
+}
+
+/**
+ * A commit that is no item's, as of a round or of what the final check mended, takes the fields of the latest item,
+ * which have been seen to pass the rule for messages. Values are redacted before they are cut, or half a secret would stay.
+ */
+function valuesOf(
+  { git, redactor }: Session,
+  { name, goal }: CommitTopic,
+  fields: [string, string][],
+): (placeholder: string) => string {
+  const latest = git && readRecord<[string, string][]>(fieldsFile(git))
+  const headline = (goal.trim().split("\n")[0] ?? "").replace(/^#+\s+|\.$/g, "")
+  const values = new Map([...(latest ?? []), ...fields, ["name", name], ["goal", headline]])
+  return (placeholder) => redactor.text(values.get(placeholder) ?? name)
+}
+
+/** The values of those placeholders of `commit as` that the items of `part` fill in. */
+function fieldsOf(_session: Session, _part: Part): [string, string][] {
+  return []
+}
+
+function fieldsFile({ folder }: NonNullable<Session["git"]>): string {
+  return join(folder, "latest-item.json")
 }

@@ -2,9 +2,12 @@
 import { endingOf, isMet, reasonOf, reworded } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
+import type { FileStat } from "../git/diffstat.js"
+import type { GoalStanding } from "../git/stale-branch.js"
 import type { DeliveryOutcome, GitWork } from "../git/work.js"
 import { readSummary } from "../state/status.js"
-import { commitMessage, subjectLine, titleOf } from "./commits.js"
+import type { LoopSummary } from "../state/summary.js"
+import { pullRequestTitle, verifyCommits, wholeMessage } from "./commits.js"
 import { driveThroughEdits, sourcesWatch } from "./edits.js"
 import type { Driver, Session } from "./session.js"
 
@@ -15,11 +18,14 @@ const MAX_REWRITES = 2
 export async function driveAndDeliver(session: Session, driver: Driver, git?: GitWork): Promise<Exit> {
   if (!git) return driveThroughEdits(session, driver)
   const outdated = sourcesWatch(session.spec)
-  await git.open()
+  const standing = standingOf(readSummary(session.dir))
+  await git.open(standing)
   if (outdated()) {
     const reason = `The loop's file is different on ${git.setup.branch}. Run it again to use that one.`
     return { settled: false, cause: "yield", reason }
   }
+  // A loop that is met needs no round, and perhaps no commit. If it does need one, that commit is the trial.
+  if (standing !== "met") await verifyCommits(session)
   for (let rewrites = 0; rewrites <= MAX_REWRITES; rewrites++) {
     const exit = await driveThroughEdits(session, driver)
     if (rewrites > 0 && endingOf(exit) === "rounds") {
@@ -39,10 +45,10 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
       const undone = git.setup.plan.push ? "nothing was pushed" : "its work is not committed"
       return { settled: false, cause: "error", reason: `The goal is met, but ${undone}. ${refusal}` }
     }
-    await git.pullRequest(subjectLine(session, titleOf(session)), async () => {
+    await git.pullRequest(pullRequestTitle(session), async (files) => {
       // A receipt is read from the journal, and holds only for a run that has ended.
       driver.record(exit)
-      return receiptOf(session)
+      return pullRequestOf(session, files)
     })
     return reworded(exit, (reason) => [reason, ...git.report()].join("\n"))
   }
@@ -53,18 +59,26 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
   )
 }
 
+function standingOf({ round, verdict, parts, lastExit }: LoopSummary): GoalStanding {
+  // The verdict of a pipeline that is not met is one of its parts'.
+  if (verdict?.ok && (!parts || (lastExit && isMet(lastExit)))) return "met"
+  return round === 0 ? "new" : "open"
+}
+
 async function commitAndPush(session: Session, git: GitWork): Promise<DeliveryOutcome> {
-  const { goal, parts } = readSummary(session.dir)
-  const names = parts?.filter(({ kind }) => kind !== "verify").map(({ name }) => `- ${name}`)
-  const body = `${names?.join("\n") ?? goal}\n\nVerified by untilmet.`
-  const committed = await git.commitVerified(commitMessage(session, titleOf(session), body))
+  const { parts = [] } = readSummary(session.dir)
+  const names = parts.filter(({ kind }) => kind !== "verify").map(({ name }) => name)
+  const committed = await git.commitVerified(wholeMessage(session, names))
   return committed.moved || committed.refusal ? committed : git.push()
 }
 
-async function receiptOf({ dir, env }: Session): Promise<string> {
-  const [{ readReceipt }, { receiptMarkdown }] = await Promise.all([
+async function pullRequestOf({ dir, env, redactor }: Session, files?: FileStat[]): Promise<string> {
+  const [{ readReceipt }, { readAccounts }, { pullRequestBody }] = await Promise.all([
     import("../receipt/receipt.js"),
-    import("../receipt/markdown.js"),
+    import("../receipt/account.js"),
+    import("../receipt/pull-request.js"),
   ])
-  return receiptMarkdown(await readReceipt(dir, env))
+  const summary = readSummary(dir)
+  const [receipt, accounts] = [await readReceipt(dir, env), await readAccounts(summary, env)]
+  return pullRequestBody({ receipt, accounts, parts: summary.parts, files: files && redactor.json(files) })
 }

@@ -1,6 +1,8 @@
 // The only place that starts git.
 import { spawn, spawnSync } from "node:child_process"
+import { setTimeout as sleep } from "node:timers/promises"
 import { LoopError } from "../errors.js"
+import { formatDuration } from "../plan/duration.js"
 import type { Spawn } from "../process/child.js"
 import { bound } from "../process/output.js"
 import { runProcess } from "../process/run.js"
@@ -28,7 +30,30 @@ export interface GitContext {
   env: NodeJS.ProcessEnv
   spawn: Spawn
   signal?: AbortSignal
+  /** Is told what a long wait is for. */
+  warn?(message: string): void
 }
+
+interface AsUserOptions extends Pick<GitOptions, "env" | "input"> {
+  /** What may keep it from ending, as in "the remote". The user is told once `noticeMs` have passed. */
+  waitsFor?: string
+  noticeMs?: number
+  timeoutMs?: number
+}
+
+export interface ProgramResult {
+  code: number | null
+  /** The time limit, if that ended it. */
+  timedOutAfter?: number
+  stdout: string
+  /** The end of both streams. */
+  said: string
+}
+
+/** An editor or a shell's prompt takes one of these for a moment, and git gives up at once. Its words vary by language. */
+const LOCKED = /\b(?:index|HEAD|config|packed-refs|refs\/\S+)\.lock\b/
+const LOCK_PATIENCE_MS = 30_000
+const LOCK_NOTICE_MS = 2000
 
 const ISOLATED = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_ATTR_NOSYSTEM: "1" }
 /** Set when we are started from a hook or an alias, and about that command's repository and paths. */
@@ -81,25 +106,64 @@ export async function askGit({ top, env }: Pick<GitContext, "top" | "env">, ...a
 
 /** Runs git or gh under its user's settings, logins and hooks. `next` is what to tell the user to do if it fails. */
 export async function runAsUser(
-  { top, env: inherited, spawn: start, signal }: GitContext,
-  [file = "", ...args]: string[],
-  { next, env, input }: Pick<GitOptions, "env" | "input"> & { next: string },
+  site: GitContext,
+  words: string[],
+  options: AsUserOptions & { next: string },
 ): Promise<string> {
+  const [file = "", ...args] = words
+  for (let waited = 0, pause = 50; ; waited += pause, pause = Math.min(2 * pause, LOCK_NOTICE_MS)) {
+    const result = await tryAsUser(site, words, options)
+    if (result.code === 0) return result.stdout.trim()
+    const lock = file === "git" && !result.timedOutAfter && LOCKED.exec(result.said)?.[0]
+    if (!lock || waited >= LOCK_PATIENCE_MS || site.signal?.aborted) {
+      const command = [file, ...args.slice(0, file === "gh" ? 2 : 1)].join(" ")
+      throw new ProgramFailure(`${file}-failed`, command, result, options.next)
+    }
+    if (waited < LOCK_NOTICE_MS && waited + pause >= LOCK_NOTICE_MS)
+      site.warn?.(`Waiting for another program to give up git's ${lock}.`)
+    await sleep(pause)
+  }
+}
+
+/** The same, once, and with a failure as an answer. */
+export async function tryAsUser(
+  { top, env: inherited, spawn: start, signal, warn }: GitContext,
+  [file = "", ...args]: string[],
+  { env, input, waitsFor, noticeMs = 15_000, timeoutMs = 30 * 60_000 }: AsUserOptions,
+): Promise<ProgramResult> {
   // Whatever outlives the program is ended, which must not befall a repack half-way.
   const [all, site] = invocation(args, { cwd: top, inherited, env }, ["gc.auto=0", "maintenance.auto=false"])
   let [stdout, said] = ["", ""]
   const launch = { file, args: file === "git" ? all : args, cwd: top, env: site.env }
+  const notice =
+    waitsFor && setTimeout(() => warn?.(`Waiting up to ${formatDuration(timeoutMs)} for ${waitsFor}.`), noticeMs)
   const { code, timedOut } = await runProcess(start, launch, {
-    ...{ input, signal, timeoutMs: 30 * 60_000 },
+    ...{ input, signal, timeoutMs },
     onOutput(text, stream) {
       if (stream === "stdout" && stdout.length < 1 << 20) stdout += text
       said = (said + text).slice(-64_000)
     },
-  })
-  if (code === 0) return stdout.trim()
-  const command = [file, ...args.slice(0, file === "gh" ? 2 : 1)].join(" ")
-  const what = timedOut ? "was stopped after 30 minutes" : "failed"
-  throw new LoopError(`${file}-failed`, `\`${command}\` ${what}:\n${bound(said.trim(), 4000)}\n`, next)
+  }).finally(() => clearTimeout(notice))
+  return { code, stdout, said: said.trim(), ...(timedOut && { timedOutAfter: timeoutMs }) }
+}
+
+export class ProgramFailure extends LoopError {
+  constructor(
+    code: string,
+    command: string,
+    readonly result: ProgramResult,
+    next: string,
+  ) {
+    super(code, `\`${command}\` ${complaintOf(result)}`, next)
+  }
+}
+
+/** The rest of a sentence that begins with the program's name. */
+export function complaintOf({ code, timedOutAfter, said }: ProgramResult): string {
+  const what = timedOutAfter ? `was stopped after ${formatDuration(timedOutAfter)}` : "failed"
+  return said
+    ? `${what}:\n${bound(said, 4000)}\n`
+    : `${what}${code ? ` with exit code ${code}` : ""}, and printed nothing.`
 }
 
 function invocation(

@@ -118,12 +118,12 @@ describe("hooks", () => {
     expect([p.commits(), p.prompts()[1]]).toEqual([["a,b"], expect.stringContaining("on commit")])
   })
 
-  it("of git run, and one that fails keeps the work and ends the run as an error", async () => {
+  it("of git run, and one that cannot start keeps the work and ends the run as an error", async () => {
     const p = repository({ ...messy, "main.loop": commits + loop("a") })
     const look = mess(p)
     const before = look()
-    p.hook("pre-commit", "echo No secrets allowed >&2; exit 1")
-    expect(await p.run()).toMatchObject({ ending: "error", reason: expect.stringContaining("No secrets allowed") })
+    p.hook("pre-commit", "no-such-linter")
+    expect(await p.run()).toMatchObject({ ending: "error", reason: expect.stringContaining("no-such-linter") })
     expect([(await p.status()).lastExit.cause, p.commits(), look()]).toEqual(["error", [], before])
     p.hook("pre-commit", "git add -A")
     expect(await p.run()).toMatchObject({ ending: "error", reason: expect.stringContaining("untracked") })

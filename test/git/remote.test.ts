@@ -9,7 +9,10 @@ describe("a branch", () => {
   it("is pushed with a pull request that holds the receipt, and a second run reuses both", async () => {
     const settings = `${git("work on a branch", "open a pull request")}notify: the command "cat > $BOX/told"\n`
     const p = repository({ "main.loop": settings + loop("a") })
-    expect(await p.run()).toMatchObject({ ending: "met", reason: expect.stringContaining("https://forge.test/pull/1") })
+    expect(await p.run()).toMatchObject({
+      ending: "met",
+      reason: expect.stringContaining("https://forge.test/team/app/pull/1"),
+    })
     expect(p.lines("gh").at(-1)).toMatch(/^pr create --head loop\/main --base main --title a --body-file /)
     expect(p.lines("body").join("\n")).toContain(p.origin("rev-parse", "loop/main^{tree}").slice(0, 12))
     expect(p.lines("body").join("\n")).toContain("test -f a")
@@ -19,7 +22,7 @@ describe("a branch", () => {
     p.git("commit", "-qm", "Undo")
     p.git("switch", "-q", "main")
     expect((await p.run()).ending).toBe("met")
-    expect(p.lines("gh").at(-1)).toMatch(/^pr edit https:\/\/forge.test\/pull\/1 /)
+    expect(p.lines("gh").at(-1)).toMatch(/^api -X PATCH repos\/team\/app\/pulls\/1 /)
     expect(p.origin("log", "--format=%s", "loop/main")).toBe("a\nUndo\na\nStart")
     expect(p.origin("log", "--format=%s", "main")).toBe("Start")
   })

@@ -8,16 +8,16 @@ const GH = `#!/bin/sh
 echo "$*" >> "$BOX/gh"
 [ -f "$BOX/logged-out" ] && { echo "To get started with GitHub CLI, please run: gh auth login" >&2; exit 4; }
 verb=$2; shift 2
-[ "$verb" = edit ] && shift
+[ "$verb" = -X ] && exec cp "\${4#body=@}" "$BOX/body"
 while [ $# -gt 0 ]; do
   case "$verb $1" in
-    "create --body-file"|"edit --body-file") cp "$2" "$BOX/body";;
+    "create --body-file") cp "$2" "$BOX/body";;
     "create --head"|"create --base"|"create --title"|"list --head"|"list --state"|"list --json") ;;
     *) echo "unknown flag: $1" >&2; exit 1;;
   esac
   shift 2
 done
-url=https://forge.test/pull/1
+url=https://forge.test/team/app/pull/1
 case $verb in
   list) [ -f "$BOX/pr" ] && own=',{"url":"'$url'","isCrossRepository":false}'; echo '[{"url":"fork","isCrossRepository":true}'$own']';;
   create) [ -f "$BOX/pr" ] && exit 1; touch "$BOX/pr"; echo $url;;

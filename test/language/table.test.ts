@@ -94,6 +94,7 @@ const SAME: [string, object][] = [
     'git: work in a worktree "b", commit each cycle, push when done, open a pull request',
     { git: { where: "worktree", branch: "b", commit: "cycle", push: true, pullRequest: true } },
   ],
+  ['git: commit as "fix: {goal}\\n\\nRefs: 7"', { git: { message: "fix: {goal}\n\nRefs: 7" } }],
   ["notify: slack\nschedule: nightly\nruns as: bot", { notify: "slack", schedule: "nightly", runsAs: "bot" }],
 ]
 

@@ -35,8 +35,8 @@ export async function run(
   const spec = await reload()
   const asker = json ? undefined : terminalAsker()
   // Every suggested command repeats these flags, unless the loop has no file: that one stores them.
-  const { agent, model, usd, timeout } = options
-  const flags = located.file ? typedFlags({ agent, model, rounds: options.rounds, usd, timeout }) : []
+  const { agent, model, usd, timeout, branch, pr } = options
+  const flags = located.file ? typedFlags({ agent, model, rounds: options.rounds, usd, timeout, branch, pr }) : []
   const start = () =>
     startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, flags, ask: asker?.ask })
   const started = json ? start() : await askingForSandbox(start)

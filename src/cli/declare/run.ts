@@ -26,6 +26,8 @@ export function declareRun(program: Command): void {
     .option("--rounds <n>", "the limit on rounds, or `unlimited`")
     .option("--usd <dollars>", "the limit on spend, or `unlimited`")
     .option("--timeout <duration>", "the limit on one agent turn, such as 45m, or `unlimited`")
+    .option("--branch <name>", "commit the work on this branch, also that of a loop that is already met")
+    .option("--pr", "push the branch and open a pull request")
     .option("-n <n>", "yield after this many rounds in this run")
     .option("--fresh", "archive the history and start another; no file of yours is touched")
     .option("--force", "stop a run that holds the loop, and take over")

@@ -13,6 +13,10 @@ export function jointChecks(group: GroupPart | ListPart): LoopPart[] {
   })
 }
 
+export function isFinalCheck(path: string): boolean {
+  return path.startsWith("(final check")
+}
+
 export function jointLoop(
   kind: "verify" | "merge",
   name: string,

@@ -1,5 +1,5 @@
 // Where the work is done, and what is committed and pushed.
-import { converted, FLAG, oneOf } from "../schema.js"
+import { converted, FLAG, oneOf, TEXT } from "../schema.js"
 import { fixed, type Heading, type LineRule, section } from "../setting.js"
 import { type Phrase, words } from "../syntax/phrase.js"
 import { readName } from "../syntax/values.js"
@@ -8,14 +8,27 @@ export interface GitPlan {
   where: "place" | "branch" | "worktree"
   branch?: string
   commit: "met" | "cycle" | "story" | "never"
+  /** The message of each commit, with `{goal}`, `{name}` and an item's fields. */
+  message?: string
   push: boolean
   pullRequest: boolean
 }
 
-export interface GitSettings extends Omit<GitPlan, "where" | "branch" | "commit" | "push"> {
+export interface GitSettings extends Omit<GitPlan, "where" | "branch" | "commit" | "message" | "push"> {
   gitWork: Pick<GitPlan, "where" | "branch">
   gitCommit: GitPlan["commit"]
+  gitMessage: string
   gitPush: boolean
+}
+
+/** In a message. Braces around anything but a name are text. */
+export const PLACEHOLDER = /\{([\p{L}_][\p{L}\p{N}_-]*(?:\.[\p{L}\p{N}_-]+)*)\}/gu
+
+/** The placeholders of a message that only a list's item can fill in, as "task" or "task.id". */
+export function itemFieldsIn(message = ""): string[] {
+  return Array.from(message.matchAll(PLACEHOLDER), ([, name = ""]) => name).filter(
+    (name) => !/^(goal|name)$/.test(name),
+  )
 }
 
 const IN_GIT: Heading = { form: "git:", starts: words("git\\s*(?::|$)") }
@@ -45,7 +58,20 @@ export const GIT = section<GitSettings>(
         fixed("commit each story", "commits? (?:after )?(?:each|every) (?:story|stories|stages?)", "story"),
         fixed("do not commit", `commits? never|${NOT} commit`, "never"),
       ],
-      displaces: (commit) => (commit === "never" ? ["gitPush", "pullRequest"] : []),
+      displaces: (commit) => (commit === "never" ? ["gitMessage", "gitPush", "pullRequest"] : []),
+    },
+    gitMessage: {
+      plan: "git.message",
+      key: "git.message",
+      schema: TEXT,
+      lines: [
+        {
+          form: 'commit as "TEXT"',
+          starts: words("commits? as"),
+          read: (phrase) => phrase.quoted("the message").replaceAll("\\n", "\n"),
+        },
+      ],
+      explain: (message) => `Its commits are worded ${JSON.stringify(message)}.`,
     },
     gitPush: {
       plan: "git.push",

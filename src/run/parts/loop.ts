@@ -20,7 +20,7 @@ import { questionId } from "../../state/parts.js"
 import { followUpWaits, readSummary } from "../../state/status.js"
 import { digestOf } from "../../state/subject.js"
 import { treeTop } from "../../workspace/repository.js"
-import { commitPart } from "../commits.js"
+import { commitPart, verifyPartCommit } from "../commits.js"
 import { moved, movedEnv, place } from "../placement.js"
 import type { Session } from "../session.js"
 import { promptSource } from "../setup.js"
@@ -33,9 +33,10 @@ export async function workOnPart(ctx: PartsContext, where: Placement, part: Loop
   const { session, journal } = ctx
   if (part.joins && !followUpWaits(readSummary(dirOf(session, part))))
     ctx.warn("The parts were met one by one, but their checks do not all pass together. That is the next round's work.")
+  await verifyPartCommit(session, part)
   const { exit, state } = await runAndNote(ctx, where, part, true)
   if (!isMet(exit) || part.joins) return
-  if (!where.aside) await commitPart(session, part.path)
+  if (!where.aside) await commitPart(session, part)
   const note = bound(state.note ?? "", NOTE_CHARS)
   journal.record({ type: "met", path: part.path, demand: demandOf(session, part), note })
 }

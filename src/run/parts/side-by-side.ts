@@ -97,6 +97,6 @@ async function mergeIn(pool: Pool, part: Part, worktree: PartWorktree, aside: Pl
     await worktree.merge()
   }
   ctx.unmerged.delete(part.path)
-  if (!where.aside) await commitPart(ctx.session, part.path)
+  if (!where.aside) await commitPart(ctx.session, part)
   return undefined
 }

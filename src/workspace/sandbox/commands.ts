@@ -8,7 +8,7 @@ import { shellQuote } from "../../process/run.js"
 import { stateHome } from "../../state/home.js"
 import { treeTop } from "../repository.js"
 import { runGitSync } from "../run-git.js"
-import { type Confinement, confinedSpawn, detectSandbox, limitedSpawn } from "../sandbox.js"
+import { type Confinement, confinedSpawn, detectSandbox, limitedSpawn, type Mount } from "../sandbox.js"
 import { entriesOf } from "../scan.js"
 import { commandConfinement, confinesChecks, type Grants, grantsOf } from "./grants.js"
 import { worktreeMount } from "./mount.js"
@@ -85,6 +85,19 @@ export function hookConfiningSpawn(spawn: Spawn, spec: Spec, top: string, env: N
   }
 }
 
+/** Starts a hook, with the git that runs it, in a copy of the tree at `top`. It is given what it has in the tree itself. */
+export function hookSpawnIn(
+  spawn: Spawn,
+  spec: Spec,
+  { top: copy, mount }: { top: string; mount?: Mount },
+  { top, env }: { top: string; env: NodeJS.ProcessEnv },
+): Spawn {
+  const [grants, sandbox] = [jointGrants(spec, env, { variables: [], hosts: [] }), detectSandbox(env)]
+  if (!grants) return limitedSpawn(spawn, sandbox, undefined, copy, { mount })
+  // The copy borrows the tree's history.
+  return confinedSpawn(spawn, sandbox, { ...commandConfinement(grants, copy, env), mount, visible: [top] })
+}
+
 /** All that any loop of `spec` is given. Undefined if none has both a worker and confined checks. */
 function jointGrants({ root, plan }: Spec, env: NodeJS.ProcessEnv, registries: RegistryNeeds): Grants | undefined {
   const loops = loopPlansOf(plan).filter(confinesChecks)
@@ -100,15 +113,14 @@ function jointGrants({ root, plan }: Spec, env: NodeJS.ProcessEnv, registries: R
 }
 
 /** Git's own answer, which the usual runner would overrule with a `core.hooksPath` of its own. */
-function hooksFolder({ cwd, env }: Launch): string {
-  const ask = (...args: string[]): string =>
-    `${runGitSync(args, { cwd, env: { ...env, GIT_INDEX_FILE: undefined }, answers: [1, 128] })}`
+export function hooksFolder({ cwd, env }: Pick<Launch, "cwd" | "env">): string {
+  const ask = (...args: string[]): string => `${runGitSync(args, { cwd, inherited: env, answers: [1, 128] })}`
   const settings = ask("config", "-z", "--type=path", "--get-all", "core.hooksPath").split("\0")
   // The last is the runner's, and after it comes the empty rest.
   return resolve(cwd, settings.at(-3) || join(ask("rev-parse", "--git-common-dir").trim(), "hooks"))
 }
 
-function hooksIn(folder: string): [name: string, path: string][] {
+export function hooksIn(folder: string): [name: string, path: string][] {
   const isRunnable = (path: string): boolean => {
     try {
       accessSync(path, constants.X_OK)

@@ -1,0 +1,86 @@
+// The wording of commits, and the template of `commit as`.
+import { LoopError } from "../errors.js"
+import { partsOf } from "../language/parts.js"
+import type { Plan } from "../plan/plan.js"
+import { itemFieldsIn, PLACEHOLDER } from "../plan/settings/git.js"
+import { closest } from "../plan/suggest.js"
+import { all } from "../plan/wording.js"
+import { printable } from "../process/output.js"
+
+const LINE_CHARS = 72
+/** What is left of a value, however long the template's own words are. */
+const MIN_VALUE_CHARS = 16
+const CLOSING =
+  /\b((?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing))(?::\s{0,20}|\s{1,20})(?:issues? )?)((?:[\w./-]{0,200}#|gh-|https?:\/\/[\w./:-]{1,200}\/(?:issues|pull)\/)\d+)/gi
+
+/**
+ * `template` with its placeholders filled in, and `body` under its first line. The rest of the template comes last,
+ * where git looks for trailers such as `Signed-off-by`.
+ */
+export function messageFrom(template: string, valueFor: (placeholder: string) => string, body: string): string {
+  const [first = "", ...rest] = template.trim().split(/\r?\n/)
+  const ending = rest.join("\n").replace(PLACEHOLDER, (_, name: string) => wrapped(valueFor(name)))
+  const blocks = [subjectFrom(first, valueFor), wrapped(body), ending.trim()]
+  return `${blocks.filter(Boolean).join("\n\n")}\n`
+}
+
+/** One line. Only the values are shortened, longest first, since a rule for messages is about the words around them. */
+export function subjectFrom(template: string, valueFor: (placeholder: string) => string): string {
+  const values = Array.from(template.matchAll(PLACEHOLDER), ([, name = ""]) => [...oneLine(valueFor(name))])
+  const room = LINE_CHARS - [...template.replace(PLACEHOLDER, "")].length
+  let most = LINE_CHARS
+  while (most > MIN_VALUE_CHARS && values.reduce((sum, { length }) => sum + Math.min(length, most), 0) > room) most--
+  const shown = values.map((letters) => (letters.length > most ? [...letters.slice(0, most - 1), "…"] : letters))
+  return template.replace(PLACEHOLDER, () => shown.shift()?.join("") ?? "").trim()
+}
+
+/** Refuses a placeholder that nothing in `plan` fills in. */
+export function verifyTemplate(plan: Plan): void {
+  const fields = itemFieldsIn(plan.git?.message)
+  if (fields.length === 0) return
+  const variables = [...partsOf(plan)].flatMap((part) => ("step" in part && part.step.forEach?.variable) || [])
+  const unknown = fields.find((field) => !variables.includes(field.split(".")[0] ?? ""))
+  if (unknown) {
+    const known = ["goal", "name", ...new Set(variables)]
+    const meant = closest(unknown.split(".")[0] ?? "", known)
+    throw new LoopError(
+      "git-bad-message",
+      `Nothing fills in {${unknown}} in \`commit as\`.`,
+      meant && !unknown.startsWith(`${meant}.`)
+        ? `Did you mean {${unknown.replace(/^[^.]*/, meant)}}?`
+        : `It takes ${all(known.map((name) => `{${name}}`))}, and the fields of a list's items.`,
+    )
+  }
+  if (plan.git?.commit !== "met") return
+  throw new LoopError(
+    "git-bad-message",
+    `\`commit as\` has {${fields[0]}}, but there is one commit for all the items.`,
+    "Use `commit each story`, or take the item's fields out of the message.",
+  )
+}
+
+/** With parentheses round each issue that a word such as "fixes" would close once the text is merged. */
+export function withoutClosing(text: string): string {
+  return text.replace(CLOSING, "$1($2)")
+}
+
+function oneLine(text: string): string {
+  return printable(text).replace(/\s+/g, " ").trim()
+}
+
+/** Common rules refuse a long line in a message's body. A word that is longer than a line stays whole. */
+export function wrapped(text: string, columns = LINE_CHARS): string {
+  return printable(text)
+    .trim()
+    .split("\n")
+    .flatMap((line) => {
+      const rows: string[] = []
+      for (const word of line.split(" ")) {
+        const last = rows.at(-1)
+        if (last === undefined || (last.trim() && last.length + 1 + word.length > columns)) rows.push(word)
+        else rows[rows.length - 1] = `${last} ${word}`
+      }
+      return rows
+    })
+    .join("\n")
+}

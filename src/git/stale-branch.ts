@@ -1,0 +1,79 @@
+// A loop's branch outlives its work. Once that is merged, new work must not begin on the old files.
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { LoopError } from "../errors.js"
+import { plural } from "../plan/wording.js"
+import { treeDir } from "../state/paths.js"
+import { readRecord, writeRecord } from "../workspace/records.js"
+import { askGit, type GitContext } from "../workspace/run-git.js"
+import { currentBranch } from "./branch.js"
+import { headOf } from "./commit.js"
+import type { GitSetup } from "./setup.js"
+
+/** `open`: the loop has had rounds, and is not met. */
+export type GoalStanding = "new" | "open" | "met"
+
+/**
+ * The commit from which the loop's branch is to start anew, if it is to. That is never a loss, since all that the
+ * branch holds is in that commit. `site` is the user's own checkout.
+ */
+export async function freshStart(
+  site: GitContext,
+  setup: GitSetup,
+  standing: GoalStanding,
+  warn: (message: string) => void,
+): Promise<string | undefined> {
+  const { branch = "", remote, top, plan } = setup
+  const [head, current] = [await headOf(site), await currentBranch(site)]
+  const tipOf = (ref: string): Promise<string> => askGit(site, "rev-parse", "--verify", "--quiet", ref)
+  const tip = (await tipOf(`refs/heads/${branch}`)) || (remote ? await tipOf(`refs/remotes/${remote}/${branch}`) : "")
+  const record = join(treeDir(site.top, site.env), "made-branches.json")
+  const made = readRecord<string[]>(record) ?? []
+  if (!tip && !made.includes(branch)) writeRecord(record, [...made, branch])
+  if (!head || current === branch || standing === "open") return undefined
+  if (!tip) return standing === "new" ? head : undefined
+
+  const counts = await askGit(site, "rev-list", "--count", "--left-right", `${tip}...${head}`)
+  const [ahead = 0, behind = 0] = counts.split("\t").map(Number)
+  if (behind === 0) return undefined
+  const here = current || "HEAD"
+  // Any other branch may lag on purpose, as that of a release does.
+  if (ahead === 0 && (plan.branch === undefined || made.includes(branch))) {
+    const holdsWork = standing === "met" && top !== site.top && (await hasChanges({ ...site, top }))
+    if (holdsWork) return undefined
+    warn(`All of ${branch} is in ${here} already, so it goes on from there.`)
+    return head
+  }
+  const lag = `${branch} lacks ${plural(behind, "commit")} of ${here}`
+  const isMerged = ahead === 0 || (await wasCopiedInto(site, head, tip))
+  if (isMerged && standing === "new") {
+    const removal = top === site.top ? "" : `\`git worktree remove ${top}\`, `
+    throw new LoopError(
+      "git-stale-branch",
+      `${lag}, and holds nothing that was not merged, so the work would start on old files.`,
+      `Name another branch, or delete this one (${removal}\`git branch -D ${branch}\`, and on the remote). To work from it all the same, run \`git switch --detach ${branch}\` first.`,
+    )
+  }
+  if (isMerged || standing === "new")
+    warn(`${lag}${isMerged ? ", into which it was merged" : ""}. The loop stays on it.`)
+  return undefined
+}
+
+/** Whether `head` has the changes of `tip` in other commits, as after a rebase or a squash. */
+async function wasCopiedInto(site: GitContext, head: string, tip: string): Promise<boolean> {
+  const hasAll = async (commit: string): Promise<boolean> => {
+    const rows = await askGit(site, "cherry", head, commit)
+    return rows !== "" && !/^\+/m.test(rows)
+  }
+  const base = await askGit(site, "merge-base", head, tip)
+  if (!base) return false
+  if (await hasAll(tip)) return true
+  const squashed = await askGit(site, "commit-tree", "--no-gpg-sign", "-p", base, "-m", "Squashed", `${tip}^{tree}`)
+  return squashed !== "" && hasAll(squashed)
+}
+
+async function hasChanges(site: GitContext): Promise<boolean> {
+  return (
+    existsSync(join(site.top, ".git")) && (await askGit(site, "--no-optional-locks", "status", "--porcelain")) !== ""
+  )
+}
