@@ -30,7 +30,7 @@ export interface Script {
 
 export interface ScriptedAgent extends AgentFunction {
   /** Every turn that it was given, in order. */
-  calls: Omit<AgentCtx, "signal" | "emit">[]
+  calls: Omit<AgentCtx, "signal" | "emit" | "env">[]
 }
 
 /** An agent that follows a script and calls no model. A bare list serves whichever role it is given. */
@@ -38,7 +38,7 @@ export function scriptedAgent(script: Script | ScriptedStep[]): ScriptedAgent {
   const calls: ScriptedAgent["calls"] = []
   const taken = { execute: 0, verify: 0 }
   const agent: AgentFunction = async (ctx) => {
-    const { signal: _signal, emit: _emit, ...call } = ctx
+    const { signal: _signal, emit: _emit, env: _env, ...call } = ctx
     calls.push(call)
     const steps = (Array.isArray(script) ? script : script[ctx.role]) ?? []
     const step = steps[Math.min(taken[ctx.role]++, steps.length - 1)]

@@ -1,7 +1,7 @@
 // Where a run's services start, and what confines them: around its checks, and around its agents' turns.
 
 import type { Adapter } from "../agents/agent.js"
-import { fenced } from "../agents/markdown.js"
+import { fenced, joined } from "../agents/markdown.js"
 import { allPassed } from "../core/bar.js"
 import { LoopError } from "../errors.js"
 import { commandCheck } from "../plan/checks.js"
@@ -88,7 +88,8 @@ export function withJudgesServices(
     if (!failure || ctx.signal.aborted) return use(env, "")
     const { summary, output } = failure.outcome
     const message = `In the judge's copy of the tree ${summary}.`
-    if (!allPassed(attemptOf(ctx).results ?? [])) return use(env, `\n\n${message}\n${fenced(bound(output, 2000))}`)
+    if (!allPassed(attemptOf(ctx).results ?? []))
+      return use(env, `\n\n${joined([message, output && fenced(bound(output, 2000))])}`)
     return { outcome: "trouble", fatal: true, message: `${message} That copy lacks hidden files.\n${output}`.trim() }
   })
 }

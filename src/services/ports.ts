@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto"
 import { createSocket } from "node:dgram"
 import { once } from "node:events"
-import { connect } from "node:net"
+import { connect, createServer } from "node:net"
 import { LoopError } from "../errors.js"
 
 export interface PortClaim {
@@ -21,7 +21,8 @@ let next = randomInt(PORTS)
  * A free port that no other loop is given, even before the service listens on it. The claim is a UDP socket in the range
  * above: unlike a lock file, that holds against other users and other state folders. It ends with this process.
  */
-export async function claimPort(): Promise<PortClaim> {
+export async function claimPort(from?: number): Promise<PortClaim> {
+  if (from) next = from - FIRST_PORT
   for (let tries = 0; tries < PORTS; tries++) {
     const port = FIRST_PORT + (next++ % PORTS)
     const claim = createSocket("udp4").unref()
@@ -32,11 +33,23 @@ export async function claimPort(): Promise<PortClaim> {
       () => true,
       () => false,
     )
-    if (isOurs && !(await portAnswers(port))) return { port, release: () => void claim.close() }
+    if (isOurs && (await isFree(port))) return { port, release: () => void claim.close() }
     claim.close()
   }
   const range = `${FIRST_PORT} to ${FIRST_PORT + PORTS - 1}`
   throw new LoopError("no-port", `No port from ${range} is free for a service.`, "Check that loopback is up.")
+}
+
+/** Tried by listening, since a connection would disturb whoever has the port. */
+async function isFree(port: number): Promise<boolean> {
+  // Only Linux refuses a loopback address while another program has the port on all addresses.
+  for (const host of ["127.0.0.1", "::1", ...(process.platform === "linux" ? [] : ["0.0.0.0", "::"])]) {
+    const server = createServer((client) => client.destroy()).listen({ host, port, exclusive: true })
+    const error = await once(server, "listening").catch((error) => error)
+    await new Promise((closed) => server.close(closed))
+    if (["EADDRINUSE", "EACCES"].includes(error.code)) return false
+  }
+  return true
 }
 
 /** A server that is told to listen on `localhost` may take either address. */

@@ -24,6 +24,7 @@ const PROBES = {
   make: "command -v make",
   cmake: "command -v cmake && command -v cc",
   openssl: "command -v openssl",
+  redis: "command -v redis-server && command -v redis-cli",
   tmux: "command -v tmux",
 }
 export type Need = keyof typeof PROBES
