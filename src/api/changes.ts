@@ -4,7 +4,7 @@ import { type AttemptDiff, stepReader, type TreeStep } from "../receipt/changes.
 import { redactorOfRuns } from "../state/secrets.js"
 import type { Change } from "../workspace/snapshots.js"
 
-const MAX_CHARS = 300_000
+export const PAGE_DIFF_CHARS = 300_000
 
 export interface ChangeReader {
   /** Undefined where the snapshots are gone. */
@@ -18,7 +18,7 @@ export function changeReader(dir: string, env = process.env): ChangeReader {
   return {
     files: (attempt) => steps.files([attempt]),
     async diff(attempt) {
-      const diff = await steps.diff([attempt], MAX_CHARS)
+      const diff = await steps.diff([attempt], PAGE_DIFF_CHARS)
       return { ...diff, patch: redactorOfRuns([dir], env).text(diff.patch) }
     },
   }

@@ -31,7 +31,7 @@ export function leavesOf(summary: LoopSummary): { loop: LoopSummary; path?: stri
 }
 
 /** For a command that has nothing to act on before the first run. */
-export function summaryOfRun(located: Located): LoopSummary {
+export function summaryOfRun(located: Omit<Located, "file">): LoopSummary {
   const summary = readSummary(located.dir, located)
   if (summary.updatedAt > 0) return summary
   const problem = `The loop "${located.name}" has not run yet.`

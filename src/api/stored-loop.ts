@@ -7,6 +7,7 @@ import { type LogOptions, type LoopLog, readLog } from "./log.js"
 import { type OptionName, verifyOptions } from "./options.js"
 import { receiptOf } from "./receipt.js"
 import { type Restored, restore } from "./restore.js"
+import { type Review, type ReviewOptions, readReview } from "./review.js"
 import { type AnswerOptions, type AnswerResult, answer, type SayResult, type StopResult, say, stop } from "./steer.js"
 
 export interface EnvOptions {
@@ -20,6 +21,8 @@ export interface StoredLoop {
   status(options?: EnvOptions): Promise<LoopStatus>
   /** Each trip to the bar, and how each run ended. */
   log(options?: LogOptions & EnvOptions): Promise<LoopLog>
+  /** What was done, what it cost, what needs a decision, and the next command for each part. */
+  review(options?: ReviewOptions & EnvOptions): Promise<Review>
   /** What was verified. It is `valid` only if the loop is met and the files are still those. */
   receipt(options?: EnvOptions): Promise<Receipt>
   /** Answers yes to the pending question. A string is the `reason`. */
@@ -58,6 +61,10 @@ export function storedLoop(find: (env: NodeJS.ProcessEnv) => Located, defaultEnv
     async log(options = {}) {
       const [loop, env] = begin("log", options, "round", "diff", "history")
       return readLog(loop, options, env)
+    },
+    async review(options = {}) {
+      const [loop, env] = begin("review", options, "diff")
+      return readReview(loop, options, env)
     },
     receipt: async (options = {}) => receiptOf(...begin("receipt", options)),
     approve: answering("approve"),

@@ -67,9 +67,12 @@ export function historyName(dir: string): string {
   return length < start.length ? "" : createHash("sha1").update(start).digest("hex").slice(0, 8)
 }
 
-/** The notes that the worker has yet to get. */
-export function waitingNotes(dir: string, { state }: History): string[] {
-  return [...state.notes, ...readInbox(dir).flatMap(({ type, text }) => (type === "note" ? text : []))]
+/** The notes that the worker has yet to get, other than follow-ups. `taken` are those in the journal already. */
+export function waitingNotes(dir: string, taken: string[]): string[] {
+  return [
+    ...taken,
+    ...readInbox(dir).flatMap((message) => (message.type === "note" && !message.followUp ? message.text : [])),
+  ]
 }
 
 /** The message that the worker is still writing; empty once it is whole. */

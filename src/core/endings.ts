@@ -77,14 +77,14 @@ export function typed(command: string, loop: { target: string; flags?: string[] 
   return `\`${commandLine(command, loop, rest)}\``
 }
 
-/** A `run` repeats the flags of the latest one, except the one that `rest` gives anew. */
+/** A `run` or `retry` repeats the flags of the latest one, except the one that `rest` gives anew. */
 export function commandLine(
   command: string,
   { target, flags = [] }: { target: string; flags?: string[] },
   rest = "",
 ): string {
   const nameOf = (flag: string): string | undefined => flag.split(" ")[0]
-  const kept = command === "run" ? flags.filter((flag) => nameOf(flag) !== nameOf(rest)) : []
+  const kept = /^(run|retry)\b/.test(command) ? flags.filter((flag) => nameOf(flag) !== nameOf(rest)) : []
   return ["loop", command, target, rest, ...kept].filter(Boolean).join(" ")
 }
 

@@ -4,7 +4,7 @@ import { type AttemptRecord, type History, readHistory } from "../state/history.
 import { loopsOf } from "../state/parts.js"
 import { redactorOfRuns } from "../state/secrets.js"
 import type { LoopSummary } from "../state/summary.js"
-import { type CountedChange, stepReader } from "./changes.js"
+import { type CountedChange, stepReader, type TreeStep } from "./changes.js"
 import { type LoopReceipt, readEvidence } from "./evidence.js"
 
 /** Every text in it is a user's or an agent's, redacted and not escaped. */
@@ -22,17 +22,35 @@ export interface WorkAccount extends LoopReceipt {
 /** The account of a loop, or those of each loop of a pipeline or flow that has run, in order and named by path. */
 export async function readAccounts(summary: LoopSummary, env: NodeJS.ProcessEnv): Promise<WorkAccount[]> {
   const loops = summary.parts ? loopsOf(summary.parts) : [{ loop: summary, path: summary.name }]
-  const read = loops.flatMap(({ loop, path }) => {
-    const receipt = readEvidence(loop.stateDir, path)?.receipt
-    if (!receipt) return []
-    const history = readHistory(loop.stateDir)
-    const turns = turnsOf(history, loop)
-    const account = { ...receipt, id: loop.id, claims: claimsIn(turns), openQuestions: questionsIn(history, receipt) }
-    return [{ account, dir: loop.stateDir, steps: turns.map(({ before, tree }) => ({ before, tree })) }]
-  })
+  const read = loops.flatMap(({ loop, path }) => readWork(loop, path) ?? [])
   const files = await stepReader(summary.stateDir).counted(read.map(({ steps }) => steps))
   // The journal is redacted already; the names of files are not.
   return read.map(({ account, dir }, n) => ({ ...account, files: redactorOfRuns([dir], env).json(files[n]) }))
+}
+
+/** An account before its files are counted. */
+export interface Worked {
+  account: WorkAccount
+  dir: string
+  /** Its workers' turns. */
+  steps: (TreeStep & { endedAt: number })[]
+  /** What people said that its worker has not been given. */
+  notes: string[]
+}
+
+/** Undefined for a loop that never ran. */
+export function readWork(loop: LoopSummary, name: string): Worked | undefined {
+  const { id, stateDir: dir } = loop
+  const receipt = readEvidence(dir, name)?.receipt
+  if (!receipt) return undefined
+  const history = readHistory(dir)
+  const turns = turnsOf(history, loop)
+  return {
+    account: { ...receipt, id, claims: claimsIn(turns), openQuestions: questionsIn(history, receipt) },
+    dir,
+    steps: turns.map(({ before, tree, endedAt = loop.updatedAt }) => ({ before, tree, endedAt })),
+    notes: history.state.notes,
+  }
 }
 
 /**

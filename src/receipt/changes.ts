@@ -7,12 +7,14 @@ import { diffTrees, fitsGit } from "../workspace/diff.js"
 import { runGit } from "../workspace/run-git.js"
 import type { Change } from "../workspace/snapshots.js"
 import { Store } from "../workspace/store.js"
-import { type Difference, differences, edited, sameEntry } from "../workspace/trees.js"
+import { type Difference, differences, edited, fileAt, sameEntry } from "../workspace/trees.js"
 
 /** The trees that an attempt began and ended with. */
 export interface TreeStep {
   before: string
   tree: string
+  /** It adds no file to the change, and says what those already in it came to. */
+  final?: boolean
 }
 
 /** A binary or very large file has no counts of lines. */
@@ -80,6 +82,11 @@ function netChange(steps: TreeStep[], storeOf: (step: TreeStep) => Store | undef
     byStore.set(store, files)
     for (const file of differences(store, step.before, step.tree))
       files.set(file.path, { ...file, before: (files.get(file.path) ?? file).before })
+  }
+  for (const step of steps.filter(({ final }) => final)) {
+    const store = storeOf(step)
+    for (const file of (store && byStore.get(store)?.values()) ?? [])
+      file.after = fileAt(store as Store, step.tree, file.path)
   }
   const lasting = (files: Map<string, Difference>): Difference[] =>
     [...files.values()]

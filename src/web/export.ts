@@ -1,7 +1,9 @@
 // One loop as a single HTML file: the dashboard's page, with the answers of its routes packed inside.
 
 import { basename, dirname, join } from "node:path"
+import { PAGE_DIFF_CHARS } from "../api/changes.js"
 import { readReceipt } from "../api/receipt.js"
+import { readReview, readReviewDiff } from "../api/review.js"
 import type { LoopEvent } from "../api/types.js"
 import { readImage, readTranscript } from "../api/watch.js"
 import { documentOf, readAssets } from "./document.js"
@@ -24,6 +26,7 @@ interface Packing {
 /** The loop whose state is in `dir`, as a page that needs no server and no network. */
 export async function logHtml(dir: string): Promise<string> {
   const packing: Packing = { answers: {}, room: ROOM_CHARS, unseen: new Set() }
+  await packReview(dir, packing)
   await packLoop(dir, packing)
   const bundle: Bundle = { id: basename(dir), exportedAt: Date.now(), answers: packing.answers }
   return documentOf(readAssets(), withoutUnseen(plainJson(bundle), packing.unseen))
@@ -34,6 +37,15 @@ function withoutUnseen(json: string, ids: Set<string>): string {
   // Longest first, since one id may be the start of another.
   const written = [...ids].map((id) => plainJson(id).slice(1, -1)).sort((a, b) => b.length - a.length)
   return written.reduce((text, id, n) => text.replaceAll(id, `hidden check ${n + 1}`), json)
+}
+
+/** Without its commands, which whoever gets the file cannot run. */
+async function packReview(dir: string, { answers }: Packing): Promise<void> {
+  const loop = { dir, root: "", name: "", target: "" }
+  const { git, parts, ...review } = await readReview(loop, {}, process.env)
+  const shared = { ...review, git: git && { ...git, worktree: undefined }, next: "" }
+  answers[`loops/${review.id}/review`] = { ...shared, parts: parts.map((part) => ({ ...part, next: [] })) }
+  answers[`loops/${review.id}/review/diff`] = await readReviewDiff(loop, PAGE_DIFF_CHARS, process.env)
 }
 
 async function packLoop(dir: string, packing: Packing): Promise<void> {

@@ -5,6 +5,7 @@ import type {
   BarLine,
   CheckResult,
   LoopState,
+  LoopSummary,
   Question,
   Reading,
   Scorecard,
@@ -12,7 +13,7 @@ import type {
   Work,
 } from "../api/types.js"
 
-export type RowState = LoopState | "answered" | "unreadable"
+export type RowState = LoopState | "answered" | "skipped" | "unreadable"
 
 /** A loop in the list. Its texts are cut short. */
 export interface LoopRow {
@@ -54,6 +55,10 @@ export interface LoopView extends LoopRow {
   question?: Question & { answered: boolean; part?: string }
   /** Notes that the worker has yet to get. */
   notes: string[]
+  /** What people asked for once it was met. */
+  followUps: NonNullable<LoopSummary["followUps"]>
+  /** A note sent now would be one. */
+  takesFollowUp: boolean
   /** What to do next, with commands between backticks. */
   next?: string
   /** The command that goes on with a loop that is not running. */

@@ -71,10 +71,10 @@ function outcome({ state, lastExit, verdict, running, question }: LoopSummary): 
 
 /** Rows for `table`: one for each part, indented under the part that holds it. */
 function partRows(parts: PartSummary[], margin = "  "): string[][] {
-  return parts.flatMap(({ name, kind, state, round, usd, loop, id, parts }) => [
+  return parts.flatMap(({ name, kind, state, round, usd, loop, id, parts, parked, skippedFor }) => [
     [
       `${margin}${oneLine(name, 48)}${kind === "loop" || name.includes(kind) ? "" : paint.dim(` (${kind})`)}`,
-      stateText(loop?.state ?? state),
+      stateText(parked || skippedFor ? state : (loop?.state ?? state)) + (parked ? ", parked" : ""),
       ...(loop ? [`round ${round}`, spendText(usd, loop.usdUnknown), paint.dim(id)] : []),
     ],
     ...partRows(parts, `${margin}  `),

@@ -12,6 +12,10 @@ export function declareState(program: Command): void {
     .option("--history <n>", "an earlier history, by the number that the log lists it under")
     .option("--html", "print one self-contained page")
     .action(onDemand(() => import("../commands/log.js")))
+  aboutOneLoop(program.command("review").description("Show what was done, what it cost and what needs a decision"))
+    .option("--diff", "add the whole change, as one patch")
+    .option("--all", "leave out no part, however many there are")
+    .action(onDemand(() => import("../commands/review.js")))
   program
     .command("ls")
     .description("List all loops on this machine")

@@ -1,6 +1,7 @@
 // A loop's history as text.
 
 import type { LoggedAttempt, PartLog } from "../../api/log.js"
+import { printable } from "../../api/text.js"
 import type { EarlierHistory } from "../../api/types.js"
 import {
   attemptName,
@@ -69,7 +70,7 @@ function attemptLines(attempt: LoggedAttempt): string[] {
       ),
     ),
     ...notices.flatMap((notice) => labelled("notice", notice)),
-    ...(diff ? verbatim(diff, 4).map(colouredDiff) : []),
+    ...(diff ? patchLines(diff, "    ") : []),
   ]
 }
 
@@ -81,7 +82,11 @@ function heading(attempt: LoggedAttempt): string {
   return `${paint.bold(attemptName(attempt))}${outcome}${rolledBack ? ", rolled back" : ""} ${paint.dim(`(${facts.join(", ")})`)}`
 }
 
-function colouredDiff(line: string): string {
-  const colour = { "+": paint.green, "-": paint.red, "@": paint.cyan }[line.charAt(4)]
-  return colour ? colour(line) : line
+/** With no `margin` it is still a patch that git can apply. */
+export function patchLines(patch: string, margin = ""): string[] {
+  const colours: Record<string, (line: string) => string> = { "+": paint.green, "-": paint.red, "@": paint.cyan }
+  const lines = patch.replace(/\n$/, "").split("\n")
+  return lines.map((line) =>
+    (colours[line.charAt(0)] ?? String)(margin ? `${margin}${printable(line)}`.trimEnd() : line),
+  )
 }

@@ -16,6 +16,7 @@ import {
   reasonOf,
   STATE_WORDS,
   spendText,
+  typed,
 } from "../../api/words.js"
 import { onInterrupt } from "../signals.js"
 import type { Asker } from "./ask.js"
@@ -108,6 +109,7 @@ function closing(exit: Exit, { located: { dir, target }, flags }: ShowOptions, m
     // Only for a settled run: the reason of one that hit a limit already holds these lines.
     ...(exit.settled ? loops.flatMap(({ numbers }) => progressLines(numbers)) : []).flatMap((line) => indented(line)),
     ...deliveryLines(summary?.git),
+    ...(summary?.parts ? [printable(`Read what became of each part with ${typed("review", { target })}.`)] : []),
     printable(nextStep(ending, target, summary?.question, flags)),
   ]
 }

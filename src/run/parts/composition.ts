@@ -11,6 +11,7 @@ import type { LoopEvent } from "../../state/events.js"
 import { archiveHistory } from "../../state/identity.js"
 import { openJournal } from "../../state/journal.js"
 import { FILES } from "../../state/paths.js"
+import { rememberSecrets } from "../../state/secrets.js"
 import { readSummary } from "../../state/status.js"
 import { moved } from "../placement.js"
 import type { Driver, Session } from "../session.js"
@@ -26,6 +27,7 @@ export function openComposition(session: Session, start: PartsContext["start"]):
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   const wasLoop = existsSync(join(dir, FILES.journal))
   const archives = options.fresh || wasLoop ? [archiveHistory(folder), archiveHistory(dir)] : []
+  rememberSecrets(dir, session.env)
   const journal = openJournal(folder, COMPOSITION_FOLD)
   let composed = session.spec
   try {

@@ -35,6 +35,7 @@ export function Situation({ loop }: { loop: LoopView }): VNode | null {
 export function NoteForm({ loop }: { loop: LoopView }): VNode {
   const [text, setText] = useState("")
   const { act, busy, error } = useAction(loop.id)
+  const waiting = [...loop.followUps.flatMap(({ text, waits }) => (waits ? text : [])), ...loop.notes]
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault()
     if (await act("notes", { text })) setText("")
@@ -42,24 +43,29 @@ export function NoteForm({ loop }: { loop: LoopView }): VNode {
   return (
     <form class="card" onSubmit={submit}>
       <h2>
-        <label for="note">Note to the worker</label>
+        <label for="note">{loop.takesFollowUp ? "Ask for a correction" : "Note to the worker"}</label>
       </h2>
-      {loop.notes.length > 0 && (
+      {loop.takesFollowUp && (
+        <p class="small">It joins the goal, and the loop opens again with its history and spend.</p>
+      )}
+      {waiting.length > 0 && (
         <div role="status">
-          <p class="small">Waiting for the next round:</p>
-          {loop.notes.map((note) => (
+          <p class="small">
+            {loop.standing === "met" ? "It was met before a worker read:" : "Waiting for the next round:"}
+          </p>
+          {waiting.map((note) => (
             <blockquote key={note}>
               <Prose text={note} />
             </blockquote>
           ))}
-          {loop.resume && !loop.question && <Command text={loop.resume} />}
+          {loop.resume && !loop.question && loop.standing !== "met" && <Command text={loop.resume} />}
         </div>
       )}
       <textarea id="note" rows={2} value={text} onInput={(event) => setText(event.currentTarget.value)} />
       <Problem text={error} />
       <div class="buttons">
         <button type="submit" disabled={busy || !text.trim()}>
-          Send note
+          {loop.takesFollowUp ? "Send follow-up" : "Send note"}
         </button>
       </div>
     </form>

@@ -2,7 +2,7 @@ import { parsePatch, type StructuredPatch } from "diff"
 import type { VNode } from "preact"
 import { useMemo } from "preact/hooks"
 import type { AttemptDiff } from "../../api/types.js"
-import { Fold, Pending } from "./pieces.js"
+import { Fold, Pending, useFirst } from "./pieces.js"
 import { useLoaded } from "./source.js"
 
 type FileDiff = Partial<StructuredPatch> & { lines: string[] }
@@ -14,6 +14,7 @@ const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk
 export function Diff({ path, tree }: { path: string; tree: string }): VNode {
   const diff = useLoaded<AttemptDiff>(path, tree)
   const files = useMemo(() => filesOf(diff.data?.patch ?? ""), [diff.data])
+  const [shown, more] = useFirst(files, 100)
   if (!diff.data) return <Pending of={diff} />
   if (files.length === 0) return <p class="empty">{diff.data.missing ?? "No file changed."}</p>
   const cut = /^\[Cut: .*\]$/m.exec(diff.data.patch)?.[0]
@@ -22,7 +23,7 @@ export function Diff({ path, tree }: { path: string; tree: string }): VNode {
     <>
       {cut && <p class="small">{cut}</p>}
       <ul class="boxed diff">
-        {files.map((file) => {
+        {shown.map((file) => {
           room -= file.lines.length
           return (
             <li key={file.newFileName}>
@@ -31,6 +32,7 @@ export function Diff({ path, tree }: { path: string; tree: string }): VNode {
           )
         })}
       </ul>
+      {more}
     </>
   )
 }

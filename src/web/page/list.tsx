@@ -3,7 +3,7 @@ import { useEffect, useMemo, useState } from "preact/hooks"
 import { ago, spendText } from "../../api/words.js"
 import type { LoopList, LoopRow, RowState } from "../views.js"
 import { useEvents } from "./live.js"
-import { Badge, Pending, Sentence } from "./pieces.js"
+import { Badge, Pending, Sentence, useFirst } from "./pieces.js"
 import { Link } from "./route.js"
 import { useLoaded } from "./source.js"
 import { count, figure, folderOf, stateBadge } from "./words.js"
@@ -19,7 +19,6 @@ const GROUPS: [title: string, standings: RowState[]][] = [
   ["Settled", ["met", "impossible"]],
 ]
 const FIRST_ROWS = 20
-const MORE_ROWS = 100
 
 export function LoopListPage(): VNode {
   const first = useLoaded<LoopList>("loops")
@@ -125,7 +124,7 @@ function Headway({ row: { number, checks } }: { row: LoopRow }): VNode {
 }
 
 function Group({ title, rows }: { title: string; rows: LoopRow[] }): VNode | null {
-  const [most, setMost] = useState(FIRST_ROWS)
+  const [shown, more] = useFirst(rows, FIRST_ROWS)
   if (rows.length === 0) return null
   return (
     <section class="group">
@@ -133,17 +132,13 @@ function Group({ title, rows }: { title: string; rows: LoopRow[] }): VNode | nul
         {title} <span class="muted">{figure(rows.length)}</span>
       </h2>
       <ul class="rows">
-        {rows.slice(0, most).map((row) => (
+        {shown.map((row) => (
           <li key={row.id}>
             <Row row={row} />
           </li>
         ))}
       </ul>
-      {rows.length > most && (
-        <button type="button" class="plain" onClick={() => setMost(most + MORE_ROWS)}>
-          Show {Math.min(MORE_ROWS, rows.length - most)} more
-        </button>
-      )}
+      {more}
     </section>
   )
 }

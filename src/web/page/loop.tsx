@@ -8,8 +8,9 @@ import { Charts } from "./charts.js"
 import { HeatMap } from "./heat-map.js"
 import { Row } from "./list.js"
 import { useEvents } from "./live.js"
-import { Badge, Card, Mark, Pending, Problem, Prose } from "./pieces.js"
+import { Badge, Card, Mark, Pending, Problem, Prose, useFirst } from "./pieces.js"
 import { ReceiptCard } from "./receipt.js"
+import { ReviewPage } from "./review.js"
 import { Rounds } from "./rounds.js"
 import { go, Link, type Route } from "./route.js"
 import { bundle, useLoaded } from "./source.js"
@@ -30,13 +31,23 @@ export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
       </>
     )
   }
+  if (route.review) {
+    return (
+      <>
+        <BackLinks id={id} reviewed />
+        <Heading loop={loop} />
+        <Problem text={error} />
+        <ReviewPage loop={loop} />
+      </>
+    )
+  }
   const last = loop.attempts.length - 1
   const chosen = Math.min(route.attempt ?? last, last)
   const choose = (index: number): void => go({ ...route, attempt: index === last ? undefined : index })
   return (
     <>
       <BackLinks id={id} parent={loop.parent} />
-      <Heading loop={loop} />
+      <Heading loop={loop} reviewable={loop.updatedAt > 0 && (!bundle || bundle.id === id)} />
       <Problem text={error} />
       <Situation loop={loop} />
       {loop.standing === "met" && !loop.parent && <ReceiptCard loop={loop} />}
@@ -95,17 +106,18 @@ function useLoop(id: string): { loop?: LoopView; error?: string; live?: LiveEven
   return { loop: data ?? kept, error, live }
 }
 
-function BackLinks({ id, parent }: { id: string; parent?: string }): VNode | null {
-  if (bundle?.id === id) return null
+function BackLinks({ id, parent, reviewed }: { id: string; parent?: string; reviewed?: boolean }): VNode | null {
+  if (bundle?.id === id && !reviewed) return null
   return (
     <nav class="trail" aria-label="Back">
       {!bundle && <Link to={{}}>‹ All loops</Link>}
       {parent && <Link to={{ id: parent }}>‹ All stages</Link>}
+      {reviewed && <Link to={{ id }}>‹ Back to the loop</Link>}
     </nav>
   )
 }
 
-function Heading({ loop }: { loop: LoopView }): VNode {
+function Heading({ loop, reviewable }: { loop: LoopView; reviewable?: boolean }): VNode {
   const { limits, used } = loop
   const rounds = limits?.rounds
     ? ` (${used.rounds === loop.round ? "" : `${used.rounds} since it reopened, `}limit ${limits.rounds})`
@@ -129,16 +141,28 @@ function Heading({ loop }: { loop: LoopView }): VNode {
           {!bundle && loop.updatedAt > 0 && <li>{ago(loop.updatedAt, 60_000)}</li>}
         </ul>
       </div>
-      {loop.running && !bundle && <StopButton id={loop.id} />}
+      <div class="buttons">
+        {reviewable && (
+          <Link class="button" to={{ id: loop.id, review: true }}>
+            Review
+          </Link>
+        )}
+        {loop.running && !bundle && <StopButton id={loop.id} />}
+      </div>
     </div>
   )
 }
 
 function GoalCard({ loop }: { loop: LoopView }): VNode | null {
   if (loop.stages || !loop.goal) return null
+  const followUps = loop.followUps.filter(({ waits }) => !waits || bundle)
   return (
     <Card title="Goal">
       <Prose text={loop.goal} />
+      {followUps.length > 0 && <h2>Follow-ups</h2>}
+      {followUps.map(({ text }) => (
+        <Prose key={text} text={text} />
+      ))}
       {loop.bar.length > 0 && <h2>Bar</h2>}
       <ul class="marked">
         {loop.bar.map(({ id, status, summary }) => (
@@ -164,28 +188,32 @@ function GoalCard({ loop }: { loop: LoopView }): VNode | null {
 }
 
 function Stages({ stages }: { stages: Stage[] }): VNode {
+  const [shown, more] = useFirst(stages, 100)
   return (
-    <ol class="rows">
-      {stages.map(({ name, standing, row, stages: inner }) => (
-        <li key={row?.id ?? name}>
-          {inner ? (
-            <div class="nested">
-              <div class="title">
-                <h3>{name}</h3>
-                <Badge of={stateBadge(standing)} />
+    <>
+      <ol class="rows">
+        {shown.map(({ name, standing, row, stages: inner }) => (
+          <li key={row?.id ?? name}>
+            {inner ? (
+              <div class="nested">
+                <div class="title">
+                  <h3>{name}</h3>
+                  <Badge of={stateBadge(standing)} />
+                </div>
+                <Stages stages={inner} />
               </div>
-              <Stages stages={inner} />
-            </div>
-          ) : row ? (
-            <Row row={{ ...row, title: name, root: "" }} />
-          ) : (
-            <div class="row">
-              <Badge of={stateBadge(standing)} />
-              <span class="row-name">{name}</span>
-            </div>
-          )}
-        </li>
-      ))}
-    </ol>
+            ) : row ? (
+              <Row row={{ ...row, title: name, root: "" }} />
+            ) : (
+              <div class="row">
+                <Badge of={stateBadge(standing)} />
+                <span class="row-name">{name}</span>
+              </div>
+            )}
+          </li>
+        ))}
+      </ol>
+      {more}
+    </>
   )
 }

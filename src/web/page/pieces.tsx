@@ -10,6 +10,7 @@ const MARKS: Record<BarLine["status"], [label: string, tone: Tone, path: string]
   unknown: ["Could not tell", "ask", "M6.5 10h7"],
   open: ["Not asked yet", "idle", ""],
 }
+const MORE_ITEMS = 100
 const FOLD = { chars: 700, lines: 10 }
 
 export function Badge({ of: [label, tone] }: { of: [string, Tone] }): VNode {
@@ -66,6 +67,17 @@ export function Fold(props: { summary: ComponentChildren; open?: boolean; childr
       {open && props.children}
     </details>
   )
+}
+
+/** The first items of a list that may hold thousands, and the button that adds more. */
+export function useFirst<T>(items: T[], first: number): [shown: T[], more: VNode | false] {
+  const [most, setMost] = useState(first)
+  const more = items.length > most && (
+    <button type="button" class="plain" onClick={() => setMost(most + MORE_ITEMS)}>
+      Show {Math.min(MORE_ITEMS, items.length - most)} more
+    </button>
+  )
+  return [items.slice(0, most), more]
 }
 
 export function Problem({ text }: { text?: string }): VNode | null {

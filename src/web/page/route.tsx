@@ -8,6 +8,7 @@ export interface Route {
   /** Absent: the latest, as it moves on. */
   attempt?: number
   tab?: string
+  review?: boolean
 }
 
 export function useRoute(): Route {
@@ -22,7 +23,7 @@ export function useRoute(): Route {
 
 /** Moving within one loop replaces the address, so that Back leaves the loop. */
 export function go(route: Route): void {
-  const within = route.id === currentRoute().id
+  const within = route.id === currentRoute().id && !route.review === !currentRoute().review
   history[within ? "replaceState" : "pushState"](null, "", hrefOf(route))
   dispatchEvent(new PopStateEvent("popstate"))
   if (!within) scrollTo(0, 0)
@@ -37,9 +38,10 @@ export function Link({ to, ...rest }: { to: Route; class?: string; children: Com
   return <a {...rest} href={hrefOf(to)} onClick={follow} />
 }
 
-function hrefOf({ id, attempt, tab }: Route): string {
+function hrefOf({ id, attempt, tab, review }: Route): string {
   const query = new URLSearchParams(bundle ? {} : { token })
   if (attempt !== undefined) query.set("attempt", String(attempt))
+  if (review) query.set("view", "review")
   if (tab) query.set("tab", tab)
   return `${bundle ? "#" : ""}/${id ? `loops/${id}` : ""}?${query}`
 }
@@ -51,6 +53,7 @@ function currentRoute(): Route {
   return {
     id: /^\/loops\/([\w-]+)$/.exec(path)?.[1] ?? bundle?.id,
     attempt: /^\d+$/.test(attempt) ? Number(attempt) : undefined,
+    review: query.get("view") === "review",
     tab: query.get("tab") ?? undefined,
   }
 }

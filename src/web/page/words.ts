@@ -11,6 +11,7 @@ const TONES: Partial<Record<RowState, Tone>> = {
   yield: "idle",
   cancel: "idle",
   new: "idle",
+  skipped: "idle",
 }
 
 /** A loop's state in the words that the terminal uses too, but for those that speak to the page's reader. */

@@ -1,6 +1,7 @@
 import { barLines, scorecardsOf } from "../../api/bar.js"
 import { changeReader } from "../../api/changes.js"
 import { nextFor, readSummary, wholeOf } from "../../api/status.js"
+import { followUpTarget } from "../../api/steer.js"
 import type { AttemptDiff, PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
 import { commandLine, EXIT_CODES, shownState } from "../../api/words.js"
@@ -36,8 +37,7 @@ function loopView(dir: string, history: () => History): LoopView {
   const summary = readSummary(dir)
   const { running, limits, used, goal, question } = summary
   const row = rowOf(summary)
-  const past = history()
-  const { attempts, state } = past
+  const { attempts, state } = history()
   const { run } = state
   const loop = { dir, target: `--loop ${summary.id}` }
   // A waiting loop is answered on the page itself.
@@ -49,7 +49,9 @@ function loopView(dir: string, history: () => History): LoopView {
     worker: run?.worker,
     judges: run?.panel ?? [],
     bar: barLines(state),
-    notes: waitingNotes(dir, past),
+    notes: waitingNotes(dir, state.notes),
+    followUps: summary.followUps ?? [],
+    takesFollowUp: followUpTarget(summary) !== undefined,
     next: explained ? nextFor(summary, loop) : undefined,
     resume: running ? undefined : commandLine("run", wholeOf(loop)),
     attempts: attempts.map(attemptLine),
@@ -59,7 +61,13 @@ function loopView(dir: string, history: () => History): LoopView {
   }
 }
 
-function stageOf({ name, state, loop, parts }: PartSummary): Stage {
-  const standing = loop ? shownState(loop) : state === "pending" || state === "skipped" ? "new" : state
-  return { name, standing, row: loop && rowOf(loop), stages: parts.length > 0 ? parts.map(stageOf) : undefined }
+function stageOf({ name, state, loop, parts, parked, skippedFor }: PartSummary): Stage {
+  const asPart = state === "pending" ? "new" : state
+  const standing = loop && !skippedFor && (!parked || loop.question) ? shownState(loop) : asPart
+  return {
+    name,
+    standing,
+    row: loop && { ...rowOf(loop), standing },
+    stages: parts.length > 0 ? parts.map(stageOf) : undefined,
+  }
 }

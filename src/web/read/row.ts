@@ -39,10 +39,10 @@ export function rowOf(summary: LoopSummary): LoopRow {
   }
 }
 
-export function detailOf({ question, running, unfinished, verdict, lastExit }: LoopSummary): string {
+export function detailOf({ state, question, running, unfinished, verdict, lastExit }: LoopSummary): string {
   if (question) return question.text
   if (running || unfinished || !lastExit) return verdict?.missing.join("\n") ?? ""
-  return reasonOf(lastExit)
+  return state === "not-yet" && lastExit.settled ? "A follow-up waits for the worker's turn." : reasonOf(lastExit)
 }
 
 /** Every config's loop is called `default`, so its folder says more. */

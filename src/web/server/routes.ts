@@ -9,7 +9,9 @@ import { streamSSE } from "hono/streaming"
 import { Hono } from "hono/tiny"
 import type { ContentfulStatusCode } from "hono/utils/http-status"
 import { LoopError, messageOf } from "../../api/basics.js"
+import { PAGE_DIFF_CHARS } from "../../api/changes.js"
 import { type Located, locateById } from "../../api/find.js"
+import { readReview, readReviewDiff } from "../../api/review.js"
 import { answer, say, stop } from "../../api/steer.js"
 import { parseObject } from "../../api/text.js"
 import { historyName, readImage, readTranscript } from "../../api/watch.js"
@@ -27,6 +29,7 @@ const STATUSES: Record<string, ContentfulStatusCode> = {
   "bad-request": 400,
   "not-a-person": 403,
   "not-found": 404,
+  "never-ran": 404,
   "question-gone": 409,
   "already-answered": 409,
   "not-running": 409,
@@ -45,7 +48,7 @@ export function apiListener(env: NodeJS.ProcessEnv): RequestListener {
     return streamSSE(c, (stream) => streamList(stream, catalog, Number(after)))
   })
   const loopOf = (c: Context): Located => found(locateById(c.req.param("id") as string, env), "loop")
-  app.route("/api/v1/loops/:id{[\\w-]+}", reading((c) => loopOf(c).dir, env).route("/", writing(loopOf, env)))
+  app.route("/api/v1/loops/:id{[\\w-]+}", reading(loopOf, env).route("/", writing(loopOf, env)))
   app.notFound(() => found<Response>(undefined, "route"))
   app.onError((error, c) => {
     const code = error instanceof LoopError ? error.code : "unreadable"
@@ -54,7 +57,8 @@ export function apiListener(env: NodeJS.ProcessEnv): RequestListener {
   return getRequestListener(app.fetch)
 }
 
-function reading(dirOf: (c: Context) => string, env: NodeJS.ProcessEnv): Hono {
+function reading(locate: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono {
+  const dirOf = (c: Context): string => locate(c).dir
   const readers = new Map<string, LoopReader>()
   const loopOf = (c: Context): LoopReader => {
     const dir = dirOf(c)
@@ -74,6 +78,8 @@ function reading(dirOf: (c: Context) => string, env: NodeJS.ProcessEnv): Hono {
       const { type, bytes } = found(readImage(dirOf(c), number(c), c.req.param("name")), "image")
       return c.body(new Uint8Array(bytes), 200, { "content-type": type })
     })
+    .get("/review", async (c) => json(c, await readReview(locate(c), {}, env)))
+    .get("/review/diff", async (c) => json(c, await readReviewDiff(locate(c), PAGE_DIFF_CHARS, env)))
     .get("/receipt", async (c) => json(c, await (await import("../../api/receipt.js")).readReceipt(dirOf(c), env)))
     .get("/events", (c) => {
       const dir = dirOf(c)

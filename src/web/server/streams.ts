@@ -16,6 +16,8 @@ export interface Cursor {
 
 const LIST_MS = 500
 const LOOP_MS = 200
+/** The row of a backlog is read from all its items, and would otherwise keep the server from answering. */
+const REST = 10
 
 /** `HISTORY.ROUND.SEQ`, or `HISTORY.ROUND` for the start of that round. */
 export function parseCursor(text: string): Cursor | undefined {
@@ -37,7 +39,7 @@ export async function streamLoop(stream: SSEStreamingApi, dir: string, after: Cu
   await stream.write("retry: 1000\n\n")
   const sent = { change: "", draft: "" }
   let place = { ...after, offset: 0 }
-  for (; !stream.aborted; await stream.sleep(LOOP_MS)) {
+  for (let took = 0; !stream.aborted; await stream.sleep(Math.max(LOOP_MS, took * REST))) {
     const history = historyName(dir)
     if (history !== place.history) {
       place = { history, round: 0, seq: -1, offset: 0 }
@@ -48,7 +50,9 @@ export async function streamLoop(stream: SSEStreamingApi, dir: string, after: Cu
     const text = await readPartialMessage(dir, place.round)
     const draft = plainJson({ round: text ? place.round : 0, text } satisfies PartialMessage)
     if (draft !== sent.draft) await stream.writeSSE({ event: "draft", data: draft })
+    const start = performance.now()
     const row = plainJson(readRow(dir) ?? null)
+    took = performance.now() - start
     const change = stampOf(dir) + row
     if (change !== sent.change) await stream.writeSSE({ event: "change", data: row })
     Object.assign(sent, { change, draft })
