@@ -30,6 +30,7 @@ interface SealContext {
   loopDir: string
   /** Absolute paths of the loop file, prompt files, skills, scorecards and knowledge. */
   sealed: string[]
+  sealedTests?(): string[]
 }
 
 export interface Breach {
@@ -72,6 +73,7 @@ export class Seals {
       })
     const named = [
       ...this.site.sealed,
+      ...(this.site.sealedTests?.() ?? []),
       ...this.hidden(tree),
       ...whole,
       ...this.linkedBar(tree),
@@ -140,7 +142,7 @@ export class Seals {
     const isProtected = matcher(this.protect)
     const files = this.protect.length > 0 ? pathsIn(snapshots.store, tree).filter(isProtected) : []
     const single = files.map((path) => join(snapshots.top, path)).filter((path) => !covers(whole, path))
-    return [...sealed, ...whole, ...single.slice(0, MAX_MOUNTS)]
+    return [...sealed, ...(this.site.sealedTests?.() ?? []), ...whole, ...single.slice(0, MAX_MOUNTS)]
   }
 
   hidden(tree: string): string[] {

@@ -1,9 +1,11 @@
 import { allPassed, barOf } from "./bar.js"
 import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
+import { firstTestsAfter, unseenTestsOf } from "./first-tests.js"
 import { followedUp, takesFollowUps } from "./follow-up.js"
 import { exact, renewsDollars } from "./limits.js"
 import { withRed } from "./luck.js"
+import { afterRuling, afterTrial, withObjection } from "./objections.js"
 import { advance, isFlat, setback } from "./progress.js"
 import { pauseAfter } from "./questions.js"
 import { type Attempt, type Judged, noProgress, type Running, type State, settles } from "./state.js"
@@ -25,10 +27,11 @@ export function apply(before: State, event: JournalEvent): State {
     case "spent":
       return spent(state, event)
     case "ruled":
-      return {
-        ...state,
-        rulings: [...state.rulings, { ...event.ruling, bar: state.bar, round: state.latest }].slice(-200),
-      }
+      return ruled(state, event)
+    case "tests-written":
+    case "tests-tried":
+    case "tests-delivered":
+      return { ...state, current: false, firstTests: firstTestsAfter(state.firstTests, event) }
     case "asked":
       return { ...state, question: event.question }
     case "answered":
@@ -50,7 +53,17 @@ export function apply(before: State, event: JournalEvent): State {
 }
 
 type AttemptEvent = Event<
-  "hooked" | "planned" | "working" | "worked" | "checked" | "inspected" | "voted" | "opened" | "verdict" | "pass-ended"
+  | "hooked"
+  | "planned"
+  | "working"
+  | "worked"
+  | "checked"
+  | "inspected"
+  | "objection-tried"
+  | "voted"
+  | "opened"
+  | "verdict"
+  | "pass-ended"
 >
 
 function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): State {
@@ -91,6 +104,8 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
       const results = attempt.results?.map((live) => event.results?.find(({ id }) => id === live.id) ?? live)
       return { ...state, current: false, attempt: { ...attempt, results, findings, untold, copy } }
     }
+    case "objection-tried":
+      return afterTrial(state, attempt, event.number, event.result)
     case "voted":
       return voted(state, attempt, event)
     case "opened":
@@ -114,6 +129,7 @@ function started(state: State, run: Started): State {
     ...state,
     run,
     unfinished: true,
+    ...(state.firstTests && { firstTests: { ...state.firstTests, refusals: 0 } }),
     settled: state.settled && "rechecking",
     current: false,
     verified: false,
@@ -183,9 +199,18 @@ function began(state: Running, { kind, tree, at }: Event<"began">): State {
     verified: false,
     verifiedAgain: state.verifiedAgain || kind === "again",
     question: undefined,
+    // Checks of different pull requests share one history.
+    ...(state.run.checkOnly?.apart && { objections: undefined }),
     ...(kind === "baseline" && { red: [], stamped: [] }),
     attempt: { kind, round, at, before: tree, tree, bar, hooks: {}, turns: 0, votes, moves: 0 },
   }
+}
+
+function ruled(state: Running, { ruling }: Event<"ruled">): State {
+  const rulings = [...state.rulings, { ...ruling, bar: state.bar, round: state.latest }].slice(-200)
+  const next = afterRuling({ ...state, rulings }, ruling)
+  const isDisputed = ruling.allowed && ruling.findings.length === 0 && next.objections === state.objections
+  return isDisputed && next.firstTests ? { ...next, firstTests: { ...next.firstTests, disputed: true } } : next
 }
 
 function voted(state: Running, attempt: Attempt, { ballot, seat, cast, reviewer }: Event<"voted">): State {
@@ -197,6 +222,7 @@ function voted(state: Running, attempt: Attempt, { ballot, seat, cast, reviewer 
     ...state,
     current: false,
     attempt: { ...attempt, votes: { ...attempt.votes, [ballot]: casts } },
+    objections: withObjection(state, attempt, ballot, cast),
     judging: state.judging && { ...state.judging, votes: state.judging.votes + 1 },
     conversations: reviewer ? { ...state.conversations, [reviewer.name]: reviewer.conversation } : state.conversations,
   }
@@ -214,7 +240,7 @@ function opened(state: Running, attempt: Attempt): State {
     last: settles(state.last?.verdict) ? undefined : state.last,
     settled: undefined,
     carried: undefined,
-    proved: undefined,
+    proved: state.followUpWaits ? state.proved : undefined,
     edited: false,
     requestsInARow: 0,
     since: { at: attempt.at, ...state.since },
@@ -226,6 +252,7 @@ function opened(state: Running, attempt: Attempt): State {
 function judged(state: Running, last: Judged): State {
   const { tree, bar, votes, verdict } = last
   const proofs = last.results?.flatMap(({ id, proofs }) => (proofs ? [[id, proofs] as const] : [])) ?? []
+  const unseen = unseenTestsOf(state)
   const closed: Running = {
     ...state,
     last,
@@ -236,6 +263,7 @@ function judged(state: Running, last: Judged): State {
     answers: approvalsIn(state.answers),
     edited: false,
     verified: true,
+    ...(verdict.ok && !state.run.checkOnly && unseen && { firstTests: { ...unseen, status: "delivered" } }),
     ...(verdict.ok && proofs.length > 0 && { proved: Object.fromEntries(proofs) }),
   }
   if (settles(verdict))

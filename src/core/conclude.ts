@@ -1,6 +1,7 @@
 import { AUDIT, canRule, goalBallot, hasJudge, requiredBallots, tally } from "./ballots.js"
 import { barOf } from "./bar.js"
 import type { CheckResult, Question } from "./events.js"
+import { untriedObjections } from "./objections.js"
 import { confirmQuestion, rulingQuestion } from "./questions.js"
 import type { Finding, Verdict } from "./results.js"
 import type { Attempt, Running } from "./state.js"
@@ -74,7 +75,9 @@ export function assessAttempt(state: Running, attempt: Attempt): Assessment {
   const against = { gaps, impossible: heard.some(({ id }) => tallies.get(id) === "impossible") }
 
   const current = state.current && attempt.tree === state.tree && attempt.bar === state.bar
-  const checked = bar.machine.every(({ id }) => attempt.results?.some((result) => result.id === id))
+  const checked =
+    bar.machine.every(({ id }) => attempt.results?.some((result) => result.id === id)) &&
+    untriedObjections(state, attempt).length === 0
   if (!current || !checked || !attempt.findings || attempt.untold) return { ...against, complete: false }
 
   const unruled = unruledFindings(state, attempt)

@@ -2,6 +2,7 @@ import { checkBallots, unheardSeats } from "./ballots.js"
 import { allPassed, barOf, hooksAt } from "./bar.js"
 import type { Effect, Outside } from "./effects.js"
 import type { EarlyHook, Question } from "./events.js"
+import { firstTestsDue } from "./first-tests.js"
 import { interrupt, outOfMoney, reasonToStop, spentLimit } from "./limits.js"
 import { gateQuestion, planQuestion } from "./questions.js"
 import { type Attempt, type Running, settles } from "./state.js"
@@ -52,7 +53,7 @@ function betweenAttempts(state: Running, outside: Outside): Effect {
 
 function baseline(state: Running, attempt: Attempt, outside: Outside): Effect {
   if (attempt.moves > 0) return { do: "open" }
-  if (!attempt.results) return { do: "check" }
+  if (!attempt.results) return firstTestsDue(state, outside) ?? { do: "check" }
   for (const ballot of checkBallots(state)) {
     const seats = unheardSeats(ballot, attempt)
     const isScorecard = ballot.about.kind === "check" && ballot.about.check.kind === "scorecard"
@@ -70,7 +71,8 @@ function execute(state: Running, attempt: Attempt, outside: Outside): Effect | u
 
   if (hookDue("before-cycle")) return { do: "hook", point: "before-cycle" }
   if (hookFailed("before-cycle") || hookFailed("after-plan") || !hasWorker(state)) return undefined
-  const limit = spentLimit(state, outside)
+  // The tests are due here only if their line was added after the loop opened.
+  const limit = spentLimit(state, outside) ?? firstTestsDue(state, outside)
   if (limit) return limit
 
   const needsApproval = plan.gates.approvePlan && state.opening?.plan === undefined

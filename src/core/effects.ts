@@ -2,6 +2,7 @@ import type { Ballot } from "./ballots.js"
 import type { Conclusion } from "./conclude.js"
 import type { AttemptKind, EarlyHook, Question, Ruling } from "./events.js"
 import type { Exit } from "./results.js"
+import type { Objection } from "./state.js"
 
 /** The next thing for a run to do. Each ends in one or more journal events. */
 export type Effect =
@@ -13,6 +14,8 @@ export type Effect =
   | { do: "check" }
   | { do: "inspect" }
   | { do: "vote"; ballot: Ballot; seats: number[] }
+  | { do: "try-objection"; objection: Objection }
+  | { do: "first-tests"; step: "write" | "try" | "deliver" }
   | { do: "rule"; ruling: Ruling }
   | { do: "ask"; question: Question }
   | { do: "open" }

@@ -25,6 +25,12 @@ export type JournalEvent =
       roles?: { hash: string; warning?: string }
     }
   | { type: "voted"; ballot: string; seat: number; cast: SeatResult; reviewer?: { name: string; conversation: string } }
+  /** With no result, the objection's test is no check. */
+  | { type: "objection-tried"; number: number; result?: CheckResult }
+  /** `complaint` says why the tests are refused. */
+  | { type: "tests-written"; files: TestFile[]; complaint?: string }
+  | { type: "tests-tried"; complaint?: string }
+  | { type: "tests-delivered" }
   | { type: "ruled"; ruling: Ruling }
   | { type: "asked"; question: Question }
   | { type: "answered"; message: string; question: string; answer: Answer }
@@ -85,6 +91,14 @@ export interface Subject {
 export type AttemptKind = "baseline" | "round" | "again" | "finish"
 
 export type EarlyHook = "before-cycle" | "after-plan"
+
+/** A file of the tests that were written first. */
+export interface TestFile {
+  /** Relative to the top of the tree. */
+  path: string
+  text: string
+  program?: boolean
+}
 
 export interface Work {
   note: string

@@ -1,3 +1,4 @@
+import type { VoteTest } from "../plan/callbacks.js"
 import type {
   Answer,
   AttemptKind,
@@ -8,6 +9,7 @@ import type {
   SeatResult,
   StampedFile,
   Started,
+  TestFile,
   Work,
 } from "./events.js"
 import type { Exit, Finding, Proof, Verdict } from "./results.js"
@@ -51,6 +53,8 @@ export interface State {
   carried?: Pick<Attempt, "tree" | "bar" | "votes">
   /** By check: the new tests on which the loop was met, since it last opened. */
   proved?: Record<string, Proof[]>
+  objections?: Objection[]
+  firstTests?: FirstTests
   progress: Progress
   /** The checks that were red on each of the latest trees, since the loop last opened. */
   red: { tree: string; ids: string[] }[]
@@ -83,6 +87,32 @@ export interface State {
   lastExit: Exit | null
   /** A run has started and not yet recorded its exit. */
   unfinished: boolean
+}
+
+/** A judge's objection that came with a test. */
+export interface Objection {
+  number: number
+  judge: string
+  reason: string
+  test: VoteTest
+  /** The bar that it was raised under. */
+  bar: string
+  /** `new` has not been run, `red` is a check, `closed` has passed or could not be run, and `wrong` was ruled so. */
+  status: "new" | "red" | "closed" | "wrong"
+  /** The round in which it was ruled wrong. */
+  ruledIn?: number
+}
+
+/** From `tests written first by`. */
+export interface FirstTests {
+  files: TestFile[]
+  /** `red`: they failed before any work, and are bar. `delivered`: they are in the work tree for good. */
+  status: "written" | "refused" | "red" | "delivered"
+  /** Why the latest try was refused, and how many were in this run. */
+  complaint?: string
+  refusals: number
+  /** It has been ruled that a check is wrong. */
+  disputed?: boolean
 }
 
 export interface Opening {

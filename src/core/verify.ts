@@ -24,6 +24,7 @@ import {
 import type { Effect, Outside } from "./effects.js"
 import type { Ruling } from "./events.js"
 import { budgetExit, interrupt, outOfMoney } from "./limits.js"
+import { openObjections, untriedObjections } from "./objections.js"
 import { isFlat } from "./progress.js"
 import { requestSkipsJudges, rulingQuestion } from "./questions.js"
 import type { Finding } from "./results.js"
@@ -51,6 +52,8 @@ function nextEvidence(state: Running, attempt: Attempt, broke: boolean): Effect 
   if (!attempt.results) return { do: "check" }
   // Nothing can make it met before the worker's turn, so no judge is paid to say so.
   if (state.followUpWaits) return undefined
+  const [objection] = untriedObjections(state, attempt)
+  if (objection) return { do: "try-objection", objection }
   const green = failedChecks(attempt).length === 0
   if (green && !attempt.findings) return { do: "inspect" }
   if (attempt.findings && attempt.untold) return undefined
@@ -81,7 +84,7 @@ function redBallots(state: Running, attempt: Attempt): Ballot[] {
     attempt.kind === "round" && state.progress.flat + 1 >= (limits.stall ?? Infinity) && isFlat(state, attempt)
   const everyone = judges.everyRound || aboutToStall || wasImpossible
   const dispute = request?.kind === "dispute" ? [disputeBallot(state)] : []
-  if (!hasJudge(state)) return dispute
+  if (!hasJudge(state) || openObjections(state).length > 0) return dispute
   return [
     ...dispute,
     ...(request?.kind === "blocked" || wasImpossible || (everyone && judges.goal) ? [goalBallot(state)] : []),

@@ -149,6 +149,10 @@ export function wantsNewTest(check: Check): check is CommandCheck & { newTest: t
   return check.kind === "command" && check.newTest === true
 }
 
+export function mayRunTests(check: Check): check is CommandCheck | TestCheck {
+  return check.kind === "test" || (check.kind === "command" && check.expect !== "nothing")
+}
+
 export function isUnseen(check: Check): boolean {
   return "unseen" in check && check.unseen
 }

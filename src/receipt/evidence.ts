@@ -1,6 +1,7 @@
 // What one loop's journal says for its latest verdict.
 import { barOf } from "../core/bar.js"
 import type { Answer, CheckResult, JournalEvent, Question, Ruling, Started, Subject } from "../core/events.js"
+import { firstTestsOf } from "../core/first-tests.js"
 import { readingsOf } from "../core/progress.js"
 import type { CheckStatus, Finding, Measurement, Proof, TestCounts, Vote } from "../core/results.js"
 import type { Attempt, Running, State } from "../core/state.js"
@@ -29,6 +30,8 @@ export interface LoopReceipt {
   checks: ReceiptCheck[]
   /** Present if the checks all passed before those workers began, so that they show nothing of the work. */
   greenBeforeWork?: true
+  /** From `tests written first by`: the files, which failed before any work. */
+  testsWrittenFirst?: { paths: string[]; unseen: boolean }
   /** Metrics and scores, from the baseline to this tree. */
   numbers: { label: string; first: number; value: number; max?: number }[]
   votes: ReceiptVote[]
@@ -114,6 +117,7 @@ export function readEvidence(dir: string, name: string): LoopEvidence | undefine
     workers: gathered.workers,
     checks: checksOf(run, attempt?.results ?? (attempt ? [] : (state.opening?.results ?? []))),
     ...(gathered.workers.length > 0 && isGreen(state.opening?.results) && { greenBeforeWork: true }),
+    testsWrittenFirst: testsWrittenFirst(state as Running),
     numbers: attempt ? numbersOf(state as Running, attempt) : [],
     votes: attempt ? votesOf(attempt) : [],
     findings: findings.map(({ id, kind, message, paths }) => ({ id, kind, message, paths })),
@@ -133,6 +137,11 @@ export function approvalOf(
   { answer, time }: JournalEntry<{ answer: Answer }>,
 ): Approval {
   return { kind, question: text, text: answer.text, at: new Date(time).toISOString(), tree }
+}
+
+function testsWrittenFirst(state: Running): LoopReceipt["testsWrittenFirst"] {
+  const paths = firstTestsOf(state)?.files.map(({ path }) => path)
+  return paths && { paths, unseen: state.run.plan.judges.testsFirst?.unseen === true }
 }
 
 function isGreen(results: CheckResult[] = []): boolean {

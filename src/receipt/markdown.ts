@@ -89,6 +89,10 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       "New tests that fail without the work",
       loop.checks.flatMap(({ proofs = [] }) => proofs.map(proofLine)),
     ),
+    section(
+      `Tests written first, by another agent${loop.testsWrittenFirst?.unseen ? ", and unseen by the worker" : ""}`,
+      loop.testsWrittenFirst?.paths.map((path) => span(path)) ?? [],
+    ),
     loop.greenBeforeWork ? "⚠️ These checks already passed before any work, so they show nothing of what it did." : "",
     section("Numbers", loop.numbers.map(numberLine)),
     section(

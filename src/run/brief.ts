@@ -16,6 +16,7 @@ import { readHistory } from "../state/history.js"
 import { FILES, treeDir } from "../state/paths.js"
 import { readTranscript } from "../state/transcript.js"
 import { isCode } from "../workspace/kinds.js"
+import { addedTests } from "./added-tests.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { goalText, promptText } from "./prompts.js"
 import { checkFeedback } from "./reason.js"
@@ -53,7 +54,7 @@ export async function briefFor(
     baseline: attempt.kind === "baseline",
     goal: await goalText(ctx),
     instructions: await promptText(ctx, plan.judges.prompt),
-    bar: barLines(ctx.setup),
+    bar: joined([barLines(ctx.setup), addedTests(ctx)]),
     rubric: check?.kind === "skill" ? joined([file && bound(readText(file), 40_000), check.bar]) : undefined,
     rows: check?.kind === "scorecard" && file ? readScorecard(file) : undefined,
     askBefore,

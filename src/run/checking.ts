@@ -15,6 +15,7 @@ import type { CheckRun, GuardContext } from "../verify/guard.js"
 import { dropBytecode } from "../workspace/bytecode.js"
 import type { View } from "../workspace/view.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
+import { tryUnseenTests, withoutUnseenOutput } from "./first-tests/unseen.js"
 import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
 import { PRE_COMMIT, preCommitComplaint } from "./pre-commit.js"
@@ -89,6 +90,12 @@ export async function runChecks(ctx: RunContext): Promise<void> {
     const complaint = await preCommitComplaint(ctx, tree, results)
     if (ctx.signal.aborted) return
     if (complaint) results.push(reported(ctx, { id: PRE_COMMIT, check: commandCheck("pre-commit") }, complaint))
+    const unseen = await tryUnseenTests(ctx, tree, results)
+    if (ctx.signal.aborted) return
+    // The core then asks for the checks again, on the tree that has those tests.
+    if ("tree" in unseen)
+      return ctx.journal.record({ type: "looked", tree: unseen.tree, bar: stateOf(ctx).bar, notices })
+    results.push(...unseen)
     return ctx.journal.record({ type: "checked", tree, results, stamped, ...(notices.length > 0 && { notices }) })
   }
 }
@@ -209,8 +216,8 @@ async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
   })
 }
 
-function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome): CheckResult {
-  const result = resultOf(ctx, item, outcome)
+export function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome): CheckResult {
+  const result = resultOf(ctx, item, withoutUnseenOutput(ctx, outcome))
   const { status, summary, ms, tests, metric } = result
   ctx.reporter.emit({ type: "check", check: item.id, status, summary, output: outcome.output, ms, tests, metric })
   return result

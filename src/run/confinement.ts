@@ -145,10 +145,14 @@ function runsWorkersCode({ setup: { plan }, options: { checkOnly, part } }: Conf
   return plan.cycle.act || plan.cycle.plan || part?.parent !== undefined
 }
 
-function modelKeys({ worker, panel, auditor, arbiter, env }: Setup): string[] {
-  return [worker, auditor?.adapter, arbiter?.adapter, ...panel.map(({ adapter }) => adapter)].flatMap(
-    (adapter) => adapter?.keys?.(env) ?? [],
-  )
+export function modelKeys({ worker, testAuthor, panel, auditor, arbiter, env }: Setup): string[] {
+  return [
+    worker,
+    testAuthor?.adapter,
+    auditor?.adapter,
+    arbiter?.adapter,
+    ...panel.map(({ adapter }) => adapter),
+  ].flatMap((adapter) => adapter?.keys?.(env) ?? [])
 }
 
 /** Reads a file as the user left it. Otherwise a worker could get any variable by naming it in an `.npmrc`. */

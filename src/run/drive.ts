@@ -4,7 +4,9 @@ import type { Exit } from "../core/results.js"
 import { inspect, runChecks, runHooks } from "./checking.js"
 import { type RunContext, stateOf } from "./context.js"
 import { CANCELLED } from "./exits.js"
+import { firstTests } from "./first-tests/steps.js"
 import { holdBallot } from "./judging.js"
+import { tryObjection } from "./objections.js"
 import { askPerson, takeMessages } from "./people.js"
 import { requireNeeds } from "./services.js"
 import { begin, endPass, look, open, rollBack } from "./trees.js"
@@ -63,6 +65,10 @@ async function perform(ctx: RunContext, effect: Exclude<Effect, { do: "exit" }>)
       return inspect(ctx)
     case "vote":
       return holdBallot(ctx, effect.ballot, effect.seats)
+    case "try-objection":
+      return tryObjection(ctx, effect.objection)
+    case "first-tests":
+      return firstTests(ctx, effect.step)
     case "rule":
       return ctx.journal.record({ type: "ruled", ruling: effect.ruling })
     case "ask":

@@ -10,8 +10,9 @@ import { formatDuration } from "../plan/duration.js"
 import { stateHome } from "../state/home.js"
 import { inTree } from "../workspace/names.js"
 import { readLimits } from "../workspace/sandbox/limits.js"
+import type { Confinement } from "../workspace/sandbox.js"
 import { fileAt } from "../workspace/trees.js"
-import { openView } from "../workspace/view.js"
+import { openView, type View } from "../workspace/view.js"
 import { briefFor } from "./brief.js"
 import { attemptOf, type RunContext, spend, stateOf, turnSite } from "./context.js"
 import { hiddenFromAgents } from "./opening.js"
@@ -144,22 +145,7 @@ async function judgeTurn(
     ownFolder: reviewer !== undefined,
   })
   try {
-    const confinement = {
-      ...ctx.confinement.grants,
-      workTree: view.top,
-      mount: view.mount,
-      write: true,
-      writable: [],
-      readOnly: [
-        ctx.snapshots.top,
-        // A folder that only holds the tree is as open to a judge as to the worker. The bar in it is not.
-        ...(inTree(ctx.setup.root, ctx.snapshots.top) ? [] : [ctx.setup.root]),
-        scratch,
-        ...(await ctx.guard.readOnly()).filter((path) => !path.startsWith(ctx.snapshots.top + sep)),
-      ],
-      hidden: [stateHome(ctx.env), ...(await ctx.confinement.withHistory(hidden)), ...outOfReach(ctx)],
-      visible: [ctx.snapshots.top],
-    }
+    const confinement = await viewConfinement(ctx, view, hidden, [scratch])
     const end = await withJudgesServices(ctx, { adapter, confinement, view }, (env, note) =>
       takeTurn(
         { ...turnSite(ctx), env },
@@ -183,8 +169,33 @@ async function judgeTurn(
   }
 }
 
+/** What holds an agent, or a command of its own, in a view. `shown` are further folders that it may only read. */
+export async function viewConfinement(
+  ctx: RunContext,
+  view: View,
+  hidden: string[],
+  shown: string[] = [],
+): Promise<Confinement> {
+  return {
+    ...ctx.confinement.grants,
+    workTree: view.top,
+    mount: view.mount,
+    write: true,
+    writable: [],
+    readOnly: [
+      ctx.snapshots.top,
+      // A folder that only holds the tree is as open to a judge as to the worker. The bar in it is not.
+      ...(inTree(ctx.setup.root, ctx.snapshots.top) ? [] : [ctx.setup.root]),
+      ...shown,
+      ...(await ctx.guard.readOnly()).filter((path) => !path.startsWith(ctx.snapshots.top + sep)),
+    ],
+    hidden: [stateHome(ctx.env), ...(await ctx.confinement.withHistory(hidden)), ...outOfReach(ctx)],
+    visible: [ctx.snapshots.top],
+  }
+}
+
 /** The paths under `cannot reach`. A relative one means the real tree's, and so its copy in the view too. */
-function outOfReach({ setup: { plan, workspace }, env }: RunContext): string[] {
+export function outOfReach({ setup: { plan, workspace }, env }: RunContext): string[] {
   return plan.sandbox ? readLimits(plan.sandbox, { workTree: workspace, env }).hidden : []
 }
 

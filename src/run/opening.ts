@@ -20,6 +20,7 @@ import { checkName } from "./check/name.js"
 import { runnersFor } from "./checking.js"
 import { openConfinement, type RunConfinement } from "./confinement.js"
 import { notesDir, type RunContext } from "./context.js"
+import { hiddenTests, sealedTests } from "./first-tests/files.js"
 import { keeperFor } from "./keeping.js"
 import { memoryPath } from "./memory.js"
 import type { StartOptions } from "./options.js"
@@ -75,6 +76,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     uncommitted: deliveryOf(base, snapshots),
     cloneSetUp: options.part?.cloneSetUp,
     mountWith: mountingOf({ setup, sandbox }),
+    sealedTests: () => sealedTests(ctx),
     ...runnersFor(() => ctx),
   })
   // Before the watch for leaks opens, which knows the loop's own secrets only by these.
@@ -168,7 +170,12 @@ export function excludedBy(setup: Setup): string[] {
 }
 
 /** What we print names the unseen checks and shows their output, so a file that it goes to is hidden with them. */
-export async function hiddenFromAgents({ guard, setup: { plan } }: RunContext): Promise<string[]> {
-  const unseen = barOf(plan).machine.some(({ check }) => isUnseen(check))
-  return [...(await guard.hidden()), ...(unseen ? new Set(ownOutputFiles().filter(existsSync)) : [])]
+export async function hiddenFromAgents(ctx: RunContext): Promise<string[]> {
+  const { plan } = ctx.setup
+  const unseen = plan.judges.testsFirst?.unseen || barOf(plan).machine.some(({ check }) => isUnseen(check))
+  return [
+    ...(await ctx.guard.hidden()),
+    ...hiddenTests(ctx),
+    ...(unseen ? new Set(ownOutputFiles().filter(existsSync)) : []),
+  ]
 }

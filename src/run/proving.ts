@@ -1,5 +1,6 @@
 // `passes with a new test`, as a run sees it: which baseline a proof is sought against, and when one is at hand.
 import type { CheckOutcome } from "../checks/outcome.js"
+import { firstTestsOf } from "../core/first-tests.js"
 import type { Proof } from "../core/results.js"
 import { wantsNewTest } from "../plan/checks.js"
 import type { MachineCheck } from "../plan/plan.js"
@@ -35,16 +36,22 @@ export async function withProofs(ctx: RunContext, evidence: Evidence): Promise<E
   return all
 }
 
-/** A met loop's work is the baseline from then on, so it is verified again by the tests that proved it. */
+/** A met loop's work is the baseline from then on, so the tests that proved it serve again, and for a follow-up. */
 function keptProofs(ctx: RunContext, { id, outcome }: BarRun): { proofs: Proof[] } | undefined {
   const { proved, run } = stateOf(ctx)
-  if (attemptOf(ctx).kind === "round" || run.checkOnly?.since || run.checkOnly?.apart) return undefined
+  if (run.checkOnly?.since || run.checkOnly?.apart) return undefined
   const passed = new Set(outcome.tests?.tests.flatMap(({ name, status }) => (status === "passed" ? name : [])))
   const proofs = (proved?.[id] ?? []).filter(({ name }) => passed.size === 0 || passed.has(name))
   return proofs.length > 0 ? { proofs } : undefined
 }
 
+/** Tests that were written first are bar, and are new all the same. */
 function baselineFor(ctx: RunContext, tree: string): string {
+  const written = firstTestsOf(stateOf(ctx))?.files.map(({ path }) => [path, undefined] as const) ?? []
+  return edited(ctx.snapshots.store, beforeWork(ctx, tree), written)
+}
+
+function beforeWork(ctx: RunContext, tree: string): string {
   const { store } = ctx.snapshots
   const { opening, run } = stateOf(ctx)
   const original = ctx.guard.originalOf(tree)

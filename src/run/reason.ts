@@ -32,8 +32,11 @@ export function reasonAgainst(dir: string, state: Running, attempt: Attempt, gap
     attempt.kind === "round"
       ? state.rulings.find(({ findings, round }) => findings.length === 0 && round === attempt.round)
       : undefined
+  const remedy = state.objections?.some(({ ruledIn }) => ruledIn === attempt.round)
+    ? "That objection's test is a check no longer."
+    : "Correct it, changing no more than that; the change itself will be ruled on."
   const ruled = dispute?.allowed
-    ? "The judges agree that the check is wrong. Correct it, changing no more than that; the change itself will be ruled on."
+    ? `The judges agree that the check is wrong. ${remedy}`
     : "The judges rule that the check stands."
   const asGap = new Set(gaps.flatMap((gap) => (gap.kind === "ballot" ? [gap.id] : [])))
   // A minority's objections are still worth the worker's while.

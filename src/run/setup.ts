@@ -9,7 +9,7 @@ import { readScorecard } from "../checks/scorecard.js"
 import { findSkill } from "../checks/skill.js"
 import { LoopError } from "../errors.js"
 import { verifyNotify } from "../notify/notify.js"
-import { describeCheck, isJudgedCheck, isShellCheck } from "../plan/checks.js"
+import { describeCheck, isJudgedCheck, isShellCheck, mayRunTests } from "../plan/checks.js"
 import { isJudgedByDefault } from "../plan/default-judge.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { JudgedCheck, JudgeRef, LoopPlan, NotifyPlan, PromptRef } from "../plan/plan.js"
@@ -37,6 +37,8 @@ export interface Setup extends LoopSpec<LoopPlan> {
   auditor?: Judge
   /** From `rulings by`. */
   arbiter?: Judge
+  /** From `tests written first by`. Absent where the run only verifies. */
+  testAuthor?: Judge
   /** The panel is asked about the goal once the bar is green, though the loop does not ask for that. */
   judgedByDefault: boolean
   /** The rubric or scorecard file of each judged check that has one. */
@@ -79,6 +81,10 @@ export function prepare(
   const byDefault: JudgeRef[] = needsJudge || hasDefault ? [{}] : []
   const panel = numbered((plan.judges.panel.length > 0 ? plan.judges.panel : byDefault).map(seat))
   const [auditor, arbiter] = [plan.judges.auditor, plan.judges.rulings].map((ref) => ref && seat(ref))
+  const testAuthor = works && plan.judges.testsFirst ? seat(plan.judges.testsFirst) : undefined
+  const authorRefusal =
+    testAuthor && !testAuthor.adapter.inProcess && plan.worker.permissions !== "bypass" && sandboxRefusal(env)
+  if (authorRefusal) throw authorRefusal
   refuseIdleSettings(plan, panel)
 
   const rubrics = new Map(plan.checks.filter(isJudgedCheck).flatMap((check) => rubricOf(check, places)))
@@ -122,7 +128,7 @@ export function prepare(
       ...ownScripts(plan, part?.notify ?? plan.notify, root, workspace),
     ]),
   ]
-  const agents = { worker, panel, auditor, arbiter, judgedByDefault }
+  const agents = { worker, panel, auditor, arbiter, testAuthor, judgedByDefault }
   return { ...spec, ...agents, root, env, variables, workspace, rubrics, skills, sealed, barPath, warnings }
 }
 
@@ -215,7 +221,14 @@ function isReady(adapter: Adapter, workspace: string, env: NodeJS.ProcessEnv): b
   }
 }
 
-function refuseIdleSettings({ judges, keepBest, checks }: LoopPlan, panel: Judge[]): void {
+function refuseIdleSettings({ judges, keepBest, checks, cycle }: LoopPlan, panel: Judge[]): void {
+  if (judges.testsFirst && !(cycle.act && checks.some(mayRunTests))) {
+    throw new LoopError(
+      "tests-never-run",
+      "Tests are to be written first, but this loop has no worker, or no check that would run them.",
+      'Add a check such as `done when "npm test" passes`, or remove `tests written first by`.',
+    )
+  }
   if (panel.length === 0 && !judges.auditor && (judges.everyRound || judges.attach.length > 0)) {
     throw new LoopError(
       "no-judge",

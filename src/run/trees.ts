@@ -11,6 +11,7 @@ import { noteSurroundings, notRolledBack } from "../workspace/saved/surroundings
 import type { Actor } from "../workspace/saved/watch.js"
 import { largeChangeWarnings } from "../workspace/shrink.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
+import { withoutUnseenTests } from "./first-tests/files.js"
 import { promptSource } from "./setup.js"
 import { refuseUnreadable } from "./unfit.js"
 
@@ -64,7 +65,12 @@ export async function watch(ctx: RunContext, tree: string): Promise<void> {
 }
 
 export async function begin(ctx: RunContext, kind: AttemptKind): Promise<void> {
-  const tree = kind === "baseline" ? await ctx.snapshots.baseline({ justLooked: true }) : stateOf(ctx).tree
+  const tree =
+    kind === "baseline"
+      ? await ctx.snapshots.baseline({ justLooked: true })
+      : kind === "round"
+        ? await withoutUnseenTests(ctx)
+        : stateOf(ctx).tree
   if (kind === "baseline") await refuseUnreadable(ctx)
   const { keepBest, also } = ctx.setup.plan
   if ((kind === "round" && keepBest) || (kind === "finish" && also.length > 0))
@@ -115,6 +121,9 @@ export async function rollBack(ctx: RunContext, tree: string, why: string): Prom
 export async function afterRound(ctx: RunContext, round: Judged): Promise<void> {
   const follow = ctx.afterRound
   if (!follow) return
+  // In a commit, the worker could read them.
+  const bare = await withoutUnseenTests(ctx)
+  if (bare !== stateOf(ctx).tree) ctx.journal.record({ type: "looked", tree: bare, bar: stateOf(ctx).bar })
   const { tree, notices } = await watched(ctx, () => follow(round), { by: "commit" })
   if (tree !== stateOf(ctx).tree) ctx.journal.record({ type: "looked", tree, bar: stateOf(ctx).bar, notices })
 }

@@ -8,6 +8,7 @@ import { PUSH_QUESTION } from "../git/push-request.js"
 import { isUnseen } from "../plan/checks.js"
 import type { CycleAction } from "../plan/plan.js"
 import { bound } from "../process/output.js"
+import { addedTests } from "./added-tests.js"
 import { attemptOf, notesDir, type RunContext, stateOf } from "./context.js"
 import { goalText, promptText } from "./prompts.js"
 import { checkFeedback, objections } from "./reason.js"
@@ -38,7 +39,7 @@ export async function workerPrompt(ctx: RunContext, task: "act" | "plan" | "fini
   const common = [
     section("Goal", goal),
     section("Instructions", instructions),
-    section("The bar", "The goal is met only when all of this holds:", barLines(ctx.setup)),
+    section("The bar", "The goal is met only when all of this holds:", barLines(ctx.setup), addedTests(ctx)),
     contextOf(ctx),
     rulesOf(ctx),
   ]

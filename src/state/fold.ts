@@ -7,5 +7,5 @@ import type { Fold } from "./journal.js"
 export const LOOP_FOLD: Fold<State, JournalEvent> = {
   initial: initialState,
   apply,
-  durable: ["planned", "worked", "voted", "asked", "answered", "noted", "verdict", "exit"],
+  durable: ["tests-written", "planned", "worked", "voted", "asked", "answered", "noted", "verdict", "exit"],
 }

@@ -74,6 +74,8 @@ export interface GuardContext {
   loopDir: string
   /** Absolute paths of the loop file, prompt files, skills, scorecards and knowledge. */
   sealed: string[]
+  /** Absolute paths of the tests that were written first. They are sealed too, and are a part of the tree. */
+  sealedTests?(): string[]
   /** A tree to take as the original, with every difference from it as the worker's. */
   since?: string
   /** With `since`: the folder that holds a record of the ignored files as of then. */
@@ -118,12 +120,13 @@ export interface Guard {
   inspect(tree: string, runs: BarRun[], signal: AbortSignal): Promise<Evidence>
   /** The baseline that `tree` is compared with: it without the workers' changes that are not yet accepted. */
   originalOf(tree: string): string
-  /** Lets `use` run `checks` in one copy of the baseline of `tree`, as `withCopy` does. */
+  /** Lets `use` run `checks` in one copy of the baseline of `tree`, or of `from`, as `withCopy` does. */
   onBaseline<T>(
     tree: string,
     checks: MachineCheck[],
     signal: AbortSignal,
     use: (run: RunInCopy) => Promise<T>,
+    from?: string,
   ): Promise<T>
   /** Looks for the tests that `tree` has brought, which pass in `outcome` and fail on the work of `baseline`. */
   prove(

@@ -86,9 +86,9 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
       return evidence
     },
 
-    async onBaseline(tree, checks, signal, use) {
+    async onBaseline(tree, checks, signal, use, from) {
       const inspection = await inspectionOf(tree, signal)
-      return withCopy(inspection, await baselineRecipe(inspection), checks, use)
+      return withCopy(inspection, await baselineRecipe(inspection, from), checks, use)
     },
 
     async prove({ baseline, tree, check, outcome }, signal) {

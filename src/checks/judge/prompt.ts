@@ -38,6 +38,9 @@ export interface JudgeBrief {
 }
 
 const LISTED_FILES = 40
+const TEST_FIELD =
+  '"test": { "command", "files": [{ "path", "text" }] }, with an objection that a test can show. The files are written into a fresh copy of the work, ' +
+  "where the command must fail now, and exit 0 once the fault is mended. It is then a check, and you are asked again when it passes."
 
 /** The prompt, and the parts of it that a judge may cite. The worker's words come last, and are never citable. */
 export function judgePrompt(
@@ -119,7 +122,7 @@ function taskOf({
   ]
 }
 
-function answerOf({ strict, minScore, rows }: VoteForm, complaint: string | undefined): string {
+function answerOf({ strict, minScore, rows, takesTest }: VoteForm, complaint: string | undefined): string {
   const fields = [
     `"ok": true or false.${minScore === undefined ? "" : ` True only if ${rows ? "every row scores" : "the score is"} ${minScore} or more.`}`,
     '"reason": why. An objection goes whole to the worker, so say exactly what is wrong and what would mend it.',
@@ -130,6 +133,8 @@ function answerOf({ strict, minScore, rows }: VoteForm, complaint: string | unde
     `"evidence": [{ "path", "quote" }]${strict ? ", required with an ok" : ", optional"}. Each quote is checked by machine: copy it exactly from the file at ` +
       "that path, or from the diff or check results below. For an image, give its path and say what it shows. The worker's report is no evidence.",
     `"progress": how far the work has come, from 0 to 100${strict ? ", required with an objection" : ", optional"}.`,
+    ...(takesTest ? [TEST_FIELD] : []),
+    '"notes": optional. A list of remarks that are no ground to object. They go to whoever reviews the work.',
     '"impossible": true only if no amount of further work could succeed. Never with an ok.',
   ]
   const again = complaint && `Your last answer was not counted: ${complaint}. Answer again.`

@@ -1,12 +1,16 @@
-import { parseFields } from "../../agents/fields.js"
+import { posix } from "node:path"
+import { fields, parseFields } from "../../agents/fields.js"
 import type { Ballot } from "../../core/ballots.js"
 import type { Vote } from "../../core/results.js"
+import type { VoteTest } from "../../plan/callbacks.js"
 import { bound } from "../../process/output.js"
 
 /** What a valid vote on one ballot must hold. */
 export interface VoteForm {
   /** The judge is a model: an `ok` needs evidence, and an objection needs `progress`. */
   strict: boolean
+  /** The ballot is about the work, so an objection may come with a test. */
+  takesTest?: boolean
   /** A score is needed, and one below this is no `ok`. */
   minScore?: number
   /** A score is needed for each of these, in place of one score. */
@@ -18,9 +22,13 @@ export class InvalidVote extends Error {}
 
 const REASON_CHARS = 20_000
 const MAX_EVIDENCE = 50
+const MAX_NOTES = 20
+const NOTE_CHARS = 2000
+const TEST_CHARS = 32_000
 
 export function formFor({ about }: Ballot, strict: boolean, rows: string[] | undefined): VoteForm {
-  return { strict, rows, minScore: about.kind === "check" ? about.check.minScore : undefined }
+  const takesTest = about.kind !== "ruling" && about.kind !== "dispute"
+  return { strict, rows, takesTest, minScore: about.kind === "check" ? about.check.minScore : undefined }
 }
 
 /** Reads a judge's answer. It must be one JSON object, bare or as the only fenced block: nothing is guessed from prose. */
@@ -45,16 +53,20 @@ export function parseVote(answer: string, form: VoteForm): Vote {
   else for (const [row, score] of Object.entries(field("scores") ?? {})) inRange(`the score for "${row}"`, score, 10)
   const evidence = evidenceOf(field("evidence"))
   if (evidence.length > 0) vote.evidence = evidence
+  const notes = notesOf(field("notes"))
+  if (notes.length > 0) vote.notes = notes
 
   if (form.strict && ok && evidence.length === 0) throw new InvalidVote('an "ok" needs "evidence"')
   if (form.strict && !ok && vote.progress === undefined)
     throw new InvalidVote('an objection needs "progress", from 0 to 100')
   const lowest = vote.scores ? Math.min(...Object.values(vote.scores)) : vote.score
-  return { ...vote, ok: ok && (form.minScore === undefined || (lowest ?? 0) >= form.minScore) }
+  vote.ok = ok && (form.minScore === undefined || (lowest ?? 0) >= form.minScore)
+  if (!vote.ok && form.takesTest && field("test") !== undefined) vote.test = testOf(field("test"))
+  return vote
 }
 
 /** The form as a JSON Schema, for programs that can hold a model to one. */
-export function voteSchema({ minScore, rows }: VoteForm): object {
+export function voteSchema({ minScore, rows, takesTest }: VoteForm): object {
   const object = (properties: Record<string, object>, required = Object.keys(properties)): object => ({
     type: "object",
     properties,
@@ -67,12 +79,21 @@ export function voteSchema({ minScore, rows }: VoteForm): object {
     : minScore === undefined
       ? {}
       : { score }
+  // Some programs cannot hold a model to an object with free keys, so the files may come as a list too.
+  const files = {
+    anyOf: [
+      { type: "array", items: object({ path: text, text }) },
+      { type: "object", additionalProperties: text },
+    ],
+  }
   const properties = {
     reason: text,
     evidence: { type: "array", items: object({ path: text, quote: text }) },
     score,
     ...scored,
     progress: { type: "number", minimum: 0, maximum: 100 },
+    ...(takesTest && { test: object({ command: text, files }, ["command"]) }),
+    notes: { type: "array", items: text },
     impossible: { type: "boolean" },
     ok: { type: "boolean" },
   }
@@ -102,6 +123,34 @@ function scoresOf(value: unknown, rows: string[]): Record<string, number> {
   return Object.fromEntries(
     rows.map((row) => [row, inRange(`the score for the row "${row}"`, given.get(key(row)), 10)]),
   )
+}
+
+function notesOf(value: unknown = []): string[] {
+  const notes = [value].flat()
+  if (!notes.every((note) => typeof note === "string"))
+    throw new InvalidVote('"notes" must be text, or a list of texts')
+  return notes.flatMap((note) => bound(note.trim(), NOTE_CHARS) || []).slice(0, MAX_NOTES)
+}
+
+function testOf(value: unknown): VoteTest {
+  const { command, files: given } = fields(value)
+  if (typeof command !== "string" || command.trim() === "" || command.includes("\0"))
+    throw new InvalidVote('"test" must be { "command", "files" }, with a command to run')
+  if (given != null && typeof given !== "object") throw new InvalidVote('the "files" of "test" must map paths to text')
+  const entries = Array.isArray(given) ? given.map((file) => [file?.path, file?.text]) : Object.entries(given ?? {})
+  const files = entries.map(([path, text]): [string, string] => {
+    if (typeof path !== "string" || typeof text !== "string")
+      throw new InvalidVote('the "files" of "test" must map paths to text')
+    const name = posix.normalize(path)
+    if (/^(\/|\w:|\.\.?(\/|$))|\/$|[\0\\]|(^|\/)\.git(\/|$)/i.test(name))
+      throw new InvalidVote(
+        `the test's file ${JSON.stringify(path)} must have a relative path inside the working folder`,
+      )
+    return [name, text]
+  })
+  const test = { command: command.trim(), ...(files.length > 0 && { files: Object.fromEntries(files) }) }
+  if (JSON.stringify(test).length > TEST_CHARS) throw new InvalidVote(`"test" is over ${TEST_CHARS} characters`)
+  return test
 }
 
 function evidenceOf(value: unknown): NonNullable<Vote["evidence"]> {

@@ -1,5 +1,6 @@
 // Who judges, and what they are shown.
 import {
+  type AgentSpec,
   explainJudge,
   type JudgeRef,
   type JudgeSpec,
@@ -13,7 +14,7 @@ import {
   renamedPrompt,
 } from "../agents.js"
 import type { Permissions } from "../callbacks.js"
-import { converted, FLAG, is, oneOf, type Schema, TEXT } from "../schema.js"
+import { converted, FLAG, is, isRecord, oneOf, type Schema, TEXT } from "../schema.js"
 import { flag, names, section } from "../setting.js"
 import { type Choices, lead, type Phrase, words } from "../syntax/phrase.js"
 import { SEPARATOR } from "../syntax/values.js"
@@ -35,12 +36,19 @@ export interface JudgesPlan {
   auditor?: JudgeRef
   /** Rules on findings and on a worker's claim that a check is wrong, in place of the panel. */
   rulings?: JudgeRef
+  /** Writes tests from the goal before round 1. */
+  testsFirst?: TestAuthor
   /** Globs of files to show the judges. */
   attach: string[]
   /** Whether judges see the worker's report. */
   claim: boolean
   prompt?: PromptRef
   permissions: Permissions
+}
+
+export interface TestAuthor extends JudgeRef {
+  /** The worker never sees the tests. */
+  unseen?: boolean
 }
 
 export interface JudgesSpec {
@@ -51,6 +59,8 @@ export interface JudgesSpec {
   nobody?: boolean
   /** Rules on findings and on `WRONG CHECK`, and is asked nothing else. */
   rulings?: JudgeSpec
+  /** Writes tests from the goal before round 1. They must fail then, and are bar from then on. */
+  testsFirst?: JudgeSpec | (Exclude<JudgeSpec, AgentSpec> & { unseen?: boolean })
   /** The default is "majority". */
   rule?: VoteRule
   /** Asks the judges even while a check is red. */
@@ -87,6 +97,15 @@ const PANEL = converted(
 
 const AUDITOR: Schema<JudgeRef | undefined> = (given, reading) =>
   given === false ? undefined : judgeSchema("auditor", { model: TEXT })(given === true ? {} : given, reading)
+
+const UNSEEN = words("(?:,\\s*)?unseen")
+
+const TEST_AUTHOR: Schema<TestAuthor> = (given, reading) => {
+  const author = judgeSchema("testsFirst", { model: TEXT })
+  if (!isRecord(given)) return author(given, reading)
+  const { unseen = false, ...rest } = given
+  return { ...author(rest, reading), ...(FLAG(unseen, { ...reading, at: `${reading.at}.unseen` }) && { unseen: true }) }
+}
 
 export const JUDGES = section<JudgeSettings>(
   { plan: "judges", config: "judges", joint: "none", bar: true },
@@ -138,6 +157,19 @@ export const JUDGES = section<JudgeSettings>(
       renamed: renamedJudge,
       explain: (judge) => `Findings, and claims that a check is wrong, are ruled on by ${explainJudge(judge)}.`,
     },
+    testsFirst: {
+      schema: TEST_AUTHOR,
+      lines: [
+        {
+          form: "tests written first by AGENT",
+          starts: lead("(?:the )?tests? (?:are )?written first by"),
+          read: (phrase) => ({ ...readAgent(phrase), ...(phrase.take(UNSEEN) && { unseen: true }) }),
+        },
+      ],
+      renamed: renamedJudge,
+      explain: (author) =>
+        `Before any work, ${explainJudge(author)} writes tests from the goal. They must fail then, and pass in the end.${author.unseen ? " The worker never sees them." : ""}`,
+    },
     claim: { schema: FLAG, lines: [], default: true, joint: "last" },
     judgePrompt: {
       plan: "judges.prompt",
@@ -156,9 +188,9 @@ export const JUDGES = section<JudgeSettings>(
   },
 )
 
-/** Every judge that a loop names. */
-export function namedJudges({ panel, auditor, rulings }: JudgesPlan): JudgeRef[] {
-  return [...panel, auditor, rulings].filter((judge) => judge !== undefined)
+/** Every agent that a loop names to measure the work: its judges, and the author of its tests. */
+export function namedJudges({ panel, auditor, rulings, testsFirst }: JudgesPlan): JudgeRef[] {
+  return [...panel, auditor, rulings, testsFirst].filter((judge) => judge !== undefined)
 }
 
 function readPanel(phrase: Phrase): JudgeRef[] {

@@ -1,0 +1,54 @@
+// Unseen tests are run in a copy. Only when they pass do they go into the work tree, which is then verified with them.
+import type { CheckOutcome } from "../../checks/outcome.js"
+import { allPassed } from "../../core/bar.js"
+import { failedChecks } from "../../core/conclude.js"
+import type { CheckResult } from "../../core/events.js"
+import { firstTestsOf, unseenTestsOf } from "../../core/first-tests.js"
+import { attemptOf, type RunContext, stateOf } from "../context.js"
+import { hasUnseenTests, putInTree, runTestChecks, testChecks, withFiles } from "./files.js"
+
+const ID = "the unseen tests that were written first pass"
+
+/** Their result beside the other checks', or the tree that they have been put in. They wait until those are green. */
+export async function tryUnseenTests(
+  ctx: RunContext,
+  tree: string,
+  others: CheckResult[],
+): Promise<CheckResult[] | { tree: string }> {
+  const state = stateOf(ctx)
+  const attempt = attemptOf(ctx)
+  if (state.run.plan.judges.testsFirst && state.run.checkOnly && !firstTestsOf(state))
+    ctx.reporter.warnOnce("Only `loop run` has tests written first. This check runs the tests that are in the tree.")
+  const files = unseenTestsOf(state)?.files
+  if (!files || hasUnseenTests(ctx, tree) || !allPassed([...others, ...failedChecks(attempt)])) return []
+  const outcome = worstOf(ctx, await runTestChecks(ctx, tree, withFiles(ctx.snapshots.store, tree, files)))
+  if (ctx.signal.aborted) return []
+  const { status, summary, output, ms } = outcome
+  const tests = outcome.tests?.counts
+  ctx.reporter.emit({ type: "check", check: ID, status, summary, output, ms, tests })
+  if (status === "passed" && attempt.kind !== "baseline" && !state.run.checkOnly)
+    return { tree: await putInTree(ctx, files) }
+  return [{ id: ID, status, summary, ms, tests, unseen: true }]
+}
+
+/** While the unseen tests are in the tree, what any check prints may quote them. */
+export function withoutUnseenOutput(ctx: RunContext, outcome: CheckOutcome): CheckOutcome {
+  return hasUnseenTests(ctx) ? { ...outcome, output: "", failures: undefined } : outcome
+}
+
+function worstOf(ctx: RunContext, outcomes: CheckOutcome[]): CheckOutcome {
+  const failed = outcomes.find(({ status }) => status !== "passed")
+  if (failed) return failed
+  const checks = testChecks(ctx.setup.plan)
+  const without = passesIn(ctx.runs.flatMap(({ check, outcome }) => (checks.includes(check) ? outcome : [])))
+  const first = outcomes.find(({ tests }) => tests) ??
+    outcomes[0] ?? { status: "unknown", summary: "no check runs them", output: "", ms: 0 }
+  // Otherwise settings that leave them out would pass.
+  return without === 0 || passesIn(outcomes) > without
+    ? first
+    : { ...first, status: "failed", summary: "none of them ran" }
+}
+
+function passesIn(outcomes: CheckOutcome[]): number {
+  return outcomes.flatMap(({ tests }) => tests?.tests ?? []).filter(({ status }) => status === "passed").length
+}
