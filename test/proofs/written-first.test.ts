@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { scriptedAgent } from "untilmet/testing"
+import { expect, test } from "vitest"
+import { finish, no, yes } from "../support/library.js"
+import { project, until } from "../support/project.js"
+import { CALC, calc, FIX, SUM, tests, ZERO } from "./calc.js"
+
+const GOAL = "test/goal.test.js"
+const SECRET = tests(SUM.replace("sum", "SECRET_TITLE"))
+
+test("the author tries until its tests are red, changes no work, is paid for, and binds the worker", async () => {
+  const author = scriptedAgent([
+    { write: { [GOAL]: tests(ZERO) }, usd: 0.25 },
+    { write: { [GOAL]: tests(SUM), ...FIX, "test/add.test.js": null }, usd: 0.5 },
+  ])
+  const agent = scriptedAgent([{ write: { [GOAL]: tests() } }, { write: FIX }])
+  const doneWhen = '"node --test" passes with a new test'
+  const { p, loop } = calc({ agent, doneWhen, judges: { testsFirst: author } })
+  const { ending, warnings, reason } = await finish(loop)
+
+  expect([ending, author.calls.length, agent.calls.length], reason + warnings).toEqual(["met", 2, 2])
+  expect(author.calls[1].prompt).toContain("No check fails because of them")
+  expect(agent.calls[0].prompt).toContain(GOAL)
+  expect(warnings).toContain("and not src/add.js, test/add.test.js")
+  expect(warnings).toContain(`has been put back: ${GOAL}`)
+  expect([p.read(GOAL), p.read("test/add.test.js")]).toEqual([tests(SUM), tests(ZERO)])
+  const receipt = await loop.receipt()
+  expect(receipt).toMatchObject({ valid: true, usd: 0.75, loops: [{ testsWrittenFirst: { paths: [GOAL] } }] })
+  expect(receipt.loops[0].checks[0].proofs).toMatchObject([{ name: "sum" }])
+})
+
+test("with no red test after three tries, no round is paid for and the tree is untouched", async () => {
+  const author = scriptedAgent([{ write: FIX }, { write: { [GOAL]: "test(" } }, { write: { [GOAL]: null } }])
+  const agent = scriptedAgent([{ write: FIX }])
+  const { p, loop } = calc({ agent, judges: { testsFirst: author } })
+  const { ending, reason } = await finish(loop)
+  expect([ending, agent.calls.length, p.git("status", "--porcelain")]).toEqual(["error", 0, ""])
+  expect(reason).toContain("refused 3 times. No new test file was written.")
+  expect(author.calls[2].prompt).toContain("They have a syntax error")
+})
+
+test("unseen tests reach no worker, judge or round's commit, and are committed with the work", async () => {
+  const saw = []
+  const looking = (step) => ({ cwd }) => {
+    saw.push(existsSync(join(cwd, GOAL)), p.git("log", "--all", "--format=%h", "--", GOAL) !== "")
+    return step
+  }
+  const agent = scriptedAgent([{ write: { "a.txt": "" } }, { write: FIX }, { write: { "b.txt": "" } }].map(looking))
+  const judge = scriptedAgent([no(), yes].map(looking))
+  const testsFirst = { agent: scriptedAgent([{ write: { [GOAL]: SECRET } }]), unseen: true }
+  const git = { branch: "work", commit: "cycle" }
+  const { p, loop } = calc({ agent, git, judges: { testsFirst, panel: [judge] } })
+  const { ending, reason, of } = await finish(loop)
+
+  expect(ending, reason).toBe("met")
+  expect(of("verdict")[0].reason).toBe("A hidden check failed.")
+  expect(saw).toEqual(Array(10).fill(false))
+  expect([...agent.calls, ...judge.calls].map(({ prompt }) => prompt).join()).not.toMatch(/SECRET_TITLE|goal\.test/)
+  expect([p.git("show", `work:${GOAL}`), p.git("status", "--porcelain")]).toEqual([SECRET.trim(), ""])
+  expect((await loop.receipt()).valid).toBe(true)
+})
+
+test("after kill -9, tests that were paid for are not written again", async () => {
+  const p = project({
+    ...CALC,
+    "goal.loop": `loop "sum":\n  goal: it adds\n  done when "sh ../check.sh" passes\n  run with the command "cp ../add.js src"\n  tests written first by the command "sh $SIDE/author.sh"\n  permissions: bypass\n`,
+    "../add.js": FIX["src/add.js"],
+    "../goal.js": tests(SUM),
+    "../author.sh": `echo x >> $SIDE/calls; cp $SIDE/goal.js ${GOAL}`,
+  })
+  p.write("goal.loop", p.read("goal.loop").replace("sh ../check.sh", "test -f $SIDE/go || { touch $SIDE/held; sleep 600; }; node --test"))
+  const env = { SIDE: p.path("..") }
+  const first = p.start(["run"], env)
+  await until(() => p.has("../held"))
+  first.child.kill("SIGKILL")
+  await first.ended
+  expect(p.has(GOAL)).toBe(false)
+
+  p.write("../go", "")
+  const { code, output } = await p.loop(["run"], env)
+  expect([code, p.read("../calls"), p.read(GOAL)], output).toEqual([0, "x\n", tests(SUM)])
+})
+
+test("a loop with no check to run them is refused", async () => {
+  const { loop } = calc({ agent: scriptedAgent([]), doneWhen: '"true" finds nothing', judges: { testsFirst: scriptedAgent([]) } })
+  await expect(finish(loop)).rejects.toThrow("no check that would run them")
+})
