@@ -26,6 +26,7 @@ export function jobPlanOf({ plan, root }: LoopSpec): JobPlan {
   const refusals: [unknown, setting: string, why: string][] = [
     [plan.git ?? loop.git, "a `git` block", "the fleet makes one branch for each item itself"],
     [step?.gate, "`a human approves first` under the step", "submitting the job starts it"],
+    [loop.judges.testsFirst?.unseen, "`unseen` after `tests written first by`", "the job's branch would show them"],
     [loop.context.memoryFile, "`remember in`", "its file is no part of the work, and would stay on one worker"],
     [
       [...loop.judges.panel, loop.judges.auditor].some((judge) => judge?.reviewer),

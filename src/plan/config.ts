@@ -8,7 +8,7 @@ import type { ContextPlan } from "./settings/context.js"
 import type { CycleConfig } from "./settings/cycle.js"
 import type { GateSettings } from "./settings/gates.js"
 import type { GitPlan } from "./settings/git.js"
-import type { JudgesSpec } from "./settings/judges.js"
+import type { JudgesSpec, TestAuthorSpec } from "./settings/judges.js"
 import type { AgentLimits, Limits } from "./settings/limits.js"
 import type { RunConfig } from "./settings/run.js"
 import type { SandboxSpec } from "./settings/sandbox.js"
@@ -60,6 +60,8 @@ export interface LoopConfig
     InConfig<GateSettings> {
   verify?: Prompt | VerifySpec
   judges?: JudgesSpec
+  /** Writes tests from the goal before round 1. They must fail then, and are bar from then on. */
+  testsFirst?: TestAuthorSpec
   limits?: Limits
   sandbox?: SandboxSpec
   git?: Partial<GitPlan>

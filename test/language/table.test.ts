@@ -49,7 +49,7 @@ const SAME: [string, object][] = [
     { judges: { panel: ["codex"], auditor: { agent: "claude", model: "m" } } },
   ],
   ['judged by nobody\nrulings by the command "r"', { judges: { nobody: true, rulings: { command: "r" } } }],
-  ["tests written first by codex, unseen", { judges: { testsFirst: { agent: "codex", unseen: true } } }],
+  ["tests written first by codex, unseen", { testsFirst: { agent: "codex", unseen: true } }],
   ['plan from "p.md"\nremember in "m.md"', { planFile: "p.md", memoryFile: "m.md" }],
   ["look at: a, b\nexamples: c\nknowledge: d", { lookAt: ["a", "b"], examples: "c", knowledge: "d" }],
   ['use skills: a\nuse tools from the "b" server', { skills: "a", servers: "b" }],

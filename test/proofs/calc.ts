@@ -12,4 +12,5 @@ export const CALC = {
   "test/add.test.js": tests(ZERO),
 }
 
-export const calc = (config, files = {}) => loopOn({ doneWhen: '"node --test" passes', ...config }, { ...CALC, ...files })
+export const calc = (config, files = {}) =>
+  loopOn({ doneWhen: '"node --test" passes', ...config }, { ...CALC, ...files })

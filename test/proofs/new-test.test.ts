@@ -14,7 +14,12 @@ test("tests that show nothing of the work are refused, each with its reason, and
   const agent = scriptedAgent([
     { write: FIX },
     extra('test("empty", () => {})'),
-    { write: { DONE: "yes", ...extra('test("marker", () => assert.equal(fs.readFileSync("DONE", "utf8"), "yes"))').write } },
+    {
+      write: {
+        DONE: "yes",
+        ...extra('test("marker", () => assert.equal(fs.readFileSync("DONE", "utf8"), "yes"))').write,
+      },
+    },
     extra('test("text", () => assert.match(fs.readFileSync("src/add.js", "utf8"), /a \\+ b/))'),
     extra(SUM, 'test("empty", () => {})'),
   ])
@@ -52,7 +57,10 @@ test("a test that fails once by luck is no proof", async () => {
 })
 
 test("`loop check --since` proves work done elsewhere, and of a file that does not load names only the new test", async () => {
-  const p = project({ ...CALC, "goal.loop": `loop "double":\n  goal: it doubles\n  done when ${PROVED}\n  judged by nobody\n` })
+  const p = project({
+    ...CALC,
+    "goal.loop": `loop "double":\n  goal: it doubles\n  done when ${PROVED}\n  judged by nobody\n`,
+  })
   p.write("src/double.js", "export const double = (n) => 2 * n\n")
   const imports = 'import { double } from "../src/double.js"'
   p.write("test/add.test.js", tests(imports, "// Kept.", ZERO))
@@ -61,7 +69,9 @@ test("`loop check --since` proves work done elsewhere, and of a file that does n
   p.write("test/add.test.js", tests(imports, ZERO, 'test("doubles", () => assert.equal(double(2), 4))'))
   const { code, output } = await p.loop(["check", "--since", "HEAD"])
   expect(code, output).toBe(0)
-  expect((await p.loop(["receipt"])).stdout).toMatch(/without the work\n\n- `doubles` in `test\/add.test.js`: fails there only by not loading[^\n]*\n\n/)
+  expect((await p.loop(["receipt"])).stdout).toMatch(
+    /without the work\n\n- `doubles` in `test\/add.test.js`: fails there only by not loading[^\n]*\n\n/,
+  )
 })
 
 test("a later stage is not proved by an earlier stage's test, and the final check asks for no new one", async () => {
@@ -109,7 +119,11 @@ describe("other runners", () => {
   test.skipIf(lacks("pytest"))("pytest: a new case in an old table", async () => {
     const table = (cases) =>
       `import pytest\nfrom calc import size\n\n@pytest.mark.parametrize("n", ${cases})\ndef test_size(n):\n    assert size(n) == 1\n`
-    const files = { ".gitignore": "__pycache__\n", "calc.py": "def size(n):\n    return n\n", "test_calc.py": table("[1]") }
+    const files = {
+      ".gitignore": "__pycache__\n",
+      "calc.py": "def size(n):\n    return n\n",
+      "test_calc.py": table("[1]"),
+    }
     const write = { "calc.py": "def size(n):\n    return abs(n)\n", "test_calc.py": table("[1, -1]") }
     expect(await proved("python3 -m pytest -p no:cacheprovider", files, write)).toEqual([
       { name: "test_size[-1]", file: "test_calc.py", failedBy: "assertion" },

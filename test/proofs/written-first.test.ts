@@ -16,10 +16,10 @@ test("the author tries until its tests are red, changes no work, is paid for, an
   ])
   const agent = scriptedAgent([{ write: { [GOAL]: tests() } }, { write: FIX }])
   const doneWhen = '"node --test" passes with a new test'
-  const { p, loop } = calc({ agent, doneWhen, judges: { testsFirst: author } })
+  const { p, loop } = calc({ agent, doneWhen, testsFirst: author })
   const { ending, warnings, reason } = await finish(loop)
 
-  expect([ending, author.calls.length, agent.calls.length], reason + warnings).toEqual(["met", 2, 2])
+  expect([ending, author.calls.length, agent.calls.length], reason).toEqual(["met", 2, 2])
   expect(author.calls[1].prompt).toContain("No check fails because of them")
   expect(agent.calls[0].prompt).toContain(GOAL)
   expect(warnings).toContain("and not src/add.js, test/add.test.js")
@@ -33,7 +33,7 @@ test("the author tries until its tests are red, changes no work, is paid for, an
 test("with no red test after three tries, no round is paid for and the tree is untouched", async () => {
   const author = scriptedAgent([{ write: FIX }, { write: { [GOAL]: "test(" } }, { write: { [GOAL]: null } }])
   const agent = scriptedAgent([{ write: FIX }])
-  const { p, loop } = calc({ agent, judges: { testsFirst: author } })
+  const { p, loop } = calc({ agent, testsFirst: author })
   const { ending, reason } = await finish(loop)
   expect([ending, agent.calls.length, p.git("status", "--porcelain")]).toEqual(["error", 0, ""])
   expect(reason).toContain("refused 3 times. No new test file was written.")
@@ -42,15 +42,17 @@ test("with no red test after three tries, no round is paid for and the tree is u
 
 test("unseen tests reach no worker, judge or round's commit, and are committed with the work", async () => {
   const saw = []
-  const looking = (step) => ({ cwd }) => {
-    saw.push(existsSync(join(cwd, GOAL)), p.git("log", "--all", "--format=%h", "--", GOAL) !== "")
-    return step
-  }
+  const looking =
+    (step) =>
+    ({ cwd }) => {
+      saw.push(existsSync(join(cwd, GOAL)), p.git("log", "--all", "--format=%h", "--", GOAL) !== "")
+      return step
+    }
   const agent = scriptedAgent([{ write: { "a.txt": "" } }, { write: FIX }, { write: { "b.txt": "" } }].map(looking))
   const judge = scriptedAgent([no(), yes].map(looking))
   const testsFirst = { agent: scriptedAgent([{ write: { [GOAL]: SECRET } }]), unseen: true }
   const git = { branch: "work", commit: "cycle" }
-  const { p, loop } = calc({ agent, git, judges: { testsFirst, panel: [judge] } })
+  const { p, loop } = calc({ agent, git, testsFirst, judges: { panel: [judge] } })
   const { ending, reason, of } = await finish(loop)
 
   expect(ending, reason).toBe("met")
@@ -69,7 +71,10 @@ test("after kill -9, tests that were paid for are not written again", async () =
     "../goal.js": tests(SUM),
     "../author.sh": `echo x >> $SIDE/calls; cp $SIDE/goal.js ${GOAL}`,
   })
-  p.write("goal.loop", p.read("goal.loop").replace("sh ../check.sh", "test -f $SIDE/go || { touch $SIDE/held; sleep 600; }; node --test"))
+  p.write(
+    "goal.loop",
+    p.read("goal.loop").replace("sh ../check.sh", "test -f $SIDE/go || { touch $SIDE/held; sleep 600; }; node --test"),
+  )
   const env = { SIDE: p.path("..") }
   const first = p.start(["run"], env)
   await until(() => p.has("../held"))
@@ -83,6 +88,6 @@ test("after kill -9, tests that were paid for are not written again", async () =
 })
 
 test("a loop with no check to run them is refused", async () => {
-  const { loop } = calc({ agent: scriptedAgent([]), doneWhen: '"true" finds nothing', judges: { testsFirst: scriptedAgent([]) } })
+  const { loop } = calc({ agent: scriptedAgent([]), doneWhen: '"true" finds nothing', testsFirst: scriptedAgent([]) })
   await expect(finish(loop)).rejects.toThrow("no check that would run them")
 })

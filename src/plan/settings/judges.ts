@@ -51,6 +51,9 @@ export interface TestAuthor extends JudgeRef {
   unseen?: boolean
 }
 
+export type TestAuthorSpec =
+  AgentSpec | (({ agent: AgentSpec } | { acp: string } | { command: string }) & { model?: string; unseen?: boolean })
+
 export interface JudgesSpec {
   /** False leaves the goal to the checks, so that judges only vote on skills and scorecards, or audit. */
   goal?: boolean
@@ -59,8 +62,6 @@ export interface JudgesSpec {
   nobody?: boolean
   /** Rules on findings and on `WRONG CHECK`, and is asked nothing else. */
   rulings?: JudgeSpec
-  /** Writes tests from the goal before round 1. They must fail then, and are bar from then on. */
-  testsFirst?: JudgeSpec | (Exclude<JudgeSpec, AgentSpec> & { unseen?: boolean })
   /** The default is "majority". */
   rule?: VoteRule
   /** Asks the judges even while a check is red. */
@@ -158,6 +159,7 @@ export const JUDGES = section<JudgeSettings>(
       explain: (judge) => `Findings, and claims that a check is wrong, are ruled on by ${explainJudge(judge)}.`,
     },
     testsFirst: {
+      key: "testsFirst",
       schema: TEST_AUTHOR,
       lines: [
         {
