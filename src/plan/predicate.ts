@@ -97,7 +97,7 @@ export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: 
   command: {
     subject: COMMAND,
     verb: words(`${PASSES}|((?:finds?|prints?) nothing)`),
-    verbs: ["passes", "passes with a new test", "succeeds", "finds nothing"],
+    verbs: ["passes", "succeeds", "finds nothing"],
     endings: ["with a new test", "N times", "unseen"],
     read: (phrase, command, [, nothing]) => ({
       kind: "command",
