@@ -28,9 +28,11 @@ export type {
   JudgesSpec,
   Limits,
   LoopConfig,
+  NeedSpec,
   NotifySpec,
   Prompt,
   SandboxSpec,
+  ServiceSpec,
   VerifySpec,
 } from "./plan/config.js"
 export type { Permissions } from "./plan/plan.js"

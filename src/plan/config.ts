@@ -20,6 +20,7 @@ export type { Duration } from "./duration.js"
 export type { CheckSpec } from "./predicate.js"
 export type { HookSpec } from "./settings/bar.js"
 export type { NotifySpec } from "./settings/run.js"
+export type { NeedSpec, ServiceSpec } from "./settings/services.js"
 export type { AgentLimits, JudgesSpec, Limits, SandboxSpec }
 
 export interface ExecuteSpec {

@@ -14,7 +14,7 @@ import { isJudgedByDefault } from "../plan/default-judge.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { JudgedCheck, JudgeRef, LoopPlan, NotifyPlan, PromptRef } from "../plan/plan.js"
 import { namedJudges } from "../plan/settings/judges.js"
-import { servicesOf } from "../plan/settings/services.js"
+import { commandsAround } from "../plan/settings/services.js"
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
@@ -105,14 +105,10 @@ export function prepare(
   const envFiles = envFilesOf(plan, root, env)
   const variables = readVariables(plan, envFiles.map(barPath), env)
   const start = { cwd: workspace, env: { ...env, ...variables() } }
-  const helpers = [
-    ...servicesOf(plan).flatMap(({ command, ready }) => [command, ready ?? []].flat()),
-    ...(plan.needs ?? []).map(({ command }) => command),
-  ]
   const warnings = [
     ...plan.warnings,
     ...shellChecks.flatMap((check) => preflightCheck(check, start)),
-    ...helpers.flatMap((line) => preflightLine(line, start)),
+    ...commandsAround(plan).flatMap((line) => preflightLine(line, start)),
   ]
   for (const { reviewer } of panel.filter(({ reviewer, adapter }) => reviewer && !adapter.model))
     warnings.push(`The reviewer "${reviewer}" is a command or a function, so it has no conversation to keep.`)

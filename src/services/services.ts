@@ -65,7 +65,8 @@ export class Services {
     const outcome = await this.run(check, unseen)
     if (!this.failure) return outcome
     const { status, summary, output } = this.failure.outcome
-    return { status, summary, output: `${output}\n\n${outcome.output}`.trim(), ms: outcome.ms }
+    // Its tests stay known, or one that needs no service would seem to fail on a baseline that lacks the server.
+    return { status, summary, output: `${output}\n\n${outcome.output}`.trim(), ms: outcome.ms, tests: outcome.tests }
   }
 
   /** The last to start is the first to end, as it may use the others. */

@@ -138,6 +138,27 @@ console.log(\`\${Math.round(performance.now() - start)} ms\`)
     }),
   },
 
+  "web-app": {
+    summary: "Change a web app, and test it against its own server",
+    files: (options) => ({
+      "web-app.loop": `loop "web app":
+  # EDIT: say what a visitor is to be able to do.
+  goal: the page described here works in a browser, and a new test uses it as a visitor would
+  # EDIT: a database of its own, empty for each verification:
+  # serve "redis-server --port $PORT --save ''" as cache
+  # environment: REDIS_URL=redis://127.0.0.1:$CACHE_PORT
+  # Or one that is shared, and not the worker's to mend:
+  # needs "pg_isready" to pass
+  # EDIT: the command that starts the app. It must listen on $PORT, and stay in the foreground.
+  serve "npm start" as web
+  # EDIT: the variable in which the tests look for the app.
+  environment: BASE_URL=http://127.0.0.1:$WEB_PORT
+  ${testsPass(options, " with a new test")}
+  limits: 10 rounds, $10
+`,
+    }),
+  },
+
   "dependency-upkeep": {
     summary: "Take minor and patch updates on a branch, every week",
     files: (options) => ({

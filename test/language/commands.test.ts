@@ -109,7 +109,7 @@ describe("lint", () => {
   test.each(Object.keys(TEMPLATES))("the %s template has no findings", (name) => {
     for (const testCommand of [undefined, 'node --test "a b"']) {
       const files = TEMPLATES[name].files({ testCommand })
-      const found = findings({ ...files, "package.json": '{"scripts":{"test":"true"}}' }, `${name}.loop`)
+      const found = findings({ ...files, "package.json": '{"scripts":{"test":"true","start":"true"}}' }, `${name}.loop`)
       expect(found.map(({ level, problem }) => `${level} ${problem}`)).toEqual([])
     }
   })

@@ -93,6 +93,21 @@ describe("a service that is down is a red check, though every other passes", () 
   })
 })
 
+test("copies of the baseline are served from their own files", async () => {
+  const asks = `import assert from "node:assert"
+import test from "node:test"
+const answer = await fetch(\`http://127.0.0.1:\${process.env.WEB_PORT}/read/state.txt\`).then((r) => r.text(), String)
+test("empty", () => {})
+test("served", () => assert.match(answer, /fixed/))
+`
+  const agent = scriptedAgent([{ write: { ...fix.write, ms: "100\n", "test/a.test.mjs": asks } }])
+  const doneWhen = ['"node --test" passes with a new test', `"${get("read/ms")}" reports 40% less`]
+  const config = { agent, serve: SERVE, doneWhen, work: ["state.txt", "ms"], limits: { rounds: 1 } }
+  const { ending, reason, of } = await finish(loopOn(config, { ...files, ms: "200\n" }).loop)
+  expect(ending, reason).toBe("met")
+  expect(of("check").at(-1).summary).toContain('"served" fails without the work')
+})
+
 test("a service whose program is missing costs nothing", () => {
   const { loop } = loopOn({ agent: scriptedAgent([fix]), serve: { name: "db", command: "no-such-db -p $PORT" } })
   expect(() => loop.run()).toThrow("runs no-such-db, which is not on PATH")
@@ -118,7 +133,7 @@ test.each(["bypass", ...(lacks("sandbox") ? [] : ["auto"])])(
       lines: [
         `serve "export OF=$S; (trap '' TERM; exec setsid sleep 600) & env -u UNTILMET_MARKS node server.mjs" as web`,
         `done when ${SERVED}`,
-        `permissions: ${permissions}`,
+        permissions === "auto" ? "sandbox: no network access" : "permissions: bypass",
       ],
       worker: "touch $S/working; until [ -e $S/over ]; do sleep 0.05; done",
     })
@@ -134,39 +149,36 @@ test.each(["bypass", ...(lacks("sandbox") ? [] : ["auto"])])(
 describe("in the sandbox", () => {
   skipWithout("sandbox")
 
-  test.each(["no network access", 'allow egress to "example.invalid" only'])(
-    "services reach each other, and only each other, under `%s`",
-    async (limit) => {
-      const p = scriptedLoop({
-        files: { ...files, "held.txt": "HIDDEN", "kept.txt": "kept", big: "x".repeat(2e6) },
-        lines: [
-          'serve "HOST=localhost node server.mjs" as back-end',
-          `  ready when "${get("up", "BACK_END")}" passes`,
-          `serve "${get("read/kept.txt", "BACK_END")} > $S/behind; ${get("up", "OTHER")}; echo $? > $S/other; node server.mjs" as web`,
-          `done when ${SERVED} and "${get("read/big")} | cmp - big" passes`,
-          ...[
-            "hide: held.txt",
-            "protect: kept.txt",
-            'judged by JUDGE and the command "sh $S/judge.sh again"',
-            `sandbox: ${limit}`,
-          ],
+  test("under a list of hosts, services reach each other and nothing else, and keep what the agents may not have", async () => {
+    const p = scriptedLoop({
+      files: { ...files, "held.txt": "HIDDEN", "kept.txt": "kept", big: "x".repeat(2e6) },
+      lines: [
+        'serve "HOST=localhost node server.mjs" as back-end',
+        `  ready when "${get("up", "BACK_END")}" passes`,
+        `serve "${get("read/kept.txt", "BACK_END")} > $S/behind; ${get("up", "OTHER")}; echo $? > $S/other; node server.mjs" as web`,
+        `done when ${SERVED} and "${get("read/big")} | cmp - big" passes`,
+        ...[
+          "hide: held.txt",
+          "protect: kept.txt",
+          'judged by JUDGE and the command "sh $S/judge.sh again"',
+          'sandbox: allow egress to "example.invalid" only',
         ],
-        worker: `for ask in read/held.txt write/kept.txt env/GH_TOKEN; do ${get("$ask")}; done > $S/seen; echo fixed > state.txt`,
-        judge: `${get("read/state.txt")} >> $S/judged; ${get("read/held.txt")} >> $S/judged; ${OK}`,
-      })
-      const other = createServer((_, response) => response.end())
-      await new Promise((done) => other.listen(0, "127.0.0.1", done))
-      const env = { GH_TOKEN: "dummy-token-1234", OTHER_PORT: String(other.address().port) }
-      const { code, output } = await p.loop(["run"], env).finally(() => other.close())
+      ],
+      worker: `for ask in read/held.txt write/kept.txt env/GH_TOKEN; do ${get("$ask")}; done > $S/seen; echo fixed > state.txt`,
+      judge: `${get("read/state.txt")} >> $S/judged; ${get("read/held.txt")} >> $S/judged; ${OK}`,
+    })
+    const other = createServer((_, response) => response.end())
+    await new Promise((done) => other.listen(0, "127.0.0.1", done))
+    const env = { GH_TOKEN: "dummy-token-1234", OTHER_PORT: String(other.address().port) }
+    const { code, output } = await p.loop(["run"], env).finally(() => other.close())
 
-      expect(code, output).toBe(0)
-      expect(p.readSide("behind")).toBe("kept")
-      expect(p.readSide("other")).toBe("7\n")
-      expect(p.readSide("seen")).toBe("nothingkept")
-      expect(p.readSide("judged").match(/fixed|HIDDEN/g)).toEqual(["fixed", "fixed"])
-      expect(output).not.toContain("cannot reach")
-    },
-  )
+    expect(code, output).toBe(0)
+    expect(p.readSide("behind")).toBe("kept")
+    expect(p.readSide("other")).toBe("7\n")
+    expect(p.readSide("seen")).toBe("nothingkept")
+    expect(p.readSide("judged").match(/fixed|HIDDEN/g)).toEqual(["fixed", "fixed"])
+    expect(output).not.toContain("cannot reach")
+  })
 
   test("parts side by side each have their own, and so do the checks of the whole and `loop check`", async () => {
     const stage = (name) => [
@@ -207,4 +219,18 @@ test.each([
   ["environment: A=one two", "quotes around a value"],
 ])("%j is refused", (lines, message) => {
   expect(() => parseLoopText(`loop:\n  goal: a\n  ${lines}\n`)).toThrow(message)
+})
+
+test("lint knows the usual slips, and tries the checks among the services", async () => {
+  const lines = [
+    'serve "node server.mjs --port 3000 &" as web',
+    'needs "no-such-client" to pass',
+    'environment from ".env"',
+  ]
+  const slips = await scriptedLoop({ files, lines: [...lines, `done when ${SERVED}`] }).loop(["lint", "--json"])
+  expect(JSON.parse(slips.stdout).findings.map(({ rule }) => rule)).toEqual([
+    ...["no-such-file", "program-not-found", "fixed-port", "detached-service"],
+  ])
+  const p = scriptedLoop({ files, lines: [LINE, `done when "${get("up")}" passes`] })
+  expect(JSON.parse((await p.loop(["lint", "--try", "--json"])).stdout).trials).toMatchObject([{ status: "passed" }])
 })

@@ -12,6 +12,7 @@ import { readList } from "../lists/read.js"
 import { partsOf } from "../parts.js"
 import { lintCommand } from "./commands.js"
 import type { LintFinding } from "./finding.js"
+import { lintServices } from "./services.js"
 
 const MAX_ITEM_FINDINGS = 10
 
@@ -34,9 +35,11 @@ export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJ
 }
 
 function lintChecks(loop: LoopPlan, root: string, env: NodeJS.ProcessEnv): LintFinding[] {
-  const context = { cwd: resolve(root, loop.workspace), env }
+  const cwd = resolve(root, loop.workspace)
+  const around = lintServices(loop, { root, cwd, env })
+  const context = { cwd, env: around.env }
   const checks = [...loop.checks.filter(isShellCheck), ...loop.hooks.map(({ check }) => check)]
-  return checks.flatMap((check) => lintCommand(check, context))
+  return [...around.findings, ...checks.flatMap((check) => lintCommand(check, context))]
 }
 
 interface FilesSoFar {

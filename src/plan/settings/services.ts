@@ -66,7 +66,7 @@ export interface ServicesConfig {
 export const NEED_MS = 5 * 60_000
 
 const SERVICE_NAME = /^[A-Za-z][\w-]*$/
-export const VARIABLE_NAME = /^[A-Za-z_]\w*$/
+const VARIABLE_NAME = /^[A-Za-z_]\w*$/
 const WAIT = converted(TIME_LIMIT, (ms, reading) => ms ?? void complain(reading, "cannot be endless."))
 
 const SERVICE = converted(
@@ -161,6 +161,12 @@ export const SERVICES = section<ServicesPlan>(
 /** In the order in which they start. A loop's own service takes the place of its file's of the same name. */
 export function servicesOf({ services = [] }: Pick<ServicesPlan, "services">): Service[] {
   return [...new Map(services.map((service) => [portVariable(service), service])).values()]
+}
+
+/** Every command that these settings run. */
+export function commandsAround(plan: ServicesPlan): string[] {
+  const ofServices = servicesOf(plan).flatMap(({ command, ready }) => (ready ? [command, ready] : command))
+  return [...ofServices, ...(plan.needs ?? []).map(({ command }) => command)]
 }
 
 export function portVariable({ name }: Pick<Service, "name">): string {
