@@ -34,6 +34,7 @@ const SAMPLES = {
       { "id": 3, "title": "Needs one", "status": "«in-progress|done»", "dependencies": ["1"] },
       { "id": 4, "title": "Needs none", "dependencies": []«|, "status": "done"» },
       { "id": 5, "title": "Dropped", "status": "cancelled" },
+      { "id": 8, "title": "Odd", "status": "someday" },
       { "id": 6, "title": "Stranded", "status": "pending", "priority": "high", "dependencies": [5] },
       { "id": 7, "title": "High", "status": "«pending|done»", "priority": "high", "subtasks": [
         { "id": 1, "title": "A", "status": "«pending|done»", "dependencies": [] },
@@ -233,6 +234,7 @@ test("what is skipped or passed over is named, with the reason", () => {
   expect(reasons(read(sample("tasks.json"), "tasks.json"))).toEqual({
     Base: "it is done",
     Dropped: 'its status is "cancelled"',
+    Odd: 'its status is "someday"',
     Stranded: 'it depends on "5 Dropped", which is skipped',
   })
   expect(reasons(read(sample("kiro.md"), "kiro.md")).Optional).toBe("it is optional")
@@ -281,6 +283,7 @@ test.each([
   ["- {id: 1, title: A}\n- {id: 1, title: B}\n- {title: C, deps: [1]}\n", "a.yaml", "names 2 items"],
   ["- [ ] T001 a (depends on T009)\n", "a.md", 'depends on "T009"'],
   ['[\n  {"title": "a"}\n  {"title": "b"}\n]', "a.json", "a.json:3:3: A comma is missing"],
+  ["## a\n\x1b[1m## b\x1b[0m\n", "a.md", "a.md:2: This line holds a terminal's colour codes"],
   ['// my list\n["a"]', "a.json", "a.json:1:1: JSON cannot hold a comment"],
   ['[\r\n"a",\r\n"b', "a.json", "a.json:3:1: This quote is not closed"],
   ['{"x": {"tasks": []}, "y": {"tasks": []}}', "a.json", 'no tag "master"'],

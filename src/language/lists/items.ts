@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto"
 import type { ListItem } from "../../plan/item.js"
 import { brief } from "../../plan/syntax/phrase.js"
-import { badList, type ListEdit, type ListReading, MAX_ITEMS, tooLong, type WrittenItem } from "./entry.js"
+import { badList, type ListEdit, type ListReading, MAX_ITEMS, MAX_VALUES, tooLong, type WrittenItem } from "./entry.js"
 import { groupedByRed, joinedEntry } from "./red.js"
 import { priorityLevels } from "./status.js"
 
@@ -88,8 +88,14 @@ function finder(entries: WrittenItem[], path: string): (entry: WrittenItem) => W
     if (from !== undefined && to !== undefined) return entries.slice(from, to + 1).filter((other) => other !== entry)
     return mustExist ? refuse("which is not in the list", "Correct the id, or remove the dependency.") : []
   }
-  return (entry) => [
-    ...(entry.dependsOn ?? []).flatMap((reference) => resolve(entry, reference, true)),
-    ...(entry.mayDependOn ?? []).flatMap((reference) => resolve(entry, reference, false)),
-  ]
+  let total = 0
+  return (entry) => {
+    const found = [
+      ...(entry.dependsOn ?? []).flatMap((reference) => resolve(entry, reference, true)),
+      ...(entry.mayDependOn ?? []).flatMap((reference) => resolve(entry, reference, false)),
+    ]
+    total += found.length
+    if (total > MAX_VALUES) throw tooLong(path)
+    return found
+  }
 }

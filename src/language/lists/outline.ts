@@ -1,4 +1,5 @@
 // The headings and boxes of a Markdown list, line by line.
+import { stripVTControlCharacters } from "node:util"
 import { parseMarkdown, sourceOf } from "../../checks/markdown-blocks.js"
 import { badList, type ListEdit, MAX_ITEMS, MAX_VALUES, tooLong } from "./entry.js"
 import { linesOf, type SourceLine } from "./source.js"
@@ -28,12 +29,19 @@ const UNCLOSED: Record<string, RegExp> = { code: /^(?!(```+|~~~+).*\n\s*\1[`~]*$
 
 export function outlineOf(source: string, path: string): OutlineLine[] {
   const lines: OutlineLine[] = linesOf(source)
+  if (lines.filter(({ text }) => text.includes("]")).length > MAX_VALUES) throw tooLong(path)
+  refuseColours(lines, path)
   // The parser is slow on a long file, so it gets only the lines that can be a heading, or open or close a block.
   const marked = [...lines.entries()].filter(([, { text }]) => /^ {0,3}#|^\s*(```|~~~|<!--)|-->/.test(text))
   const sections = marked.filter(([, { text }]) => /^ {0,3}##(?!#)/.test(text))
   if (sections.length > MAX_ITEMS || marked.length > MAX_VALUES) throw tooLong(path)
-  // People leave out the space after ##, without which Markdown sees no heading.
-  const text = marked.map(([, line]) => line.text.replace(/^ {0,3}(#{2,6})(?=[^#\s])/, "$1 ")).join("\n")
+  // It gets no titles either. People leave out the space after ##, without which Markdown sees no heading.
+  const untitled = (text: string): string =>
+    text.replace(
+      /^ {0,3}(#(?=\s)|#{2,6}(?!#))(.+)/,
+      (_, marks, title) => `${marks} ${title.includes("-->") ? "-->" : "_"}`,
+    )
+  const text = marked.map(([, line]) => untitled(line.text)).join("\n")
   const blocks = parseMarkdown(text, ["list", "table"]).children
   for (const block of blocks) {
     const [first = 0, last = 0] = [block.position?.start, block.position?.end].map(
@@ -49,11 +57,12 @@ export function outlineOf(source: string, path: string): OutlineLine[] {
     if (block.type === "code" || block.type === "html")
       for (const line of lines.slice(first, last + 1)) line.hidden = true
     if (block.type !== "heading") continue
-    const title = written
+    const line = lines[first] as OutlineLine
+    const title = line.text
+      .trim()
       .slice(block.depth)
       .replace(/[ \t]#+$/, "")
-      .trim()
-    Object.assign(lines[first] ?? {}, { heading: { level: block.depth, title } })
+    line.heading = { level: block.depth, title: title.trim() }
   }
   for (const line of lines) {
     const [, opening, mark = "", star, label = ""] = (!line.hidden && BOX.exec(line.text)) || []
@@ -62,6 +71,15 @@ export function outlineOf(source: string, path: string): OutlineLine[] {
     line.box = { ticked, optional: Boolean(star), label, from: opening.length, to: opening.length + mark.length }
   }
   return lines
+}
+
+/** Copied from a terminal, a heading or a box would be taken for plain text, and its item lost. */
+function refuseColours(lines: SourceLine[], path: string): void {
+  const opensItem = (text: string): boolean => /^ {0,3}#/.test(text) || BOX.test(text)
+  const at = lines.findIndex(
+    ({ text }) => text.includes("\x1b") && !opensItem(text) && opensItem(stripVTControlCharacters(text)),
+  )
+  if (at >= 0) throw badList(`${path}:${at + 1}: This line holds a terminal's colour codes.`, "Remove them.")
 }
 
 /** What ticks the open boxes among `lines`. */
@@ -79,7 +97,12 @@ export function indentOf({ text }: SourceLine): number {
 
 /** A heading or a label without its emphasis, emoji, number and colon, in lower case. */
 export function plainWords(title: string): string {
-  return (title.toLowerCase().match(/\p{L}[\p{L}\p{N}'’]*|(?<=\p{L}.{0,3})\p{N}+/gu) ?? []).join(" ")
+  return (
+    title
+      .slice(0, 200)
+      .toLowerCase()
+      .match(/\p{L}[\p{L}\p{N}'’]*|(?<=\p{L}.{0,3})\p{N}+/gu) ?? []
+  ).join(" ")
 }
 
 const BULLET = /^\s*(?:[-*+•]|\d+[.)])\s+(.*)/

@@ -79,18 +79,19 @@ export function markDone(bytes: Buffer, path: string, item: Pick<ListItem, "key"
       "Write it as a map with `done: false`.",
     )
   }
-  const edits = target.ticks.toSorted((a, b) => b.at - a.at)
-  const text = edits.reduce(
-    (text, edit) => text.slice(0, edit.at) + edit.text + text.slice(edit.end),
-    textOf(bytes, path),
-  )
+  const edits = target.ticks.toSorted((a, b) => a.at - b.at)
+  const source = textOf(bytes, path)
+  const pieces = edits.map(({ at, text }, n) => source.slice(edits[n - 1]?.end ?? 0, at) + text)
+  const ticked = Buffer.from(pieces.join("") + source.slice(edits.at(-1)?.end))
   const { held: _, ...rest } = target.item
   const done = { item: { ...rest, done: true, text: target.doneText, needs: [] }, doneText: target.doneText }
-  const placed = list.placed.map((each) =>
-    each === target ? done : { ...each, ticks: each.ticks?.map((tick) => moved(tick, edits)) },
-  )
-  remember({ ...list, bytes: Buffer.from(text), placed })
-  return Buffer.from(text)
+  const growing = edits.filter(({ at, end, text }) => text.length !== end - at)
+  const placed = list.placed.map((each) => {
+    if (each === target) return done
+    return growing.length === 0 ? each : { ...each, ticks: each.ticks?.map((tick) => moved(tick, growing)) }
+  })
+  remember({ ...list, bytes: Buffer.from(ticked), placed })
+  return ticked
 }
 
 function moved(tick: ListEdit, edits: ListEdit[]): ListEdit {

@@ -94,7 +94,8 @@ function sectionEntry({ head, title: written, lines }: ListSection, shared: Reco
   const name = mark ? (written.slice(0, mark.index) + written.slice(mark.index + mark[0].length)).trim() : written
   const [number = "", taskId, ownId] = NUMBERED.exec(name) ?? []
   // A box that speaks of boxes is an example of the format.
-  const boxes = lines.filter(({ box }) => box && !/\[[ xX]\]/.test(box.label))
+  const meant = lines.filter(({ box }) => !box || !/\[[ xX]\]/.test(box.label))
+  const boxes = meant.filter(({ box }) => box)
   const labels = labelsAmong(lines)
   const statusLabel = labels.get("status")
   const status = statusLabel && wordStatus(statusLabel.value)
@@ -128,7 +129,7 @@ function sectionEntry({ head, title: written, lines }: ListSection, shared: Reco
         ),
     unmarked,
     fields: { ...shared, ...Object.fromEntries([...labels].map(([key, { value }]) => [key, value])) },
-    criteria: criteriaAmong(lines.filter((line) => !line.box || boxes.includes(line))),
+    criteria: criteriaAmong(meant),
     done: Boolean(done),
     held: status?.held,
     dependsOn: ownId ? idsIn(needed) : taskId ? tasks : [],
@@ -143,7 +144,8 @@ function markIn(title: string): RegExpExecArray | undefined {
   const mark = HEADING_MARK.exec(title)
   if (!mark) return undefined
   const before = title.slice(0, mark.index)
-  const isLast = before.endsWith(" ") && mark.index + mark[0].length === title.length
+  // A title may well end by speaking of ✅.
+  const isLast = !mark[0].startsWith("✅") && before.endsWith(" ") && mark.index + mark[0].length === title.length
   return !before || isLast || NUMBERED.exec(before)?.[0] === before ? mark : undefined
 }
 

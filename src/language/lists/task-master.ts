@@ -36,22 +36,23 @@ export function readTaskMaster(file: DataFile, path: string, currentTag: string 
 function withSubtasks(entry: WrittenItem, task: DataMap, file: DataFile, at: DataPath, done: Set<string>): WrittenItem {
   const written = task.get("subtasks")
   const subtasks = Array.isArray(written) ? written : []
-  const wanted = mapsIn(subtasks).filter((sub) => !/^(cancel|defer)/.test(`${sub.get("status")}`))
+  const isWanted = (sub: unknown): sub is DataMap =>
+    sub instanceof Map && !/^(cancel|defer)/.test(`${sub.get("status")}`)
+  const wanted = subtasks.filter(isWanted)
   const unmarked = (map: DataMap): DataMap => new Map([...map].filter(([key]) => key !== markOf(map)?.key))
   const bare = unmarked(task)
   if (subtasks.length > 0)
     bare.set(
       "subtasks",
-      subtasks.map((sub) => (wanted.includes(sub) ? unmarked(sub) : sub)),
+      subtasks.map((sub) => (isWanted(sub) ? unmarked(sub) : sub)),
     )
   const text = subtasks.length > 0 ? asText(bare) : entry.unmarked
-  const ticks = wanted.flatMap((sub) => {
-    const mark = markOf(sub)
-    return (
-      (mark && !mark.done && file.replace([...at, "subtasks", subtasks.indexOf(sub), mark.key], mark.doneWord)) || []
-    )
+  const ticks = subtasks.flatMap((sub, n) => {
+    const mark = isWanted(sub) && markOf(sub)
+    return (mark && !mark.done && file.replace([...at, "subtasks", n, mark.key], mark.doneWord)) || []
   })
-  const own = markOf(task) ? entry.ticks : [file.add(at, "status", "done") ?? []].flat()
+  const mark = markOf(task)
+  const own = mark || task.has("status") ? entry.ticks : [file.add(at, "status", "done") ?? []].flat()
   // "12.3" is a subtask of task 12, and a subtask's bare 3 is its sibling.
   const parentsOf = (references: string[]): string[] =>
     references.flatMap((id) => (done.has(id) ? [] : id.replace(/\.\d+$/, "")))
@@ -62,6 +63,7 @@ function withSubtasks(entry: WrittenItem, task: DataMap, file: DataFile, at: Dat
     ...entry,
     text: entry.done ? text : entry.text,
     unmarked: text,
+    held: !mark && task.has("status") ? `its status is "${brief(`${task.get("status")}`)}"` : entry.held,
     criteria: [...wanted.map((sub) => `${sub.get("title") ?? ""}`).filter(Boolean), ...entry.criteria],
     dependsOn: parentsOf(entry.dependsOn ?? []),
     mayDependOn: parentsOf(elsewhere),
