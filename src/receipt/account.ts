@@ -54,14 +54,13 @@ export function readWork(loop: LoopSummary, name: string): Worked | undefined {
 }
 
 /**
- * The attempts in which a worker had the tree, less those that were undone. A loop that runs by itself may be met
- * and reopen every day, so its work counts from its latest baseline, as its receipt does.
+ * The attempts in which an agent had the tree, less those that were undone. That takes in the baseline, where tests
+ * may be written first. A loop that runs by itself may be met and reopen every day, so its work counts from its latest
+ * baseline, as its receipt does.
  */
 function turnsOf({ attempts }: History, { parent }: Pick<LoopSummary, "parent">): AttemptRecord[] {
   const opening = parent ? 0 : attempts.findLastIndex(({ kind }) => kind === "baseline")
-  return attempts
-    .slice(Math.max(0, opening))
-    .filter(({ kind, rolledBack }) => (kind === "round" || kind === "finish") && !rolledBack)
+  return attempts.slice(Math.max(0, opening)).filter(({ kind, rolledBack }) => kind !== "again" && !rolledBack)
 }
 
 function claimsIn(turns: AttemptRecord[]): string[] {

@@ -27,7 +27,7 @@ test("a loop's review has its change, its cost and what was said of it, all as t
     { path: "old.txt", status: "deleted", added: 0, removed: 2 },
     { path: "state.txt", status: "changed", added: 2, removed: 1 },
   ])
-  expect(review.parts).toMatchObject([{ needs: "nothing", claims: [expect.stringContaining("Done.")] }])
+  expect(review.parts).toMatchObject([{ needs: "nothing", notes: [{ text: "The name could be better." }] }])
   const json = await p.loop(["review", "--loop", review.id, "--diff", "--json"])
   expect(JSON.parse(json.stdout)).toEqual(JSON.parse(JSON.stringify(review)))
 
