@@ -12,9 +12,10 @@ const TOOLCHAINS = [
     packages: ["pytest"],
     programs: ["python3", "pytest"],
   },
+  { name: "gh", probe: "test -x /usr/bin/gh", packages: ["gh"], programs: ["gh"] },
 ]
 
-/** Puts the other languages' test runners into .cache/bin, from conda-forge, where the machine has none. */
+/** Puts the other languages' test runners and GitHub's CLI into .cache/bin, from conda-forge, where the machine has none. */
 export function installToolchains() {
   for (const { name, probe, packages, programs } of TOOLCHAINS) {
     if (existsSync(join(".cache/bin", programs[0])) || spawnSync(probe, { shell: true }).status === 0) continue

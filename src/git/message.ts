@@ -39,7 +39,9 @@ export function verifyTemplate(plan: Plan): void {
   const fields = itemFieldsIn(plan.git?.message)
   if (fields.length === 0) return
   const variables = [...partsOf(plan)].flatMap((part) => ("step" in part && part.step.forEach?.variable) || [])
-  const unknown = fields.find((field) => !variables.includes(field.split(".")[0] ?? ""))
+  const unknown = fields.find(
+    (field) => !variables.some((name) => name.toLowerCase() === field.split(".")[0]?.toLowerCase()),
+  )
   if (unknown) {
     const known = ["goal", "name", ...new Set(variables)]
     const meant = closest(unknown.split(".")[0] ?? "", known)

@@ -5,6 +5,7 @@ import { LoopError } from "../errors.js"
 import { plural } from "../plan/wording.js"
 import { treeDir } from "../state/paths.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
+import { realPath } from "../workspace/repository.js"
 import { askGit, type GitContext } from "../workspace/run-git.js"
 import { currentBranch } from "./branch.js"
 import { headOf } from "./commit.js"
@@ -20,7 +21,7 @@ export type GoalStanding = "new" | "open" | "met"
 export async function freshStart(
   site: GitContext,
   setup: GitSetup,
-  standing: GoalStanding,
+  { standing, hasCommitted }: { standing: GoalStanding; hasCommitted: boolean },
   warn: (message: string) => void,
 ): Promise<string | undefined> {
   const { branch = "", remote, top, plan } = setup
@@ -30,32 +31,38 @@ export async function freshStart(
   const record = join(treeDir(site.top, site.env), "made-branches.json")
   const made = readRecord<string[]>(record) ?? []
   if (!tip && !made.includes(branch)) writeRecord(record, [...made, branch])
-  if (!head || current === branch || standing === "open") return undefined
+  // Work that is under way on a branch with no commit of its own has not been merged, though git would say so.
+  if (!head || current === branch || (standing === "open" && !hasCommitted)) return undefined
   if (!tip) return standing === "new" ? head : undefined
 
   const counts = await askGit(site, "rev-list", "--count", "--left-right", `${tip}...${head}`)
   const [ahead = 0, behind = 0] = counts.split("\t").map(Number)
   if (behind === 0) return undefined
   const here = current || "HEAD"
-  // Any other branch may lag on purpose, as that of a release does.
-  if (ahead === 0 && (plan.branch === undefined || made.includes(branch))) {
-    const holdsWork = standing === "met" && top !== site.top && (await hasChanges({ ...site, top }))
-    if (holdsWork) return undefined
-    warn(`All of ${branch} is in ${here} already, so it goes on from there.`)
-    return head
-  }
   const lag = `${branch} lacks ${plural(behind, "commit")} of ${here}`
-  const isMerged = ahead === 0 || (await wasCopiedInto(site, head, tip))
-  if (isMerged && standing === "new") {
+  // Any other branch may lag on purpose, as that of a release does.
+  const isOwn = plan.branch === undefined || made.includes(branch)
+  if (ahead === 0 && isOwn) {
+    // Git before 2.44 would move the branch under another worktree.
+    const heldAt = await askGit(site, "for-each-ref", "--format=%(worktreepath)", `refs/heads/${branch}`)
+    const isInUse = heldAt && (realPath(heldAt) !== top || (standing !== "new" && (await hasChanges({ ...site, top }))))
+    warn(
+      isInUse
+        ? `${lag}. It stays, since ${heldAt} has work on it.`
+        : `All of ${branch} is in ${here}, so it goes on from there.`,
+    )
+    return isInUse ? undefined : head
+  }
+  const isMerged = ahead === 0 ? standing === "new" || hasCommitted : await wasCopiedInto(site, head, tip)
+  if (isMerged) {
     const removal = top === site.top ? "" : `\`git worktree remove ${top}\`, `
     throw new LoopError(
       "git-stale-branch",
-      `${lag}, and holds nothing that was not merged, so the work would start on old files.`,
+      `${lag}, and holds nothing that was not merged, so the loop would go on with old files.`,
       `Name another branch, or delete this one (${removal}\`git branch -D ${branch}\`, and on the remote). To work from it all the same, run \`git switch --detach ${branch}\` first.`,
     )
   }
-  if (isMerged || standing === "new")
-    warn(`${lag}${isMerged ? ", into which it was merged" : ""}. The loop stays on it.`)
+  if (standing === "new") warn(`${lag}, and has work that is not merged. The loop goes on from that.`)
   return undefined
 }
 

@@ -73,14 +73,15 @@ export class GitWork {
     if (target) await verifyTarget(there, target)
     if (target && plan.pullRequest) await findPullRequest(there, target.branch)
     const from = await currentBranch(there)
-    const startAt = plan.where === "place" ? undefined : await freshStart(there, setup, standing, this.run.warn)
+    const history = { standing, hasCommitted: this.delivery.commit !== undefined }
+    const startAt = plan.where === "place" ? undefined : await freshStart(there, setup, history, this.run.warn)
     if (plan.where === "branch") await switchBranch(site, setup, startAt)
     if (plan.where === "worktree") {
       await openWorktree(site, setup, () => this.snapshots(checkout, join(this.folder, "checkout")), startAt)
       if (await askGit(there, "--no-optional-locks", "status", "--porcelain"))
         this.run.warn(`The loop works in ${top}, which does not hold your uncommitted changes.`)
     }
-    if (startAt && standing === "new") this.delivery = {}
+    if (startAt && standing !== "met") this.delivery = {}
     const base = this.delivery.base ?? (from && from !== branch ? from : undefined)
     this.note({ branch, base, worktree: plan.where === "worktree" ? top : undefined })
     if (plan.commit === "never") return

@@ -173,7 +173,7 @@ function fitted(entries: string[], room: number, between: string): string {
   let used = 0
   const shown = entries.filter((entry) => {
     // As it will be sent.
-    used += withoutClosing(entry).length + between.length
+    if (used <= room) used += withoutClosing(entry).length + between.length
     return used <= room
   })
   const more = entries.length - shown.length

@@ -158,6 +158,18 @@ describe("a branch that was merged", () => {
     expect([(await p.run()).ending, p.git("rev-parse", "fix^")]).toEqual(["met", p.git("rev-parse", "main")])
   })
 
+  it("is moved forward for the same goal too, which would otherwise be met on old files for ever", async () => {
+    const p = await merged('work in a worktree "fix"')
+    p.git("checkout", "fix", "main.loop")
+    p.git("rm", "-q", "a")
+    p.git("commit", "-qm", "Break it again")
+    expect([(await p.run()).ending, p.calls().length, p.git("rev-parse", "fix^")]).toEqual([
+      "met",
+      2,
+      p.git("rev-parse", "main"),
+    ])
+  })
+
   it("is refused, and left as it is, if it was squashed or is not the loop's own", async () => {
     const p = await merged('work on a branch "fix"', "--squash")
     p.git("reset", "-q", "--soft", "HEAD^")

@@ -20,6 +20,7 @@ const PROBES = {
   pytest: "python3 -m pytest --version",
   python: "python3 --version",
   unprivileged: "test $(id -u) != 0 || unshare --map-user=1000 --map-group=1000 true",
+  gh: "command -v gh",
   curl: "command -v curl",
   make: "command -v make",
   cmake: "command -v cmake && command -v cc",
