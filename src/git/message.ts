@@ -34,10 +34,10 @@ export function subjectFrom(template: string, valueFor: (placeholder: string) =>
   return template.replace(PLACEHOLDER, () => shown.shift()?.join("") ?? "").trim()
 }
 
-/** Refuses a placeholder that nothing in `plan` fills in. */
-export function verifyTemplate(plan: Plan): void {
+/** About a placeholder that nothing in `plan` fills in. */
+export function templateProblem(plan: Plan): LoopError | undefined {
   const fields = itemFieldsIn(plan.git?.message)
-  if (fields.length === 0) return
+  if (fields.length === 0) return undefined
   const variables = [...partsOf(plan)].flatMap((part) => ("step" in part && part.step.forEach?.variable) || [])
   const unknown = fields.find(
     (field) => !variables.some((name) => name.toLowerCase() === field.split(".")[0]?.toLowerCase()),
@@ -45,7 +45,7 @@ export function verifyTemplate(plan: Plan): void {
   if (unknown) {
     const known = ["goal", "name", ...new Set(variables)]
     const meant = closest(unknown.split(".")[0] ?? "", known)
-    throw new LoopError(
+    return new LoopError(
       "git-bad-message",
       `Nothing fills in {${unknown}} in \`commit as\`.`,
       meant && !unknown.startsWith(`${meant}.`)
@@ -53,8 +53,8 @@ export function verifyTemplate(plan: Plan): void {
         : `It takes ${all(known.map((name) => `{${name}}`))}, and the fields of a list's items.`,
     )
   }
-  if (plan.git?.commit !== "met") return
-  throw new LoopError(
+  if (plan.git?.commit !== "met") return undefined
+  return new LoopError(
     "git-bad-message",
     `\`commit as\` has {${fields[0]}}, but there is one commit for all the items.`,
     "Use `commit each story`, or take the item's fields out of the message.",

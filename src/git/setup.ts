@@ -15,7 +15,7 @@ import type { Delivery } from "../state/summary.js"
 import { liesIn } from "../workspace/names.js"
 import { isRepository, realPath, treeTop } from "../workspace/repository.js"
 import { runGitSync } from "../workspace/run-git.js"
-import { verifyTemplate } from "./message.js"
+import { templateProblem } from "./message.js"
 
 export interface GitSetup {
   plan: GitPlan
@@ -44,7 +44,8 @@ const OPERATIONS = {
 export function prepareGit(spec: LoopSpec, workspaces: string[], env: NodeJS.ProcessEnv): GitSetup | undefined {
   const { git: plan } = spec.plan
   if (!plan || (plan.where === "place" && plan.commit === "never")) return undefined
-  verifyTemplate(spec.plan)
+  const badMessage = templateProblem(spec.plan)
+  if (badMessage) throw badMessage
   const checkout = repositoryOf(workspaces)
   const ask: GitQuery = (...args) => `${runGitSync(args, { cwd: checkout, inherited: env, answers: [1, 128] })}`.trim()
   const current = ask("symbolic-ref", "--quiet", "--short", "HEAD") || undefined

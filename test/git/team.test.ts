@@ -30,6 +30,11 @@ describe("commit as", () => {
     expect(() => Loop.load(p.path("main.loop")).run()).toThrow(complaint)
   })
 
+  it("is linted", async () => {
+    const p = repository({ "main.loop": git('commit as "{gaol}"') + loop("a") })
+    expect(await p.cli(["lint", "main.loop"])).toMatchObject({ code: 1, stdout: expect.stringContaining("{goal}?") })
+  })
+
   it("meets the commit-msg hook, or is refused before any round, for a later stage too", async () => {
     const stages = (last: string) => pipeline(stage("a"), stage(last, "touch b", "test -f b"))
     const settings = onBranch("commit each story", 'commit as "fix: {name}\\n\\nSigned-off-by: T <t@example.com>"')

@@ -4,6 +4,7 @@ import { basename, resolve } from "node:path"
 import { readScorecard } from "../../checks/scorecard.js"
 import { findSkill } from "../../checks/skill.js"
 import { LoopError } from "../../errors.js"
+import { templateProblem } from "../../git/message.js"
 import { isJudgedCheck, isShellCheck } from "../../plan/checks.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import type { FlowStep, LoopPlan, Plan } from "../../plan/plan.js"
@@ -19,6 +20,8 @@ const MAX_ITEM_FINDINGS = 10
 /** The usual mistakes in a plan. It looks at files and at PATH, and runs nothing. */
 export function lint({ root, plan }: Pick<LoopSpec, "root" | "plan">, env: NodeJS.ProcessEnv): LintFinding[] {
   const findings: LintFinding[] = plan.warnings.map((problem) => ({ rule: "no-effect", level: "warning", problem }))
+  const bad = templateProblem(plan)
+  if (bad) findings.push({ rule: "bad-message", level: "error", problem: bad.problem, suggestion: bad.next })
   const earlier: string[] = []
   const filled = [...partsOf(forFirstItems(root, plan))]
   for (const [n, part] of [...partsOf(plan)].entries()) {
