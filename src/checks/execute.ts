@@ -3,27 +3,27 @@ import { BoundedText } from "../process/output.js"
 import { runProcess, shell } from "../process/run.js"
 import { checkEnvironment } from "./environment.js"
 import { wholeLines } from "./lines.js"
-import type { CheckRunContext, TestReport } from "./outcome.js"
-import { watchTests } from "./reports.js"
+import type { Observed } from "./observed.js"
+import type { CheckRunContext } from "./outcome.js"
+import { watchReports } from "./reports.js"
 
 export const MAX_OUTPUT_CHARS = 20_000
 
 /** One run of a check's command. */
-export interface Execution {
-  /** Null unless it came to its own end. */
-  code: number | null
-  /** "exit 1", "timed out after 10m". */
-  ending: string
+export interface Execution extends Observed {
   output: string
   /** The last line with anything on it: of standard output, or of standard error if that has none. */
   lastLine: string
-  tests?: TestReport
 }
 
-/** @param tests Whether to learn which tests it runs. */
-export async function execute(command: string, context: CheckRunContext, { tests = false } = {}): Promise<Execution> {
+/** @param tests Whether to learn which tests it runs, and its diagnostics. `diagnostics` is for those alone. */
+export async function execute(
+  command: string,
+  context: CheckRunContext,
+  { tests = false, diagnostics = false } = {},
+): Promise<Execution> {
   const env = checkEnvironment(context.cwd, context.env)
-  const watch = tests ? await watchTests(command, { ...context, env }) : undefined
+  const watch = tests || diagnostics ? await watchReports(command, { ...context, env }, tests) : undefined
   const output = new BoundedText(MAX_OUTPUT_CHARS)
   const last = { stdout: "", stderr: "" }
   const reader = (stream: keyof typeof last) =>
@@ -39,29 +39,25 @@ export async function execute(command: string, context: CheckRunContext, { tests
     timeoutMs: context.timeoutMs,
     onOutput: (text, stream) => streams[stream].add(text),
   }).catch(async (error) => {
-    await watch?.finish()
+    await watch?.finish(null)
     throw error
   })
   streams.stdout.end()
   streams.stderr.end()
-  const report = await watch?.finish()
+  const code = exit.timedOut || exit.aborted ? null : exit.code
+  const reported = await watch?.finish(code)
   const natural = exit.code === null ? `killed by ${exit.signal}` : `exit ${exit.code}`
   return {
-    code: exit.timedOut || exit.aborted ? null : exit.code,
+    code,
     ending: exit.timedOut ? `timed out after ${formatDuration(context.timeoutMs ?? 0)}` : natural,
     // Once more, for a secret of several lines that came in two blocks.
     output: context.redact(output.toString()),
     lastLine: context.redact(last.stdout || last.stderr),
-    ...(report && { tests: redacted(report, context) }),
+    ...reported,
   }
 }
 
 function lastLineOf(block: string): string {
   const text = block.trimEnd()
   return text.slice(text.lastIndexOf("\n") + 1).trim()
-}
-
-function redacted(report: TestReport, context: CheckRunContext): TestReport {
-  for (const test of report.tests) test.name = context.redact(test.name)
-  return report
 }

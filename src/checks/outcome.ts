@@ -1,6 +1,7 @@
 import type { CheckStatus, Measurement, Proof } from "../core/results.js"
 import type { CheckFailure, TestReport, TestResult } from "../ecosystems/tally.js"
 import type { Spawn } from "../process/child.js"
+import type { Observed } from "./observed.js"
 
 export type { TestReport, TestResult }
 
@@ -17,6 +18,10 @@ export interface CheckRunContext {
   signal: AbortSignal
   /** Removes secrets from text. */
   redact(text: string): string
+  /** From `results in`, with the folder that they start from. */
+  results?: { globs: string[]; cwd: string }
+  /** For `has no new failures`: the run on the baseline, or why there is none. Without this, `own` is that run. */
+  baseline?(own: Observed): Promise<Observed | string>
 }
 
 export interface CheckOutcome {
@@ -30,6 +35,8 @@ export interface CheckOutcome {
   tests?: TestReport
   /** Redacted. There may be fewer than the summary counts, and none where the output could not be read. */
   failures?: CheckFailure[]
+  /** All that was read of the last run of a command check. */
+  observed?: Observed
   metric?: Measurement
   proofs?: Proof[]
 }

@@ -1,6 +1,16 @@
 // What the journal holds. These shapes are a stored format: later releases must go on reading them.
 import type { HookPoint, LoopPlan } from "../plan/plan.js"
-import type { CheckStatus, Exit, Finding, Measurement, Proof, TestCounts, Verdict, Vote } from "./results.js"
+import type {
+  CheckStatus,
+  DiagnosticCounts,
+  Exit,
+  Finding,
+  Measurement,
+  Proof,
+  TestCounts,
+  Verdict,
+  Vote,
+} from "./results.js"
 
 export type JournalEvent =
   | Started
@@ -133,6 +143,7 @@ export interface CheckResult {
   unseen?: boolean
   hook?: HookPoint
   tests?: TestCounts
+  diagnostics?: DiagnosticCounts
   /** Short hashes of the failing tests' names; absent where they are unknown or too many. */
   failing?: string[]
   metric?: Measurement

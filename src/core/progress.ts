@@ -1,5 +1,6 @@
 import { checkBallots, goalBallot, tally, votesIn } from "./ballots.js"
 import { barOf } from "./bar.js"
+import { diagnosticReadings, uncountedIn } from "./diagnostics.js"
 import type { CheckResult, SeatResult } from "./events.js"
 import type { Attempt, Progress, Reading, Running } from "./state.js"
 
@@ -13,11 +14,18 @@ const MEMORY = 2000
 export function isFlat(state: Running, attempt: Attempt): boolean {
   const { progress } = state
   const readings = readingsOf(state, attempt)
-  const better = readings.filter((reading) => beats(reading, progress.numbers[reading.label]?.best))
+  const better = readings.filter((reading) => {
+    const best = progress.numbers[reading.label]?.best
+    // The first errors of a check that was green are no step forward.
+    return beats(reading, best) && (best !== undefined || !progress.passed.includes(reading.check ?? ""))
+  })
   if (progress.seen.includes(fingerprint(attempt)) && !better.some(({ kind }) => kind === "metric")) return true
 
   const hasMetric = state.run.plan.checks.some(({ kind }) => kind === "metric")
-  if (!hasMetric && readings.length === 0 && Object.keys(progress.numbers).length === 0) return false
+  // Once the errors are gone their count has nothing more to say, and the loop goes on as one with no numbers.
+  const hasErrors = readings.some(({ value }) => value > 0) || uncountedIn(state, attempt.results).length > 0
+  const numbers = [...readings, ...Object.values(progress.numbers).map(({ last }) => last)]
+  if (!hasMetric && !hasErrors && numbers.every(({ kind }) => kind === "diagnostics")) return false
   const newCheck = passedIn(state, attempt).some((id) => !progress.passed.includes(id))
   const newTest = (attempt.results ?? []).some((result) => newlyPassesTest(result, progress))
   return better.length === 0 && !newCheck && !newTest
@@ -56,8 +64,13 @@ export function setback(state: Running, attempt: Attempt): string | undefined {
   const broken = attempt.results?.find(({ id, status }) => status !== "passed" && kept.passed.includes(id))
   if (broken) return `it turned ${broken.unseen ? "a hidden check" : broken.id} red`
   const readings = readingsOf(state, attempt)
+  const uncounted = uncountedIn(state, attempt.results)
   for (const before of kept.readings) {
     const now = readings.find(({ label }) => label === before.label)
+    const hiding = uncounted.find(({ id }) => id === before.check)
+    const isUnseen = attempt.results?.some(({ id, unseen }) => unseen && id === before.check)
+    if (isUnseen && (hiding || (now && beats(before, now)))) return "a hidden check got worse"
+    if (hiding) return `${before.label} could no longer be counted: ${hiding.summary}`
     if (now && beats(before, now)) return `${before.label} went from ${before.value} to ${now.value}`
     const lost = !now && attempt.results?.some(({ id }) => id === before.label)
     if (lost) return `${before.label} could no longer be measured`
@@ -80,7 +93,7 @@ export function readingsOf(state: Running, attempt: Pick<Attempt, "results" | "v
     return [{ label: id, kind: "metric", value: scaled(metric.value), noise: scaled(noise), better }]
   })
   const judged = [goalBallot(state), ...checkBallots(state)].flatMap(({ id }) => judgedReadings(id, attempt.votes[id]))
-  return [...metrics, ...judged]
+  return [...metrics, ...diagnosticReadings(state, attempt.results), ...judged]
 }
 
 /** Each row's mean score over the judges that voted. */
@@ -117,6 +130,7 @@ function judgedReadings(id: string, casts: (SeatResult | null)[] | undefined): R
 
 function beats(reading: Reading, other: Reading | undefined): boolean {
   if (!other) return true
+  if (reading.masked !== other.masked) return (reading.masked ?? 0) < (other.masked ?? 0)
   const gain = reading.better === "higher" ? reading.value - other.value : other.value - reading.value
   return gain > Math.max(reading.noise, other.noise)
 }
@@ -125,7 +139,7 @@ function beats(reading: Reading, other: Reading | undefined): boolean {
 function bestOf(kept: Reading[], readings: Reading[]): Reading[] {
   const best = new Map(kept.map((reading) => [reading.label, reading]))
   for (const reading of readings) {
-    const guarded = reading.kind === "metric" || reading.kind === "score"
+    const guarded = reading.kind !== "row" && reading.kind !== "progress"
     if (guarded && beats(reading, best.get(reading.label))) best.set(reading.label, reading)
   }
   return [...best.values()]

@@ -15,6 +15,20 @@ export interface TestCounts {
   deselected?: number
 }
 
+/** What a compiler or linter reported. */
+export interface DiagnosticCounts {
+  errors: number
+  warnings: number
+  /** The files with errors, or else with warnings. 0 where that is not known. */
+  files: number
+  /** The tool, and the part at which it stopped if it did: "tsc", "rustc in shop". */
+  from: string
+  /** These errors hide others. 1: those that only a lint finds. More: that many files, less one, could not be checked. */
+  masked?: number
+  /** There are only warnings, and they are why the check fails. */
+  warningsFail?: boolean
+}
+
 export interface Measurement {
   /** The median of the samples. */
   value: number

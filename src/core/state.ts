@@ -165,12 +165,15 @@ export interface Judged extends Attempt {
 /** A number that a loop is trying to move. */
 export interface Reading {
   label: string
-  kind: "metric" | "score" | "row" | "progress"
+  kind: "metric" | "score" | "row" | "progress" | "diagnostics"
   value: number
   better: "higher" | "lower"
   /** A change no greater than this is none. */
   noise: number
   max?: number
+  /** For diagnostics: the check that gave them, and `masked` as in their counts. Less hidden beats any number. */
+  check?: string
+  masked?: number
 }
 
 export interface Progress {

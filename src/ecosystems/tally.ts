@@ -1,7 +1,9 @@
 // What the readers of runners' reports have in common. They load in every round, so none may import a source parser.
 import type { TestCounts } from "../core/results.js"
+import { Excerpt } from "./excerpt.js"
 
 export const MAX_NAMED_TESTS = 100_000
+export const MAX_EXPLAINED = 1000
 const MAX_NAME_CHARS = 500
 const MAX_TOTAL_CHARS = 12_000_000
 
@@ -13,6 +15,10 @@ export interface TestReport {
   complete: boolean
   /** The runner picks tests by patterns that are no part of their names, such as `CartTest#adds`. */
   picksByPattern?: true
+  /** One for each of `tests` that failed, in their order, and then the failures that are not in that list. */
+  failures?: CheckFailure[]
+  /** Those of them that are no test: a file that did not load, a package that did not build, or a hook. */
+  broken?: CheckFailure[]
 }
 
 export interface TestResult {
@@ -20,6 +26,8 @@ export interface TestResult {
   name: string
   /** Relative to `cwd`, where the runner says. */
   file?: string
+  /** The package, binary or task, where the runner says. With `file` it tells tests of one name apart. */
+  scope?: string
   /** `skipped` covers todo, ignored and expected failures. */
   status: "passed" | "failed" | "skipped"
 }
@@ -45,17 +53,29 @@ export interface ReportReader {
   end(): void
 }
 
+/** Where the lines that are being read come from. */
+export interface OutputSource {
+  /** Takes secrets, and the checkout's absolute path, out of text. */
+  clean(text: string): string
+  /** The task that printed them and its folder, behind a task runner. */
+  scope?: string
+  folder?: string
+}
+
 /** The results of all the runners that one command starts. Past its limits it keeps only the counts. */
 export class TestTally {
   picksByPattern = false
   private readonly counts: TestCounts = { passed: 0, failed: 0, skipped: 0 }
   private tests: TestResult[] | undefined = []
+  private readonly unlisted: { name: string; said?: Excerpt; isBroken: boolean }[] = []
+  /** By name, in the order of the tests that share it. */
+  private readonly explanations = new Map<string, Excerpt[]>()
+  private explained = 0
   private chars = 0
   private seen = false
   private complete = true
 
-  /** @param roots The checkout's absolute paths, which are taken out of names. */
-  constructor(private readonly roots: string[]) {}
+  constructor(readonly source: OutputSource) {}
 
   /** For a runner that prints no totals: lists a test and counts it. */
   add(test: TestResult): void {
@@ -64,13 +84,33 @@ export class TestTally {
   }
 
   /** Lists a test without counting it, since the runner's own totals would count it twice. */
-  name({ name, file, status }: TestResult): void {
+  name({ name, file, status, scope = this.source.scope }: TestResult): void {
     if (!this.tests) return
-    const local = this.roots.reduce((text, root) => text.replaceAll(root, "."), name).slice(0, MAX_NAME_CHARS)
+    const local = this.cleaned(name)
     this.chars += local.length + (file?.length ?? 0)
     // A clone, since a slice would keep its whole block of output alive.
-    this.tests.push(structuredClone({ name: local, ...(file && { file }), status }))
+    this.tests.push(structuredClone({ name: local, ...(file && { file }), ...(scope && { scope }), status }))
     if (this.tests.length > MAX_NAMED_TESTS || this.chars > MAX_TOTAL_CHARS) this.tests = undefined
+  }
+
+  /** Gives the message of a test that has failed, or is about to be listed as failed. */
+  explain(name: string, said: Excerpt): Excerpt {
+    const key = structuredClone(this.cleaned(name))
+    if (this.explained++ < MAX_EXPLAINED) this.explanations.set(key, [...(this.explanations.get(key) ?? []), said])
+    return said
+  }
+
+  /** Names a failed test of a runner that lists no others. It does not count it. */
+  failed(name: string, said: Excerpt, isBroken = false): Excerpt {
+    const kept = this.explained++ < MAX_EXPLAINED ? said : undefined
+    const full = structuredClone(this.cleaned(this.source.scope ? `${this.source.scope}: ${name}` : name))
+    if (this.unlisted.length < MAX_NAMED_TESTS) this.unlisted.push({ name: full, said: kept, isBroken })
+    return said
+  }
+
+  /** Names a file, package or hook that failed outside any test. It does not count it. */
+  broke(name: string, said = new Excerpt()): Excerpt {
+    return this.failed(name, said, true)
   }
 
   /** With no counts, it still records that a runner ran. */
@@ -87,9 +127,37 @@ export class TestTally {
     this.complete = false
   }
 
+  /** Adds all that `other` has. */
+  take(other: TestTally): void {
+    for (const test of other.tests ?? []) this.name(test)
+    for (const [name, all] of other.explanations) for (const said of all) this.explain(name, said)
+    for (const each of other.unlisted) this.unlisted.push(each)
+    if (other.seen) this.count(other.counts)
+    if (!other.complete) this.endedEarly()
+  }
+
+  /** To be called once. */
   report(): TestReport | undefined {
     const { counts, tests = [], complete, picksByPattern } = this
-    return this.seen ? { counts, tests, complete, ...(picksByPattern && { picksByPattern }) } : undefined
+    if (!this.seen) return undefined
+    const failureOf = (name: string, said?: Excerpt, place?: string): CheckFailure => ({
+      ...{ name, message: "", ...(place && { place }) },
+      ...said?.read(this.source.clean),
+    })
+    const listed = tests
+      .filter(({ status }) => status === "failed")
+      .map(({ name, file }) => failureOf(name, this.explanations.get(name)?.shift(), file))
+    const unlisted = this.unlisted.map(({ name, said }) => failureOf(name, said))
+    const broken = unlisted.filter((_, at) => this.unlisted[at]?.isBroken)
+    return {
+      ...{ counts, tests, complete, ...(picksByPattern && { picksByPattern }) },
+      ...(listed.length + unlisted.length > 0 && { failures: [...listed, ...unlisted] }),
+      ...(broken.length > 0 && { broken }),
+    }
+  }
+
+  private cleaned(name: string): string {
+    return this.source.clean(name).slice(0, MAX_NAME_CHARS)
   }
 }
 

@@ -7,7 +7,12 @@ import { putAt, SETTINGS, type SettingValues, WHOLE_RUN_SETTINGS } from "./table
 
 /** Settings that cannot stand together. Each front end says so in its own words. */
 export type Contradiction =
-  "no-fast-model" | "nobody-to-judge" | "message-without-commit" | "pull-request-without-push" | "push-without-commit"
+  | "no-fast-model"
+  | "nobody-to-judge"
+  | "no-results"
+  | "message-without-commit"
+  | "pull-request-without-push"
+  | "push-without-commit"
 
 type Refuse = (contradiction: Contradiction) => void
 
@@ -27,12 +32,15 @@ export function plainLoop(values: SettingValues): LoopPlan {
 
 /** One loop, with the settings that depend on each other worked out. It lacks those of the run as a whole. */
 export function loopPlan(values: SettingValues, refuse: Refuse): LoopPlan {
-  const { goal, runTestsWith, humanReview, panel, everyRound } = values
+  const { goal, runTestsWith, resultsIn, humanReview, panel, everyRound } = values
   const withRunner = <C extends Check>(check: C): C =>
     check.kind === "test" && runTestsWith ? { ...check, runWith: check.runWith ?? runTestsWith } : check
+  const withResults = (check: Check): Check =>
+    resultsIn?.length && (check.kind === "command" || check.kind === "test") ? { ...check, results: resultsIn } : check
   const plan = plainLoop(values)
-  plan.checks = plan.checks.map(withRunner)
+  plan.checks = plan.checks.map(withRunner).map(withResults)
   plan.hooks = plan.hooks.map(({ at, check }) => ({ at, check: withRunner(check) }))
+  if (resultsIn?.length && !plan.checks.some((check) => "results" in check)) refuse("no-results")
   if (humanReview)
     plan.checks.push({ kind: "human", text: `The goal is met${goal && "text" in goal ? `: ${goal.text}` : "."}` })
   const nothingElseToJudge = everyRound === true && !plan.checks.some(isJudgedCheck)

@@ -10,7 +10,9 @@ export type JudgedCheck = SkillCheck | ScorecardCheck
 export interface CommandCheck {
   kind: "command"
   command: string
-  expect: "passes" | "nothing"
+  expect: "passes" | "nothing" | "no new failures"
+  /** From `results in`: globs of the JUnit XML or SARIF files that it may write. */
+  results?: string[]
   /** A new or changed test must also fail on the baseline's work. */
   newTest?: boolean
   times: number
@@ -23,6 +25,7 @@ export interface TestCheck {
   test: string
   /** From `run tests with`: a command with `{file}` and `{name}` in it. */
   runWith?: string
+  results?: string[]
   times: number
   unseen: boolean
 }
@@ -75,19 +78,26 @@ interface CheckKind<C> {
   explained(check: C): string
 }
 
+const VERBS = { passes: "passes", nothing: "finds nothing", "no new failures": "has no new failures" }
+const MEANINGS = {
+  passes: "exits 0",
+  nothing: "exits 0 and prints nothing",
+  "no new failures": "still passes every test that passed at the baseline, and has no new failure or diagnostic",
+}
+
 const KINDS: { [K in Check["kind"]]: CheckKind<Extract<Check, { kind: K }>> } = {
   command: {
     decidedBy: "shell",
     written: (check) =>
-      `${quote(check.command)} ${check.expect === "passes" ? "passes" : "finds nothing"}${check.newTest ? " with a new test" : ""}${repeats(check)}`,
+      `${quote(check.command)} ${VERBS[check.expect]}${check.newTest ? " with a new test" : ""}${repeats(check)}`,
     explained: (check) =>
-      `\`${check.command}\` exits 0${check.expect === "nothing" ? " and prints nothing" : ""}${inARow(check)}${check.newTest ? ", with a new or changed test that fails on the baseline's work" : ""}`,
+      `\`${check.command}\` ${MEANINGS[check.expect]}${readFrom(check)}${inARow(check)}${check.newTest ? ", with a new or changed test that fails on the baseline's work" : ""}`,
   },
   test: {
     decidedBy: "shell",
     written: (check) => `the test ${quote(check.test)} passes${repeats(check)}`,
     explained: (check) =>
-      `the test "${check.test}" runs and passes${inARow(check)}${check.runWith ? `, by \`${check.runWith}\`` : ""}`,
+      `the test "${check.test}" runs and passes${readFrom(check)}${inARow(check)}${check.runWith ? `, by \`${check.runWith}\`` : ""}`,
   },
   metric: {
     decidedBy: "shell",
@@ -153,6 +163,10 @@ export function mayRunTests(check: Check): check is CommandCheck | TestCheck {
   return check.kind === "test" || (check.kind === "command" && check.expect !== "nothing")
 }
 
+export function wantsNoNewFailures(check: Check): check is CommandCheck & { expect: "no new failures" } {
+  return check.kind === "command" && check.expect === "no new failures"
+}
+
 export function isUnseen(check: Check): boolean {
   return "unseen" in check && check.unseen
 }
@@ -192,6 +206,10 @@ function repeats({ times, unseen }: { times: number; unseen: boolean }): string 
 
 function byJudges(votes: number | undefined): string {
   return votes === undefined ? "" : ` by ${votes} ${votes === 1 ? "judge" : "judges"}`
+}
+
+function readFrom({ results }: { results?: string[] }): string {
+  return results ? `, with any results read from ${results.join(" and ")}` : ""
 }
 
 function inARow({ times, unseen }: { times: number; unseen: boolean }): string {

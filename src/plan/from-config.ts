@@ -33,6 +33,10 @@ const AGENT_KEYS = /^(goal|execute\..*|agent|permissions|mayUse|mayWrite|workspa
 
 const CONTRADICTIONS: Record<Contradiction, [problem: string, next: string]> = {
   "no-fast-model": ["`tiers` gives a step the fast model, but none is named.", "Add `fastModel`."],
+  "no-results": [
+    "`resultsIn` is set, but `doneWhen` has no command or test check to write them.",
+    "Add one, or remove it.",
+  ],
   "nobody-to-judge": [
     "`judges.nobody` is set, but the config asks for a judge, or has nothing that a command decides.",
     "Remove it, or give `doneWhen` only checks that need no judge.",

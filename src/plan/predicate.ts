@@ -26,7 +26,7 @@ export type CheckSpec =
   | {
       kind: "command"
       command: string
-      expect?: "passes" | "nothing"
+      expect?: "passes" | "nothing" | "no new failures"
       newTest?: boolean
       times?: number
       unseen?: boolean
@@ -96,20 +96,22 @@ type WrittenKind = Exclude<Check["kind"], "function">
 export const PREDICATES: { [K in WrittenKind]: Predicate<Extract<Check, { kind: K }>> } = {
   command: {
     subject: COMMAND,
-    verb: words(`${PASSES}|((?:finds?|prints?) nothing)`),
-    verbs: ["passes", "succeeds", "finds nothing"],
+    verb: words(
+      `${PASSES}|((?:finds?|prints?) nothing)|((?:has|have|gives?) no new (?:failures?|errors?|diagnostics?))`,
+    ),
+    verbs: ["passes", "succeeds", "finds nothing", "has no new failures"],
     endings: ["with a new test", "N times", "unseen"],
-    read: (phrase, command, [, nothing]) => ({
+    read: (phrase, command, [, nothing, noNew]) => ({
       kind: "command",
       command,
-      expect: nothing ? "nothing" : "passes",
-      ...(!nothing && phrase.take(NEW_TEST) && { newTest: true }),
+      expect: nothing ? "nothing" : noNew ? "no new failures" : "passes",
+      ...(!nothing && !noNew && phrase.take(NEW_TEST) && { newTest: true }),
       ...readRepeats(phrase),
     }),
     schema: converted(
       object(
         { kind: oneOf("command"), command: TEXT },
-        { expect: oneOf("passes", "nothing"), newTest: FLAG, ...REPEATS },
+        { expect: oneOf("passes", "nothing", "no new failures"), newTest: FLAG, ...REPEATS },
       ),
       ({ newTest, ...check }, reading) => {
         if (newTest && check.expect && check.expect !== "passes")

@@ -4,7 +4,7 @@ import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { runShellCheck } from "../checks/shell.js"
 import { allPassed, type BarItem, barOf, hooksAt } from "../core/bar.js"
 import type { CheckResult, EarlyHook, StampedFile } from "../core/events.js"
-import { commandCheck, isRelative, isShellCheck, isUnseen } from "../plan/checks.js"
+import { commandCheck, isRelative, isShellCheck, isUnseen, wantsNoNewFailures } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Spawn } from "../process/child.js"
@@ -15,6 +15,8 @@ import type { CheckRun, GuardContext } from "../verify/guard.js"
 import { dropBytecode } from "../workspace/bytecode.js"
 import type { View } from "../workspace/view.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
+import { unwrittenResults } from "./declared-results.js"
+import { baselineRun, unreadableBaseline } from "./failure-baseline.js"
 import { tryUnseenTests, withoutUnseenOutput } from "./first-tests/unseen.js"
 import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
@@ -53,7 +55,10 @@ export async function runChecks(ctx: RunContext): Promise<void> {
       const run: RunWithEnv = (env) => runCheckIn({ ...ctx, env }, check, { cwd: ctx.setup.workspace, spawn })
       return withLiveServices(ctx, (services) => services.runAsOne(down.length > 0 ? NO_CHECK : run), spawn)
     }
-    if (kind === "baseline") hindrance = await findHindrance(ctx, runsOf(down.length > 0 ? down : ran), again)
+    if (kind === "baseline") {
+      const runs = runsOf(down.length > 0 ? down : ran)
+      hindrance = (await findHindrance(ctx, runs, again)) ?? unreadableBaseline(runs)
+    }
     return ran
   }
   for (let rerun = false; ; rerun = true) {
@@ -85,7 +90,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
     if (kind === "baseline" || (kind === "again" && stateOf(ctx).edited && !ctx.options.checkOnly))
       await ctx.guard.baseline(tree, runs)
     const unsteady = moved && rerun ? [await unsteadyResult(ctx, before, tree)] : []
-    const results = [...ran.map(({ result }) => result), ...unsteady]
+    const results = [...ran.map(({ result }) => result), ...unsteady, ...unwrittenResults(ctx, runs)]
     results.push(...(await secretResults(ctx, tree, results)), ...(await unfitResults(ctx, tree, results)))
     const complaint = await preCommitComplaint(ctx, tree, results)
     if (ctx.signal.aborted) return
@@ -160,8 +165,9 @@ function runInView(ctx: RunContext, check: MachineCheck, view: View, cwd: string
 function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string, view?: View): Promise<CheckOutcome> {
   const { setup, signal, redactor } = ctx
   if (isRelative(check)) return runRelative(ctx, check, view && ((each) => runAnyCheck(ctx, each, cwd, view)))
+  const baseline = wantsNoNewFailures(check) ? baselineRun(ctx, check) : undefined
   if (isShellCheck(check))
-    return runCheckIn(ctx, check, { cwd, readFrom: view?.readFrom, spawn: ctx.confinement.checkSpawn(view) })
+    return runCheckIn(ctx, check, { cwd, baseline, readFrom: view?.readFrom, spawn: ctx.confinement.checkSpawn(view) })
   const site = { round: attemptOf(ctx).round, cwd, env: ctx.env, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }
   return runFunctionCheck(setup.functions.checks[check.name], { ...site, redact: redactor.text })
 }
@@ -169,7 +175,7 @@ function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string, view?: V
 function runCheckIn(
   ctx: RunContext,
   check: ShellCheck,
-  place: Pick<CheckRunContext, "cwd" | "readFrom" | "spawn">,
+  place: Pick<CheckRunContext, "cwd" | "readFrom" | "spawn" | "baseline">,
 ): Promise<CheckOutcome> {
   const { limits } = ctx.setup.plan
   return runShellCheck(check, {
@@ -218,8 +224,18 @@ async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
 
 export function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome): CheckResult {
   const result = resultOf(ctx, item, withoutUnseenOutput(ctx, outcome))
-  const { status, summary, ms, tests, metric } = result
-  ctx.reporter.emit({ type: "check", check: item.id, status, summary, output: outcome.output, ms, tests, metric })
+  const { status, summary, ms, tests, diagnostics, metric } = result
+  ctx.reporter.emit({
+    type: "check",
+    check: item.id,
+    status,
+    summary,
+    output: outcome.output,
+    ms,
+    tests,
+    diagnostics,
+    metric,
+  })
   return result
 }
 
@@ -231,6 +247,7 @@ function resultOf(ctx: RunContext, { id, check, hook }: CheckItem, outcome: Chec
   const named = tests?.complete && failing.length === tests.counts.failed && failing.length <= MAX_FAILING_NAMES
   return {
     ...{ id, status, summary, ms: Math.round(ms), log, hook, metric, tests: tests?.counts },
+    ...(outcome.observed?.diagnostics && { diagnostics: outcome.observed.diagnostics.counts }),
     ...(outcome.proofs && { proofs: ctx.redactor.json(outcome.proofs) }),
     ...(isUnseen(check) && { unseen: true }),
     ...(named && { failing: failing.map(({ name }) => hashOf(name).slice(0, 8)) }),

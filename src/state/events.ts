@@ -1,6 +1,6 @@
 // The events that a run's users see. All but `text-delta` are kept in the round's transcript.
 import type { Question } from "../core/events.js"
-import type { CheckStatus, Exit, Finding, Measurement, TestCounts, Vote } from "../core/results.js"
+import type { CheckStatus, DiagnosticCounts, Exit, Finding, Measurement, TestCounts, Vote } from "../core/results.js"
 
 export type Phase = "execute" | "handoff" | "verify"
 
@@ -51,6 +51,7 @@ export type LoopEventBody =
       output: string
       ms: number
       tests?: TestCounts
+      diagnostics?: DiagnosticCounts
       metric?: Measurement
     }
   /** A judge that gave no valid vote has `silence` in place of `vote`. */

@@ -6,7 +6,7 @@ import type { CheckOutcome, TestReport } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
 import type { Command } from "../ecosystems/ecosystem.js"
 import { MAX_NAMED_TESTS } from "../ecosystems/tally.js"
-import { isShellCheck, isUnseen } from "../plan/checks.js"
+import { isShellCheck, isUnseen, wantsNoNewFailures } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { MachineCheck, ShellCheck } from "../plan/plan.js"
 import { inTree } from "../workspace/names.js"
@@ -93,6 +93,7 @@ export async function notFull(inspection: Inspection, run: CheckRun, green?: Che
   if (
     tests &&
     tests.counts.failed > 0 &&
+    !wantsNoNewFailures(check) &&
     (known.count > 0 || inspection.changes.files.length > 0) &&
     !masksFailures(line, commands) &&
     !(wasSo("passes with failures") && tests.counts.failed <= (known.failed ?? 0))

@@ -7,7 +7,13 @@ describe("command checks", () => {
     const p = checked()
     p.write("node_modules/.bin/greet", '#!/bin/sh\necho "$1"; cat', 0o755)
     const outcome = await p.passes("greet 'a  $b'")
-    expect(outcome).toEqual({ status: "passed", summary: "exit 0", output: "a  $b\n", ms: expect.any(Number) })
+    expect(outcome).toEqual({
+      status: "passed",
+      summary: "exit 0",
+      observed: { code: 0, ending: "exit 0" },
+      output: "a  $b\n",
+      ms: expect.any(Number),
+    })
   })
 
   test.each([

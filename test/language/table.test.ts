@@ -18,6 +18,13 @@ function configPlan(config: object) {
 
 const SAME: [string, object][] = [
   [
+    'done when "t" has no new failures\nresults in "out/*.xml", "a.sarif"',
+    {
+      doneWhen: ['"true" passes', { kind: "command", command: "t", expect: "no new failures" }],
+      resultsIn: ["out/*.xml", "a.sarif"],
+    },
+  ],
+  [
     'done when the test "a" passes\nrun tests with "t {name}"',
     { doneWhen: ['"true" passes', 'the test "a" passes'], runTestsWith: "t {name}" },
   ],

@@ -41,15 +41,22 @@ export async function runNamedTest(check: TestCheck, context: CheckRunContext): 
     ({ isUsersCommand, tests, matching }) =>
       isUsersCommand && !(tests?.picksByPattern ? matching : tests?.tests)?.length,
   )
-  if (unnamed) return { ...byExitCode(runs), output }
+  const { output: _output, lastLine: _line, matching: _matching, ...observed } = runs.at(-1) as TestRun
+  const unreadable = runs.find(({ reports }) => reports?.problem)?.reports?.problem
+  if (unreadable) return { status: "unknown", summary: unreadable, output, observed }
+  if (unnamed) return { ...byExitCode(runs), output, observed }
   const tests = runs.flatMap((run) => run.matching)
   const counts = { passed: 0, failed: 0, skipped: 0 }
   for (const { status } of tests) counts[status]++
   const problem = problemWith(runs, tests, target)
+  const failed = new Set(tests.flatMap(({ name, status }) => (status === "failed" ? name : [])))
+  const failures = runs.flatMap(({ tests }) => tests?.failures ?? []).filter(({ name }) => failed.has(name))
   return {
     status: problem ? "failed" : "passed",
     summary: problem ?? `${plural(counts.passed, "matching test")} passed`,
     output,
+    observed,
+    ...(failures.length > 0 && { failures }),
     tests: { counts, tests, complete: runs.every((run) => run.tests?.complete ?? true) },
   }
 }

@@ -1,3 +1,4 @@
+import { Excerpt } from "../excerpt.js"
 import type { ReportReader, TestResult, TestTally } from "../tally.js"
 
 const CTEST_START = /^ +Start +\d+: /
@@ -11,14 +12,19 @@ const GTEST_STATUS = { OK: "passed", FAILED: "failed", SKIPPED: "skipped" } as c
 /** CTest, by its own lines. Its log and XML files are written only on request, or say less. */
 export function ctestReader(tally: TestTally): ReportReader {
   /** By number, so that the last try of a repeated test counts. */
-  const results = new Map<string, TestResult>()
+  const results = new Map<string, TestResult & { said: Excerpt }>()
+  /** What follows a result under --output-on-failure. */
+  let latest: Excerpt | undefined
   let total = 0
   let running = false
   const close = () => {
-    for (const test of results.values()) tally.add(test)
+    for (const { said, ...test } of results.values()) {
+      tally.add(test)
+      if (test.status === "failed") tally.explain(test.name, said)
+    }
     if (running && (results.size === 0 || results.size < total)) tally.endedEarly()
     results.clear()
-    ;[running, total] = [false, 0]
+    ;[running, total, latest] = [false, 0, undefined]
   }
   return {
     firstLine: /^(Test project |No tests were found!!!)/m,
@@ -26,12 +32,14 @@ export function ctestReader(tally: TestTally): ReportReader {
       const [, of, number, name, passed, word = ""] = CTEST_RESULT.exec(line) ?? []
       if (number && name) {
         const status = passed ? "passed" : /^(Skipped|Not Run \(Disabled\))/.test(word) ? "skipped" : "failed"
-        results.set(number, structuredClone({ name, status }))
+        latest = new Excerpt(word.replace(/ *[\d.]+ sec$/, ""))
+        results.set(number, { name: structuredClone(name), status, said: latest })
         tally.picksByPattern = true
         total = Number(of ?? total)
-      } else if (CTEST_START.test(line)) running = true
+      } else if (CTEST_START.test(line)) [running, latest] = [true, undefined]
       else if (/^(Test project |\d+% tests passed)/.test(line)) close()
       else if (line.startsWith("No tests were found!!!")) tally.count()
+      else latest?.add(line)
       return false
     },
     isExclusive: () => running,
@@ -42,12 +50,16 @@ export function ctestReader(tally: TestTally): ReportReader {
 /** A GoogleTest program. Its totals do the counting, since --gtest_brief names no test that passes. */
 export function googleTestReader(tally: TestTally): ReportReader {
   let open = false
+  let said = new Excerpt()
   return {
     firstLine: /^\[=+\] (Running )?\d+ tests? from /m,
     read(line) {
       const [, word, suite, name] = GTEST_RESULT.exec(line) ?? []
       const [, total, count] = /^\[ +(PASSED|FAILED|SKIPPED) +\] (\d+) tests?[.,]/.exec(line) ?? []
       const disabled = /^ +YOU HAVE (\d+) DISABLED TEST/.exec(line)?.[1]
+      if (word === "FAILED") tally.explain(`${suite} > ${name}`, said)
+      if (word || line.startsWith("[ RUN ")) said = new Excerpt()
+      else if (open && !line.startsWith("[")) said.add(line)
       if (word) tally.name({ name: `${suite} > ${name}`, status: GTEST_STATUS[word as keyof typeof GTEST_STATUS] })
       else if (total) tally.count({ [total.toLowerCase()]: Number(count) })
       else if (disabled) tally.count({ skipped: Number(disabled) })

@@ -1,6 +1,8 @@
+import { Excerpt } from "../excerpt.js"
 import { countsIn, type ReportReader, type TestTally } from "../tally.js"
 
 const STATUS = { ok: "passed", FAILED: "failed", ignored: "skipped" } as const
+const PRINTED = /^---- (.+?)(?: stdout)? ----$/
 const DOC_TEST = /^(\S+) - (.*?) ?\(line \d+\)/
 
 /** Rust's libtest, which `cargo test` runs once for each target. */
@@ -8,6 +10,8 @@ export function cargoReader(tally: TestTally): ReportReader {
   let open = false
   /** A test whose own output, under --nocapture, came between its name and its result. */
   let awaited: string | undefined
+  /** What a failed test printed, under its heading. */
+  let said: Excerpt | undefined
   return {
     firstLine: /^running \d+ tests?$/m,
     read(line) {
@@ -16,8 +20,12 @@ export function cargoReader(tally: TestTally): ReportReader {
         open = true
       } else if (open && /^test result: (ok|FAILED)\. /.test(line)) {
         tally.count(countsIn(line))
-        ;[open, awaited] = [false, undefined]
-      } else if (open) {
+        ;[open, awaited, said] = [false, undefined, undefined]
+      } else if (open && (line === "failures:" || PRINTED.test(line))) {
+        const title = PRINTED.exec(line)?.[1]
+        said = title ? tally.explain(identify(unpadded(title)).name, new Excerpt()) : undefined
+      } else if (said) said.add(line.replace(/^(thread '.*') \(\d+\)/, "$1"))
+      else if (open) {
         const [, title = awaited, rest = line] = /^test (.+?) \.\.\. (.*)$/.exec(line) ?? []
         const word = /^(ok|FAILED|ignored)(?:$|, )/.exec(rest)?.[1] as keyof typeof STATUS | undefined
         awaited = word ? undefined : title

@@ -2,7 +2,7 @@
 import { basename } from "node:path"
 import { preflightCheck } from "../../checks/preflight.js"
 import { LoopError } from "../../errors.js"
-import type { CommandCheck, ShellCheck } from "../../plan/plan.js"
+import type { CommandCheck, MetricCheck, ShellCheck } from "../../plan/plan.js"
 import { outerCommands, type SimpleCommand } from "../../process/shell-syntax.js"
 import type { LintFinding } from "./finding.js"
 
@@ -28,8 +28,9 @@ export function lintCommand(check: ShellCheck, context: { cwd: string; env: Node
       suggestion: "Type straight quotes and hyphens in their place.",
     })
   }
-  if (check.kind !== "command") return found
   const commands = outerCommands(check.command)
+  if (check.kind === "metric") return [...found, ...lintCount(check, commands)]
+  if (check.expect === "no new failures") return found
   return [...found, ...(check.expect === "passes" ? lintPasses(check, commands) : lintFindsNothing(check, commands))]
 }
 
@@ -114,6 +115,22 @@ function lintFindsNothing({ command }: CommandCheck, commands: SimpleCommand[]):
   if (last?.within !== "line" || isNegated(commands) || !isSearch(last)) return []
   const problem = `"${command}" fails when nothing matches, and \`finds nothing\` needs exit 0.`
   return [{ rule: "grep-finds-nothing", level: "error", problem, suggestion: `Write "! ${command}" in its place.` }]
+}
+
+/** A count of what is left to mend fails at the very moment that it reaches zero. */
+function lintCount({ command, bound, target }: MetricCheck, commands: SimpleCommand[]): LintFinding[] {
+  const last = commands.at(-1)
+  if (last?.within !== "line" || bound !== "at most" || isNegated(commands) || !isSearch(last)) return []
+  if (!last.words.some((word) => /^(-[a-zA-Z]*c[a-zA-Z]*|--count(-matches)?)$/.test(word))) return []
+  return [
+    {
+      rule: "grep-count",
+      level: typeof target === "number" && target < 1 ? "error" : "warning",
+      problem: `"${command}" ends with \`grep -c\`, which exits 1 when the count is 0, so the check fails just then.`,
+      suggestion:
+        "Count with `grep … | wc -l`. For a compiler or linter write `passes`: its errors are counted for you, and a crash is not taken for zero.",
+    },
+  ]
 }
 
 function isSearch(simple: SimpleCommand): boolean {

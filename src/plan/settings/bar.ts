@@ -10,7 +10,7 @@ import {
   readPredicate,
   rebasedCheck,
 } from "../predicate.js"
-import { complain, converted, is, listOf, object, oneOf, TEXT } from "../schema.js"
+import { complain, converted, is, listOf, object, oneOf, TEXT, TEXTS } from "../schema.js"
 import { type Heading, type LineRule, section } from "../setting.js"
 import { label, lead, Mistake, nearestForm, type Phrase, words } from "../syntax/phrase.js"
 import { readQuoted, unquote } from "../syntax/quotes.js"
@@ -29,12 +29,15 @@ export interface BarConfig {
   hooks?: HookSpec | HookSpec[]
   /** Runs a named test where its runner is not recognised: a command with `{file}` or `{name}` in it. */
   runTestsWith?: string
+  /** Globs of the JUnit XML or SARIF files that the checks write. */
+  resultsIn?: string | string[]
   /** Makes a fresh copy ready: the clean copy, a worktree, a parallel part or a fleet item. */
   setUp?: string
 }
 
 export interface BarSettings extends BarPlan {
   runTestsWith: string
+  resultsIn: string[]
 }
 
 export type HookPoint = "before-cycle" | "after-plan" | "after-act" | "after-observe" | "commit" | "push" | "stop"
@@ -134,6 +137,19 @@ export const BAR = section<BarSettings>(
         { form: 'run tests with "CMD {file} {name}"', starts: lead("run (?:the )?tests? with"), read: readRunner },
       ],
     },
+    resultsIn: {
+      plan: false,
+      schema: TEXTS,
+      merge: "list",
+      lines: [
+        {
+          form: 'results in "GLOB"',
+          starts: words(`(?:the )?(?:results|reports) (?:are )?in(?=\\s*["“”„'‘’\`])`),
+          loopOnly: true,
+          read: readGlobs,
+        },
+      ],
+    },
     setUp: {
       schema: TEXT,
       lines: [
@@ -188,6 +204,12 @@ function hookLine(at: HookPoint): LineRule<Hook[], BarSettings> {
     )
   }
   return { form: `${form} "CMD" passes`, starts: label(source), holds: "checks", read }
+}
+
+function readGlobs(phrase: Phrase): string[] {
+  const globs = [phrase.quoted("the files")]
+  while (phrase.take(AND) ?? phrase.take(/,\s*/y)) globs.push(phrase.quoted("the files"))
+  return globs
 }
 
 function readRunner(phrase: Phrase): string {

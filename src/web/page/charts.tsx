@@ -47,7 +47,9 @@ function Chart({ series, attempts, chosen, choose }: { series: Series; attempts:
   const shown = kind === "spend" ? dollars : figure
   const [first, last] = [points[0], points.at(-1)]
   const current = points.findLast(({ index }) => index <= (hovered ?? chosen))
-  const caption = KINDS[kind] ? `${KINDS[kind]}: ${/"(.+)"/.exec(label)?.[1] ?? label}` : label
+  const title = kind === "diagnostics" ? (label.includes(" (warnings from ") ? "Warnings" : "Errors") : KINDS[kind]
+  const source = kind === "diagnostics" ? /s( from .*)\)$/.exec(label)?.[1] : ""
+  const caption = title ? `${title}${source ?? ""}: ${/"(.+)"/.exec(label)?.[1] ?? label}` : label
   const line = `M${points.map(place).join("L")}`
   return (
     <figure class={`chart ${kind}`}>

@@ -45,7 +45,7 @@ function readingSeries(attempts: AttemptRecord[], plan: LoopPlan): Series[] {
         label,
         kind,
         better,
-        target: targetOf(label, value),
+        target: kind === "diagnostics" ? 0 : targetOf(label, value),
         values: blanks(attempts),
       }
       line.values[index] = value

@@ -24,19 +24,28 @@ function observe(prototype, method, observer) {
   }
 }
 
-// One run. A failure with no name, of a whole file or a hook, is only counted.
+// A stack may lack the message, and Vitest keeps the difference between two values apart from both.
+function said(error) {
+  if (!error || typeof error !== "object") return String(error || "").slice(0, 20000)
+  const frames = String(error.stack).split("\n").filter((line) => /^\s+at /.test(line))
+  return [(error.name || "Error") + ": " + String(error.message).slice(0, 10000), String(error.diff || "").slice(0, 10000), ...frames].join("\n")
+}
+
+// One run. A failure with no name, of a whole file or a hook, is listed apart.
 function begin(runner) {
   leave()
-  const run = { tests: [], nameless: 0, complete: false }
+  const run = { tests: [], broken: [], complete: false }
   write({ started: runner })
   process.on("exit", () => quietly(() => {
     if (run.collect) run.collect()
     for (let at = 0; at < run.tests.length; at += 200) write({ tests: run.tests.slice(at, at + 200) })
-    const counts = { passed: 0, failed: run.nameless, skipped: 0 }
+    for (const broken of run.broken) write({ broken })
+    const counts = { passed: 0, failed: run.broken.length, skipped: 0 }
     for (const test of run.tests) counts[test.status]++
     write({ ended: runner, counts, complete: run.complete })
   }))
-  run.add = (titles, file, status) => run.tests.push({ name: titles.join(" > "), file, status })
+  run.add = (titles, file, status, error) => run.tests.push({ name: titles.join(" > "), file, status, said: status === "failed" ? said(error) : undefined })
+  run.broke = (titles, file, error) => run.broken.push({ name: titles.join(" > "), file, said: said(error) })
   return run
 }
 
@@ -49,10 +58,10 @@ function watchJest(Sequencer) {
   observe(Sequencer.prototype, "cacheResults", (_, results) => {
     run = run || begin("jest")
     for (const file of results.testResults) {
-      if (file.testExecError) run.nameless++
+      if (file.testExecError) run.broke([], file.testFilePath, file.failureMessage || file.testExecError)
       for (const test of file.testResults) {
         const status = test.status === "failed" ? "failed" : test.status === "passed" && !test.failing ? "passed" : "skipped"
-        run.add([...test.ancestorTitles, test.title], file.testFilePath, status)
+        run.add([...test.ancestorTitles, test.title], file.testFilePath, status, (test.failureMessages || [])[0])
       }
     }
     run.complete = !results.wasInterrupted
@@ -64,11 +73,11 @@ function watchMocha(Mocha) {
   let run
   const start = () => { run = run || begin("mocha") }
   observe(Mocha.prototype, "loadFilesAsync", start)
-  observe(Mocha.Runner.prototype, "emit", (event, test) => {
+  observe(Mocha.Runner.prototype, "emit", (event, test, error) => {
     if (event === "start") start()
     if (event === "start" || event === "end") run.complete = event === "end"
-    else if (event === "fail" && test.type !== "test") run.nameless++
-    else if (statuses.has(event)) run.add(test.titlePath(), test.file, statuses.get(event))
+    else if (event === "fail" && test.type !== "test") run.broke(test.titlePath ? test.titlePath() : [], test.file, error)
+    else if (statuses.has(event)) run.add(test.titlePath(), test.file, statuses.get(event), error)
   })
 }
 
@@ -76,10 +85,11 @@ function watchVitest({ BaseSequencer }) {
   let run
   const visit = (task, titles, file) => {
     const state = task.result && task.result.state
+    const error = state === "fail" && task.result.errors && task.result.errors[0]
     if (task.tasks) {
-      if (state === "fail" && task.result.errors && task.result.errors.length) run.nameless++
+      if (error) run.broke(titles, file, error)
       for (const child of task.tasks) visit(child, [...titles, child.name], file)
-    } else run.add(titles, file, state === "fail" ? "failed" : state === "pass" && !task.fails ? "passed" : "skipped")
+    } else run.add(titles, file, state === "fail" ? "failed" : state === "pass" && !task.fails ? "passed" : "skipped", error)
     if (state === "run" || state === "queued") run.complete = false
   }
   observe(BaseSequencer.prototype, "sort", function () {
@@ -87,6 +97,7 @@ function watchVitest({ BaseSequencer }) {
     run.collect = () => {
       run.complete = true
       for (const file of this.ctx.state.getFiles()) visit(file, [], file.filepath)
+      for (const error of this.ctx.state.getUnhandledErrors()) write({ broken: { name: "an unhandled error", said: said(error) } })
     }
   })
 }

@@ -3,8 +3,10 @@ import { mkdtemp, open, realpath, rm, writeFile } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join, relative, sep } from "node:path"
 import type { TestCounts } from "../../../core/results.js"
+import { printable } from "../../../process/output.js"
 import { parseObject } from "../../../state/files.js"
 import { ancestors, makefileOf, textOf } from "../../../workspace/project.js"
+import { Excerpt } from "../../excerpt.js"
 import type { TestResult, TestTally } from "../../tally.js"
 import { PROBE_SOURCE } from "./probe-source.js"
 import type { ProbedRunner, RunTotals } from "./totals.js"
@@ -12,7 +14,10 @@ import type { ProbedRunner, RunTotals } from "./totals.js"
 const PROBED = /vitest|jest|mocha|react-scripts|"workspaces"|--prefix|\bcd /
 
 type ProbeRecord =
-  { started: ProbedRunner } | { tests: TestResult[] } | { ended: ProbedRunner; counts: TestCounts; complete: boolean }
+  | { started: ProbedRunner }
+  | { tests: (TestResult & { said?: string })[] }
+  | { broken: { name: string; file?: string; said: string } }
+  | { ended: ProbedRunner; counts: TestCounts; complete: boolean }
 
 export interface Probe {
   /** To be added to NODE_OPTIONS. */
@@ -42,6 +47,7 @@ export async function openProbe(): Promise<Probe> {
 
 async function readResults(path: string, tally: TestTally, cwd: string): Promise<RunTotals[]> {
   const runs: RunTotals[] = []
+  const local = (path?: string) => path && relative(cwd, path).replaceAll(sep, "/")
   let started = 0
   const file = await open(path).catch(() => undefined)
   for await (const line of file?.readLines() ?? []) {
@@ -50,9 +56,13 @@ async function readResults(path: string, tally: TestTally, cwd: string): Promise
     if (!record) tally.endedEarly()
     else if ("started" in record) started++
     else if ("tests" in record) {
-      for (const test of record.tests) {
-        tally.name({ ...test, file: test.file && relative(cwd, test.file).replaceAll(sep, "/") })
+      for (const { said, ...test } of record.tests) {
+        tally.name({ ...test, file: local(test.file) })
+        if (said !== undefined) tally.explain(test.name, new Excerpt(printable(said)))
       }
+    } else if ("broken" in record) {
+      const { name, file, said } = record.broken
+      tally.broke([local(file), name].filter(Boolean).join(" > "), new Excerpt(printable(said)))
     } else {
       runs.push({ runner: record.ended, counts: record.counts })
       tally.count(record.counts)
