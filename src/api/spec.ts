@@ -1,6 +1,7 @@
 // What a loop is to do: read from its file, given with `--goal`, or recalled from its journal.
 
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
+import { relative, sep } from "node:path"
 import { LoopError } from "../errors.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
@@ -9,6 +10,7 @@ import type { Check, LoopPlan } from "../plan/plan.js"
 import { parsePredicate } from "../plan/predicate.js"
 import { createRedactor } from "../process/redact.js"
 import { REDACTED } from "../process/secrets.js"
+import { promptIn } from "../run/setup.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
@@ -17,7 +19,8 @@ import { type Located, shownPath } from "./find.js"
 import { loadLoop } from "./load.js"
 
 export interface GoalFlags {
-  goal: string
+  /** From `--goal`, or from `--goal-from`. */
+  goal: string | { file: string }
   check?: string[]
   doneWhen?: string[]
 }
@@ -30,13 +33,22 @@ export async function specOf(located: Located): Promise<LoopSpec> {
 }
 
 export function goalSpec({ goal: typed, check = [], doneWhen = [] }: GoalFlags): LoopSpec<LoopPlan> {
-  const goal = typed.trim()
-  if (!goal)
-    throw new LoopError("bad-flag", "--goal is empty.", 'Say what is to be true, as in --goal "the tests pass".')
+  const goal = goalOf(typed)
   const checks = [...check.map(commandCheck), ...doneWhen.map(parsePredicate)]
-  const bare = bareLoop({ text: goal }, FILE_LIMITS)
+  const bare = bareLoop(goal, FILE_LIMITS)
   const plan = { ...bare, checks, judges: { ...bare.judges, goal: checks.length === 0 } }
-  return { root: realFolder("."), name: nameOf(goal), plan, functions: noFunctions() }
+  return { root: realFolder("."), name: nameOf("text" in goal ? goal.text : goal.file), plan, functions: noFunctions() }
+}
+
+/** A file is sealed, and read again each round. A pipe can be read only once, so what it gives is the goal's text. */
+function goalOf(given: GoalFlags["goal"]): { text: string } | { file: string } {
+  const isPipe = (file: string): boolean => file === "-" || /^\/dev\/(stdin|fd\/)|^\/proc\/self\/fd\//.test(file)
+  if (typeof given !== "string" && !isPipe(given.file))
+    return { file: relative(".", given.file).replaceAll(sep, "/") || "." }
+  const text =
+    typeof given === "string" ? given : promptIn(readFileSync(given.file === "-" ? 0 : given.file), "The goal")
+  if (text.trim()) return { text: text.trim() }
+  throw new LoopError("bad-flag", "--goal is empty.", 'Say what is to be true, as in --goal "the tests pass".')
 }
 
 /** The loop as it last ran, flags included, from its journal. */

@@ -20,6 +20,18 @@ export function withNoSandbox(command: Command): Command {
   })
 }
 
+/** Adds `--goal` and `--goal-from`. The command's code finds either in `goal`. */
+export function withGoal(command: Command, what: string): Command {
+  const from = command.createOption("--goal-from <file>", "as --goal, with this file's text (`-`: standard input)")
+  return command
+    .option("--goal <text>", what)
+    .addOption(from.conflicts("goal"))
+    .hook("preAction", () => {
+      const file = command.getOptionValue("goalFrom")
+      if (file !== undefined) command.setOptionValue("goal", { file })
+    })
+}
+
 /** Collects a flag that may be given more than once. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]

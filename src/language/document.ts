@@ -5,7 +5,7 @@ import { unquote } from "../plan/syntax/quotes.js"
 import { readName } from "../plan/syntax/values.js"
 import { SETTING, type SettingName } from "../plan/table.js"
 import { emptyLayer, type Layer } from "./layer.js"
-import { type FileLine, readLines, withDescendants } from "./lines.js"
+import { type FileLine, readLines } from "./lines.js"
 import { rebase, refuseChildren, type SourceFile } from "./rules.js"
 import { type Block, readStatement } from "./statements.js"
 import { isStep, readSteps, type StepLine } from "./steps.js"
@@ -88,18 +88,15 @@ export function parseConfig(content: string, file: string, layer: Layer, origin:
 
 /** No command or argument can hold a NUL, so a loop with one would pay for rounds whose checks cannot start. */
 function linesOf(content: string, file: string, { report }: SourceFile): FileLine[] {
-  const lines = readLines(content, file)
-  const line = content.includes("\0") && lines.flatMap(withDescendants).find(({ text }) => text.includes("\0"))
-  if (line) {
-    report.error(
-      line,
-      "This line holds a NUL character.",
-      "Remove it, or save the file as UTF-8.",
-      line.text.indexOf("\0"),
-    )
+  const at = content.indexOf("\0")
+  if (at >= 0) {
+    const rows = content.slice(0, at).split(/\r\n|\r|\n/)
+    const source = content.split(/\r\n|\r|\n/, rows.length).at(-1) ?? ""
+    const line = { file, number: rows.length, source, text: source, start: 0, children: [], all: [] }
+    report.error(line, "This line holds a NUL character.", "Remove it, or save the file as UTF-8.", rows.at(-1)?.length)
     report.throwIfAny()
   }
-  return lines
+  return readLines(content, file)
 }
 
 function readDefinition(phrase: Phrase, line: FileLine, origin: SourceFile): Definition | undefined {

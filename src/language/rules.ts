@@ -6,7 +6,7 @@ import { SEPARATOR } from "../plan/syntax/values.js"
 import { SETTING, SETTINGS, type SettingName, type SettingValues } from "../plan/table.js"
 import type { Report } from "./diagnostics.js"
 import type { Layer } from "./layer.js"
-import type { FileLine } from "./lines.js"
+import { type FileLine, typedUnder } from "./lines.js"
 
 export interface KnownLine extends Omit<LineRule<unknown, SettingValues>, "read"> {
   /** The setting that takes what `read` returns. */
@@ -69,7 +69,14 @@ export class LineReader implements LineContext<SettingValues> {
     private readonly line: FileLine,
     private readonly layer: Layer,
     private readonly origin: SourceFile,
+    /** The lines under it that are not its own. */
+    private readonly strays: FileLine[] = [],
   ) {}
+
+  typed(opening: RegExpExecArray): string {
+    const first = this.line.text.slice(opening.index + opening[0].length).trim()
+    return `${first}\n${typedUnder(this.line, this.strays)}`.replace(/^\n+/, "").trimEnd()
+  }
 
   get start(): number {
     return this.line.start
@@ -158,8 +165,12 @@ export function refuseChildren(line: FileLine, report: Report): void {
   for (const child of line.children) reportTooDeep(child, line, report)
 }
 
-export function reportTooDeep(child: FileLine, parent: FileLine, report: Report): void {
+export function reportTooDeep(child: FileLine, parent: FileLine, report: Report, otherwise = ""): void {
   const mixed = /\t/.test(child.text.slice(0, child.start)) !== /\t/.test(parent.text.slice(0, parent.start))
   const cause = mixed ? " One of the two is indented with tabs and the other with spaces." : ""
-  report.error(child, `This line is indented under line ${parent.number}.${cause}`, "Line it up with that line.")
+  report.error(
+    child,
+    `This line is indented under line ${parent.number}.${cause}`,
+    `Line it up with that line.${otherwise}`,
+  )
 }

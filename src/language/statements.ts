@@ -1,7 +1,7 @@
 import { brief, Mistake, nearestForm, Phrase } from "../plan/syntax/phrase.js"
 import { Report } from "./diagnostics.js"
 import { emptyLayer, type Layer } from "./layer.js"
-import { type FileLine, withDescendants } from "./lines.js"
+import { type FileLine, fencedAmong, withDescendants } from "./lines.js"
 import { type KnownLine, LineReader, RULES, reportTooDeep, type SourceFile, takeRule } from "./rules.js"
 
 /** A block whose lines are being read. */
@@ -31,13 +31,13 @@ export function readStatement(line: FileLine, block: Block, origin: SourceFile):
   const phrase = new Phrase(text.map((part) => part.text).join("\n"), first.at)
   block.layer.size += phrase.text.length
   const read = origin.report.attempt(text, () => {
-    new LineReader(line, block.layer, origin).read(phrase, found)
+    new LineReader(line, block.layer, origin, strays.flatMap(withDescendants)).read(phrase, found)
     phrase.end()
     return true
   })
   for (const stray of strays) {
     const belongs = isAttached(stray)
-    if (!belongs) reportTooDeep(stray, line, origin.report)
+    if (!belongs) reportTooDeep(stray, line, origin.report, rule.asTyped ? AS_TEXT : "")
     // Under a check that could not be read, its rubric would only add a second message about the same slip.
     if (read || !belongs) readStatement(stray, block, origin)
   }
@@ -50,11 +50,13 @@ function sortChildren(line: FileLine, rule: KnownLine): { text: FileLine[]; stra
   if (rule.under !== "text") return { text: [line], strays: line.children.map(alone) }
   const text = [line]
   const strays: FileLine[] = []
+  const fenced = fencedAmong(rule.asTyped ? withDescendants(line) : [])
+  const isText = (part: FileLine): boolean => fenced.has(part) || (rule.asTyped === true && isSentence(part, line))
   for (const child of line.children) {
-    if (!rule.attached && isAttached(child)) strays.push(child)
+    if (!rule.attached && isAttached(child) && !fenced.has(child)) strays.push(child)
     else {
       for (const part of withDescendants(child)) {
-        if (isSetting(part)) strays.push(alone(part))
+        if (!isText(part) && isSetting(part)) strays.push(alone(part))
         else text.push(part)
       }
     }
@@ -75,6 +77,15 @@ function isAttached(line: FileLine): boolean {
 }
 
 const STRING_AHEAD = /(?:the (?:test|skill) |a human confirms |every row of )?["“]/iy
+
+const AS_TEXT = " If it is a part of the text, put it between two lines of ```, or start it with a capital."
+
+/** A pasted issue has lines such as "Environment: Linux". Whoever types settings in small letters does not mean one. */
+function isSentence(line: FileLine, heading: FileLine): boolean {
+  const isCapital = ({ text, start }: FileLine): boolean => /\p{Lu}/u.test(text.charAt(start))
+  const phrase = new Phrase(line.text, line.start)
+  return isCapital(line) && !isCapital(heading) && !(takeRule(phrase, RULES) && phrase.sees(STRING_AHEAD))
+}
 
 /** A check that is indented too far must not vanish into the goal above it. */
 function isSetting(line: FileLine): boolean {

@@ -12,7 +12,7 @@ export async function withWorkLine(text: string, root: string, env: NodeJS.Proce
   if (!loop?.checks.some(isMachineCheck) || loop.work || !existsSync(workspace)) return text
   const { workGlobs } = await projectRoles(loop, workspace, env)
   // After the goal, whose text may go on in deeper lines.
-  const goal = [...text.matchAll(/^([ \t]+)goal:.*\n(?:\1[ \t].*\n|[ \t]*\n)*/gim)].at(-1)
+  const goal = [...text.matchAll(/^([ \t]+)goal(?::| from).*\n(?:\1[ \t].*\n|[ \t]*\n)*/gim)].at(-1)
   if (!workGlobs || !goal) return text
   const end = goal.index + goal[0].length
   return `${text.slice(0, end)}${goal[1]}the work: ${workGlobs.join(", ")}\n${text.slice(end)}`

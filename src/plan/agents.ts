@@ -40,7 +40,8 @@ export interface JudgeOptions {
 /** With no agent named, a judge is a fresh instance of the worker's program. */
 export type JudgeSpec = AgentSpec | (({ agent?: AgentSpec } | { acp: string } | { command: string }) & JudgeOptions)
 
-export type PromptRef = { text: string } | { file: string } | { function: string }
+/** `unwrapped` is a .loop file's text less its line breaks and `#` lines. Histories know a goal by that. */
+export type PromptRef = { text: string; unwrapped?: string } | { file: string } | { function: string }
 
 /** Text, a file that is read again each round, or a function of the round. */
 export type Prompt = string | { file: string } | PromptFunction

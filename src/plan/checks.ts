@@ -59,6 +59,8 @@ export interface SkillCheck {
   on: "output" | "trajectory"
   /** From `the bar:`. */
   bar?: string
+  /** `bar` less its line breaks and `#` lines. */
+  unwrapped?: string
   /** From `by N judges`. Absent: the whole panel, under its rule. */
   votes?: number
 }

@@ -18,6 +18,18 @@ export function barSettings(plan: LoopPlan): unknown[] {
   return [...ORDERED.map((key) => valueAt(bar, key.split("."))), ...(Object.keys(others).length > 0 ? [others] : [])]
 }
 
+/** The plan as it is hashed. Wrapping a goal or a rubric anew, or a `#` line in one, asks for nothing new. */
+export function unwrapped(plan: LoopPlan): LoopPlan {
+  const { goal } = plan
+  return {
+    ...plan,
+    goal: "text" in goal ? { text: goal.unwrapped ?? goal.text } : goal,
+    checks: plan.checks.map((check) =>
+      check.kind === "skill" && check.unwrapped ? { ...check, bar: check.unwrapped, unwrapped: undefined } : check,
+    ),
+  }
+}
+
 /** The powers that a plan grants, and that only its user may grant, each as its line is called. */
 export function userOnlySettings(plan: LoopPlan): string[] {
   return SETTINGS.flatMap(({ inPlan, userOnly, default: fallback }) =>

@@ -62,6 +62,8 @@ export interface LineRule<T, S> {
   block?: Heading
   /** What deeper lines under it are: more of its text, or a block's clauses. Otherwise they are a mistake. */
   under?: "text" | "clauses"
+  /** Its text is prose for an agent, and keeps its line breaks and its `#` lines. */
+  asTyped?: true
   /** It says something about one loop, and so cannot be a default. */
   loopOnly?: true
   /** It adds to the line above it, so it may be indented under that line without becoming a part of its text. */
@@ -80,6 +82,8 @@ export interface LineContext<S> extends Paths {
   start: number
   /** What its block has said so far. */
   values: Partial<S>
+  /** What follows the line's opening words, and all that is under it, as typed. */
+  typed(opening: RegExpExecArray): string
   set<K extends keyof S>(name: K, value: S[K], at?: number): void
   /** `consequence` follows the quoted line, as in "changes nothing here." */
   warn(consequence: string): void

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import type { Exit } from "../core/results.js"
+import { unwrapped } from "../plan/demands.js"
 import { hashOf } from "../plan/hash.js"
 import { loopPlansOf } from "../plan/loops.js"
 import { secretValues } from "../process/secrets.js"
@@ -39,5 +40,10 @@ export function sourcesWatch({ root, plan, setup }: PreparedPlan): () => boolean
 
 /** A change to any of these would take other locks, another branch, another history or another redactor. */
 function fixedForRun({ workspaces, plan, environments }: PreparedPlan): string {
-  return JSON.stringify([workspaces, plan.git, plan.kind === "loop" && plan.goal, environments.flatMap(secretValues)])
+  return JSON.stringify([
+    workspaces,
+    plan.git,
+    plan.kind === "loop" && unwrapped(plan).goal,
+    environments.flatMap(secretValues),
+  ])
 }

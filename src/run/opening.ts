@@ -6,6 +6,7 @@ import type { Started } from "../core/events.js"
 import { settles } from "../core/state.js"
 import { previewCommit } from "../git/uncommitted.js"
 import { isUnseen } from "../plan/checks.js"
+import { unwrapped } from "../plan/demands.js"
 import { hashOf } from "../plan/hash.js"
 import { ownOutputFiles } from "../process/own-output.js"
 import { LOOP_FOLD } from "../state/fold.js"
@@ -139,7 +140,8 @@ function sameGoal(setup: Setup, dir: string): boolean {
 }
 
 function goalId(setup: Setup): Started["goalId"] {
-  return { named: hashOf(setup.plan.goal), content: hashOf(promptSource(setup.plan.goal, setup)) }
+  const { goal } = unwrapped(setup.plan)
+  return { named: hashOf(goal), content: hashOf(promptSource(goal, setup)) }
 }
 
 function startedOf({ setup, redactor, sandbox }: RunContext): Started {

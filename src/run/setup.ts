@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer"
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { resolve } from "node:path"
@@ -159,16 +160,22 @@ export function readText(path: string): string {
   const stats = statSync(path, { throwIfNoEntry: false })
   if (!stats?.isFile())
     throw new LoopError("missing-file", `There is no file ${path}.`, "Create it, or correct its path in the loop.")
-  if (stats.size > MAX_TEXT_BYTES) {
-    throw new LoopError(
-      "file-too-large",
-      `${path} is over 256 kB, which is too much for a prompt.`,
-      "Shorten it, and name the rest as a file to look at.",
-    )
-  }
-  const text = new TextDecoder().decode(readFileSync(path)).replace(/\r\n?/g, "\n").trim()
+  if (stats.size > MAX_TEXT_BYTES) throw tooLarge(path)
+  return promptIn(readFileSync(path), path)
+}
+
+function tooLarge(path: string): LoopError {
+  const next = "Shorten it, and name the rest as a file to look at."
+  return new LoopError("file-too-large", `${path} is over 256 kB, which is too much for a prompt.`, next)
+}
+
+/** `path` is what messages call it. */
+export function promptIn(bytes: Buffer, path: string): string {
+  if (bytes.length > MAX_TEXT_BYTES) throw tooLarge(path)
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n").trim()
   if (text === "") throw new LoopError("empty-file", `${path} is empty.`, "Write its text, or take it out of the loop.")
-  if (text.includes("\0")) throw new LoopError("not-text", `${path} is not UTF-8 text.`, "Save it as UTF-8.")
+  if (text.includes("\0") || !isUtf8(bytes))
+    throw new LoopError("not-text", `${path} is not UTF-8 text.`, "Save it as UTF-8.")
   return text
 }
 

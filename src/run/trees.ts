@@ -4,7 +4,7 @@ import { hasJudge } from "../core/ballots.js"
 import type { AttemptKind } from "../core/events.js"
 import type { Judged } from "../core/state.js"
 import { isShellCheck } from "../plan/checks.js"
-import { barSettings } from "../plan/demands.js"
+import { barSettings, unwrapped } from "../plan/demands.js"
 import { hashOf } from "../plan/hash.js"
 import { takeWaysBack } from "../workspace/replace.js"
 import { noteSurroundings, notRolledBack } from "../workspace/saved/surroundings.js"
@@ -31,13 +31,9 @@ export async function look(ctx: RunContext): Promise<void> {
   notices.push(...told(ctx, await ctx.keeper?.look(tree)))
   for (const warning of ctx.keeper?.warnings() ?? []) ctx.reporter.warnOnce(warning)
   const { setup } = ctx
+  const plan = unwrapped(setup.plan)
   const functions = Object.values(setup.functions.checks).map(String)
-  const demands = [
-    promptSource(setup.plan.goal, setup),
-    ...barSettings(setup.plan),
-    functions,
-    ...(stateOf(ctx).followUps ?? []),
-  ]
+  const demands = [promptSource(plan.goal, setup), ...barSettings(plan), functions, ...(stateOf(ctx).followUps ?? [])]
   const bar = hashOf([demands, ctx.options.part?.context, await ctx.guard.seal(), ctx.options.checkOnly?.since?.tree])
   ctx.journal.record({ type: "looked", tree, bar, ...(notices.length > 0 && { notices }) })
 }

@@ -156,7 +156,7 @@ test.each([
   ["skills: fixed, a", { context: { skills: ["a"] }, warnings: [] }],
   ['done when the test "a" passes\nrun tests with "t {file}"', { checks: [{ kind: "test", runWith: "t {file}" }] }],
   ['done when "a" passes and "b" passes', { checks: [command("a"), command("b")] }],
-  ['done when the skill "s" approves\n  the bar: one;\n    two', { checks: [{ kind: "skill", bar: "one; two" }] }],
+  ['done when the skill "s" approves\n  the bar: one;\n    two', { checks: [{ kind: "skill", bar: "one;\ntwo" }] }],
   [
     'hooks:\n  before each cycle: "a" passes\n  after plan: b\n  after act: c\n  after observe: d\n  on commit: e\n  on push: f\n  on stop: "g" finds nothing',
     {

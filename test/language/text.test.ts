@@ -34,7 +34,7 @@ describe("a file as people type and save it", () => {
     ["plurals", CLEAN.replace("1 try", "1 tries").replace("2 times", "2 time")],
     ["comments", CLEAN.replaceAll("\n", " # it's a \"note\n#another\n")],
     ["spaces around colons", CLEAN.replaceAll(": ", " :   ")],
-    ["wrapped text", CLEAN.replace(/ (for O|was|then plan)/g, "\n         $1")],
+    ["wrapped text", CLEAN.replace(/ (then plan)/g, "\n         $1")],
   ])("%s", (_name, text) => {
     expect(text).not.toBe(CLEAN)
     expect(parseLoopText(text)).toEqual(parseLoopText(CLEAN))
@@ -47,8 +47,49 @@ describe("a file as people type and save it", () => {
 
   test("a goal may go on in bullets, and in words that open other lines", () => {
     const text = 'loop:\n  goal:\n    a 5" screen  # small\n    done when users can\n    - allow posts automatically\n'
-    expect(parseLoopText(text).goal.text).toBe('a 5" screen done when users can\n- allow posts automatically')
+    expect(parseLoopText(text).goal).toEqual({
+      text: 'a 5" screen  # small\ndone when users can\n- allow posts automatically',
+      unwrapped: 'a 5" screen done when users can\n- allow posts automatically',
+    })
   })
+
+  const ISSUE = `# Saving fails
+
+Environment: Linux  
+Check: the log says "disk full
+
+\`\`\`yaml
+limits: 3
+\tthe bar: high # so
+\`\`\`
+#42 is related`
+
+  test.each([
+    ["spaces", "    ", "\n"],
+    ["a tab and CRLF", "\t", "\r\n"],
+  ])("a pasted issue is kept as typed, under %s", (_name, indent, end) => {
+    const pasted = (indent) => ISSUE.replace(/^(?=.)/gm, indent)
+    const lines = [
+      "loop:",
+      "  goal: Mend this. # soon",
+      pasted(indent),
+      "",
+      "  # why",
+      'done when the skill "s" approves',
+    ]
+    const text = `${lines.join("\n").replace("\ndone", "\n  done")}\n  the bar:\n${pasted(indent)}\n`
+    const { goal, checks } = parseLoopText(text.replaceAll("\n", end))
+    expect([goal.text, checks.map(({ bar }) => bar)]).toEqual([`Mend this.\n${ISSUE}`, [ISSUE]])
+  })
+
+  test.each(['Done when "b" passes', "limits: 3 rounds", "```\n    limits: 3 rounds"])(
+    "%j under a goal is not taken for its text",
+    (line) => {
+      expect(mistakes(`loop:\n  goal: a\n    ${line}\n`)).toMatchObject([
+        { suggestion: expect.stringContaining("```") },
+      ])
+    },
+  )
 
   test.each([
     ["UTF-16", Buffer.from(`\uFEFF${CLEAN}`, "utf16le")],

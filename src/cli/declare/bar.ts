@@ -1,5 +1,5 @@
 import type { Command } from "commander"
-import { aboutOneLoop, onDemand, repeated } from "../options.js"
+import { aboutOneLoop, onDemand, repeated, withGoal } from "../options.js"
 
 const CHECK_HELP = `
 Examples:
@@ -9,13 +9,13 @@ Examples:
 Exit codes: 0 met, 1 error, 2 impossible, 3 budget spent, 4 not yet, 6 needs a person, 8 busy.`
 
 export function declareBar(program: Command): void {
-  aboutOneLoop(
-    program.command("check").description("Run a loop's bar on the files as they are, with no worker"),
-    "print one event a line",
+  const check = program.command("check").description("Run a loop's bar on the files as they are, with no worker")
+  aboutOneLoop(check, "print one event a line").option(
+    "--since <rev>",
+    "take the baseline and the bar from this commit",
   )
-    .option("--since <rev>", "take the baseline and the bar from this commit")
+  withGoal(check, "check a goal with no file, in this folder")
     .option("--allow <id>", "allow the finding that an earlier check printed this ID for (repeats)", repeated)
-    .option("--goal <text>", "check a goal with no file, in this folder")
     .option("--check <command>", "with no file: a command that must pass (repeats)", repeated)
     .option("--done-when <predicate>", "with no file: a check as in a .loop file (repeats)", repeated)
     .option("--agent <agent>", "the default judge: claude, codex or acp:COMMAND")

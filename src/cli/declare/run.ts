@@ -1,5 +1,5 @@
 import type { Command } from "commander"
-import { aboutOneLoop, onDemand, repeated } from "../options.js"
+import { aboutOneLoop, onDemand, repeated, withGoal } from "../options.js"
 
 const RUN_HELP = `
 Examples:
@@ -17,8 +17,8 @@ export function declareRun(program: Command): void {
     .option("--template <name>", "start from a template; `list` shows them")
     .option("--json", "print JSON")
     .action(onDemand(() => import("../commands/init.js")))
-  aboutOneLoop(program.command("run").description("Work at a loop's goal until it is met"), "print one event a line")
-    .option("--goal <text>", "run a loop with no file, in this folder")
+  const run = program.command("run").description("Work at a loop's goal until it is met")
+  withGoal(aboutOneLoop(run, "print one event a line"), "run a loop with no file, in this folder")
     .option("--check <command>", "with --goal: a command that must pass (repeats)", repeated)
     .option("--done-when <predicate>", "with --goal: a check as in a .loop file (repeats)", repeated)
     .option("--agent <agent>", "the worker: claude, codex, acp:COMMAND or command:COMMAND")

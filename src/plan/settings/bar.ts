@@ -14,7 +14,7 @@ import { complain, converted, is, listOf, object, oneOf, TEXT, TEXTS } from "../
 import { type Heading, type LineRule, section } from "../setting.js"
 import { label, lead, Mistake, nearestForm, type Phrase, words } from "../syntax/phrase.js"
 import { readQuoted, unquote } from "../syntax/quotes.js"
-import { readText } from "../syntax/values.js"
+import { readName, readProse } from "../syntax/values.js"
 
 export interface BarPlan {
   goal: PromptRef
@@ -80,13 +80,16 @@ const RUBRIC: LineRule<Check[], BarSettings> = {
   under: "text",
   loopOnly: true,
   attached: true,
-  read(phrase, { values, start }) {
+  asTyped: true,
+  read(phrase, line, opening) {
+    const { values, start } = line
     const check = values.checks?.at(-1)
     if (check?.kind !== "skill" || check.bar !== undefined) {
       const next = 'Give one such line to each `done when the skill "NAME" approves`, indented under it.'
       return phrase.fail("This line follows no skill check that lacks a bar.", next, start)
     }
-    check.bar = readText(phrase, "the rubric")
+    const { text, ...rest } = readProse(phrase, line.typed(opening), "the rubric")
+    Object.assign(check, { bar: text }, rest)
     return undefined
   },
 }
@@ -102,7 +105,14 @@ export const BAR = section<BarSettings>(
           starts: label("goals?"),
           under: "text",
           loopOnly: true,
-          read: (phrase) => ({ text: readText(phrase, "the goal") }),
+          asTyped: true,
+          read: (phrase, line, opening) => readProse(phrase, line.typed(opening), "the goal"),
+        },
+        {
+          form: 'goal from "FILE"',
+          starts: lead("goals? from"),
+          loopOnly: true,
+          read: (phrase, line) => ({ file: line.file(readName(phrase, "the file")) }),
         },
       ],
       // The run hashes the goal's text, wherever that is kept, so that moving it to a file reopens nothing.

@@ -13,6 +13,13 @@ export function readText(phrase: Phrase, what: string): string {
   return text.trim() ? text : phrase.fail("These quotes are empty.", `Put ${what} between them.`, at)
 }
 
+/** `typed` as prose for an agent. `unwrapped` is the same with no comments and line breaks, where that differs. */
+export function readProse(phrase: Phrase, typed: string, what: string): { text: string; unwrapped?: string } {
+  if (phrase.done && typed) return { text: typed }
+  const [text, unwrapped] = [unquote(typed), readText(phrase, what)]
+  return text === unwrapped ? { text } : { text, unwrapped }
+}
+
 export function unwrap(text: string): string {
   if (!text.includes("\n")) return text.trim()
   const rows = text.split("\n").map((row) => row.trim())

@@ -11,6 +11,7 @@ import { usdSpent } from "../../core/limits.js"
 import type { Exit } from "../../core/results.js"
 import type { State } from "../../core/state.js"
 import type { Functions } from "../../plan/callbacks.js"
+import { unwrapped } from "../../plan/demands.js"
 import { hashOf } from "../../plan/hash.js"
 import { bound } from "../../process/output.js"
 import { LOOP_FOLD } from "../../state/fold.js"
@@ -152,7 +153,7 @@ function reportOf({ journal }: PartsContext, step: Part): string {
 
 /** A hash of what the part was asked. Its limits and its worker may change without its being done again. */
 export function demandOf({ spec, env }: Session, { plan, scope }: LoopPart): string {
-  const { goal, checks, judges, hooks, workspace, cycle, also } = plan
+  const { goal, checks, judges, hooks, workspace, cycle, also } = unwrapped(plan)
   const functions = checks.map((check) => check.kind === "function" && String(spec.functions.checks[check.name]))
   const places = { root: spec.root, workspace: resolve(spec.root, workspace), home: env.HOME ?? homedir() }
   const rubrics = checks.flatMap((check) => {
