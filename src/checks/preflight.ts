@@ -13,6 +13,8 @@ import { findTarget } from "./named/target.js"
 /** After one of these, a missing program may be installed or never be run, so refusing the check could be wrong. */
 const MAY_CHANGE_PROGRAMS = /^(\.|source|eval|alias|hash|command|which|type|test|\[\[?|exit|exec|ln|cp|mv|install)$/
 const MAY_INSTALL = /^(install|i|ci|add|link|sync|develop|PATH(=.*)?)$/
+const WATCH_FLAG = /^--(watch(All|-all)?(=true)?|looponfail|continuous)$/
+const MAX_SCRIPT_DEPTH = 4
 const INTERPRETERS = /^(node|tsx|ts-node|python[\d.]*|sh|bash|zsh|ruby|perl)$/
 
 interface CommandContext {
@@ -29,7 +31,11 @@ interface CommandContext {
  */
 export function preflightCheck(check: ShellCheck, start: { cwd: string; env: NodeJS.ProcessEnv }): string[] {
   const context = { top: start.cwd, cwd: start.cwd, env: checkEnvironment(start.cwd, start.env) }
-  if (check.kind !== "test") return inspectLine(check.command, context)
+  if (check.kind !== "test") {
+    const flag = watchFlagIn(check.command, start.cwd)
+    const endless = `The check "${check.command}" runs with ${flag}. If that makes it wait for changes, it will never end.`
+    return [...inspectLine(check.command, context), ...(flag ? [endless] : [])]
+  }
   const target = findTarget(check.test, start.cwd)
   const missing = target.file && target.paths.length === 0
   const warnings = missing
@@ -46,6 +52,19 @@ export function preflightCheck(check: ShellCheck, start: { cwd: string; env: Nod
 /** The same for the command of a service, or of what a loop needs. */
 export function preflightLine(line: string, { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }): string[] {
   return inspectLine(line, { top: cwd, cwd, env: checkEnvironment(cwd, env) })
+}
+
+/** The flag that asks for watch mode, in `line` or in the package's scripts that it leads to. */
+export function watchFlagIn(line: string, cwd: string, depth = 0): string | undefined {
+  const commands = simpleCommands(line).map(({ words }) => words)
+  if (commands.flat().some((word) => /^--(no-watch|watch(All)?=false|run)$/.test(word))) return undefined
+  for (const words of commands) {
+    const name = depth < MAX_SCRIPT_DEPTH ? packageScript(words) : undefined
+    const script = name && scriptOf(nearest(cwd, "package.json") ?? cwd, name)
+    const flag = words.find((word) => WATCH_FLAG.test(word)) ?? (script && watchFlagIn(script, cwd, depth + 1))
+    if (flag) return flag
+  }
+  return undefined
 }
 
 function inspectLine(line: string, context: CommandContext): string[] {

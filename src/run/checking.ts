@@ -14,6 +14,7 @@ import { FILES } from "../state/paths.js"
 import type { CheckRun, GuardContext } from "../verify/guard.js"
 import { dropBytecode } from "../workspace/bytecode.js"
 import type { View } from "../workspace/view.js"
+import { findBroken } from "./broken.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { unwrittenResults } from "./declared-results.js"
 import { baselineRun, unreadableBaseline } from "./failure-baseline.js"
@@ -59,6 +60,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
       const runs = runsOf(down.length > 0 ? down : ran)
       hindrance = (await findHindrance(ctx, runs, again)) ?? unreadableBaseline(runs)
     }
+    if (down.length === 0) hindrance ??= await findBroken(ctx, runsOf(ran), runInCopyOf)
     return ran
   }
   for (let rerun = false; ; rerun = true) {
@@ -156,6 +158,10 @@ export function runnersFor(context: () => RunContext): Pick<GuardContext, "runCh
       return (await watched(ctx, () => withLiveServices(ctx, run), { checks: true })).result
     },
   }
+}
+
+function runInCopyOf(ctx: RunContext, check: MachineCheck, view: View): Promise<CheckOutcome> {
+  return runnersFor(() => ctx).runCheck(check, view)
 }
 
 function runInView(ctx: RunContext, check: MachineCheck, view: View, cwd: string): Promise<CheckOutcome> {

@@ -47,7 +47,8 @@ export async function run(file: string | undefined, options: CheckFlags): Promis
   if (maxBlocks !== undefined)
     throw new LoopError("bad-flag", "--max-blocks needs --hook.", "Add --hook claude, or remove it.")
   const { loop, goal, check, doneWhen, agent, model, usd } = options
-  const flags = typedFlags({ loop, since, goal, check, "done-when": doneWhen, agent, model, usd })
+  const goalFlag = typeof goal === "object" ? { "goal-from": goal.file } : { goal }
+  const flags = typedFlags({ loop, since, ...goalFlag, check, "done-when": doneWhen, agent, model, usd })
   const command = ["loop check", ...(file === undefined ? [] : [shellQuote(file)]), ...flags].join(" ")
   return withCheck(choice, since, (chosen) => show(chosen, { json, allow, command }))
 }
