@@ -1,0 +1,30 @@
+// The example runs unchanged, with the real Claude Code as the default agent. The model is scripted.
+import { expect, test } from "vitest"
+import { scriptedModel } from "../support/model.js"
+import { eventsIn, example } from "./copy.js"
+
+test("feature: the work alone is not enough in a project that starts green, and the receipt names the test that proves it", async () => {
+  const p = example("feature")
+  const work = `export function parseDuration(text) {
+  const [whole, h = 0, m = 0, s = 0] = /^(?:(\\d+)h)?(?:(\\d+)m)?(?:(\\d+)s)?$/.exec(text) ?? []
+  if (!whole) throw new RangeError(text)
+  return h * 3600 + m * 60 + s * 1
+}`
+  const proof = 'test("reads several units", () => assert.equal(parseDuration("1h30m"), 5400))'
+  const evidence = [{ path: "src/duration.js", quote: "h * 3600" }]
+  const model = await scriptedModel([
+    { shell: `cat > src/duration.js <<'END'\n${work}\nEND` },
+    { text: "Done." },
+    { shell: `echo '${proof}' >> test/duration.test.js` },
+    { text: "Done." },
+    { json: { ok: true, reason: "Met.", evidence, notes: ["Days are not read."] } },
+  ])
+  const { code, stdout, output } = await p.loop(["run", "--json"], model.env)
+
+  expect(code, output).toBe(0)
+  const [first] = eventsIn(stdout)("verdict")
+  expect(first.reason).toContain("2 tests passed, but no test is new or changed")
+  const receipt = (await p.loop(["receipt"], model.env)).stdout
+  expect(receipt).toContain("`reads several units` in `test/duration.test.js`: fails there by assertion")
+  expect(receipt).toMatch(/notes\n\n- .*`Days are not read\.`/)
+})
