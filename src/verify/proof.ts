@@ -74,7 +74,7 @@ export async function findProofs(
   const steady = reds.slice(1).reduce(survivors, found)
   if (found.length === 0)
     return none(
-      `no test that fails on the baseline's code is new: a test that was red there, under any name, does not count. ${WANTED}`,
+      `no test that fails on the baseline's code is new: an old test does not count, renamed or not. ${WANTED}`,
     )
   if (steady.length === 0) return none(`the new tests are flaky: on the baseline's code, ${namesOf(found)} can pass`)
 

@@ -54,7 +54,8 @@ export async function* tryChecks(
 
 export function trialFindings({ where, check, status, runs }: CheckTrial): LintFinding[] {
   const about = { level: "warning" as const, ...(where && { where }) }
-  if (status === "passed") {
+  // Only its command is tried, which may well be green before the work.
+  if (status === "passed" && !/" passes with a new test[^"]*$/.test(check)) {
     const suggestion = "Keep it as a guard, but make sure that another check fails until the work is done."
     return [{ rule: "already-green", ...about, problem: `${check} is already green, before any work.`, suggestion }]
   }
