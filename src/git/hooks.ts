@@ -7,6 +7,7 @@ import { inTree, isWithinAny } from "../workspace/names.js"
 import { realPath } from "../workspace/repository.js"
 import { askGit, type GitContext, type ProgramResult, pathList, tryAsUser } from "../workspace/run-git.js"
 import { hookSpawnIn, hooksFolder, hooksIn } from "../workspace/sandbox/commands.js"
+import { throughOrigin } from "../workspace/sandbox/mount.js"
 import { detectSandbox } from "../workspace/sandbox.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { differences, edited } from "../workspace/trees.js"
@@ -97,7 +98,8 @@ export class GitHooks {
       if (isInGit && existsSync(this.folder))
         cpSync(realPath(this.folder), join(git, "hooks"), { recursive: true, verbatimSymlinks: true })
       const inside = isInGit ? ".git/hooks" : inTree(top, this.folder)
-      const hooks = inside === undefined ? this.folder : join(view.top, inside)
+      const hooks =
+        inside === undefined ? throughOrigin(this.folder, view.mount?.origins ?? []) : join(view.top, inside)
       const trial = `hooks=${shellQuote(hooks.replaceAll("\\", "/"))}\n${START}\n${script}\n`
       for (const [name, content] of Object.entries({ ...files, trial })) writeFileSync(join(git, name), content)
       const there = {

@@ -103,6 +103,17 @@ describe("a pre-commit hook's complaint", () => {
 })
 
 describe("trouble with git", () => {
+  it("does not come from a worktree: its hooks find the packages, the staged files and the message", async () => {
+    const settings = git('work in a worktree "fix"', 'commit as "fix: {name}"', "push when done")
+    const p = repository({ ".gitignore": "node_modules/\n", "main.loop": settings + loop("a") })
+    p.write("node_modules/linter/run", '#!/bin/sh\ntest "$(git diff --cached --name-only)" = a\n', 0o755)
+    p.hook("pre-commit", "node_modules/linter/run")
+    p.hook("commit-msg", `${CONVENTIONAL}; echo 'Change-Id: 1' >> "$1"`)
+    p.hook("pre-push", "test -x node_modules/linter/run && git rev-parse HEAD")
+    expect(await p.run()).toMatchObject({ ending: "met" })
+    expect(p.origin("log", "-1", "--format=%B", "fix")).toMatch(/^fix: a\n.*Change-Id: 1$/s)
+  })
+
   it("names a post-checkout hook that fails, with its output", async () => {
     for (const where of ["work in a worktree", "work on a branch"]) {
       const p = repository({ "main.loop": git(where) + loop("a") })

@@ -11,7 +11,7 @@ import { runGitSync } from "../run-git.js"
 import { type Confinement, confinedSpawn, detectSandbox, limitedSpawn, type Mount } from "../sandbox.js"
 import { entriesOf } from "../scan.js"
 import { commandConfinement, confinesChecks, type Grants, grantsOf } from "./grants.js"
-import { worktreeMount } from "./mount.js"
+import { throughOrigin, worktreeMount } from "./mount.js"
 import { projectRegistryNeeds, type RegistryNeeds, textOf } from "./registries.js"
 
 /** Reads a file, by its absolute path, as the user left it. */
@@ -67,6 +67,9 @@ export function hookConfiningSpawn(spawn: Spawn, spec: Spec, top: string, env: N
     // `git worktree add` runs its hook in the new folder, which must be there to be opened up.
     mkdirSync(top, { recursive: true })
     const index = launch.env.GIT_INDEX_FILE
+    const sandbox = detectSandbox(env)
+    // A worktree's packages are links into the checkout, which lead nowhere without the mount that its checks have.
+    const mount = launch.cwd === top ? worktreeMount(sandbox, top, env) : undefined
     const confinement: Confinement = {
       ...commandConfinement(
         { ...grants, writable: [...grants.writable, ...(index ? [dirname(index)] : [])] },
@@ -74,13 +77,10 @@ export function hookConfiningSpawn(spawn: Spawn, spec: Spec, top: string, env: N
         env,
       ),
       visible: [launch.cwd],
+      mount,
     }
     // The sandbox's own words go into each stand-in, so that what it keeps open lasts as long as git does.
-    const start = confinedSpawn(
-      (confined) => withStandIns(spawn, launch, confined, hooks),
-      detectSandbox(env),
-      confinement,
-    )
+    const start = confinedSpawn((confined) => withStandIns(spawn, launch, confined, hooks, mount), sandbox, confinement)
     return start({ ...launch, cwd: command === "worktree" ? top : launch.cwd, file: "/usr/bin/env", args: [] })
   }
 }
@@ -134,7 +134,7 @@ export function hooksIn(folder: string): [name: string, path: string][] {
 }
 
 /** Runs `git` with a folder of scripts in place of its hooks, each of which starts the real one as `confined` would be. */
-function withStandIns(spawn: Spawn, git: Launch, confined: Launch, hooks: [string, string][]): Child {
+function withStandIns(spawn: Spawn, git: Launch, confined: Launch, hooks: [string, string][], mount?: Mount): Child {
   // In the state folder, where one hook cannot rewrite the next.
   const parent = join(stateHome(git.env), "git-hooks")
   mkdirSync(parent, { recursive: true })
@@ -142,12 +142,19 @@ function withStandIns(spawn: Spawn, git: Launch, confined: Launch, hooks: [strin
   const remove = (): void => rmSync(dir, { recursive: true, force: true })
   try {
     const unset = [...Object.keys(git.env).filter((name) => !(name in confined.env)), "GIT_CONFIG_PARAMETERS"]
+    // Under the mount the checkout's path leads to the worktree, so the hook must find its history for itself.
+    if (mount) unset.push("GIT_DIR")
     const netrc = confined.env.NETRC ? [`NETRC=${confined.env.NETRC}`] : []
     const prefix = ["/usr/bin/env", ...unset.flatMap((name) => ["-u", name]), ...netrc, confined.file, ...confined.args]
     for (const [name, path] of hooks) {
       // Large files are uploaded by a hook, with the user's login. It is git's program that runs, never the file.
-      const words = isLargeFileHook(path) ? ["git", "lfs", name] : [...prefix, path]
-      writeFileSync(join(dir, name), `#!/bin/sh\nexec ${words.map(shellQuote).join(" ")} "$@"\n`, { mode: 0o700 })
+      const words = isLargeFileHook(path)
+        ? ["git", "lfs", name]
+        : [...prefix, throughOrigin(path, mount?.origins ?? [])]
+      const moves = mount && name.endsWith("commit-msg") ? movingFirstArgument(mount) : ""
+      writeFileSync(join(dir, name), `#!/bin/sh\n${moves}exec ${words.map(shellQuote).join(" ")} "$@"\n`, {
+        mode: 0o700,
+      })
     }
     const child = spawn({ ...git, args: ["-c", `core.hooksPath=${dir}`, ...git.args] })
     return { ...child, exited: child.exited.finally(remove) }
@@ -155,6 +162,15 @@ function withStandIns(spawn: Spawn, git: Launch, confined: Launch, hooks: [strin
     remove()
     throw error
   }
+}
+
+/** Shell lines for a hook whose first argument is the message's file, which lies in the checkout's git folder. */
+function movingFirstArgument({ origins }: Mount): string {
+  const cases = origins.map(({ top, link }) => {
+    const [from, to] = [top, link].map((path) => shellQuote(`${path}/`))
+    return `${from}*) file=${to}\${file#${from}};;`
+  })
+  return `file=$1; shift; case $file in ${cases.join(" ")} esac; set -- "$file" "$@"\n`
 }
 
 function isLargeFileHook(path: string): boolean {
