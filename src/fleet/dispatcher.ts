@@ -31,7 +31,10 @@ export class Dispatcher {
   private readonly replies = new Map<number, ItemAnswer>()
   /** Queued items. Those that have begun go first, so that a tight budget finishes some items instead of none. */
   private readonly begun = new Set<number>()
-  private readonly fresh = new Set<number>()
+  private fresh = new Set<number>()
+  /** Queued items that cannot start yet, each with the items that it still waits for. */
+  readonly blocked = new Map<number, Set<number>>()
+  private readonly dependents = new Map<number, number[]>()
   private readonly waiting = new Set<number>()
 
   constructor({ job, rows, replies, ...totals }: JobState) {
@@ -42,6 +45,11 @@ export class Dispatcher {
       this.usd = exact(this.usd + usd)
       if (state === "queued") (slices > 0 ? this.begun : this.fresh).add(item)
       if (state === "waiting") this.waiting.add(item)
+    }
+    for (const [item, needs] of totals.needs ?? []) {
+      const unmet = needs.filter((other) => this.row(other)[0] !== "met")
+      if (unmet.length > 0 && this.fresh.delete(item)) this.blocked.set(item, new Set(unmet))
+      for (const other of unmet) if (!this.dependents.get(other)?.push(item)) this.dependents.set(other, [item])
     }
     for (const reply of replies) this.answer(reply)
   }
@@ -99,6 +107,7 @@ export class Dispatcher {
     this.rows[item] = [answered ? "queued" : state, slices, rounds, usd]
     if (answered || state === "queued") this.begun.add(item)
     else if (state === "waiting") this.waiting.add(item)
+    else if (state === "met") this.release(item)
   }
 
   /** The slice never reported back: Temporal gave up on it, or the job was cancelled under it. */
@@ -128,6 +137,7 @@ export class Dispatcher {
     if (this.halted) return "error"
     if (this.waiting.size > 0 || this.next()) return undefined
     if (this.begun.size + this.fresh.size > 0) return "budget"
+    // An item that is still blocked depends on one that ended unmet, and that one's ending is the job's.
     // A job is met only on its items' own verdicts. One with no item has verified nothing.
     return WORST_FIRST.find((ending) => this.rows.some(([state]) => state === ending)) ?? "error"
   }
@@ -162,6 +172,15 @@ export class Dispatcher {
     const least = Math.min(itemUsd ?? Infinity, 2 * this.totals.roundUsd)
     if (free < least && this.running > 0) return 0
     return exact(Math.min(free, itemUsd ?? Infinity, Math.max(free / takers, least)))
+  }
+
+  /** Queues the items that waited only for `met`, in the list's order. */
+  private release(met: number): void {
+    const freed = (this.dependents.get(met) ?? []).filter((item) => {
+      const needs = this.blocked.get(item)
+      return needs?.delete(met) && needs.size === 0 && this.blocked.delete(item)
+    })
+    if (freed.length > 0) this.fresh = new Set([...this.fresh, ...freed].sort((a, b) => a - b))
   }
 
   private unpromised(): number {

@@ -8,6 +8,7 @@ export const CANCEL = "cancel"
 export const OVERDRAWN = "overdrawn"
 
 export const MAX_ITEMS = 10_000
+export const MAX_DEPENDENCIES = 50_000
 export const MAX_AT_ONCE = 500
 
 export interface FleetJob {
@@ -57,6 +58,8 @@ export interface ItemAnswer {
 export interface JobState {
   job: FleetJob
   rows: ItemRow[]
+  /** For each item that has any, the items that must be met before it starts. */
+  needs?: [item: number, needs: number[]][]
   replies: ItemAnswer[]
   /** The most that a round has cost, on a slice's average. */
   roundUsd: number

@@ -2,7 +2,7 @@
 import { join } from "node:path"
 import { openScratch, refuseNewer } from "../api/host.js"
 import { parseObject } from "../api/text.js"
-import { BareRepo } from "../api/transfer.js"
+import { BareRepo, type ListItem } from "../api/transfer.js"
 import type { Question } from "../api/types.js"
 import type { FleetJob, SliceResult } from "./job.js"
 
@@ -28,8 +28,8 @@ export interface JobManifest {
   /** `Name <address>`, for the commits. */
   author: string
   setup?: string
-  /** A single loop is one item with no text. */
-  items: { key: string; title: string; text?: string }[]
+  /** In the order to run them, and `needs` names only these. A single loop is one item with no text. */
+  items: (Pick<ListItem, "key" | "title"> & Partial<Pick<ListItem, "text" | "fields" | "criteria" | "needs">>)[]
 }
 
 /** Where an item stands. It is the message of a commit, and each push adds one. */

@@ -61,6 +61,8 @@ export async function readJob(fleet: Fleet, id: string): Promise<JobReport> {
     const state = dispatched === "running" && !worker ? "queued" : dispatched
     const ended = record?.ended?.slice === slices && state !== "running" ? record.ended : undefined
     const lost = state === "error" ? "Its slice failed on every try. The workers' output says why." : undefined
+    const [needed] = dispatcher.blocked.get(index) ?? []
+    const blocked = needed === undefined ? undefined : `It depends on ${manifest.items[needed]?.key}, which is not met.`
     return {
       ...{ key, title, state, slices, worker, trouble },
       // The remote hears of each round, and Temporal only of each slice.
@@ -69,7 +71,7 @@ export async function readJob(fleet: Fleet, id: string): Promise<JobReport> {
       usdUnknown: Boolean(record?.usdUnknown ?? record?.ended?.result.usdUnknown),
       branch: record?.commit && REFS.branch(id, key),
       commit: record?.commit,
-      reason: ended?.reason || lost,
+      reason: ended?.reason || lost || blocked,
       question: state === "waiting" ? ended?.question : undefined,
     }
   })

@@ -5,6 +5,7 @@ import { readSummary } from "../api/status.js"
 import { answer } from "../api/steer.js"
 import { bound, createRedactor, isLoopFile, printable } from "../api/text.js"
 import {
+  buildOn,
   type Checkout,
   holdsSecret,
   loadLoop,
@@ -16,10 +17,11 @@ import {
 import type { Exit, LoopSpec } from "../api/types.js"
 import { endingOf, exact, reasonOf } from "../api/words.js"
 import type { Bases } from "./bases.js"
+import { loopFor } from "./items.js"
 import { howToAnswer, type JobNotice, type SliceOrder, type SliceResult } from "./job.js"
 import { jobPlanOf } from "./job-plan.js"
 import { Lease } from "./lease.js"
-import type { JobManifest, SliceEnding } from "./manifest.js"
+import { type JobManifest, REFS, recordIn, type SliceEnding } from "./manifest.js"
 
 /** What a worker gives to one try of an activity. */
 export interface ActivityContext {
@@ -40,6 +42,7 @@ interface Slice extends ActivityContext {
   order: SliceOrder
   item: JobManifest["items"][number]
   setup?: string
+  author: string
   checkout: Checkout
   lease: Lease
 }
@@ -66,7 +69,7 @@ export function runSlice(order: SliceOrder, context: ActivityContext): Promise<S
       order.upToUsd = 0
     }
     say(item.key, `slice ${order.slice} begins${attempt > 1 ? ` (try ${attempt})` : ""}`)
-    const slice: Slice = { ...context, order, item, setup, checkout, lease }
+    const slice: Slice = { ...context, order, item, setup, author, checkout, lease }
     const { result, reason } = await work(slice).catch((error) => abandon(slice, error))
     say(item.key, result.state === "queued" ? "goes on in another slice" : `${result.state}: ${reason}`)
     return result
@@ -95,6 +98,7 @@ async function work(slice: Slice): Promise<SliceEnding> {
   verifyNotify(spec.plan.notify, env)
   // The set-up command runs outside a `sandbox` block's limits, so under one it never runs the worker's code.
   const setup = jobPlanOf(spec).loop.sandbox ? undefined : (slice.setup ?? jobPlanOf(spec).loop.setUp)
+  if (item.needs?.length) await buildOn(checkout, await neededCommits(slice), slice.author, { ...slice, setup }, spec)
   if (lease.at.state) await restoreState(checkout, lease.at.state, { ...slice, setup }, spec)
   if (order.answer && lease.record.ended?.question) {
     const loop = { ...spec, dir: checkout.loopDir, target: "" }
@@ -118,10 +122,35 @@ async function work(slice: Slice): Promise<SliceEnding> {
   return ended
 }
 
+/** The commits that were verified, whatever has been pushed on top of them since. */
+async function neededCommits({ checkout: { repo }, order: { job }, item, signal }: Slice): Promise<string[]> {
+  const keys = item.needs ?? []
+  // Patterns, since naming a ref that does not exist is an error, which would be taken for trouble with the remote.
+  const refspecs = keys.flatMap((key) => [
+    `${REFS.item(job.id, key)}/record:refs/needed/${key}`,
+    `refs/heads/${REFS.branch(job.id, key)}*:refs/needed-work/${key}/_*`,
+  ])
+  await repo.fetch(refspecs, signal)
+  const records = await repo.refs("refs/needed/")
+  const commits = keys.map((key) => recordIn(records.get(key)?.message, key)?.commit ?? "none")
+  const found = `${await repo.git(["cat-file", "--batch-check=%(objecttype)"], { input: commits.join("\n") })}`.split(
+    "\n",
+  )
+  const lost = keys.find((_, n) => found[n] !== "commit")
+  if (lost === undefined) return commits
+  throw new LoopError(
+    "fleet-branch-moved",
+    `It depends on the work in ${REFS.branch(job.id, lost)}, which has been deleted or rewritten.`,
+    `Push the commit ${commits[keys.indexOf(lost)]} to that branch, then resume the job.`,
+  )
+}
+
 /** Each round is a run of its own and is pushed before the next, so that a lost machine costs no more than one. */
 async function runRounds(slice: Slice, spec: LoopSpec): Promise<Exit> {
   const { order, item, checkout, lease, env, signal, say } = slice
-  const { loop, forEach, sources } = jobPlanOf(spec)
+  const jobPlan = jobPlanOf(spec)
+  const { forEach, sources } = jobPlan
+  const loop = loopFor(jobPlan, item)
   let { rounds, usd } = totalsOf(slice)
   const lastRound = rounds + order.job.sliceRounds
   const left = (): number | null => (order.upToUsd === null ? null : exact(order.upToUsd - usd))

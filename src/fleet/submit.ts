@@ -1,11 +1,13 @@
 import { randomBytes } from "node:crypto"
-import { basename, join, resolve } from "node:path"
+import { basename, join } from "node:path"
 import { LoopError } from "../api/basics.js"
 import { FORMAT, inTree, openScratch } from "../api/host.js"
 import { createRedactor } from "../api/text.js"
-import { BareRepo, loadLoop, readList } from "../api/transfer.js"
+import { BareRepo, loadLoop } from "../api/transfer.js"
 import { plural } from "../api/words.js"
 import { type Fleet, jobEnded, jobExists } from "./client.js"
+import { Dispatcher } from "./dispatcher.js"
+import { itemsOf, needsOf } from "./items.js"
 import { type FleetJob, type ItemRow, MAX_AT_ONCE, MAX_ITEMS, newJobState } from "./job.js"
 import { jobPlanOf } from "./job-plan.js"
 import { type JobManifest, MANIFEST_FILE, REFS } from "./manifest.js"
@@ -45,7 +47,7 @@ export async function prepareJob(file: string, options: SubmitOptions): Promise<
       ?.join("-")
       .slice(0, 40) ?? "job"
   const title = spec.plan.title ?? spec.name
-  const items = forEach ? readList(resolve(spec.root, forEach.file)).toRun : [{ key: name, title }]
+  const { items, skips } = forEach ? await itemsOf(spec, jobPlan) : { items: [{ key: name, title }], skips: [] }
   const id = options.id ?? `${name}-${randomBytes(3).toString("hex")}`
   const atOnce = Math.min(options.atOnce ?? forEach?.atOnce ?? 1, items.length)
   if (!JOB_ID.test(id))
@@ -75,7 +77,7 @@ export async function prepareJob(file: string, options: SubmitOptions): Promise<
     job: { format: FORMAT, id, stamp, remote, ...limits, notifies: spec.plan.notify.length > 0 },
     manifest: { format: FORMAT, file: inTree(top, file) ?? "", folder: basename(top), title, author, setup, items },
     project,
-    warnings: [...spec.plan.warnings, ...project.warnings, ...(serial ? [hint] : [])],
+    warnings: [...spec.plan.warnings, ...project.warnings, ...skips, ...(serial ? [hint] : [])],
   }
 }
 
@@ -93,7 +95,7 @@ export async function submitJob(fleet: Fleet, { job, manifest, project }: Submis
   } finally {
     await scratch.dispose()
   }
-  await fleet.start(newJobState(job, manifest.items.length), queue)
+  await fleet.start({ ...newJobState(job, manifest.items.length), needs: needsOf(manifest.items) }, queue)
 }
 
 /** Reopens a job that has ended, for the items that no verdict or limit of their own has ended. Says how many those are. */
@@ -114,7 +116,7 @@ export async function resumeJob(
     ([state, ...rest]): ItemRow => [["running", "error", "cancel"].includes(state) ? "queued" : state, ...rest],
   )
   const open = rows.filter(([state]) => state === "queued" || state === "waiting").length
-  if (open === 0)
+  if (open === new Dispatcher({ ...jobState, rows, replies: [] }).blocked.size)
     throw new LoopError("fleet-job-ended", jobEnded(id).problem, `No item can go on: ${dispatcher.summary()}.`)
   const job = {
     ...dispatcher.job,

@@ -62,8 +62,14 @@ export class BareRepo {
     )
   }
 
-  commit(tree: string, parents: (string | undefined)[], author: string, message: string): string {
-    const when = `${author} ${Math.floor(Date.now() / 1000)} +0000`
+  commit(
+    tree: string,
+    parents: (string | undefined)[],
+    author: string,
+    message: string,
+    seconds = Date.now() / 1000,
+  ): string {
+    const when = `${author} ${Math.floor(seconds)} +0000`
     const lines = parents.flatMap((id) => (id ? [`parent ${id}`] : []))
     const text = [`tree ${tree}`, ...lines, `author ${when}`, `committer ${when}`, "", message.replaceAll("\0", "")]
     return this.store.put("commit", Buffer.from(`${text.join("\n")}\n`))

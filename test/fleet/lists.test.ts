@@ -1,0 +1,34 @@
+import { expect, test } from "vitest"
+import { fleetProject, startWorker } from "./fleet.js"
+
+test("an item has its own fields and starts from the work that it depends on, unless that is not met", async () => {
+  const story = (id: string, more = {}) => ({ id, title: `make ${id}`, check: `test -f ${id}`, passes: false, ...more })
+  const userStories = [
+    story("top", { dependsOn: ["left", "right", "old"], check: "test $(cat left right top | wc -l) = 4" }),
+    story("left"),
+    story("right"),
+    story("old", { passes: true }),
+    story("bad", { check: "false" }),
+    story("stranded", { dependsOn: ["bad"] }),
+  ]
+  const job = fleetProject("lists", {
+    "job.loop": 'flow "all":\n  for each story in "prd.json", 3 at a time:\n    run "one.loop"\n',
+    "one.loop": `loop "one":\n  goal: {story}\n  done when "{story.check}" passes\n  run with the command "sh agent.sh"\n  limits: 2 rounds\n`,
+    "agent.sh": "name=$(grep -o 'make [a-z]*' | head -1 | cut -c6-); echo $name >> $name",
+    "prd.json": JSON.stringify({ userStories }),
+  })
+  const worker = await startWorker("lists", { slots: 2 })
+  const { code, items } = await job.run("job.loop", "--slice", "1").finally(worker.stop)
+  expect(code).toBe(4)
+  expect(items).toMatchObject([
+    { title: "make left", state: "met" },
+    { title: "make right", state: "met" },
+    { title: "make top", state: "met", slices: 2 },
+    { title: "make bad", state: "rounds" },
+    { title: "make stranded", state: "queued", rounds: 0, reason: expect.stringContaining("depends on make-bad") },
+  ])
+  const [left, right, top] = items
+  expect(job.inRemote("diff", "--name-only", `${top.branch}^`, top.branch)).toBe("top")
+  expect(job.inRemote("rev-parse", `${top.branch}^^@`).split("\n").sort()).toEqual([left.commit, right.commit].sort())
+  expect((await job.fleet(["resume", job.id])).stderr).toContain("No item can go on")
+})
