@@ -238,8 +238,25 @@ test("what is skipped or passed over is named, with the reason", () => {
     Stranded: 'it depends on "5 Dropped", which is skipped',
   })
   expect(reasons(read(sample("kiro.md"), "kiro.md")).Optional).toBe("it is optional")
+  expect(read("- [ ] a\n- b\n", "a.md").ignored).toEqual(["b"])
   expect(read(sample("stories.md"), "a.md").ignored).toEqual(["Overview", "Notes"])
   expect(read(sample("spec-kit.md"), "a.md").ignored).toEqual(["Tell everyone"])
+})
+
+test.each([
+  ["## Backend\n- [ ] a\n## Frontend\n- [ ] b\n", ["a", "b"]],
+  ["- [ ] a\n## Elsewhere\nText.\n", ["a"]],
+  ["## Backlog\nOldest first.\n- [ ] a\n## Thanks\nTo all.\n", ["a"]],
+  ["## Implementation Tasks\nIn order.\n- [ ] 1.1 a\n## Task Dependency Graph\n", ["a"]],
+  ["## Add login\n- [ ] write it\n## Add logout\n- [ ] write it\n", ["Add login", "Add logout"]],
+  ["## Login\nAs a user.\n- [ ] works\n## Logout\n- [ ] works\n", ["Login", "Logout"]],
+  ["## Login\n### Step 1: form\n## Notes\n- [ ] ask Zoë\n", ["Login"]],
+  ["## Show a ✅\n```\n", ["Show a ✅"]],
+])("boxes or sections: %j", (text, expected) => expect(titles(read(text, "a.md").toRun)).toEqual(expected))
+
+test("subtasks of two tasks that wait for each other in turn are no circle", () => {
+  const task = (id, other) => ({ id, title: `T${id}`, subtasks: [{ id: 1 }, { id: 2, dependencies: [`${other}.1`] }] })
+  expect(ids(read(json({ tasks: [task(1, 2), task(2, 1)] }), "a.json").toRun)).toEqual(["2", "1"])
 })
 
 test("an item that was reworded or dropped is not ticked, and one that moved is", () => {

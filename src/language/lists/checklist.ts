@@ -14,7 +14,7 @@ export interface BoxBlock {
 const GROUP =
   /^(to ?do|backlog|done|completed?|doing|in progress|next|up next|now|later|soon|someday|today|tonight|bugs|features|chores|ideas|tasks|open|checklist|(this|next) (week|sprint|month)|\w+ priority|(phase|sprint|milestone|week) \d.*)$/
 const ORDER =
-  /^(add|allow|build|change|convert|create|delete|document|drop|extract|fix|handle|implement|improve|let|make|migrate|move|port|refactor|remove|rename|replace|rewrite|set up|show|support|update|upgrade|write|as an?|task|story|step|us|feature \d+) /
+  /^(add|allow|build|change|convert|create|delete|document|drop|extract|fix|handle|implement|improve|let|make|migrate|move|port|refactor|remove|rename|replace|rewrite|set up|show|support|update|upgrade|write|as an?|(task|story|step|us|feature) \d+)( |$)/
 
 /** Whether the `##` headings only sort the boxes. Otherwise each is an item, and its boxes are its criteria. */
 export function isChecklist(lines: OutlineLine[]): boolean {
@@ -22,7 +22,10 @@ export function isChecklist(lines: OutlineLine[]): boolean {
   const sections = sectionsOf(lines).filter(({ title }) => !isProse(title))
   const titles = sections.map(({ title }) => plainWords(title))
   const boxed = sections.filter((section) => section.lines.some(({ box }) => box))
-  if (boxed.length === 0) return sections.length === 0 || !titles.some((title) => ORDER.test(title))
+  // Boxes in the notes alone are reminders, and those above the first section are the list.
+  const isOnTop = lines.find(({ box, heading }) => box || heading?.level === 2)?.box !== undefined
+  if (boxed.length === 0) return sections.length === 0 || (isOnTop && !titles.some((title) => ORDER.test(title)))
+  if (boxed.some((section) => section.lines.some(({ box }) => /^\d+\.\d+ /.test(box?.label ?? "")))) return true
   if (titles.some((title) => ORDER.test(title)) && !boxed.every(({ title }) => GROUP.test(plainWords(title))))
     return false
   if (boxed.some(({ title }) => GROUP.test(plainWords(title)))) return true
@@ -47,8 +50,21 @@ export function readChecklist(lines: OutlineLine[]): ListReading {
   return {
     format: "a checklist",
     entries: hasIds ? entries : entries.map((entry) => ({ ...entry, dependsOn: [] })),
-    ignored: sectionsOf(lines).flatMap(({ head, title }) => (used.has(head) ? [] : title)),
+    ignored: [
+      ...sectionsOf(lines).flatMap(({ head, title }) => (used.has(head) ? [] : title)),
+      ...bulletsBeside(blocks, lines),
+    ],
   }
+}
+
+/** Each may be a task whose box was forgotten. */
+function bulletsBeside(blocks: BoxBlock[], lines: OutlineLine[]): string[] {
+  const withBoxes = new Set(blocks.map(({ headings }) => headings.at(-1)))
+  let above: OutlineLine | undefined
+  return lines.flatMap((line) => {
+    if (line.heading) above = line
+    return (!line.box && !line.hidden && withBoxes.has(above) && /^[-*+] +(\w.*)/.exec(line.text)?.[1]) || []
+  })
 }
 
 /** The outermost boxes among `lines`, each with what belongs to it. */

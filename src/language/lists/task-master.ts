@@ -28,6 +28,7 @@ export function readTaskMaster(file: DataFile, path: string, currentTag: string 
     const entry = recordEntry(file, at, task)
     return task instanceof Map ? withSubtasks(entry, task, file, at, doneSubtasks) : entry
   })
+  dropCircling(entries)
   const count = (entry: WrittenItem): number => entry.dependsOn?.length ?? 0
   entries.sort((a, b) => count(a) - count(b) || Number(a.id) - Number(b.id) || 0)
   return { format: `Task Master's tasks${isTagged ? `, tag ${tag}` : ""}`, entries, tag }
@@ -68,6 +69,18 @@ function withSubtasks(entry: WrittenItem, task: DataMap, file: DataFile, at: Dat
     dependsOn: parentsOf(entry.dependsOn ?? []),
     mayDependOn: parentsOf(elsewhere),
     ticks: own && [...own, ...ticks],
+  }
+}
+
+/** Subtasks of two tasks may wait for each other in turn, which is no circle until they are taken as wholes. */
+function dropCircling(entries: WrittenItem[]): void {
+  const needs = new Map(entries.map(({ id, dependsOn = [] }) => [id, [...dependsOn]]))
+  for (const entry of entries) {
+    entry.mayDependOn = [...new Set(entry.mayDependOn)].filter((id) => {
+      const reached = new Set<string | undefined>([id])
+      for (const each of reached) for (const next of needs.get(each) ?? []) reached.add(next)
+      return !reached.has(entry.id) && needs.get(entry.id)?.push(id)
+    })
   }
 }
 
