@@ -1,9 +1,11 @@
 // The services of one verification or one turn, in one copy of the tree.
+
 import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { portVariable, type Service, type ServicesPlan, servicesOf } from "../plan/settings/services.js"
 import { SERVICE_PORTS } from "../workspace/sandbox/inlet.js"
+import { openScratch } from "../workspace/scratch.js"
 import type { Variables } from "../workspace/variables.js"
-import { claimPort, type PortClaim } from "./ports.js"
+import { claimPort } from "./ports.js"
 import { Server } from "./server.js"
 
 /** `env` holds the loop's variables already. `spawn` confines the services. */
@@ -32,7 +34,8 @@ const MAX_RERUNS = 3
 export class Services {
   /** The first service that did not start or did not stay up. */
   failure?: ServiceFailure
-  private claims: PortClaim[] = []
+  /** Each gives up a port or a folder. */
+  private releases: (() => void | Promise<void>)[] = []
   private servers: Server[] = []
   private started?: Promise<NodeJS.ProcessEnv>
 
@@ -73,7 +76,7 @@ export class Services {
   async stop(): Promise<void> {
     await this.started?.catch(() => {})
     for (const server of this.servers.splice(0).reverse()) await server.stop()
-    for (const claim of this.claims.splice(0)) claim.release()
+    for (const release of this.releases.splice(0)) await release()
     this.started = undefined
     this.failure = undefined
   }
@@ -85,7 +88,7 @@ export class Services {
     const ports = new Map<Service, number>()
     for (const service of services) {
       const claim = await claimPort()
-      this.claims.push(claim)
+      this.releases.push(claim.release)
       ports.set(service, claim.port)
     }
     const named = Object.fromEntries(Array.from(ports, ([service, port]) => [portVariable(service), String(port)]))
@@ -95,7 +98,9 @@ export class Services {
     const env = { ...site.env, ...Object.fromEntries(withPorts), ...named, [SERVICE_PORTS]: [...ports.values()].join() }
     for (const [service, port] of ports) {
       if (this.failure || site.signal.aborted || service.name === site.broken) break
-      const server = new Server(service, port, { ...site, env })
+      const scratch = await openScratch()
+      this.releases.push(scratch.dispose)
+      const server = new Server(service, port, { ...site, env: { ...env, SERVICE_DIR: scratch.dir } })
       this.servers.push(server)
       this.failure = failureOf(server, await server.startFailure())
     }

@@ -28,7 +28,14 @@ test("each turn, verification and copy has a server of its own, and the server's
   })
   const check = async (ctx) => (await look("check", ctx)) ?? seen.at(-1)[2] === "fixed"
   const { loop } = loopOn(
-    { agent, serve: SERVE, doneWhen: [check, SERVED], judges: {}, setUp: "true", environment: { URL: ":$WEB_PORT" } },
+    {
+      agent,
+      serve: { ...SERVE, command: "mkdir $SERVICE_DIR/new && node server.mjs" },
+      doneWhen: [check, SERVED],
+      judges: {},
+      setUp: "true",
+      environment: { URL: ":$WEB_PORT" },
+    },
     files,
   )
   const { ending, reason, of } = await finish(loop)
