@@ -47,21 +47,24 @@ describe("a merge that is cut short", () => {
 describe("a run that is killed", () => {
   const main = git("push when done") + loop("a")
 
-  it.each(["pre-commit", "post-commit"])("in %s makes one commit, and leaves the user's index", async (hook) => {
-    const p = repository({ "main.loop": main })
-    p.write("staged", "mine")
-    p.git("add", "staged")
-    p.hook(hook, hangs("hook"))
-    expect(await p.killedAt("hook")).toBe("SIGKILL")
-    const { ending, reason } = await p.run()
-    expect([ending, p.commits("origin/loop/main"), p.git("status", "--short"), p.calls()]).toEqual([
-      "met",
-      ["a"],
-      "A  staged",
-      ["touch a"],
-    ])
-    expect(reason).toContain(`Committed as ${p.git("rev-parse", "--short=7", "HEAD")}`)
-  })
+  it.each(["pre-commit", "prepare-commit-msg", "post-commit"])(
+    "in %s makes one commit, and leaves the user's index",
+    async (hook) => {
+      const p = repository({ "main.loop": main })
+      p.write("staged", "mine")
+      p.git("add", "staged")
+      p.hook(hook, hangs("hook"))
+      expect(await p.killedAt("hook")).toBe("SIGKILL")
+      const { ending, reason } = await p.run()
+      expect([ending, p.commits("origin/loop/main"), p.git("status", "--short"), p.calls()]).toEqual([
+        "met",
+        ["a"],
+        "A  staged",
+        ["touch a"],
+      ])
+      expect(reason).toContain(`Committed as ${p.git("rev-parse", "--short=7", "HEAD")}`)
+    },
+  )
 
   it("while it commits does not unstage what the user stages afterwards", async () => {
     const p = repository({ "main.loop": main })

@@ -172,7 +172,8 @@ describe("the worker's code", () => {
       p.git("remote", "add", "origin", remote)
       // Only a push that has the user's variables gets through.
       p.git("config", "remote.origin.receivepack", 'test -n "$GITHUB_TOKEN" && git receive-pack')
-    }).then((p) => expect(p.readSide("ran")).toBe("ran \nran \n"))
+      // The pre-commit hook runs in its trial too.
+    }).then((p) => expect(p.readSide("ran")).toBe("ran \nran \nran \n"))
     expect(`${execFileSync("git", ["-C", remote, "show", "fix:state.txt"])}`).toBe("fixed\n")
   })
 
