@@ -69,8 +69,8 @@ const patterns = [
   ),
   line(
     STEP,
-    ['(?:then )?(?:run(?=\\s*["“])|for each)', "with the result of"],
-    [STRING, anyOf(STEP, ["in", "with the result of", "at a time"]), NUMBER],
+    ['(?:then )?(?:run(?=\\s*["“])|for each)', "with the result of", "keep going", "tick them off"],
+    [STRING, anyOf(STEP, ["in the output of", "in", "with the result of", "with", "at a time"]), NUMBER],
   ),
   line("keyword.control.check.loop", holding("checks"), [
     STRING,

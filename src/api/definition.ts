@@ -28,6 +28,8 @@ interface CompositionConfig extends RunConfig, Pick<LoopConfig, "root" | "name" 
 
 export interface PipelineConfig extends CompositionConfig {
   stages: (PartSpec | { parallel: PartSpec[] })[]
+  /** A stage that is not met is parked, and the rest go on. */
+  keepGoing?: boolean
 }
 
 export interface FlowConfig extends CompositionConfig {
@@ -42,6 +44,14 @@ export interface StepConfig {
   resultOf?: string
   /** A person approves before it starts. */
   approve?: boolean
-  /** Once for each item of a YAML or Markdown list. `as` is what the worker is told an item is. */
-  forEach?: { file: string; as?: string; atOnce?: number }
+  /** Once for each item of a list. */
+  forEach?: ({ file: string; command?: undefined } | { file?: undefined; command: string }) & {
+    /** What an item is called: to the worker, and in `{NAME.FIELD}`. The default is "item". */
+    as?: string
+    atOnce?: number
+    /** An item that is not met is parked, what depends on it is skipped, and the rest go on. */
+    keepGoing?: boolean
+    /** Marks each met item as done in `file`, or runs this command for it. */
+    tick?: boolean | string
+  }
 }

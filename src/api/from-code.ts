@@ -5,7 +5,7 @@ import { defaultCap } from "../language/compile.js"
 import { adopt } from "../plan/adopt.js"
 import { specFromConfig } from "../plan/from-config.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
-import type { FlowStep, LoopPlan, ParallelPlan, Plan } from "../plan/plan.js"
+import type { FlowStep, ForEach, LoopPlan, ParallelPlan, Plan } from "../plan/plan.js"
 import {
   badConfig,
   FLAG,
@@ -41,10 +41,14 @@ const WHOLE_KEYS = ["root", "name", ...RUN_KEYS]
 /** `specFromConfig` checks these keys, as it does a loop's. */
 const UNCHECKED = Object.fromEntries(WHOLE_KEYS.map((key): [string, Schema<unknown>] => [key, (given) => given]))
 const PARTS = is<unknown[]>("a list that is not empty", (given) => Array.isArray(given) && given.length > 0)
-const OPTIONS = { ...UNCHECKED, defaults: OBJECT, limits: object({}, { usd: USD_LIMIT }) }
+const OPTIONS = { ...UNCHECKED, defaults: OBJECT, keepGoing: FLAG, limits: object({}, { usd: USD_LIMIT }) }
 const FOR_EACH = object(
-  { file: is<string>("the path of a YAML or Markdown list", isText) },
-  { as: TEXT, atOnce: wholeUpTo(MAX_AT_ONCE) },
+  {},
+  {
+    ...{ file: is<string>("the path of a list", isText), command: TEXT, as: TEXT, atOnce: wholeUpTo(MAX_AT_ONCE) },
+    keepGoing: FLAG,
+    tick: is<boolean | string>("true, false or a command", (given) => typeof given === "boolean" || isText(given)),
+  },
 )
 const STEP = object({ run: OBJECT }, { name: TEXT, resultOf: TEXT, approve: FLAG, forEach: FOR_EACH })
 
@@ -53,16 +57,23 @@ export function specFromParts(kind: "pipeline" | "flow", config: unknown, cwd: s
   const {
     limits,
     defaults = {},
+    keepGoing,
     [key]: parts,
     ...rest
   } = readConfig(object({ [key]: PARTS } as Record<typeof key, typeof PARTS>, OPTIONS), config)
+  if (keepGoing !== undefined && kind === "flow")
+    throw badConfig("In a flow, `keepGoing` belongs in a step's `forEach`.")
   const { plan: own, root, name } = specFromConfig({ ...rest, goal: kind }, cwd)
   const misplaced = ["goal", ...WHOLE_KEYS].find((one) => one in defaults)
   if (misplaced) throw badConfig(`\`defaults\` cannot hold \`${misplaced}\`.`)
   const whole: Assembly = { root, name, functions: noFunctions(), defaults, sources: new Set(), warnings: [], specOf }
   const body =
     kind === "pipeline"
-      ? { kind, stages: parts.map((stage, n) => stageOf(stage, `stages[${n}]`, whole)) }
+      ? {
+          kind,
+          stages: parts.map((stage, n) => stageOf(stage, `stages[${n}]`, whole)),
+          ...(keepGoing && { keepGoing }),
+        }
       : { kind, steps: stepsOf(parts, whole) }
   const { sources, warnings, functions } = whole
   const settings = Object.fromEntries(Object.entries(own).filter(([field]) => RUN_KEYS.includes(field)))
@@ -91,10 +102,20 @@ function stepsOf(list: unknown[], whole: Assembly): FlowStep[] {
     if (resultOf !== undefined && steps.filter((one) => one.name === resultOf).length !== 1) {
       throw badConfig(`\`${at}.resultOf\` must be the name of exactly one earlier step.`)
     }
-    const each = forEach && { variable: forEach.as ?? "item", file: forEach.file, atOnce: forEach.atOnce ?? 1 }
+    const each = forEach && listOf(forEach, `${at}.forEach`)
     steps.push({ name, file: plan.sources[0] ?? name, plan, resultOf, gate: approve, forEach: each })
   }
   return steps
+}
+
+function listOf({ as, file, command, atOnce, keepGoing, tick }: ReturnType<typeof FOR_EACH>, at: string): ForEach {
+  if ((file === undefined) === (command === undefined))
+    throw badConfig(`\`${at}\` needs either \`file\` or \`command\`.`)
+  if (tick === true && !file) throw badConfig(`\`${at}.tick\` must be a command, since there is no file to tick.`)
+  return {
+    ...{ variable: as ?? "item", file: file ?? "", atOnce: atOnce ?? 1 },
+    ...{ ...(command && { command }), ...(keepGoing && { keepGoing }), ...(tick && { tick }) },
+  }
 }
 
 function partOf(part: unknown, at: string, whole: Assembly): Plan {

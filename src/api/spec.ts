@@ -1,16 +1,18 @@
 // What a loop is to do: read from its file, given with `--goal`, or recalled from its journal.
 
 import { existsSync, readFileSync } from "node:fs"
-import { relative, sep } from "node:path"
+import { relative, resolve, sep } from "node:path"
 import { LoopError } from "../errors.js"
+import { markDone, readList } from "../language/lists/read.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
-import type { Check, LoopPlan } from "../plan/plan.js"
+import type { Check, FlowPlan, LoopPlan } from "../plan/plan.js"
 import { parsePredicate } from "../plan/predicate.js"
 import { createRedactor } from "../process/redact.js"
 import { REDACTED } from "../process/secrets.js"
 import { promptIn } from "../run/setup.js"
+import { COMPOSITION_FOLD, compositionDir, isComposition } from "../state/composition.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity } from "../state/identity.js"
 import { readJournal } from "../state/journal.js"
@@ -51,8 +53,45 @@ function goalOf(given: GoalFlags["goal"]): { text: string } | { file: string } {
   throw new LoopError("bad-flag", "--goal is empty.", 'Say what is to be true, as in --goal "the tests pass".')
 }
 
+/** A loop for each item of the list `tasks`, keeping going, and ticking off what is met if the list has a place for that. */
+export function tasksSpec(tasks: string, bar: Omit<GoalFlags, "goal">): LoopSpec<FlowPlan> {
+  const { root, functions, plan: loop } = goalSpec({ ...bar, goal: "{task.title}" })
+  const path = resolve(root, tasks)
+  const file = relative(root, path).replaceAll(sep, "/")
+  const forEach = {
+    variable: "task",
+    file,
+    atOnce: 1,
+    keepGoing: true,
+    ...(takesTicks(path) && { tick: true as const }),
+  }
+  const plan = { ...loop, limits: { ...loop.limits, usd: null } }
+  const steps = [{ name: "task", file, plan, gate: false, forEach }]
+  const flow: FlowPlan = {
+    kind: "flow",
+    title: file,
+    workspace: ".",
+    sources: [],
+    notify: [],
+    warnings: [],
+    steps,
+    usd: loop.limits.usd,
+  }
+  return { root, functions, name: nameOf(`tasks ${file}`), plan: flow }
+}
+
+function takesTicks(path: string): boolean {
+  const [item] = readList(path).toRun
+  try {
+    return !item || markDone(readFileSync(path), path, item) !== undefined
+  } catch (error) {
+    if (error instanceof LoopError) return false
+    throw error
+  }
+}
+
 /** The loop as it last ran, flags included, from its journal. */
-function storedSpec({ root, name, dir }: Located): LoopSpec<LoopPlan> {
+function storedSpec({ root, name, dir }: Located): LoopSpec {
   const parent = readIdentity(dir)?.parent
   if (parent)
     throw new LoopError(
@@ -60,7 +99,9 @@ function storedSpec({ root, name, dir }: Located): LoopSpec<LoopPlan> {
       `"${name}" is a part of a pipeline or flow.`,
       `Pick the whole, with --loop ${parent}.`,
     )
-  const plan = readJournal(dir, LOOP_FOLD).state.run?.plan
+  const { plan } =
+    (isComposition(dir) ? readJournal(compositionDir(dir), COMPOSITION_FOLD) : readJournal(dir, LOOP_FOLD)).state.run ??
+    {}
   const again = "Start it the way it was first started; it goes on from where it stopped."
   if (!plan) throw new LoopError("no-plan", `The loop "${name}" has no file, and no run of it is recorded.`, again)
   const text = JSON.stringify(plan)

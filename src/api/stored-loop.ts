@@ -7,6 +7,7 @@ import { type LogOptions, type LoopLog, readLog } from "./log.js"
 import { type OptionName, verifyOptions } from "./options.js"
 import { receiptOf } from "./receipt.js"
 import { type Restored, restore } from "./restore.js"
+import { type RetryResult, retry } from "./retry.js"
 import { type Review, type ReviewOptions, readReview } from "./review.js"
 import { type AnswerOptions, type AnswerResult, answer, type SayResult, type StopResult, say, stop } from "./steer.js"
 
@@ -34,6 +35,8 @@ export interface StoredLoop {
    * is met it is a follow-up, which joins the goal and opens the loop again.
    */
   say(text: string, options?: EnvOptions): Promise<SayResult>
+  /** Has the run that is under way, or else the next, take up a parked part: by its name, its path or its item's id. */
+  retry(part: string, options?: EnvOptions): Promise<RetryResult>
   /** Ends the run as `cancel`, whichever process has it, and waits up to 30 seconds for that. */
   stop(options?: EnvOptions): Promise<StopResult>
   /** Brings back the files of a round (0 is the baseline) or of a saved tree's hash, after saving the present ones. */
@@ -73,6 +76,11 @@ export function storedLoop(find: (env: NodeJS.ProcessEnv) => Located, defaultEnv
       verifyOptions("say", { text: text ?? null }, ["text"])
       const [loop, env] = begin("say", options)
       return say(loop, text, env)
+    },
+    async retry(part, options = {}) {
+      verifyOptions("retry", { text: part ?? null }, ["text"])
+      const [loop, env] = begin("retry", options)
+      return retry(loop, part, env)
     },
     stop: async (options = {}) => stop(begin("stop", options)[0]),
     async restore(which, options = {}) {

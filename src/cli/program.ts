@@ -10,7 +10,7 @@ import { declareDoctor, declareState, declareSteering } from "./declare/state.js
 import { declareWeb } from "./declare/web.js"
 import { withNoSandbox } from "./options.js"
 
-const STARTS_AGENTS = [["run"], ["draft"], ["cron", "add"], ["fleet", "worker"]]
+const STARTS_AGENTS = [["run"], ["retry"], ["draft"], ["cron", "add"], ["fleet", "worker"]]
 
 /** The table of commands. It only declares them: each one's code is loaded when it is run. */
 export function createProgram(): Command {

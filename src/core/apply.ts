@@ -9,6 +9,7 @@ import { afterRuling, afterTrial, withObjection } from "./objections.js"
 import { advance, isFlat, setback } from "./progress.js"
 import { pauseAfter } from "./questions.js"
 import { type Attempt, type Judged, noProgress, type Running, type State, settles } from "./state.js"
+import { takenUp } from "./taken-up.js"
 
 type Event<T extends JournalEvent["type"]> = Extract<JournalEvent, { type: T }>
 
@@ -43,6 +44,8 @@ export function apply(before: State, event: JournalEvent): State {
         received(state, event.message),
         state.pause ? `${state.pause.text}\nThe answer: ${event.text}` : event.text,
       )
+    case "taken-up":
+      return takenUp(state, event)
     case "rolled-back":
       return { ...state, tree: event.tree, current: true, rollback: undefined }
     case "exit":

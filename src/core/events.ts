@@ -46,6 +46,7 @@ export type JournalEvent =
   | { type: "answered"; message: string; question: string; answer: Answer }
   | { type: "noted"; message: string; text: string; followUp?: boolean }
   | { type: "opened" }
+  | TakenUp
   | {
       type: "verdict"
       round: number
@@ -57,6 +58,17 @@ export type JournalEvent =
   | { type: "pass-ended"; kept: boolean }
   | { type: "rolled-back"; tree: string; saved: string; notices: string[] }
   | { type: "exit"; exit: Exit }
+
+/** A part that was parked goes on, perhaps on top of work that other parts have done since. */
+export interface TakenUp {
+  type: "taken-up"
+  /** Its rounds and dollars count anew. */
+  renew: boolean
+  /** The tree without its work, and with it. Absent if it goes on in the worktree where it was. */
+  trees?: { baseline: string; tree: string }
+  /** None of the files that it changed has been changed by another, so what a person has said of them holds. */
+  sameWork?: boolean
+}
 
 export interface Started {
   type: "started"

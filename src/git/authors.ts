@@ -37,6 +37,11 @@ export class Authors {
     private readonly site: GitContext,
     private readonly file: string,
     private readonly snapshots: () => Promise<Snapshots>,
+    /**
+     * The lists that the engine ticks. Were one both the user's and the loop's, no item could be committed. So one
+     * that git tracks goes into the commits whole, and one of the user's that it does not track stays out of them.
+     */
+    private readonly ticked: string[] = [],
   ) {}
 
   /**
@@ -69,7 +74,7 @@ export class Authors {
       if (!loops.has(path)) loops.set(path, before ?? null)
       if (!mixed) own.delete(path)
     }
-    const users = [...own]
+    const users = [...own].filter((path) => !this.ticked.includes(path) || dirty.get(path) === "??")
     this.save({ ...this.stored, tree, loops: [...loops], users, head: await headOf(this.site), running: true })
     this.beat = setInterval(() => statsOf(this.file) && utimesSync(this.file, new Date(), new Date()), BEAT_MS)
     const known = new Set(stored?.users)
@@ -89,7 +94,10 @@ export class Authors {
     const [tree, dirty] = [await snapshots.peek(), await this.dirty()]
     const [loops, users] = [new Map(this.stored.loops), new Set(this.stored.users)]
     for (const { path, before } of differences(snapshots.store, this.stored.tree, tree)) {
-      if (!(isLoops ? isLoops(path, dirty.get(path)) : !this.changedWhileIdle(path))) users.add(path)
+      const isTicked = this.ticked.includes(path)
+      if (isTicked && users.has(path) && dirty.get(path) === "??") continue
+      if (isTicked) users.delete(path)
+      if (!isTicked && !(isLoops ? isLoops(path, dirty.get(path)) : !this.changedWhileIdle(path))) users.add(path)
       else if (!loops.has(path)) loops.set(path, before ?? null)
     }
     const head = await headOf(this.site)

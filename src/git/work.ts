@@ -7,6 +7,7 @@ import { DELIVERY_FILE } from "../state/status.js"
 import type { Delivery } from "../state/summary.js"
 import { listed } from "../verify/finding.js"
 import type { Uncommitted } from "../verify/guard.js"
+import { inTree } from "../workspace/names.js"
 import { askGit, complaintOf, type GitContext, type ProgramResult } from "../workspace/run-git.js"
 import { hookConfiningSpawn } from "../workspace/sandbox/commands.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
@@ -29,6 +30,8 @@ export interface GitRun extends Omit<GitContext, "top"> {
   dir: string
   /** Absolute paths that are no part of the work. */
   exclude: string[]
+  /** The lists in which the engine ticks items off, as absolute paths in the user's checkout. */
+  ticked: string[]
   warn(message: string): void
 }
 
@@ -59,7 +62,8 @@ export class GitWork {
     this.site = { ...run, top, spawn: hookConfiningSpawn(run.spawn, setup.spec, top, run.env) }
     this.folder = join(run.dir, "git")
     this.target = remote && branch ? { remote, branch } : undefined
-    this.authors = new Authors(this.site, join(this.folder, "authors.json"), () => this.snapshots())
+    const ticked = run.ticked.flatMap((path) => inTree(setup.checkout, path) ?? [])
+    this.authors = new Authors(this.site, join(this.folder, "authors.json"), () => this.snapshots(), ticked)
     this.leaks = new LeakWatch(top, run.env, join(this.folder, "unchecked-commits.json"))
     const stored = readJson<Delivery>(join(run.dir, DELIVERY_FILE))
     this.delivery = stored && stored.branch === branch ? stored : {}

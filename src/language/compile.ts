@@ -169,7 +169,7 @@ function definitionPlan(definition: Definition, usd: number | null, outer: Inher
   const stages = definition.stages.map((stage): LoopPlan | ParallelPlan =>
     stage.kind === "parallel" ? { kind: "parallel", stages: stage.stages.map(stagePlan) } : stagePlan(stage),
   )
-  return { kind: "pipeline", ...head, stages, usd }
+  return { kind: "pipeline", ...head, stages, usd, ...(definition.keepGoing && { keepGoing: true }) }
 }
 
 function partPlan(definition: LoopBlock, usd: number | null, outer: Inherited, compilation: CompileJob): LoopPlan {

@@ -8,7 +8,7 @@ import { emptyLayer, type Layer } from "./layer.js"
 import { type FileLine, readLines } from "./lines.js"
 import { rebase, refuseChildren, type SourceFile } from "./rules.js"
 import { type Block, readStatement } from "./statements.js"
-import { isStep, readSteps, type StepLine } from "./steps.js"
+import { isStep, KEEP_GOING, readSteps, type StepLine } from "./steps.js"
 
 export interface Document {
   defaults: Layer
@@ -31,6 +31,7 @@ export interface LoopBlock extends Header {
 export interface PipelineBlock extends Header {
   kind: "pipeline"
   stages: (LoopBlock | { kind: "parallel"; stages: LoopBlock[] })[]
+  keepGoing?: boolean
 }
 
 export interface FlowBlock extends Header {
@@ -145,19 +146,28 @@ function readLoop(phrase: Phrase, line: FileLine, origin: SourceFile): LoopBlock
 }
 
 function readPipeline(header: Header, origin: SourceFile): PipelineBlock {
-  const block: Block = { layer: header.layer, isLoop: false, forms: ['stage "NAME":', "stages in parallel:"] }
+  const block: Block = {
+    layer: header.layer,
+    isLoop: false,
+    forms: ['stage "NAME":', "stages in parallel:", "keep going"],
+  }
+  let keepGoing = false
   const stages: PipelineBlock["stages"] = []
   let firstStage: FileLine | undefined
   for (const line of header.line.children) {
     const phrase = new Phrase(line.text, line.start)
     if (phrase.take(PARALLEL)) stages.push({ kind: "parallel", stages: readParallel(line, origin) })
     else if (phrase.take(STAGE)) stages.push(readLoop(phrase, line, origin))
-    else readDefault(line, block, origin)
+    else if (phrase.take(KEEP_GOING)) {
+      origin.report.attempt([line], () => phrase.end())
+      refuseChildren(line, origin.report)
+      keepGoing = true
+    } else readDefault(line, block, origin)
     if (stages.length > 0) firstStage ??= line
   }
   if (!firstStage) origin.report.error(header.line, "This pipeline has no stages.", 'Indent `stage "NAME":` under it.')
   refuseLateDefaults(header.layer, firstStage, origin)
-  return { kind: "pipeline", ...header, stages }
+  return { kind: "pipeline", ...header, stages, keepGoing }
 }
 
 function readParallel(group: FileLine, origin: SourceFile): LoopBlock[] {

@@ -105,6 +105,8 @@ function isSetting(line: FileLine): boolean {
 }
 
 const HOMES: [RegExp, string][] = [
+  [/^keep\s+going\b/i, 'It stands under `for each`, or under `pipeline "NAME":` in line with the stages.'],
+  [/^tick\s/i, 'It stands under `for each item in "FILE":`.'],
   [/^stages?\b/i, 'A stage stands under `pipeline "NAME":`, in line with the other stages.'],
   [/^(?:loop|pipeline|flow)\b/i, "A definition starts at the left margin. In a pipeline, write `stage`."],
   [/^(?:then\s|run\s+["“]|for\s+each\b)/i, 'A step stands under `flow "NAME":`.'],

@@ -1,5 +1,5 @@
 import { posix } from "node:path"
-import type { FlowStep } from "../plan/plan.js"
+import type { FlowStep, ForEach } from "../plan/plan.js"
 import { MAX_AT_ONCE } from "../plan/schema.js"
 import { alternatives, COUNT, Phrase, words } from "../plan/syntax/phrase.js"
 import { readName } from "../plan/syntax/values.js"
@@ -12,6 +12,8 @@ export interface StepLine {
   step: FlowStep
 }
 
+export const KEEP_GOING = words("keep going")
+
 const THEN = "(?:(?:and )?then,? |first,? )?"
 const RUN = words(`${THEN}runs?(?=\\s*["“”„'‘\`]| \\S+\\.loop\\b)`)
 const FOR_EACH = words(`${THEN}for (?:each|every)`)
@@ -19,6 +21,9 @@ const VARIABLE = /(\S+(?: \S+){0,3}?)\s+(?:in|of)\b/iy
 const AT_ONCE = words(`(?:,\\s*)?(${COUNT}) at (?:a time|once)`)
 const RESULT = words("(?:,\\s*)?with (?:the )?results? (?:of|from)")
 const GATE = words("(?:an? |the )?(?:human|person)s? approves?(?: first| before\\b.*)")
+const OUTPUT = words("(?:the )?output of")
+const TICK = words("(?:tick|check) (?:them|each one|each|it) off")
+const WITH = words("with(?: the command)?")
 const COLON = /:/y
 
 export function isStep(line: FileLine): boolean {
@@ -64,10 +69,16 @@ function readClause(phrase: Phrase, line: FileLine, draft: StepLine, origin: Sou
   const { step } = draft
   if (depth === 0 && phrase.take(FOR_EACH)) {
     const variable = phrase.take(VARIABLE)?.[1] ?? phrase.expected(['item in "FILE"'])
-    const file = rebase(origin.folder, readName(phrase, "the list's file"))
+    const source = phrase.take(OUTPUT)
+      ? { file: "", command: readCommand(phrase) }
+      : { file: rebase(origin.folder, readName(phrase, "the list's file")) }
     const at = phrase.at
     const atOnce = phrase.take(AT_ONCE)
-    step.forEach = { variable, file, atOnce: atOnce ? phrase.count(atOnce[1], at, "items at a time", MAX_AT_ONCE) : 1 }
+    step.forEach = {
+      variable,
+      ...source,
+      atOnce: atOnce ? phrase.count(atOnce[1], at, "items at a time", MAX_AT_ONCE) : 1,
+    }
     return true
   }
   if (phrase.take(RUN)) {
@@ -82,9 +93,31 @@ function readClause(phrase: Phrase, line: FileLine, draft: StepLine, origin: Sou
     return true
   }
   if (phrase.take(GATE)) step.gate = true
-  else if (!phrase.sees(RESULT))
-    phrase.expected(['run "FILE.loop"', "a human approves first", "with the result of STEP"])
+  else if (phrase.sees(KEEP_GOING) || phrase.sees(TICK)) readListClause(phrase, line, step.forEach)
+  else if (!phrase.sees(RESULT)) {
+    const ofList = step.forEach ? ["keep going", "tick them off"] : []
+    phrase.expected(['run "FILE.loop"', "a human approves first", "with the result of STEP", ...ofList])
+  }
   return false
+}
+
+function readListClause(phrase: Phrase, { start }: FileLine, list: ForEach | undefined): void {
+  if (!list) {
+    phrase.fail("This line is about the items of a list.", 'Indent it under `for each item in "FILE":`.', start)
+  } else if (phrase.take(KEEP_GOING)) list.keepGoing = true
+  else if (phrase.take(TICK)) {
+    if (list.tick !== undefined) phrase.fail("The items are ticked off twice.", "Remove one of the two lines.", start)
+    list.tick = phrase.take(WITH) ? readCommand(phrase) : true
+    if (list.tick === true && !list.file) {
+      const next = 'Give a command that closes an item, as in `tick them off with "gh issue close {issue.id}"`.'
+      phrase.fail("A command's output has no file to tick.", next, start)
+    }
+  }
+}
+
+function readCommand(phrase: Phrase): string {
+  const at = phrase.at
+  return phrase.quoted("the command").trim() || phrase.fail("The command is empty.", "Write it between the quotes.", at)
 }
 
 function readResult(phrase: Phrase): string {

@@ -30,7 +30,7 @@ function renamed(plan: Plan, to: Renaming): Plan {
   if (plan.kind !== "flow") return { ...(plan.kind === "loop" ? inLoop(plan, to) : plan), ...base }
   const steps = plan.steps.map(({ forEach, ...step }) => ({
     ...step,
-    forEach: forEach && { ...forEach, file: to.file(forEach.file) },
+    forEach: forEach && { ...forEach, file: forEach.file && to.file(forEach.file) },
   }))
   return { ...plan, ...base, steps }
 }

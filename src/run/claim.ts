@@ -1,8 +1,9 @@
+import { join } from "node:path"
 import { readIdentity, writeIdentity } from "../state/identity.js"
 import type { Lock } from "../state/lock.js"
 import { noteTree } from "../state/moves.js"
 import { evict, type Ownership, own } from "../state/owner.js"
-import { loopDir, treeDir } from "../state/paths.js"
+import { loopDir, loopId, loopsDir, treeDir } from "../state/paths.js"
 
 /** The locks of one run: one writer for the loop, pipeline or flow, and one for each tree that it works in. */
 export interface Claim extends Lock {
@@ -24,7 +25,8 @@ interface Wanted {
 
 /** Throws LoopBusy, holding nothing, if any of them has a live owner. */
 export function claim({ root, name, parent, tops, env }: Wanted): Claim {
-  const dir = loopDir(root, name, env)
+  // A part has been brought along with its whole, and looking for it among all loops would take longer with each item.
+  const dir = parent ? join(loopsDir(env), loopId(root, name)) : loopDir(root, name, env)
   const treeDirs = tops.map((top) => treeDir(top, env))
   const held: Ownership[] = []
   const release = (): void => {

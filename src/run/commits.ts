@@ -1,8 +1,9 @@
 // The commits that git settings ask for along the way, and what each commit says.
 import { join } from "node:path"
-import { isLoop, loopsIn, type Part, partOf } from "../core/composition/parts.js"
+import { boundItems, isLoop, loopsIn, type Part, partOf } from "../core/composition/parts.js"
 import type { Judged } from "../core/state.js"
 import { messageFrom, subjectFrom } from "../git/message.js"
+import { fillText } from "../plan/item.js"
 import type { Plan } from "../plan/plan.js"
 import { itemFieldsIn } from "../plan/settings/git.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
@@ -36,6 +37,13 @@ export function commitRound(session: Session): ((round: Judged) => Promise<void>
 /** Under `commit each story` or `each cycle`. */
 export async function commitPart(session: Session, part: Part): Promise<void> {
   if (commitsParts(session)) await session.git?.commitSoFar(partMessage(session, part))
+}
+
+/** Under `commit each cycle` the rounds of a part that is parked have been committed, and are taken back. */
+export async function commitRemoval(session: Session, path: string): Promise<void> {
+  if (session.git?.setup.plan.commit !== "cycle") return
+  const topic = { ...topicOfWhole(session), plain: `${path}: take back unfinished work` }
+  await session.git.commitSoFar(worded(session, topic, `${path} is not met, so its work is taken out.`))
 }
 
 /** Tries, before any round, the signer and every message that is known by now. Those of a list's items are not. */
@@ -123,8 +131,11 @@ function valuesOf(
 }
 
 /** The values of those placeholders of `commit as` that the items of `part` fill in. */
-function fieldsOf(_session: Session, _part: Part): [string, string][] {
-  return []
+function fieldsOf({ git }: Session, part: Part): [string, string][] {
+  return itemFieldsIn(git?.setup.plan.message).flatMap((field): [string, string][] => {
+    const value = fillText(`{${field}}`, boundItems(part))
+    return value === `{${field}}` ? [] : [[field, value]]
+  })
 }
 
 function fieldsFile({ folder }: NonNullable<Session["git"]>): string {

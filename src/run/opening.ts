@@ -56,7 +56,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     sandbox,
     snapshots,
     treeDir,
-    readOnly: () => ctx.keeper?.readOnly ?? [],
+    readOnly: () => [...(ctx.keeper?.readOnly ?? []), ...(options.part?.backlogs?.paths ?? [])],
     warn: reporter.warnOnce,
   })
   const since = options.checkOnly?.since?.tree
@@ -75,6 +75,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
     ignoredIn: options.checkOnly?.since?.ignoredIn,
     onlyChecks: options.checkOnly !== undefined && !options.checkOnly.afterWork,
     uncommitted: deliveryOf(base, snapshots),
+    backlogs: options.part?.backlogs,
     cloneSetUp: options.part?.cloneSetUp,
     mountWith: mountingOf({ setup, sandbox }),
     sealedTests: () => sealedTests(ctx),

@@ -5,6 +5,7 @@ import { parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { NotifyPlan } from "../plan/plan.js"
 import type { LoopEvent } from "../state/events.js"
+import type { GuardContext } from "../verify/guard.js"
 import type { Handle } from "./handle.js"
 
 export type Run = Handle<LoopEvent, Exit>
@@ -70,6 +71,8 @@ export interface PartOptions {
   budget?: SharedBudget
   /** Absolute paths that are sealed for this loop beside its own. */
   sealed?: string[]
+  /** Those of them that are lists which may grow, and which changes to one are not put back. */
+  backlogs?: GuardContext["backlogs"]
   /** Whom the whole notifies. Those addresses are withheld from this loop too. */
   notify?: NotifyPlan[]
   /** The state folders of the parts whose checks this loop runs together. */

@@ -1,16 +1,26 @@
 // All that can be found wrong with a plan before its first part has been paid for.
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { resolve } from "node:path"
-import { isLoop, type LoopPart, type Part, partOf, plannedLoops } from "../core/composition/parts.js"
+import { commandScripts } from "../checks/judge/scripts.js"
+import {
+  isLoop,
+  type ListPart,
+  type LoopPart,
+  type Part,
+  partOf,
+  plannedLists,
+  plannedLoops,
+} from "../core/composition/parts.js"
 import { LoopError } from "../errors.js"
 import { type GitSetup, prepareGit } from "../git/setup.js"
-import { readList } from "../language/lists/read.js"
+import { markDone, readList } from "../language/lists/read.js"
 import { verifyNotify } from "../notify/notify.js"
 import { isUnseen } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { realFolder } from "../state/paths.js"
-import { treeTop } from "../workspace/repository.js"
+import { inTree } from "../workspace/names.js"
+import { realPath, treeTop } from "../workspace/repository.js"
 import { memoryPath } from "./memory.js"
 import type { StartOptions } from "./options.js"
 import { openWorkspace, prepare, type Setup } from "./setup.js"
@@ -25,6 +35,8 @@ export interface PreparedPlan extends LoopSpec {
   /** The files that name an unseen check. */
   secret: string[]
   memories: string[]
+  /** The lists in which the engine ticks items off. */
+  ticked: string[]
   /** What each loop's `environment` sets, which may hold secrets. */
   environments: NodeJS.ProcessEnv[]
   git?: GitSetup
@@ -49,9 +61,10 @@ export function verifySpec(spec: LoopSpec, env: NodeJS.ProcessEnv, options: Star
   const sealed = setups.flatMap((setup) => setup.sealed).filter((path) => !products.has(path))
   return {
     ...{ ...spec, root, workspaces, setup: setups[0] as Setup },
-    sealed: [...new Set([...sources, ...sealed])],
+    sealed: [...new Set([...sources, ...sealed, ...listScripts(part, root)])],
     secret: loops.some(({ plan }) => plan.checks.some(isUnseen)) ? sources : [],
     environments: setups.map(({ variables }) => variables()),
+    ticked: plannedLists(part).flatMap(({ list }) => (list.tick === true ? realPath(resolve(root, list.file)) : [])),
     memories: setups.flatMap((setup) => memoryPath(setup) ?? []),
     git: options.checkOnly || options.part?.parent ? undefined : prepareGit(spec, workspaces, env),
   }
@@ -81,12 +94,40 @@ function withoutProducts(plan: LoopPlan): LoopPlan {
 
 /** A list that is not there yet is let pass where an earlier step may write it. */
 function verifyGroups(part: Part, root: string, first: boolean): void {
+  if (part.unit) refuseSeveralTrees(part, root)
   if (part.kind === "parallel" || (part.kind === "each" && part.list.atOnce > 1)) sharedTop(part, root)
   if (part.kind === "each") {
     const list = resolve(root, part.list.file)
-    if (first || existsSync(list)) readList(list)
-    verifyGroups(partOf(part.plan, part.name), root, first)
+    if (part.list.file && (first || existsSync(list))) verifyItems(part, list)
+    const { keepGoing = false, tick, command } = part.list
+    const unit = keepGoing || tick || command ? { keepGoing } : undefined
+    verifyGroups(partOf(part.plan, part.name, "", undefined, unit), root, first)
   } else if (!isLoop(part)) for (const [n, inner] of part.parts.entries()) verifyGroups(inner, root, first && n === 0)
+}
+
+function verifyItems({ list }: ListPart, path: string): void {
+  const [item] = readList(path).toRun
+  // A list of bare words has no place for a done mark.
+  if (item && list.tick === true) markDone(readFileSync(path), path, item)
+}
+
+function refuseSeveralTrees(part: Part, root: string): void {
+  const [top, other] = new Set(plannedLoops(part).map(({ plan }) => treeTop(openWorkspace(root, plan))))
+  if (!other) return
+  throw new LoopError(
+    "parallel-trees",
+    `The work of "${part.path}" is committed or parked as one, but lies in different trees: ${top} and ${other}.`,
+    "Put them in one git repository, or give each a list of its own.",
+  )
+}
+
+/** They run with the user's privileges, so no worker may rewrite them. */
+function listScripts(part: Part, root: string): string[] {
+  return plannedLists(part).flatMap(({ list: { command, tick }, workspace }) =>
+    [command, tick]
+      .flatMap((line) => (typeof line === "string" ? commandScripts(line, resolve(root, workspace)) : []))
+      .filter((path) => inTree(treeTop(root), path) && !path.includes("node_modules")),
+  )
 }
 
 function naming<T>({ path }: LoopPart, find: () => T): T {

@@ -35,6 +35,8 @@ export interface Driver extends Pick<Reporter, "emit" | "warn"> {
    * longer the user's. It may be called again: under a new plan, or after a git hook has changed verified files.
    */
   drive(outdated: () => boolean): Promise<Exit | undefined>
+  /** Whether `drive` ended as a parked part did, with all other parts met or skipped and the final check passed on them. */
+  onlyParkedLeft?(): boolean
   record(exit: Exit): void
   /** Finished rounds and dollars, over the whole history. */
   totals(): { rounds: number; usd: number }

@@ -98,7 +98,15 @@ async function driveWithGit(session: Session, driver: Driver): Promise<Exit> {
   try {
     if (spec.git) {
       const [spawn, exclude] = [createSpawn(join(dir, "processes")), [...spec.memories, ...ownOutputFiles()]]
-      git = session.git = new GitWork(spec.git, { dir, env, spawn, signal, exclude, warn: driver.warn })
+      git = session.git = new GitWork(spec.git, {
+        dir,
+        env,
+        spawn,
+        signal,
+        exclude,
+        ticked: spec.ticked,
+        warn: driver.warn,
+      })
     }
     return await driveAndDeliver(session, driver, git)
   } catch (error) {

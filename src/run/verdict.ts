@@ -17,7 +17,9 @@ export async function giveVerdict(ctx: RunContext, conclusion: Exclude<Conclusio
   const ignoredChanges = verdict.ok ? ctx.redactor.json(await ctx.guard.ignoredChanges()) : undefined
   const missing = gaps.map((gap) => gapLine(gap, attempt))
   const { setup, sealed } = ctx
-  const subject = verdict.ok ? subjectOf(setup.workspace, excludedBy(setup), sealed) : undefined
+  // Ticking an item off must not void the verdict that it follows from.
+  const bar = sealed.filter((path) => !ctx.options.part?.backlogs?.paths.includes(path))
+  const subject = verdict.ok ? subjectOf(setup.workspace, excludedBy(setup), bar) : undefined
   ctx.journal.record({ type: "verdict", round: attempt.round, verdict, missing, ignoredChanges, subject })
   if (verdict.ok) {
     const more = ctx.options.part?.parent !== undefined

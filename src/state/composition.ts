@@ -13,7 +13,19 @@ import { FILES } from "./paths.js"
 export const COMPOSITION_FOLD: Fold<Composition, CompositionEvent> = {
   initial: initialComposition,
   apply: applyToComposition,
-  durable: ["entered", "met", "parked", "retried", "unparked", "moved", "asked", "answered", "exit"],
+  durable: [
+    "entered",
+    "met",
+    "item",
+    "finished",
+    "parked",
+    "retried",
+    "unparked",
+    "moved",
+    "asked",
+    "answered",
+    "exit",
+  ],
 }
 
 export function compositionDir(dir: string): string {

@@ -76,6 +76,8 @@ export interface GuardContext {
   sealed: string[]
   /** Absolute paths of the tests that were written first. They are sealed too, and are a part of the tree. */
   sealedTests?(): string[]
+  /** The sealed files that are lists which may grow, and which changes to one are not put back. */
+  backlogs?: { paths: string[]; mayStand(path: string, before: Buffer, after: Buffer): boolean }
   /** A tree to take as the original, with every difference from it as the worker's. */
   since?: string
   /** With `since`: the folder that holds a record of the ignored files as of then. */

@@ -5,7 +5,7 @@ import { Ledger } from "../bar/ledger.js"
 import { isNamedLikeBar } from "../bar/names.js"
 import type { Roles } from "../bar/role.js"
 import { openRoles } from "../bar/roles.js"
-import { covers, Seals } from "../bar/seals.js"
+import { type Breach, covers, Seals } from "../bar/seals.js"
 import { isShellCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import { LOOP_FOLD } from "../state/fold.js"
@@ -113,8 +113,14 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
       }
       const found = await seals.breaches(watching, seen, tree, byWorker)
       const outOfReach = confined && found.length > 0 ? [...seals.readOnly(seen), ...seals.hidden(seen)] : []
-      const breaches = found.filter(({ path }) => !covers(outOfReach, path))
-      const usersOwn = snapshots.pathsOf(found.map(({ path }) => path).filter((path) => covers(outOfReach, path)))
+      const stands = ({ path, before, after }: Breach): boolean =>
+        covers(outOfReach, path) ||
+        (site.backlogs?.paths.includes(path) === true &&
+          before?.mode === after?.mode &&
+          site.backlogs.mayStand(path, store.get(before?.id ?? ""), store.get(after?.id ?? "")))
+      const standing = new Set(found.filter(stands))
+      const breaches = found.filter((breach) => !standing.has(breach))
+      const usersOwn = snapshots.pathsOf([...standing].map(({ path }) => path))
       const notices = breaches.length > 0 ? [await seals.putBack(breaches, tree)] : []
       const left = breaches.length > 0 ? await snapshots.take() : tree
       ledger.stopWatching(

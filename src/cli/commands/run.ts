@@ -3,7 +3,7 @@ import { LoopError } from "../../api/basics.js"
 import { isCheckRecord, type Located, locate, locateFileless } from "../../api/find.js"
 import { type OverrideFlags, overridden, readCount, readOverrides } from "../../api/overrides.js"
 import { startRun } from "../../api/run.js"
-import { type GoalFlags, goalSpec, specOf } from "../../api/spec.js"
+import { type GoalFlags, goalSpec, specOf, tasksSpec } from "../../api/spec.js"
 import type { LoopSpec } from "../../api/types.js"
 import { askingForSandbox } from "../no-sandbox.js"
 import type { OneLoopOptions } from "../options.js"
@@ -12,6 +12,7 @@ import { showRun } from "../view/show.js"
 import { typedFlags } from "../view/text.js"
 
 interface RunFlags extends OneLoopOptions, OverrideFlags, Partial<GoalFlags> {
+  tasks?: string
   n?: string
   fresh?: boolean
   force?: boolean
@@ -44,11 +45,21 @@ export async function run(
 }
 
 function choose(file: string | undefined, options: RunFlags): { located: Located; read(): Promise<LoopSpec> } {
-  const { goal, check, doneWhen, loop } = options
-  if (goal === undefined) {
+  const { goal, check, doneWhen, loop, tasks } = options
+  if (goal !== undefined && tasks !== undefined)
+    throw new LoopError(
+      "bad-flag",
+      "With --tasks each item is a goal, so it cannot go with --goal.",
+      "Give only one of them.",
+    )
+  if (goal === undefined && tasks === undefined) {
     if (check || doneWhen) {
       const problem = `${check ? "--check" : "--done-when"} needs --goal.`
-      throw new LoopError("bad-flag", problem, "Add --goal, or write the check in the loop's file as `done when …`.")
+      throw new LoopError(
+        "bad-flag",
+        problem,
+        "Add --goal or --tasks, or write the check in the loop's file as `done when …`.",
+      )
     }
     const located = locate(file, options)
     if (isCheckRecord(located.name)) {
@@ -58,9 +69,9 @@ function choose(file: string | undefined, options: RunFlags): { located: Located
     return { located, read: () => specOf(located) }
   }
   if (file !== undefined || loop !== undefined) {
-    const problem = `--goal starts a loop of its own, so it cannot go with ${file === undefined ? "--loop" : `"${file}"`}.`
+    const problem = `${tasks === undefined ? "--goal" : "--tasks"} starts a loop of its own, so it cannot go with ${file === undefined ? "--loop" : `"${file}"`}.`
     throw new LoopError("bad-flag", problem, "Give only one of them. A goal or check of several words needs quotes.")
   }
-  const spec = goalSpec({ goal, check, doneWhen })
+  const spec = goal === undefined ? tasksSpec(tasks ?? "", { check, doneWhen }) : goalSpec({ goal, check, doneWhen })
   return { located: locateFileless(spec.root, spec.name), read: async () => spec }
 }

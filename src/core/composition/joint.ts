@@ -6,8 +6,8 @@ const GOAL =
   "Each of several parts of one job met its checks in its turn, and now not all of those checks pass together. Make them all pass, without undoing the work of any part."
 
 /** The final check of the whole, or the merged check of parts that ran side by side: one loop for each way to run checks. */
-export function jointChecks(group: GroupPart | ListPart): LoopPart[] {
-  return checkedAlike(loopsIn(group)).map((loops, n) => {
+export function jointChecks(group: GroupPart | ListPart, met = loopsIn(group)): LoopPart[] {
+  return checkedAlike(met).map((loops, n) => {
     const name = `(${group.path ? "merged" : "final"} check${n > 0 ? ` ${n + 1}` : ""})`
     return jointLoop("verify", name, GOAL, group, loops)
   })

@@ -1,6 +1,7 @@
 // A plan as a tree of named parts. A part's path is what its history is kept under, from one run to the next.
 import { LoopError } from "../../errors.js"
-import type { FlowStep, LoopPlan, ParallelPlan, Plan } from "../../plan/plan.js"
+import type { BoundItem, ListItem } from "../../plan/item.js"
+import type { FlowPlan, ForEach, LoopPlan, ParallelPlan, Plan } from "../../plan/plan.js"
 
 export type Part = LoopPart | GroupPart | ListPart
 
@@ -10,6 +11,10 @@ interface PartBase {
   scope: PartScope
   /** A person approves before any work on it. */
   gated?: boolean
+  /** Its work is committed, or else parked, as one. `ticks`: it is an item that is then ticked off. */
+  unit?: { keepGoing: boolean; ticks?: boolean }
+  /** The items that must be met first. */
+  needs?: Part[]
 }
 
 /** `loop` is the user's. `verify` runs the command checks of several loops on one tree, and `merge` settles a conflict. */
@@ -25,52 +30,74 @@ export interface GroupPart extends PartBase {
   parts: Part[]
   /** How many of its parts may run side by side. */
   atOnce: number
+  keepGoing?: boolean
 }
 
 /** A `for each` step. */
 export interface ListPart extends PartBase {
   kind: "each"
-  list: NonNullable<FlowStep["forEach"]>
+  list: ForEach
+  /** The flow's work tree, where the list's commands run. */
+  workspace: string
   plan: Plan
   /** One for each item. Absent until the step is reached, since an earlier step may write the list. */
   parts?: Part[]
+  /** When its items ran out, it was read again and had no more. */
+  complete?: boolean
   atOnce: number
+  keepGoing?: boolean
+}
+
+/** An item that a part is run for. `path` is that of the item's own part. */
+export interface PartItem {
+  path: string
+  item: ListItem
+  step: ListPart
+  bound: BoundItem
 }
 
 /** What a part inherits from those around it. */
 export interface PartScope {
   /** The dollar limits of the pipelines and flows that it is or lies in, by their paths. */
   caps: { path: string; usd: number | null }[]
-  /** The list items that it is run for, and the files of those lists. */
-  items: string[]
-  lists: string[]
+  /** Outermost first. */
+  items: PartItem[]
+  /** The units that it is or lies in, outermost first. */
+  units: { path: string; keepGoing: boolean }[]
   /** The earlier step of a flow whose report it is given. */
   after?: Part
   /** Nothing comes after it but the final check. */
   last: boolean
 }
 
-const OUTERMOST: PartScope = { caps: [], items: [], lists: [], last: true }
+const OUTERMOST: PartScope = { caps: [], items: [], units: [], last: true }
 
-export function partOf(plan: Plan | ParallelPlan, name = "", above = "", scope = OUTERMOST): Part {
+/** With `unit`, the part is one; or, of a group of parallel stages, each of its stages. */
+export function partOf(plan: Plan | ParallelPlan, name = "", above = "", outer = OUTERMOST, unit?: Part["unit"]): Part {
   const path = pathOf(above, name)
-  if (plan.kind === "loop") return { kind: "loop", name, path, scope, plan }
+  const isUnit = unit !== undefined && plan.kind !== "parallel"
+  // A unit is verified in full before it is committed, so it leaves nothing to the final check.
+  const scope = isUnit ? { ...outer, units: [...outer.units, { path, keepGoing: unit.keepGoing }], last: false } : outer
+  const base = { name, path, ...(isUnit && { unit }) }
+  if (plan.kind === "loop") return { kind: "loop", ...base, scope, plan }
   const count = plan.kind === "flow" ? plan.steps.length : plan.stages.length
   const atOnce = plan.kind === "parallel" ? count : 1
   const caps = plan.kind === "parallel" ? scope.caps : [...scope.caps, { path, usd: plan.usd }]
   const scopeAt = (n: number): PartScope => ({ ...scope, caps, last: scope.last && atOnce === 1 && n === count - 1 })
   const unique = namer()
+  const keepGoing = plan.kind === "pipeline" && plan.keepGoing === true
+  const each = plan.kind === "parallel" ? unit : keepGoing ? { keepGoing } : undefined
   const parts =
     plan.kind === "flow"
-      ? stepParts(plan.steps, path, scopeAt)
+      ? stepParts(plan, path, scopeAt)
       : plan.stages.map((stage, n) => {
           const wanted = stage.kind === "parallel" ? "in parallel" : (stage.title ?? `stage ${n + 1}`)
-          return partOf(stage, unique(wanted), path, scopeAt(n))
+          return partOf(stage, unique(wanted), path, scopeAt(n), each)
         })
-  return { kind: plan.kind, name, path, scope: { ...scope, caps }, parts, atOnce }
+  return { kind: plan.kind, ...base, scope: { ...scope, caps }, parts, atOnce, keepGoing }
 }
 
-function stepParts(steps: FlowStep[], above: string, scopeAt: (n: number) => PartScope): Part[] {
+function stepParts({ steps, workspace }: FlowPlan, above: string, scopeAt: (n: number) => PartScope): Part[] {
   const unique = namer()
   const parts: Part[] = []
   for (const [n, { plan, forEach: list, resultOf, ...step }] of steps.entries()) {
@@ -78,25 +105,45 @@ function stepParts(steps: FlowStep[], above: string, scopeAt: (n: number) => Par
     const reporter = resultOf ? parts.findLast((_, earlier) => steps[earlier]?.name === resultOf) : parts.at(-1)
     const scope = { ...scopeAt(n), ...(reporter && { after: reporter }) }
     const name = unique(step.name)
+    const place = { name, path: pathOf(above, name), scope, workspace }
     const part: Part = list
-      ? { kind: "each", name, path: pathOf(above, name), scope, list, plan, atOnce: list.atOnce }
+      ? { kind: "each", ...place, list, plan, atOnce: list.atOnce, keepGoing: list.keepGoing }
       : partOf(plan, name, above, scope)
     parts.push({ ...part, gated: step.gate })
   }
   return parts
 }
 
-export function itemParts(step: ListPart, items: { title: string; text: string }[]): Part[] {
-  const { list, plan, path, scope, atOnce } = step
-  const unique = namer()
-  return items.map(({ title, text }, n) =>
-    partOf(plan, unique(title), path, {
-      ...scope,
-      items: [...scope.items, `This run is for one ${list.variable} of ${list.file}:\n\n${text}`],
-      lists: [...scope.lists, list.file],
-      last: scope.last && atOnce === 1 && n === items.length - 1,
-    }),
-  )
+/** The part for one item of `step`. Its plans are still to be filled in. */
+export function itemPart(step: ListPart, name: string, item: ListItem, bound: BoundItem): Part {
+  const { list, plan, path, scope } = step
+  const items = [...scope.items, { path: pathOf(path, name), item, step, bound }]
+  const [keepGoing, ticks] = [list.keepGoing === true, list.tick !== undefined]
+  const unit = keepGoing || ticks || list.command !== undefined ? { keepGoing, ticks } : undefined
+  return partOf(plan, name, path, { ...scope, items, last: false }, unit)
+}
+
+/** The item that `part` stands for, if it is one. */
+export function itemOf({ path, scope }: Part): PartItem | undefined {
+  return scope.items.find((listed) => listed.path === path)
+}
+
+/** Whether the run goes on if `part` is not met. It then waits for nobody. */
+export function mayPark({ scope }: Part): boolean {
+  return scope.units.some(({ keepGoing }) => keepGoing)
+}
+
+/** What fills `{V}` and `{V.FIELD}` for `part`. */
+export function boundItems({ scope }: Part): BoundItem[] {
+  return scope.items.map(({ bound }) => bound)
+}
+
+/** What the worker and the judges are told of the items. A part's history is about these words. */
+export function itemTexts({ items }: PartScope): string[] {
+  return items.map(({ item, step: { list } }) => {
+    const source = list.command === undefined ? list.file : "a list that a command printed"
+    return `This run is for one ${list.variable} of ${source}:\n\n${item.text}`
+  })
 }
 
 export function isLoop(part: Part): part is LoopPart {
@@ -114,6 +161,12 @@ export function plannedLoops(part: Part): LoopPart[] {
   return isLoop(part) ? [part] : part.parts.flatMap(plannedLoops)
 }
 
+/** Every `for each` step that the plan names. */
+export function plannedLists(part: Part): ListPart[] {
+  if (part.kind === "each") return [part, ...plannedLists(partOf(part.plan, part.name))]
+  return isLoop(part) ? [] : part.parts.flatMap(plannedLists)
+}
+
 export function pathOf(above: string, name: string): string {
   return above ? `${above} › ${name}` : name
 }
@@ -124,8 +177,8 @@ export function isWithin(path: string, group: string): boolean {
 }
 
 /** Returns a function that makes names unique among siblings. Names in parentheses are kept for our own loops. */
-function namer(): (wanted: string) => string {
-  const counts = new Map<string, number>()
+export function namer(taken: string[] = []): (wanted: string) => string {
+  const counts = new Map(taken.map((name) => [name, 1]))
   return (wanted) => {
     const base = wanted
       .replace(/\s+/g, " ")

@@ -5,16 +5,16 @@ import type { Exit } from "../results.js"
 import { isWithin, type LoopPart } from "./parts.js"
 
 export interface PartResults {
-  /** By path: the endings that keep this run from going on. */
-  stops: ReadonlyMap<string, Exit>
+  /** By path: the endings that keep this run from going on, until their parts are parked. */
+  stops: Map<string, Exit>
   /** By path: how the user's loops came out when they were verified with no worker. */
-  checked: ReadonlyMap<string, Exit>
+  checked: Map<string, Exit>
   /** By path: the results of joint checks that no later work has made void. */
-  joint: ReadonlyMap<string, LoopResult & { group: string }>
+  joint: Map<string, LoopResult & { group: string }>
   /** By path: how often each joint check has been run. */
-  tries: ReadonlyMap<string, number>
+  tries: Map<string, number>
   /** The loops whose votes, or a person's yes, are about files that have changed since. */
-  outdated: ReadonlySet<string>
+  outdated: Set<string>
   /** Every loop's votes have been held against the tree on which the final check passed. */
   compared: boolean
 }
@@ -29,30 +29,32 @@ export interface LoopResult {
   bar: string
 }
 
-export const NO_RESULTS: PartResults = {
-  ...{ stops: new Map(), checked: new Map(), joint: new Map(), tries: new Map() },
-  ...{ outdated: new Set(), compared: false },
+export function noResults(): PartResults {
+  return {
+    ...{ stops: new Map(), checked: new Map(), joint: new Map(), tries: new Map() },
+    ...{ outdated: new Set(), compared: false },
+  }
 }
 
-export function afterLoop(before: PartResults, { path, joins }: LoopPart, result: LoopResult): PartResults {
+/** Adds to `results` in place, since a copy for each loop would make a list cost the square of its length. */
+export function noteLoop(results: PartResults, { path, joins }: LoopPart, result: LoopResult): void {
   const { worked, top, tree } = result
   const exit = aboutPart(path, result.exit)
-  if (!isMet(exit) && (worked || !isRed(exit))) return afterStop(before, path, exit)
+  if (!isMet(exit) && (worked || !isRed(exit))) return void results.stops.set(path, exit)
 
   // A joint check holds for one tree. A worker may have changed any tree, and a check its own, as a formatter does.
-  const isVoid = (earlier: LoopResult & { group: string }): boolean =>
-    isWithin(path, earlier.group) && (worked || (earlier.top === top && earlier.tree !== tree))
-  const joint = new Map([...before.joint].filter(([, earlier]) => !isVoid(earlier)))
-  if (joins) {
-    const tries = new Map(before.tries).set(path, (before.tries.get(path) ?? 0) + (worked ? 0 : 1))
-    return { ...before, joint: joint.set(path, { ...result, exit, group: joins.group }), tries, compared: false }
+  for (const [other, earlier] of results.joint) {
+    if (isWithin(path, earlier.group) && (worked || (earlier.top === top && earlier.tree !== tree)))
+      results.joint.delete(other)
   }
-  const checked = worked ? before.checked : new Map(before.checked).set(path, exit)
-  return { ...before, joint, checked, outdated: new Set([...before.outdated].filter((other) => other !== path)) }
-}
-
-export function afterStop(before: PartResults, path: string, exit: Exit): PartResults {
-  return { ...before, stops: new Map(before.stops).set(path, exit) }
+  if (joins) {
+    results.tries.set(path, (results.tries.get(path) ?? 0) + (worked ? 0 : 1))
+    results.joint.set(path, { ...result, exit, group: joins.group })
+    results.compared = false
+    return
+  }
+  if (!worked) results.checked.set(path, exit)
+  results.outdated.delete(path)
 }
 
 /** Whether a verification reached a verdict against the tree, as opposed to being cut short. */

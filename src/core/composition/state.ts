@@ -1,10 +1,12 @@
 // The journal of a pipeline or flow. Its loops keep journals of their own; this one holds what lies between them.
 // These shapes are a stored format: later releases must go on reading them.
+import type { ListItem } from "../../plan/item.js"
+import type { Plan } from "../../plan/plan.js"
 import { endingOf, isMet, storedExit } from "../endings.js"
 import type { Answer, Question } from "../events.js"
 import { exact } from "../limits.js"
 import type { Exit } from "../results.js"
-import type { Part } from "./parts.js"
+import { isWithin, type Part } from "./parts.js"
 
 export type PartKind = Part["kind"]
 
@@ -32,6 +34,8 @@ export interface Composed {
   runsAs?: string
   parts: Outline[]
   checkOnly: boolean
+  /** Only of one that was given on the command line, so that it can be run again by its name. */
+  plan?: Plan
 }
 
 /** A part that was met. `demand` is a hash of what was asked of it, and `note` is for the steps after it. */
@@ -53,6 +57,8 @@ export interface Outset {
 /** A part that was not met, and that the run went on without. */
 export interface Parked {
   exit: Exit
+  /** What its list calls it, if it is an item. */
+  id?: string
   /** A hash of what was asked of it and of its limits. Once that changes, it is tried again. */
   terms: string
   /** Its work is the change from the snapshot `base` to `tree`. */
@@ -60,10 +66,17 @@ export interface Parked {
   tree: string
   /** It ran beside others, and its work is still in its worktree. */
   aside?: boolean
-  /** A hash of what it failed on, if that may lie outside the part. */
-  cause?: string
-  /** It is to be taken up again. */
+  /** It is to be taken up again; with `renew`, its rounds and its own dollars count anew. */
   retry?: boolean
+  renew?: boolean
+}
+
+/** An item as it was when work on it began. Once it is done, its list may show it otherwise, or not at all. */
+export interface StoredItem {
+  item: ListItem
+  /** It was met, so a done mark on it is ours. */
+  met?: boolean
+  ticked?: boolean
 }
 
 /** Files on their way out of the work tree or back into it: the change from the snapshot `from` to `tree`. */
@@ -82,7 +95,7 @@ export interface Verified {
 export type CompositionEvent =
   | Composed
   /** The parts under `path` are known, or there is one more of them. */
-  | { type: "listed"; path: string; parts: Outline[] }
+  | { type: "listed"; path: string; parts: Outline[]; more?: boolean }
   | { type: "added"; path: string; part: Outline }
   | { type: "entered"; path: string; subject: string }
   | { type: "spent"; usd: number | null; caps: string[] }
@@ -90,15 +103,15 @@ export type CompositionEvent =
   /** `sameWork`: judges only changed their minds about the same files, which is no reason for new dollars. */
   | { type: "unmet"; path: string; gates?: string[]; sameWork?: boolean }
   | ({ type: "began"; path: string } & Outset)
-  /** A part that `began` is met, ticked off and committed. */
-  | { type: "finished"; path: string }
+  | { type: "item"; path: string; item: ListItem; met?: boolean }
+  /** A part that `began` is met and committed. */
+  | { type: "finished"; path: string; ticked?: boolean }
   | { type: "committed"; path: string; commit: string }
   | { type: "parked"; path: string; parked: Parked; move?: WorkMove }
   /** Somebody or something asks for a parked part to be taken up, and then it is. */
-  | { type: "retried"; path: string }
+  | { type: "retried"; path: string; renew?: boolean }
   | { type: "unparked"; path: string; outset?: Outset; move?: WorkMove }
-  /** The latest `move` is complete. */
-  | { type: "moved" }
+  | { type: "moved"; path: string }
   /** The whole had settled, and each of its parts is to be verified again. */
   | { type: "rechecked" }
   | { type: "asked"; path: string; question: Question }
@@ -119,8 +132,9 @@ export interface Composition {
   parked: Record<string, Parked>
   /** The parts that were parked once, and taken up again. */
   retried: Record<string, true>
-  /** A move that is not complete. Nothing else happens until it is. */
-  move?: WorkMove
+  /** The moves that are not complete. A run that finds one does nothing else until it is. */
+  moves: Record<string, WorkMove>
+  items: Record<string, StoredItem>
   /** Each part's latest commit, and the latest of them all. */
   commits: Record<string, string>
   lastCommit?: string
@@ -147,7 +161,7 @@ const SEQ_GAP = 1e9
 export function initialComposition(): Composition {
   return {
     ...{ parts: [], entered: {}, met: {}, unverified: {}, questions: {}, answers: {}, used: {} },
-    ...{ underway: {}, parked: {}, retried: {}, commits: {} },
+    ...{ underway: {}, parked: {}, retried: {}, moves: {}, items: {}, commits: {} },
     ...{ usd: 0, usdUnknown: false, settled: false, lastExit: null, unfinished: false, seq: 0 },
   }
 }
@@ -166,8 +180,11 @@ export function applyToComposition(state: Composition, event: CompositionEvent):
         seq: state.seq + (state.unfinished ? SEQ_GAP : 0),
         unfinished: true,
       }
-    case "listed":
-      return { ...state, parts: under(state.parts, event.path, (old) => keepingFound(event.parts, old)) }
+    case "listed": {
+      const list = (old: Outline[]): Outline[] =>
+        event.more ? old.concat(event.parts) : keepingFound(event.parts, old)
+      return { ...state, parts: under(state.parts, event.path, list) }
+    }
     case "added": {
       const add = (old: Outline[]): Outline[] => [...old.filter(({ path }) => path !== event.part.path), event.part]
       return { ...state, parts: event.path ? under(state.parts, event.path, add) : add(state.parts) }
@@ -187,33 +204,15 @@ export function applyToComposition(state: Composition, event: CompositionEvent):
       delete state.met[event.path]
       for (const path of event.gates ?? []) delete state.answers[path]
       return reopened(state, !event.sameWork)
-    case "began": {
-      const { type: _, path, ...outset } = event
-      put(state.underway, path, outset)
-      return state
-    }
+    case "began":
+    case "item":
     case "finished":
-      delete state.underway[event.path]
-      return state
     case "committed":
-      put(state.commits, event.path, event.commit)
-      return { ...state, lastCommit: event.commit }
     case "parked":
-      put(state.parked, event.path, event.parked)
-      delete state.underway[event.path]
-      return { ...state, move: event.move }
-    case "retried": {
-      const parked = own(state.parked, event.path)
-      if (parked) put(state.parked, event.path, { ...parked, retry: true })
-      return state
-    }
+    case "retried":
     case "unparked":
-      delete state.parked[event.path]
-      put(state.retried, event.path, true)
-      if (event.outset) put(state.underway, event.path, event.outset)
-      return { ...state, move: event.move }
     case "moved":
-      return { ...state, move: undefined }
+      return applyToUnit(state, event)
     case "rechecked":
       return { ...state, settled: false, unverified: { ...state.met }, answers: {} }
     case "asked":
@@ -231,6 +230,51 @@ export function applyToComposition(state: Composition, event: CompositionEvent):
     case "exit":
       return exited(state, event.exit, event.seq)
   }
+}
+
+type UnitEvent = Extract<
+  CompositionEvent,
+  { type: "began" | "item" | "finished" | "committed" | "parked" | "retried" | "unparked" | "moved" }
+>
+
+function applyToUnit(state: Composition, event: UnitEvent): Composition {
+  const { path } = event
+  const [parked, stored] = [own(state.parked, path), own(state.items, path)]
+  if ("move" in event && event.move) put(state.moves, path, event.move)
+  switch (event.type) {
+    case "began": {
+      const { workspace, loop, tree, original } = event
+      put(state.underway, path, { workspace, loop, tree, original })
+      break
+    }
+    case "item":
+      put(state.items, path, { item: event.item, met: event.met })
+      break
+    case "finished":
+      delete state.underway[path]
+      if (stored && event.ticked) put(state.items, path, { ...stored, ticked: true })
+      break
+    case "committed":
+      put(state.commits, path, event.commit)
+      return { ...state, lastCommit: event.commit }
+    case "parked":
+      put(state.parked, path, event.parked)
+      // The work of a unit inside it leaves the tree with its own.
+      for (const inner of Object.keys(state.underway)) if (isWithin(inner, path)) delete state.underway[inner]
+      break
+    case "retried":
+      if (parked) put(state.parked, path, { ...parked, retry: true, renew: parked.renew || event.renew })
+      break
+    case "unparked":
+      delete state.parked[path]
+      if (parked?.renew) delete state.used[path]
+      put(state.retried, path, true)
+      if (event.outset) put(state.underway, path, event.outset)
+      break
+    case "moved":
+      delete state.moves[path]
+  }
+  return state
 }
 
 function reopened(state: Composition, forNewWork: boolean): Composition {
@@ -251,6 +295,11 @@ function spent(state: Composition, usd: number, caps: string[]): Composition {
   const plus = (sum = 0): number => exact(sum + usd)
   for (const path of caps) put(state.used, path, plus(own(state.used, path)))
   return { ...state, usd: plus(state.usd) }
+}
+
+/** Whether `part` is, or lies in, an item that the engine has marked as done. */
+export function isTicked({ items }: Composition, { scope }: Part): boolean {
+  return scope.items.some(({ path }) => own(items, path)?.ticked)
 }
 
 export function isFinalTree(

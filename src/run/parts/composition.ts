@@ -1,10 +1,11 @@
 // The driver of a pipeline or flow. Every part of it is a loop, run as a loop on its own is.
 import { existsSync, mkdirSync } from "node:fs"
 import { join } from "node:path"
-import { decideWhole } from "../../core/composition/decide.js"
+import { decideWhole, type PartEffect, type Situation } from "../../core/composition/decide.js"
 import { type GroupPart, partOf } from "../../core/composition/parts.js"
-import { NO_RESULTS } from "../../core/composition/results.js"
+import { noResults } from "../../core/composition/results.js"
 import { isMet } from "../../core/endings.js"
+import type { Exit } from "../../core/results.js"
 import type { FlowPlan, PipelinePlan } from "../../plan/plan.js"
 import { COMPOSITION_FOLD, compositionDir } from "../../state/composition.js"
 import type { LoopEvent } from "../../state/events.js"
@@ -13,13 +14,17 @@ import { openJournal } from "../../state/journal.js"
 import { FILES } from "../../state/paths.js"
 import { rememberSecrets } from "../../state/secrets.js"
 import { readSummary } from "../../state/status.js"
+import { CANCELLED } from "../exits.js"
+import { stayForAnswer } from "../people.js"
 import { moved } from "../placement.js"
 import type { Driver, Session } from "../session.js"
 import { openBudget } from "./budget.js"
 import { type CompositionJournal, inTurn, outlineOf, type PartsContext } from "./context.js"
-import { driveParts, takeStock } from "./drive.js"
+import { driveParts } from "./drive.js"
 import { isUnchanged, recordVerified } from "./final-tree.js"
 import { openMail } from "./mail.js"
+import { takeStock } from "./stock.js"
+import { completeMove } from "./work-tree.js"
 
 export function openComposition(session: Session, start: PartsContext["start"]): Driver {
   const { dir, options } = session
@@ -41,13 +46,15 @@ export function openComposition(session: Session, start: PartsContext["start"]):
   for (const archive of archives) if (archive) warn(`Starting afresh. The old history is in ${archive}.`)
   for (const warning of composed.plan.warnings) warn(warning)
 
-  const mail = openMail(dir, journal)
+  const passed: PartsContext["passed"] = new Map()
+  const mail = openMail(dir, journal, () => passed.clear())
   const turn = inTurn()
   const ask: PartsContext["ask"] =
     options.ask &&
     ((question, signal) => turn(async () => (signal.aborted ? undefined : options.ask?.(question, signal))))
   const shared = { session, journal, start, warn, forward, ask, budget: openBudget(journal), sortMail: mail.sort }
-  const warned = new Set<string>()
+  const [warned, parkedNow] = [new Set<string>(), new Set<string>()]
+  let onlyParkedLeft = false
   let roundsLeft = options.rounds ?? Infinity
   return {
     emit: events.emit,
@@ -57,24 +64,28 @@ export function openComposition(session: Session, start: PartsContext["start"]):
       composed = session.spec
       const whole = partOf(composed.plan) as GroupPart
       const unchanged = await isUnchanged(session, journal.state)
-      const ctx = {
-        ...shared,
-        warned,
-        whole,
-        outdated,
-        unchanged,
-        roundsLeft,
-        results: NO_RESULTS,
-        unmerged: new Set<string>(),
+      const ctx: PartsContext = {
+        ...{ ...shared, warned, parkedNow, passed, whole, outdated, unchanged, roundsLeft, results: noResults() },
+        ...{ unmerged: new Set(), looked: new Set(), lists: new WeakMap(), failures: [] },
       }
+      for (const [path, move] of Object.entries(journal.state.moves)) await completeMove(ctx, path, move)
       mail.sort()
       takeStock(ctx, whole)
-      const exit = await driveParts(ctx, { moves: session.moves, aside: false }, (now) => decideWhole(whole, now))
+      const decide = (now: Situation): PartEffect => {
+        const effect = decideWhole(whole, now)
+        onlyParkedLeft = effect.do === "exit" && effect.parked === true
+        return effect
+      }
+      let exit: Exit | undefined
+      do exit = await driveParts(ctx, { moves: session.moves, aside: false }, decide)
+      while (onlyParkedLeft && (await stayForParked(ctx)))
+      if (onlyParkedLeft && session.signal.aborted) [exit, onlyParkedLeft] = [CANCELLED, false]
       roundsLeft = ctx.roundsLeft
       if (outdated() && !session.signal.aborted) return undefined
       if (exit && isMet(exit)) recordVerified(ctx)
       return exit
     },
+    onlyParkedLeft: () => onlyParkedLeft,
     // A few warnings may follow it, about notifications that failed.
     record: (exit) => journal.record({ type: "exit", exit, seq: events.seq() + 2 + composed.plan.notify.length }),
     totals() {
@@ -88,6 +99,23 @@ export function openComposition(session: Session, start: PartsContext["start"]):
   }
 }
 
+/** A run that stays for answers does so once there is nothing else to do. True if a parked part can then go on. */
+async function stayForParked({ session, journal, ask, forward, sortMail }: PartsContext): Promise<boolean> {
+  const { question } = ask || session.options.wait ? readSummary(session.dir) : { question: undefined }
+  if (!question || question.answered) return false
+  const { answered: _, part = "", ...asked } = question
+  // It was first shown before all the parts that have run since.
+  if (ask) forward({ type: "question", question: asked }, part)
+  const due = (): number => Object.values(journal.state.parked).filter(({ retry }) => retry).length
+  const before = due()
+  const isAnswered = (): boolean => {
+    sortMail()
+    return due() > before
+  }
+  await stayForAnswer({ ...session, options: { ...session.options, ask } }, asked, isAnswered)
+  return due() > before
+}
+
 function recordPlan(session: Session, journal: CompositionJournal): void {
   const { spec, moves, options, redactor } = session
   const plan = spec.plan as PipelinePlan | FlowPlan
@@ -97,6 +125,7 @@ function recordPlan(session: Session, journal: CompositionJournal): void {
     title: plan.title && redactor.text(plan.title),
     workspace: moved(spec.workspaces[0] ?? spec.root, moves),
     parts: outlineOf(session, partOf(plan)).parts,
+    ...(options.target !== undefined && plan.sources.length === 0 && { plan: redactor.json(plan) }),
   })
 }
 

@@ -1,13 +1,28 @@
+import { dirname, join, resolve } from "node:path"
+import { Ledger } from "../../bar/ledger.js"
 import type { Situation } from "../../core/composition/decide.js"
-import { type GroupPart, isLoop, type LoopPart, type Part, pathOf } from "../../core/composition/parts.js"
+import {
+  type GroupPart,
+  isLoop,
+  isWithin,
+  type ListPart,
+  type Part,
+  pathOf,
+  plannedLists,
+  plannedLoops,
+} from "../../core/composition/parts.js"
 import type { PartResults } from "../../core/composition/results.js"
-import type { Composition, CompositionEvent, Outline } from "../../core/composition/state.js"
+import type { Composition, CompositionEvent, Outline, StoredItem } from "../../core/composition/state.js"
 import type { LoopSpec } from "../../plan/functions.js"
+import { hashOf } from "../../plan/hash.js"
 import type { EventEnvelope, LoopEventBody } from "../../state/events.js"
 import type { Journal } from "../../state/journal.js"
-import { loopDir, loopId } from "../../state/paths.js"
+import { loopId, treeDir } from "../../state/paths.js"
+import { inTree } from "../../workspace/names.js"
+import { realPath, treeTop } from "../../workspace/repository.js"
+import { Store } from "../../workspace/store.js"
 import type { Run, RunOptions, SharedBudget, StartOptions } from "../options.js"
-import type { PlacementChange } from "../placement.js"
+import { found, moved, type PlacementChange } from "../placement.js"
 import type { Reporter } from "../reporter.js"
 import type { Session } from "../session.js"
 
@@ -20,7 +35,14 @@ export interface PartsContext extends Pick<Reporter, "warn"> {
   whole: GroupPart
   results: PartResults
   unmerged: Set<string>
+  passed: Situation["passed"]
   unchanged: boolean
+  lists: WeakMap<ListPart, ListState>
+  /** The paths of the parts that this run has parked, and the latest of them in a row that had one cause. */
+  parkedNow: Set<string>
+  failures: { path: string; cause: string }[]
+  /** The work trees in which a unit of this run has begun. */
+  looked: Set<string>
   /** What is left of `-n`. */
   roundsLeft: number
   /** The warnings that parts have started with, so that each is given once. */
@@ -39,6 +61,18 @@ export interface PartsContext extends Pick<Reporter, "warn"> {
   forward(event: LoopEventBody & Partial<EventEnvelope>, path: string): void
 }
 
+/** A list as it was last read. */
+export interface ListState {
+  /** Absent for a command's. */
+  bytes?: Buffer
+  /** It is a file, which this run has not read before. */
+  isFirst: boolean
+  /** By the items' keys. */
+  parts: Map<string, Part>
+  stored: Map<string, StoredItem & { name: string }>
+  unique(wanted: string): string
+}
+
 /** Which copy of the tree a part works in. */
 export interface Placement {
   moves: PlacementChange[]
@@ -46,23 +80,61 @@ export interface Placement {
   aside: boolean
 }
 
-export function situationOf({ journal, results, unmerged, unchanged, roundsLeft, session }: PartsContext): Situation {
+export function situationOf(ctx: PartsContext): Situation {
+  const { journal, results, unmerged, passed, unchanged, roundsLeft, session } = ctx
   const limits = { roundsDone: roundsLeft <= 0, pastDeadline: Date.now() >= session.deadline }
-  return { state: journal.state, results, unmerged, unchanged, ...limits }
+  return { state: journal.state, results, unmerged, passed, unchanged, ...limits }
 }
 
-export function loopNameOf({ spec }: Session, { path }: Part): string {
+export function loopNameOf({ spec }: Session, { path }: Pick<Part, "path">): string {
   return pathOf(spec.name, path)
 }
 
-export function dirOf(session: Session, part: LoopPart): string {
-  return loopDir(session.spec.root, loopNameOf(session, part), session.env)
+/** Beside the whole's, with which it has been brought along if the project was moved. */
+export function dirOf(session: Session, part: Pick<Part, "path">): string {
+  return join(dirname(session.dir), loopId(session.spec.root, loopNameOf(session, part)))
+}
+
+export function worktreeDir({ dir }: Session, { path }: Part): string {
+  return join(dir, "worktrees", hashOf(path).slice(0, 12))
+}
+
+/** Where the first loop of `part` works. */
+export function workspaceOf({ session }: PartsContext, { moves }: Placement, part: Part): string {
+  return moved(realPath(resolve(session.spec.root, plannedLoops(part)[0]?.plan.workspace ?? ".")), moves)
+}
+
+export function ledgerOf({ env }: Session, workspace: string): { ledger: Ledger; store: Store } {
+  const dir = treeDir(treeTop(workspace), env)
+  const store = new Store(join(dir, "snapshots.git"))
+  return { ledger: new Ledger(store, dir), store }
+}
+
+/** The files of the lists that the part at `path` is an item of, or of all that are ticked, as the tree of `workspace` names them. */
+export function listsIn(
+  ctx: PartsContext,
+  { moves }: Pick<Placement, "moves">,
+  workspace: string,
+  path?: string,
+): Set<string> {
+  const around = (part: Part): ListPart[] =>
+    isLoop(part) || !isWithin(path ?? "", part.path) || part.path === path
+      ? []
+      : [...(part.kind === "each" ? [part] : []), ...(part.parts ?? []).flatMap(around)]
+  const files = (
+    path === undefined ? plannedLists(ctx.whole).filter(({ list }) => list.tick || list.keepGoing) : around(ctx.whole)
+  ).flatMap(({ list }) => list.file || [])
+  const top = treeTop(workspace)
+  return new Set(
+    files.flatMap((file) => inTree(top, realPath(found(resolve(ctx.session.spec.root, file), moves))) ?? []),
+  )
 }
 
 export function outlineOf(session: Session, part: Part): Outline {
   const { kind, name, path } = part
-  if (isLoop(part)) return { kind, name, path, id: loopId(session.spec.root, loopNameOf(session, part)), parts: [] }
-  return { kind, name, path, parts: (part.parts ?? []).map((inner) => outlineOf(session, inner)) }
+  const base = { kind, name, path, ...(part.needs?.length && { needs: part.needs.map((need) => need.path) }) }
+  if (isLoop(part)) return { ...base, id: loopId(session.spec.root, loopNameOf(session, part)), parts: [] }
+  return { ...base, parts: (part.parts ?? []).map((inner) => outlineOf(session, inner)) }
 }
 
 /** Returns a function that runs the jobs given to it one after another. */
@@ -76,7 +148,8 @@ export function inTurn(): <T>(job: () => Promise<T>) => Promise<T> {
 }
 
 /** Has the lists under `part` read again when they are next reached. */
-export function forgetLists(part: Part): void {
+export function forgetLists(ctx: PartsContext, part: Part): void {
+  ctx.passed.clear()
   if (part.kind === "each") part.parts = undefined
-  else if (!isLoop(part)) part.parts.forEach(forgetLists)
+  else if (!isLoop(part)) for (const inner of part.parts) forgetLists(ctx, inner)
 }

@@ -1,20 +1,22 @@
 import { randomUUID } from "node:crypto"
-import { existsSync } from "node:fs"
-import { resolve } from "node:path"
-import { decidePart, type PartEffect, type Situation } from "../../core/composition/decide.js"
-import { isLoop, itemParts, type ListPart, type Part } from "../../core/composition/parts.js"
+import { decideWork, type PartEffect, type Situation } from "../../core/composition/decide.js"
+import { mayPark, type Part } from "../../core/composition/parts.js"
+import { aboutPart } from "../../core/composition/results.js"
 import { own } from "../../core/composition/state.js"
 import type { Exit } from "../../core/results.js"
-import { readList as readListFile } from "../../language/lists/read.js"
-import { followUpWaits, readSummary } from "../../state/status.js"
-import { subjectLine } from "../commits.js"
 import { CANCELLED, OUTDATED } from "../exits.js"
 import { stayForAnswer } from "../people.js"
-import { found } from "../placement.js"
-import { dirOf, forgetLists, outlineOf, type PartsContext, type Placement, situationOf } from "./context.js"
+import { forgetLists, type PartsContext, type Placement, situationOf } from "./context.js"
 import { compareVotes } from "./final-tree.js"
-import { checkPart, demandOf, workOnPart } from "./loop.js"
-import { sideBySide, worktreeDir } from "./side-by-side.js"
+import { finishUnit, unproven } from "./finish.js"
+import { forgetEditedList, readItems } from "./lists.js"
+import { checkPart, workOnPart } from "./loop.js"
+import { begin, beginOuterAnew, park, unpark } from "./parking.js"
+import { sideBySide } from "./side-by-side.js"
+import { startOver } from "./stock.js"
+
+/** After any other effect, a part that needed nothing more may need something. */
+const ONWARD: PartEffect["do"][] = ["list", "begin", "work", "check", "finish", "park"]
 
 /** Asks the core what to do and does it, until that is an exit, or nothing is left to do. */
 export async function driveParts(
@@ -29,6 +31,7 @@ export async function driveParts(
     if (ctx.outdated()) return OUTDATED
     const exit = await perform(ctx, where, effect)
     if (exit) return exit
+    if (!ONWARD.includes(effect.do)) ctx.passed.clear()
   }
 }
 
@@ -40,15 +43,23 @@ async function perform(ctx: PartsContext, where: Placement, effect: Task): Promi
     case "recheck":
       return ctx.journal.record({ type: "rechecked" })
     case "list":
-      return readList(ctx, where, effect.part)
+      return readItems(ctx, where, effect.part)
+    case "begin":
+      return forgetEditedList(ctx, where, effect.part) ? undefined : begin(ctx, where, effect.part)
+    case "finish":
+      return finish(ctx, where, effect.part)
+    case "park":
+      return park(ctx, effect.part, effect.exit)
+    case "unpark":
+      return unpark(ctx, where, effect.part)
     case "ask":
       return askAtGate(ctx, where, effect.part)
     case "work":
-      return workOnPart(ctx, where, effect.part)
+      return forgetEditedList(ctx, where, effect.part) ? undefined : workOnPart(ctx, where, effect.part)
     case "check":
       return checkPart(ctx, where, effect.part)
     case "side-by-side":
-      return sideBySide(ctx, where, effect, (part, aside) => driveParts(ctx, aside, (now) => decidePart(part, now)))
+      return sideBySide(ctx, where, effect, (part, aside) => driveParts(ctx, aside, (now) => decideWork(part, now)))
     case "pass":
       return ctx.journal.record({ type: "met", path: effect.group.path, demand: "", note: "" })
     case "compare":
@@ -56,29 +67,16 @@ async function perform(ctx: PartsContext, where: Placement, effect: Task): Promi
   }
 }
 
-/** Takes in what earlier runs left of these parts: their worktrees, and whether they were met under the same demands. */
-export function takeStock(ctx: PartsContext, part: Part): void {
-  const { session, journal } = ctx
-  if (existsSync(worktreeDir(session, part))) ctx.unmerged.add(part.path)
-  if (!isLoop(part)) {
-    for (const inner of part.parts ?? []) takeStock(ctx, inner)
-    return
+async function finish(ctx: PartsContext, where: Placement, part: Part): Promise<void> {
+  const underway = own(ctx.journal.state.underway, part.path) !== undefined
+  const exit = unproven(ctx, where, part)
+  if (exit) {
+    await park(ctx, part, exit)
+    return startOver(ctx, part.path)
   }
-  const met = session.options.checkOnly ? undefined : own(journal.state.met, part.path)
-  if (met && met.demand !== demandOf(session, part)) journal.record({ type: "unmet", path: part.path })
-  else if (met && followUpWaits(readSummary(dirOf(session, part))))
-    journal.record({ type: "unmet", path: part.path, sameWork: true })
-}
-
-function readList(ctx: PartsContext, { moves }: Placement, step: ListPart): void {
-  const { session, journal } = ctx
-  const items = readListFile(found(resolve(session.spec.root, step.list.file), moves)).toRun
-  step.parts = itemParts(
-    step,
-    items.map(({ title, text }) => ({ title: subjectLine(session, title), text })),
-  )
-  journal.record({ type: "listed", path: step.path, parts: outlineOf(session, step).parts })
-  takeStock(ctx, step)
+  // With none of its work under way, what is uncommitted is another part's.
+  await finishUnit(ctx, where, part, underway)
+  await beginOuterAnew(ctx, part)
 }
 
 async function askAtGate(ctx: PartsContext, { aside }: Placement, part: Part): Promise<Exit | undefined> {
@@ -95,6 +93,8 @@ async function askAtGate(ctx: PartsContext, { aside }: Placement, part: Part): P
   ctx.forward({ type: "question", question }, path)
   const run = { ...session, options: { ...session.options, ask: ctx.ask }, git: aside ? undefined : session.git }
   // The person may edit a list before they approve its step.
-  forgetLists(part)
-  return stayForAnswer(run, question, isAnswered)
+  forgetLists(ctx, part)
+  if (!mayPark(part)) return stayForAnswer(run, question, isAnswered)
+  ctx.results.stops.set(path, aboutPart(path, { settled: false, cause: "waiting", reason: text }))
+  return undefined
 }

@@ -4,7 +4,7 @@ import { isAboutWork, votesIn } from "../../core/ballots.js"
 import { barOf } from "../../core/bar.js"
 import { jointChecks } from "../../core/composition/joint.js"
 import type { LoopPart } from "../../core/composition/parts.js"
-import type { Composition } from "../../core/composition/state.js"
+import { type Composition, own } from "../../core/composition/state.js"
 import { hashOf } from "../../plan/hash.js"
 import { ownOutputFiles } from "../../process/own-output.js"
 import { LOOP_FOLD } from "../../state/fold.js"
@@ -15,9 +15,10 @@ import { followUpWaits, readSummary } from "../../state/status.js"
 import { listed } from "../../verify/finding.js"
 import { inTree } from "../../workspace/names.js"
 import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
+import { fileAt, sameEntry } from "../../workspace/trees.js"
 import { moved, topsOf } from "../placement.js"
 import type { Session } from "../session.js"
-import { dirOf, type PartsContext } from "./context.js"
+import { dirOf, listsIn, type PartsContext } from "./context.js"
 
 /** A vote, or a person's yes, holds only for the files that it was about. Notes the loops for which those have changed. */
 export async function compareVotes(ctx: PartsContext, checks: LoopPart[]): Promise<void> {
@@ -25,15 +26,19 @@ export async function compareVotes(ctx: PartsContext, checks: LoopPart[]): Promi
   for (const check of checks) {
     const { top = "", tree = "" } = ctx.results.joint.get(check.path) ?? {}
     const snapshots = await snapshotsOf(ctx.session, top)
+    const lists = listsIn(ctx, ctx.session, top)
     for (const part of check.joins?.loops ?? []) {
+      const isTakenUp = part.scope.units.some(({ path }) => own(ctx.journal.state.retried, path))
       // A snapshot that has been pruned shows nothing, so the votes on it cannot be relied on.
-      const why = await whyOutdated(ctx.session, part, snapshots, tree).catch(() => "its snapshots are gone")
+      const why = await whyOutdated(ctx.session, part, snapshots, tree, { lists, isTakenUp }).catch(
+        () => "its snapshots are gone",
+      )
       if (!why) continue
       ctx.warn(`${part.path} is verified again, because ${why}.`)
       outdated.add(part.path)
     }
   }
-  ctx.results = { ...ctx.results, outdated, compared: true }
+  Object.assign(ctx.results, { outdated, compared: true })
 }
 
 async function whyOutdated(
@@ -41,29 +46,32 @@ async function whyOutdated(
   part: LoopPart,
   snapshots: Snapshots,
   final: string,
+  { lists, isTakenUp }: { lists: Set<string>; isTakenUp: boolean },
 ): Promise<string | undefined> {
   const dir = dirOf(session, part)
   if (followUpWaits(readSummary(dir))) return "a follow-up was left for it"
-  const { last } = readJournal(dir, LOOP_FOLD).state
+  const { last, opening } = readJournal(dir, LOOP_FOLD).state
   const votes = Object.entries(last?.votes ?? {}).flatMap(([id, casts]) => (isAboutWork(id) ? votesIn(casts) : []))
   const { judged, human } = barOf(part.plan)
   // The final check has run all else that the loop asks for.
   if (votes.length + judged.length + human.length === 0 && !part.plan.judges.goal) return undefined
   if (!last?.verdict.ok) return "its latest verdict is against it"
-  const pathsBetween = async (a: string, b: string): Promise<string[]> =>
-    (await snapshots.changes(a, b)).map(({ path }) => path)
-  const since = await pathsBetween(last.tree, final)
-  if (since.length === 0) return undefined
+  if (last.tree === final) return undefined
 
   const first = readHistory(dir).attempts[0]?.before ?? last.tree
-  const changed = new Set(await pathsBetween(first, last.tree))
+  // A part that was parked goes on from a later baseline.
+  const start = isTakenUp ? (opening?.tree ?? first) : first
+  const changed = (await snapshots.changes(start, last.tree)).map(({ path }) => path)
   const workspace = moved(resolve(session.spec.root, part.plan.workspace), session.moves)
   // A judge names a file from the work tree, from the top, or by its whole path in a view that is gone by now.
   const cited = votes
     .flatMap(({ evidence = [] }) => evidence.map(({ path }) => path.replace(/:\d+(?:[-:]\d+)?$/, "")))
     .flatMap((path) => [path.replaceAll(sep, "/"), inTree(snapshots.top, resolve(workspace, path)) ?? ""])
-  const isCited = (path: string): boolean => cited.some((name) => name === path || name.endsWith(`/${path}`))
-  const affected = since.filter((path) => changed.has(path) || isCited(path))
+  const endings = cited.flatMap((name) => name.split("/").map((_, n, names) => names.slice(n).join("/")))
+  // Only these are looked up: all that has changed since would be the work of every later item.
+  const { store } = snapshots
+  const differs = (path: string): boolean => !sameEntry(fileAt(store, last.tree, path), fileAt(store, final, path))
+  const affected = [...new Set([...changed, ...endings])].filter((path) => !lists.has(path) && differs(path)).sort()
   return affected.length > 0 ? `${listed(affected)} changed after it was approved` : undefined
 }
 

@@ -1,7 +1,9 @@
 // People write to the composition, and this takes each message to the part that it is for.
+import { isWithin } from "../../core/composition/parts.js"
 import { takesWords } from "../../core/events.js"
+import { compositionDir } from "../../state/composition.js"
 import { discard, type InboxMessage, post, readInbox } from "../../state/inbox.js"
-import { loopsOf, questionId } from "../../state/parts.js"
+import { loopsOf, questionId, retriesAskedFor } from "../../state/parts.js"
 import { readSummary } from "../../state/status.js"
 import type { CompositionJournal } from "./context.js"
 
@@ -15,19 +17,33 @@ type Loops = ReturnType<typeof loopsOf>
 
 const POLL_MS = 150
 
-export function openMail(dir: string, journal: CompositionJournal): Mail {
-  let held = ""
+/** `onRetry` is called whenever a message has made a parked part due. */
+export function openMail(dir: string, journal: CompositionJournal, onRetry: () => void): Mail {
+  let [held, isFirst] = ["", true]
+  const retry = (path: string, renew = false): void => {
+    const around = Object.keys(journal.state.parked).filter((other) => isWithin(path, other) || isWithin(other, path))
+    for (const other of around) journal.record({ type: "retried", path: other, renew })
+    if (around.length > 0) onRetry()
+  }
   const sort = (next?: string): void => {
+    const beforeWork = isFirst
+    isFirst = false
+    for (const { id, path } of retriesAskedFor(dir)) {
+      retry(path, true)
+      discard(compositionDir(dir), id)
+    }
     const messages = readInbox(dir)
     const ids = messages.map(({ id }) => id).join()
     if (messages.length === 0 || (ids === held && !next)) return
     for (const { id, ...message } of messages) {
       const loops = loopsOf(readSummary(dir).parts ?? [])
-      if (message.type === "answer") answer(message, loops, journal)
+      if (message.type === "answer") for (const path of answer(message, loops, journal)) retry(path)
       else {
-        const readers = readersOf(loops, next)
-        if (readers.length === 0) continue
-        for (const reader of readers) post(reader, message)
+        const readers = readersOf(loops, journal, beforeWork)
+        if (readers.length === 0 && !next) continue
+        for (const reader of readers.length > 0 ? readers.map(({ stateDir }) => stateDir) : [next])
+          post(reader as string, message)
+        for (const { path } of readers) retry(path)
       }
       discard(dir, id)
     }
@@ -43,20 +59,25 @@ export function openMail(dir: string, journal: CompositionJournal): Mail {
   return { sort, close: () => clearInterval(timer) }
 }
 
-/** An answer to a question that is no longer asked is dropped, as it is by a loop. */
-function answer(message: InboxMessage & { type: "answer" }, loops: Loops, journal: CompositionJournal): void {
+/** Returns the paths of the parts that asked. An answer to a question that is no longer asked is dropped, as by a loop. */
+function answer(message: InboxMessage & { type: "answer" }, loops: Loops, journal: CompositionJournal): string[] {
   const { question: asked, approved, text } = message
-  const [path] = Object.entries(journal.state.questions).find(([, { id }]) => id === asked) ?? []
-  if (path !== undefined) journal.record({ type: "answered", path, answer: { approved, text } })
-  for (const { id, stateDir, loop } of loops) {
-    if (loop.question && questionId(id, loop.question.id) === asked)
-      post(stateDir, { ...message, question: loop.question.id })
-  }
+  const gates = Object.entries(journal.state.questions).flatMap(([path, { id }]) => (id === asked ? path : []))
+  for (const path of gates) journal.record({ type: "answered", path, answer: { approved, text } })
+  const asking = loops.filter(({ id, loop }) => loop.question && questionId(id, loop.question.id) === asked)
+  for (const { stateDir, loop } of asking) post(stateDir, { ...message, question: loop.question?.id ?? "" })
+  return [...gates, ...asking.map(({ path }) => path)]
 }
 
-/** A note answers a worker's question. With none open it is for every part that has begun and is not met. */
-function readersOf(loops: Loops, next?: string): string[] {
+/**
+ * A note answers a worker's question. With none open it is for every part that has begun and is not met. Parked parts
+ * get it only if it was left between runs and there is no other, since each of them then gets another try.
+ */
+function readersOf(loops: Loops, { state }: CompositionJournal, beforeWork: boolean): Loops {
   const asking = loops.find(({ loop: { question } }) => question && !question.answered && takesWords(question))
-  const open = asking ? [asking] : loops.filter(({ state }) => state !== "met")
-  return open.length > 0 || !next ? open.map(({ stateDir }) => stateDir) : [next]
+  if (asking) return [asking]
+  const resting = Object.entries(state.parked).flatMap(([path, { retry }]) => (retry ? [] : path))
+  const open = loops.filter((loop) => loop.state !== "met")
+  const active = open.filter(({ path }) => !resting.some((parked) => isWithin(path, parked)))
+  return active.length === 0 && beforeWork ? open : active
 }

@@ -1,18 +1,19 @@
 // Parts side by side, each in a worktree of its own that is merged as soon as the part is met.
-import { join } from "node:path"
-import { decidePart, type Group } from "../../core/composition/decide.js"
-import { isWithin, type Part } from "../../core/composition/parts.js"
-import { afterStop } from "../../core/composition/results.js"
+import { decideWork, type Group } from "../../core/composition/decide.js"
+import { canPark } from "../../core/composition/parking.js"
+import { loopsIn, type Part } from "../../core/composition/parts.js"
+import { own } from "../../core/composition/state.js"
 import { endingOf, reworded } from "../../core/endings.js"
 import type { Exit } from "../../core/results.js"
-import { hashOf } from "../../plan/hash.js"
-import { commitPart } from "../commits.js"
+import { readSummary } from "../../state/status.js"
 import { exitOf } from "../exits.js"
 import { moved } from "../placement.js"
 import { sharedTop } from "../preflight.js"
-import type { Session } from "../session.js"
 import { resolveConflicts } from "./conflict.js"
-import { inTurn, type PartsContext, type Placement, situationOf } from "./context.js"
+import { dirOf, inTurn, type PartsContext, type Placement, situationOf, worktreeDir } from "./context.js"
+import { commit, finishUnit, unproven } from "./finish.js"
+import { park } from "./parking.js"
+import { startOver } from "./stock.js"
 import { PartWorktree } from "./worktree.js"
 
 /** Brings one part to met where it is told to. Undefined once it is. */
@@ -28,7 +29,7 @@ interface Pool {
   turn: ReturnType<typeof inTurn>
 }
 
-/** Once one part is not met, those under way go on and no other starts. */
+/** Once one part is not met, those under way go on and no other starts, unless that one can be parked. */
 export async function sideBySide(
   ctx: PartsContext,
   where: Placement,
@@ -41,10 +42,12 @@ export async function sideBySide(
   let stopped = false
   const work = async (): Promise<void> => {
     for (const part of queue) {
-      if (stopped) return
+      if (stopped || ctx.results.stops.has(ctx.whole.path)) return
       const exit = await runAside(pool, part).catch((error) => exitOf(error, ctx.session.env, [main]))
-      if (exit) ctx.results = afterStop(ctx.results, part.path, exit)
-      stopped ||= exit !== undefined
+      if (!exit) continue
+      ctx.results.stops.set(part.path, exit)
+      if (canPark(part, exit, ctx.journal.state)) await park(ctx, part, exit)
+      else stopped = true
     }
   }
   // Under `-n` they take turns, so that the rounds add up to no more than were asked for.
@@ -52,23 +55,23 @@ export async function sideBySide(
   await Promise.all(Array.from({ length: atOnce }, work))
 }
 
-export function worktreeDir({ dir }: Session, { path }: Part): string {
-  return join(dir, "worktrees", hashOf(path).slice(0, 12))
-}
-
 async function runAside(pool: Pool, part: Part): Promise<Exit | undefined> {
   const { ctx, group, where, main, turn } = pool
   const { session, journal } = ctx
   const worktree = new PartWorktree(main, worktreeDir(session, part), session.env, session.signal)
-  if (worktree.exists && !(await turn(() => worktree.recover()))) startOver(ctx, part, worktree)
+  if (worktree.exists && !(await turn(() => worktree.recover()))) {
+    ctx.warn(`The worktree of ${part.path} is gone, so that part is done again.`)
+    startOver(ctx, part.path)
+    worktree.remove()
+  }
   if (!worktree.exists) {
     ctx.unmerged.delete(part.path)
-    const next = decidePart(part, situationOf(ctx))
+    const next = decideWork(part, situationOf(ctx))
     if (!next || next.do === "exit") return next?.exit
     journal.record({ type: "unmet", path: group.path })
     ctx.unmerged.add(part.path)
     await turn(() => worktree.create(session.spec))
-  } else if (!journal.state.lastExit || endingOf(journal.state.lastExit) !== "waiting") {
+  } else if (!awaitsAnswer(ctx, part)) {
     // A person's answer is about one tree, so a worktree is left as it is while one is awaited.
     await turn(() => worktree.refresh())
   }
@@ -77,19 +80,21 @@ async function runAside(pool: Pool, part: Part): Promise<Exit | undefined> {
   return exit && reworded(exit, (reason) => `${reason}\nIts work so far is in ${worktree.top}.`)
 }
 
-function startOver({ journal, warn }: PartsContext, part: Part, worktree: PartWorktree): void {
-  warn(`The worktree of ${part.path} is gone, so that part is done again.`)
-  for (const path of Object.keys(journal.state.entered).filter((path) => isWithin(path, part.path))) {
-    journal.record({ type: "unmet", path })
-    // Its history is about files that are gone. No subject is empty, so a new one starts.
-    journal.record({ type: "entered", path, subject: "" })
-  }
-  worktree.remove()
+function awaitsAnswer({ session, journal: { state } }: PartsContext, part: Part): boolean {
+  if (!part.unit) return state.lastExit !== null && endingOf(state.lastExit) === "waiting"
+  return loopsIn(part).some(
+    (loop) => own(state.entered, loop.path) && readSummary(dirOf(session, loop)).state === "waiting",
+  )
 }
 
 /** The turn is kept while a conflict is settled, so that no other merge brings it back. */
 async function mergeIn(pool: Pool, part: Part, worktree: PartWorktree, aside: Placement): Promise<Exit | undefined> {
   const { ctx, group, where } = pool
+  const idle = part.unit && unproven(ctx, where, part)
+  if (idle) {
+    startOver(ctx, part.path)
+    return idle
+  }
   if (worktree.conflicts.length === 0) await worktree.merge()
   while (worktree.exists) {
     const exit = await resolveConflicts(ctx, aside, { group, part, worktree })
@@ -97,6 +102,7 @@ async function mergeIn(pool: Pool, part: Part, worktree: PartWorktree, aside: Pl
     await worktree.merge()
   }
   ctx.unmerged.delete(part.path)
-  if (!where.aside) await commitPart(ctx.session, part)
+  if (part.unit) await finishUnit(ctx, where, part, true)
+  else if (!where.aside && part.scope.units.length === 0) await commit(ctx, part)
   return undefined
 }

@@ -1,0 +1,90 @@
+// A unit that is met is ticked off and committed. Each step is safe to repeat after a crash.
+import { join } from "node:path"
+import { hasJudge } from "../../core/ballots.js"
+import { boundItems, itemOf, loopsIn, type Part, type PartItem } from "../../core/composition/parts.js"
+import { aboutPart } from "../../core/composition/results.js"
+import { own } from "../../core/composition/state.js"
+import type { Exit } from "../../core/results.js"
+import type { Running } from "../../core/state.js"
+import { fillCommand } from "../../language/lists/fill-command.js"
+import { canWrite } from "../../plan/merge.js"
+import { readJson } from "../../state/files.js"
+import { LOOP_FOLD } from "../../state/fold.js"
+import { readJournal } from "../../state/journal.js"
+import { DELIVERY_FILE } from "../../state/status.js"
+import type { Delivery } from "../../state/summary.js"
+import { differences } from "../../workspace/trees.js"
+import { commitPart } from "../commits.js"
+import { dirOf, ledgerOf, listsIn, type PartsContext, type Placement, workspaceOf } from "./context.js"
+import { runListCommand, tickInFile } from "./list-source.js"
+
+const UNCHANGED: Exit = {
+  settled: false,
+  cause: "stalled",
+  reason:
+    "Nothing was changed, and its checks passed before any work, so nothing shows that it is done. Give it a check of its own or a judge, or mark it as done yourself.",
+}
+
+export async function finishUnit(ctx: PartsContext, where: Placement, part: Part, commits: boolean): Promise<void> {
+  const { session, journal } = ctx
+  const { path } = part
+  const listed = itemOf(part)
+  const stored = own(journal.state.items, path)
+  // From here on, a done mark in the list is taken for ours.
+  if (listed && isStored(listed) && !stored?.met)
+    journal.record({ type: "item", path, item: session.redactor.json(listed.item), met: true })
+  const ticked = listed !== undefined && (stored?.ticked || (await tick(ctx, where, part, listed)))
+  if (commits && !where.aside) await commit(ctx, part)
+  // A commit that was cut short is made by the next run.
+  if (session.signal.aborted) return
+  journal.record({ type: "finished", path, ticked })
+  ctx.failures.length = 0
+  // Closing one item may free others.
+  if (listed) listed.step.complete = false
+}
+
+/** Whether the journal keeps the item, which its list will show otherwise, or not at all, once it is done. */
+export function isStored({ step: { list } }: PartItem): boolean {
+  return list.tick !== undefined || list.command !== undefined
+}
+
+/** Commits what there is under the name of `part`, if git settings ask for that. */
+export async function commit({ session, journal }: PartsContext, part: Part): Promise<void> {
+  await commitPart(session, part)
+  const made = session.git && readJson<Delivery>(join(session.dir, DELIVERY_FILE))?.commit
+  if (made && made !== journal.state.lastCommit) journal.record({ type: "committed", path: part.path, commit: made })
+}
+
+/** How an item ends if nothing speaks for it: no check turned green, no judge or person was asked, no file changed. */
+export function unproven(ctx: PartsContext, where: Placement, part: Part): Exit | undefined {
+  const { session, journal } = ctx
+  const loops = loopsIn(part)
+  const [first] = loops
+  if (!first || !itemOf(part) || own(journal.state.items, part.path)?.met) return undefined
+  if (!loops.some(({ plan }) => canWrite(plan))) return undefined
+  const workspace = workspaceOf(ctx, where, first)
+  // The work that a parked item brings back is older than the baseline of a new history.
+  const outset = own(journal.state.retried, part.path) && own(journal.state.underway, part.path)
+  const showsNothing = loops.every((loop) => {
+    const state = readJournal(dirOf(session, loop), LOOP_FOLD).state as Running
+    const { opening, last } = state
+    if (!opening?.alreadyGreen || !last || hasJudge(state)) return false
+    const [{ store }, lists] = [ledgerOf(session, workspace), listsIn(ctx, where, workspace)]
+    const isSame = (tree: string): boolean => differences(store, tree, last.tree).every(({ path }) => lists.has(path))
+    return isSame(opening.tree) && (!outset || isSame(outset.tree))
+  })
+  return showsNothing ? aboutPart(part.path, UNCHANGED) : undefined
+}
+
+async function tick(ctx: PartsContext, where: Placement, part: Part, listed: PartItem): Promise<boolean> {
+  const { step } = listed
+  const how = step.list.tick
+  if (how === undefined) return false
+  if (how !== true) await runListCommand(ctx, where, step, fillCommand(how, boundItems(part)))
+  else if (!tickInFile(ctx, where, listed)) {
+    ctx.warn(`${part.path} is met, but ${step.list.file} no longer has it in those words, so nothing is ticked off.`)
+    step.parts = undefined
+    return false
+  }
+  return true
+}

@@ -1,0 +1,127 @@
+// Where a list comes from: a file that its items' workers cannot change, or a command of the user's.
+import { copyFileSync, renameSync, writeFileSync } from "node:fs"
+import { basename, dirname, join, resolve } from "node:path"
+import { isWithin, type ListPart, loopsIn, type PartItem } from "../../core/composition/parts.js"
+import { own } from "../../core/composition/state.js"
+import { LoopError } from "../../errors.js"
+import { readBytes } from "../../language/files.js"
+import { markDone, parseList } from "../../language/lists/read.js"
+import { brief } from "../../plan/syntax/phrase.js"
+import { BoundedText } from "../../process/output.js"
+import { runProcess, shell } from "../../process/run.js"
+import { createSpawn } from "../../process/spawn.js"
+import { writing } from "../../state/files.js"
+import { readHistory } from "../../state/history.js"
+import { inTree } from "../../workspace/names.js"
+import { realPath, treeTop } from "../../workspace/repository.js"
+import { fileAt, sameEntry } from "../../workspace/trees.js"
+import { found, moved, movedEnv } from "../placement.js"
+import { dirOf, ledgerOf, type PartsContext, type Placement, workspaceOf } from "./context.js"
+
+const MAX_MEGABYTES = 4
+const COMMAND_MINUTES = 5
+
+export function listPath({ session }: PartsContext, { moves }: Placement, { list }: ListPart): string {
+  return found(resolve(session.spec.root, list.file), moves)
+}
+
+/** The list as its user has it. After a kill the file may still hold a worker's edit, which the next loop puts back. */
+export function listBytes(ctx: PartsContext, where: Placement, step: ListPart): Buffer {
+  const path = listPath(ctx, where, step)
+  const bytes = readBytes(path, path, MAX_MEGABYTES)
+  if (ctx.lists.get(step)?.bytes?.equals(bytes)) return bytes
+  const { ledger, store } = ledgerOf(ctx.session, workspaceOf(ctx, where, step))
+  const [, entry] = ledger.entries.watching?.files.find(([sealed]) => sealed === realPath(path)) ?? []
+  const sealed = entry && store.get(entry.id)
+  return !sealed || (takesAdditions(step) && onlyAdds(path, sealed, bytes)) ? bytes : sealed
+}
+
+/** A backlog may grow at any moment, even when no sandbox can tell its user's edit from a worker's. */
+export function takesAdditions({ list }: ListPart): boolean {
+  return list.keepGoing === true || list.tick !== undefined
+}
+
+/** Whether `after` has new items, and every item of `before` just as it was. */
+export function onlyAdds(path: string, before: Buffer, after: Buffer): boolean {
+  const described = (bytes: Buffer): string[] =>
+    parseList(bytes, path).items.map(({ key, done, held, needs }) => JSON.stringify([key, done, held, needs]))
+  try {
+    const [old, now] = [described(before), new Set(described(after))]
+    return now.size > old.length && old.every((item) => now.has(item))
+  } catch (error) {
+    if (error instanceof LoopError) return false
+    throw error
+  }
+}
+
+/** Marks the item as done in its file. False if the file no longer holds it. */
+export function tickInFile(ctx: PartsContext, where: Placement, { step, item }: PartItem): boolean {
+  const [path, bytes] = [listPath(ctx, where, step), listBytes(ctx, where, step)]
+  const ticked = markDone(bytes, path, item)
+  if (!ticked) return false
+  const state = ctx.lists.get(step)
+  if (state?.bytes?.equals(bytes)) state.bytes = ticked
+  if (ticked === bytes) return true
+  const file = realPath(path)
+  // Always this name, so that what a kill leaves of it is used up when the tick is made again.
+  const draft = join(dirname(file), `.${basename(file)}.tick`)
+  writing(file, () => {
+    copyFileSync(file, draft)
+    writeFileSync(draft, ticked, { flush: true })
+    renameSync(draft, file)
+  })
+  return true
+}
+
+/** Whether the worker of any part outside `step` has changed its file. */
+export function wasWrittenByWorker(ctx: PartsContext, where: Placement, step: ListPart): boolean {
+  const { session, journal } = ctx
+  const path = realPath(listPath(ctx, where, step))
+  const others = loopsIn(ctx.whole).filter(
+    (loop) => !isWithin(loop.path, step.path) && own(journal.state.entered, loop.path),
+  )
+  return others.some((loop) => {
+    const workspace = workspaceOf(ctx, where, loop)
+    const [name, { store }] = [inTree(treeTop(workspace), path), ledgerOf(session, workspace)]
+    const { attempts, state } = readHistory(dirOf(session, loop))
+    if (name === undefined) return loop.plan.mayWrite.length > 0
+    const versions = [attempts[0]?.before, ...attempts.map(({ tree }) => tree)].flatMap((tree) => tree ?? [])
+    const [first, ...later] = versions.map((tree) => (store.has(tree) ? fileAt(store, tree, name) : undefined))
+    // A file that git ignores is in no snapshot.
+    if (!first) return later.some(Boolean) || state.last?.ignoredChanges.length !== 0
+    const isWorkers = (n: number): boolean => !sameEntry(fileAt(store, attempts[n]?.before ?? "", name), later[n])
+    return later.some((_, n) => isWorkers(n))
+  })
+}
+
+/** Runs a command of the user's with the user's privileges, as `gh` needs them, and returns what it printed. */
+export async function runListCommand(
+  { session }: PartsContext,
+  { moves }: Placement,
+  step: ListPart,
+  command: string,
+): Promise<string> {
+  const { spec, dir, signal, redactor } = session
+  const launch = {
+    ...shell(command),
+    cwd: moved(resolve(spec.root, step.workspace), moves),
+    env: movedEnv(session.env, moves),
+  }
+  const refuse = (what: string): never => {
+    const said = errors.toString().trim()
+    const problem = `${step.path}: \`${brief(command)}\` ${what}${said ? `:\n${said}` : "."}`
+    throw new LoopError("list-command", redactor.text(problem), "Mend that, then run again.")
+  }
+  const errors = new BoundedText(2000)
+  let output = ""
+  const { code, timedOut } = await runProcess(createSpawn(join(dir, "processes")), launch, {
+    ...{ signal, timeoutMs: COMMAND_MINUTES * 60_000 },
+    onOutput(text, stream) {
+      if (stream === "stderr") errors.add(text)
+      else output += text
+      if (output.length > MAX_MEGABYTES << 20) refuse(`printed more than ${MAX_MEGABYTES} MB`)
+    },
+  })
+  if (timedOut) refuse(`did not end within ${COMMAND_MINUTES} minutes`)
+  return code === 0 ? output : refuse(code === null ? "was killed" : `exited with code ${code}`)
+}
