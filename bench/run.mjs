@@ -14,6 +14,7 @@ const ALL = [
   "parse",
   "dashboard",
   "targets",
+  "prompts",
 ]
 const node = (...args) => spawnSync(process.execPath, args, { stdio: "inherit" }).status === 0
 

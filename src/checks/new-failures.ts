@@ -5,6 +5,7 @@ import { failureOf, type ToolDiagnostic } from "../ecosystems/diagnostics.js"
 import { type CheckFailure, MAX_EXPLAINED, type TestReport, type TestResult } from "../ecosystems/tally.js"
 import { plural } from "../plan/wording.js"
 import { bound } from "../process/output.js"
+import { inFull } from "./digest.js"
 import { MAX_OUTPUT_CHARS } from "./execute.js"
 import { describeRun, type Observed } from "./observed.js"
 import type { CheckOutcome } from "./outcome.js"
@@ -166,8 +167,4 @@ function countsOf(keys: string[]): Map<string, number> {
 
 function headline({ name, place }: CheckFailure): string {
   return `${name.slice(0, 100)}${place ? ` at ${place}` : ""}`
-}
-
-function inFull({ name, place, message }: CheckFailure): string {
-  return `${name}${place ? ` at ${place}` : ""}\n${message.replace(/^/gm, "  ")}`
 }

@@ -35,6 +35,8 @@ export interface CheckOutcome {
   tests?: TestReport
   /** Redacted. There may be fewer than the summary counts, and none where the output could not be read. */
   failures?: CheckFailure[]
+  /** The end of `output`, where that is what services printed meanwhile. */
+  serviceLogs?: string
   /** All that was read of the last run of a command check. */
   observed?: Observed
   metric?: Measurement

@@ -8,6 +8,7 @@ import { withRed } from "./luck.js"
 import { afterRuling, afterTrial, withObjection } from "./objections.js"
 import { advance, isFlat, setback } from "./progress.js"
 import { pauseAfter } from "./questions.js"
+import { withRound } from "./rounds.js"
 import { type Attempt, type Judged, noProgress, type Running, type State, settles } from "./state.js"
 import { takenUp } from "./taken-up.js"
 
@@ -46,8 +47,11 @@ export function apply(before: State, event: JournalEvent): State {
       )
     case "taken-up":
       return takenUp(state, event)
-    case "rolled-back":
-      return { ...state, tree: event.tree, current: true, rollback: undefined }
+    case "rolled-back": {
+      const undone = state.last?.verdict.ok ? undefined : state.last?.round
+      const rounds = state.rounds?.map((row) => (row.round === undone ? { ...row, rolledBack: true as const } : row))
+      return { ...state, rounds, tree: event.tree, current: true, rollback: undefined }
+    }
     case "exit":
       return exited(state, event)
     default:
@@ -246,6 +250,7 @@ function opened(state: Running, attempt: Attempt): State {
     proved: state.followUpWaits ? state.proved : undefined,
     edited: false,
     requestsInARow: 0,
+    rounds: undefined,
     since: { at: attempt.at, ...state.since },
     opening: { round: state.round, tree, results, votes, alreadyGreen, passes: 0 },
     progress: advance({ ...state, progress: noProgress() }, attempt),
@@ -279,7 +284,12 @@ function judged(state: Running, last: Judged): State {
   if (last.kind !== "round") return { ...open, progress: advance(state, last) }
 
   const requestsInARow = last.work?.plea ? state.requestsInARow + 1 : 0
-  const ended = { ...open, requestsInARow, pause: pauseAfter(state, last, requestsInARow) }
+  const ended = {
+    ...open,
+    rounds: withRound(state, last),
+    requestsInARow,
+    pause: pauseAfter(state, last, requestsInARow),
+  }
   const why = setback(state, last)
   const { flat, kept } = state.progress
   if (why && kept)

@@ -152,6 +152,8 @@ export interface CheckResult {
   ms: number
   /** The file that holds its output, relative to the loop's state folder. */
   log?: string
+  /** The file that holds what agents are shown in its place: the failures, and no test that passed. */
+  digest?: string
   unseen?: boolean
   hook?: HookPoint
   tests?: TestCounts

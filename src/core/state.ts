@@ -49,6 +49,8 @@ export interface State {
   last?: Judged
   /** The latest verdicts in short, for the judges. */
   earlier: { round: number; tree: string; reason: string }[]
+  /** The latest rounds since the loop last opened, for the worker. */
+  rounds?: RoundRow[]
   /** Votes that a run already paid for, good for the same tree and bar until it ends settled. */
   carried?: Pick<Attempt, "tree" | "bar" | "votes">
   /** By check: the new tests on which the loop was met, since it last opened. */
@@ -113,6 +115,14 @@ export interface FirstTests {
   refusals: number
   /** It has been ruled that a check is wrong. */
   disputed?: boolean
+}
+
+export interface RoundRow {
+  round: number
+  /** The start of the worker's note. */
+  tried: string
+  scored: string
+  rolledBack?: true
 }
 
 export interface Opening {

@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { digestOf } from "../checks/digest.js"
 import { runFunctionCheck } from "../checks/function.js"
 import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { runShellCheck } from "../checks/shell.js"
@@ -247,12 +248,17 @@ export function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome
 
 function resultOf(ctx: RunContext, { id, check, hook }: CheckItem, outcome: CheckOutcome): CheckResult {
   const { status, summary, ms, metric, tests, output } = outcome
-  const log = output ? `${FILES.round(stateOf(ctx).latest)}/check-${hashOf(output).slice(0, 12)}.log` : undefined
-  if (log) writeWhole(join(ctx.dir, log), output)
+  const kept = (text: string | undefined): string | undefined => {
+    if (text === undefined || !output) return undefined
+    const file = `${FILES.round(stateOf(ctx).latest)}/check-${hashOf(text).slice(0, 12)}.log`
+    writeWhole(join(ctx.dir, file), text)
+    return file
+  }
+  const [log, digest] = [kept(output), kept(digestOf(outcome))]
   const failing = tests?.tests.filter((test) => test.status === "failed") ?? []
   const named = tests?.complete && failing.length === tests.counts.failed && failing.length <= MAX_FAILING_NAMES
   return {
-    ...{ id, status, summary, ms: Math.round(ms), log, hook, metric, tests: tests?.counts },
+    ...{ id, status, summary, ms: Math.round(ms), log, digest, hook, metric, tests: tests?.counts },
     ...(outcome.observed?.diagnostics && { diagnostics: outcome.observed.diagnostics.counts }),
     ...(outcome.proofs && { proofs: ctx.redactor.json(outcome.proofs) }),
     ...(isUnseen(check) && { unseen: true }),

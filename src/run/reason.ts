@@ -87,7 +87,9 @@ export function gapLine(gap: Gap, attempt: Attempt): string {
 }
 
 export function checkFeedback(dir: string, result: CheckResult, maxChars = OUTPUT_CHARS): string {
-  const output = result.unseen ? "" : bound(readCheckOutput(dir, result), maxChars)
+  const output = result.unseen
+    ? ""
+    : bound(readCheckOutput(dir, { ...result, log: result.digest ?? result.log }), maxChars)
   return output.trim() ? `${checkLine(result)}\n${fenced(output)}` : checkLine(result)
 }
 

@@ -4,6 +4,7 @@ import { bullets, fenced, joined, section } from "../agents/markdown.js"
 import { barOf } from "../core/bar.js"
 import { failedChecks } from "../core/conclude.js"
 import type { WorkerRequest } from "../core/events.js"
+import type { RoundRow } from "../core/state.js"
 import { PUSH_QUESTION } from "../git/push-request.js"
 import { isUnseen } from "../plan/checks.js"
 import type { CycleAction } from "../plan/plan.js"
@@ -20,6 +21,8 @@ const REQUEST_KINDS: Record<string, WorkerRequest["kind"]> = {
   QUESTION: "question",
   "WRONG CHECK": "dispute",
 }
+
+const UNDONE = "This is about the last round, which was rolled back. The files are as they were before it."
 
 const HOW_TO_END = `You do not decide that the goal is met: the bar is run after you stop. Do the real work. Do not weaken, skip or \
 special-case a test or its configuration; such changes are detected, and the original checks are run again.
@@ -127,17 +130,19 @@ function rulesOf({ setup }: RunContext): string {
 }
 
 function historyOf(ctx: RunContext): string[] {
-  const { last, opening, note, notes, notices, round, since } = stateOf(ctx)
+  const { last, opening, note, notes, notices, round, since, rounds = [] } = stateOf(ctx)
   const attempt = attemptOf(ctx)
+  const isUndone = last?.kind === "round" && rounds.at(-1)?.rolledBack
   const fromBaseline = opening && (!last || (round === since.round && last.kind === "round"))
   const baseline = fromBaseline ? opening.results.filter(({ status }) => status !== "passed") : []
   const scored = fromBaseline ? Object.entries(opening.votes) : []
   const hooks = failedChecks(attempt)
   const feedback = (results: typeof hooks): string => joined(results.map((result) => checkFeedback(ctx.dir, result)))
   return [
+    section("Earlier rounds", (rounds.length > 1 || isUndone) && fenced(tableOf(rounds, since.round))),
     section("The last round's note", note && fenced(note), note && `Older notes are in ${notesDir(ctx)}.`),
     section("Before any work", feedback(baseline), ...scored.map(([id, casts]) => objections(casts, id, true))),
-    section("Why the goal is not met yet", last && !fromBaseline && fenced(last.verdict.reason)),
+    section("Why the goal is not met yet", isUndone && UNDONE, last && !fromBaseline && fenced(last.verdict.reason)),
     section("Mend this first: it blocks every round", feedback(hooks)),
     section(
       "Since the last round",
@@ -148,6 +153,13 @@ function historyOf(ctx: RunContext): string[] {
     ),
     section("From the user", ...notes.map(fenced)),
   ]
+}
+
+function tableOf(rounds: RoundRow[], first: number): string {
+  const rows = rounds.map(({ round, scored, tried, rolledBack }) =>
+    [`${round - first}${rolledBack ? ", rolled back" : ""}`, scored, tried].join(" | "),
+  )
+  return ["Round | What it scored | What it tried, by its own note", ...rows].join("\n")
 }
 
 function thisRound(ctx: RunContext, task: "act" | "plan"): string {

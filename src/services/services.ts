@@ -114,7 +114,10 @@ export class Services {
       const text = server.service === this.failure?.service ? "" : server.recorded()
       return text ? `\n\nMeanwhile the service ${server.service.name} printed:\n${text}` : []
     })
-    return logs.length > 0 ? { ...outcome, output: `${outcome.output.trimEnd()}${logs.join("")}`.trim() } : outcome
+    const serviceLogs = logs.join("")
+    return serviceLogs
+      ? { ...outcome, serviceLogs, output: `${outcome.output.trimEnd()}${serviceLogs}`.trim() }
+      : outcome
   }
 }
 
