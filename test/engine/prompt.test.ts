@@ -20,7 +20,7 @@ test("the worker is told what earlier rounds tried and scored, but nothing of a 
     [400, 711, 822, 1].map((ms) => ({ write: { "ms.txt": `${ms}\n` }, note: `Tried\n${ms}.` })),
   )
   const doneWhen = ['"cat ms.txt" reports at most 100', '"grep -x 1 ms.txt" passes unseen']
-  await finish(loopOn({ agent, doneWhen, keepBest: true, limits: { stall: 9 } }, { "ms.txt": "500\n" }).loop)
+  await finish(loopOn({ agent, doneWhen, keepBest: true, limits: { stall: 9, rounds: 4 } }, { "ms.txt": "500\n" }).loop)
   const scored = (ms) => `"cat ms.txt" reports at most 100: ${ms}; a hidden check failed | Tried ${ms}.`
   const { prompt } = agent.calls[3]
   expect(prompt).toContain(`\n1 | ${scored(400)}\n2, rolled back | ${scored(711)}\n3, rolled back | ${scored(822)}\n`)
