@@ -11,6 +11,7 @@ import { bound } from "../process/output.js"
 import { readJson, writeWhole } from "../state/files.js"
 import type { CheckRun } from "../verify/guard.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
+import { baselineFor } from "./proving.js"
 
 interface BaselineRun {
   /** The tree that it ran on. */
@@ -41,22 +42,31 @@ export function baselineRun(ctx: RunContext, check: CommandCheck): NonNullable<C
   return async (own) => {
     const { tree, opening, run } = stateOf(ctx)
     const { part } = ctx.options
-    const original = ctx.guard.originalOf(tree)
+    // Tests that were written first fail before any work, and are no old failures for that.
+    const hasFirstTests = run.plan.judges.testsFirst !== undefined && stateOf(ctx).firstTests !== undefined
+    const original = hasFirstTests ? baselineFor(ctx, tree) : ctx.guard.originalOf(tree)
     const isSince = run.checkOnly?.since !== undefined
     // A check of several parts together goes by the first of them that had it.
     const earliest = isSince ? undefined : part?.joined?.map(recall).find(Boolean)
     if (earliest) return earliest.run
     // What earlier parts changed is not accepted until the whole is met, and is a part's baseline all the same.
-    const isOwnStart = !isSince && (original === tree || part?.parent !== undefined)
+    const isOwnStart = !isSince && !hasFirstTests && (original === tree || part?.parent !== undefined)
     if (isOwnStart && attemptOf(ctx).kind === "baseline") return ctx.signal.aborted ? own : keep(tree, own)
     const kept = recall(ctx.dir)
     if (kept && (kept.tree === original || (isOwnStart && opening))) return kept.run
-    if (!isSince && original === tree) return own.code === 0 || opening || part?.joined ? own : NO_BASELINE
+    if (!isSince && !hasFirstTests && original === tree)
+      return own.code === 0 || opening || part?.joined ? own : NO_BASELINE
 
     // What the checks have built must be known, or it would show through in the baseline's copy.
     await ctx.snapshots.takeAfterChecks(tree)
     const plain: CommandCheck = { ...check, command: goingOn(check.command), expect: "passes", times: 1 }
-    const { observed, summary } = await ctx.guard.onBaseline(tree, [plain], ctx.signal, (inCopy) => inCopy(plain))
+    const { observed, summary } = await ctx.guard.onBaseline(
+      tree,
+      [plain],
+      ctx.signal,
+      (inCopy) => inCopy(plain),
+      original,
+    )
     if (!observed || observed.code === null) return `on the baseline's files: ${summary}`
     return keep(original, observed)
   }

@@ -46,7 +46,7 @@ function keptProofs(ctx: RunContext, { id, outcome }: BarRun): { proofs: Proof[]
 }
 
 /** Tests that were written first are bar, and are new all the same. */
-function baselineFor(ctx: RunContext, tree: string): string {
+export function baselineFor(ctx: RunContext, tree: string): string {
   const written = firstTestsOf(stateOf(ctx))?.files.map(({ path }) => [path, undefined] as const) ?? []
   return edited(ctx.snapshots.store, beforeWork(ctx, tree), written)
 }

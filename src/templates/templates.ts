@@ -34,9 +34,9 @@ export const TEMPLATES: Record<string, Template> = {
       "bug-fix.loop": `loop "bug fix":
   # EDIT: say what goes wrong, and what should happen instead.
   goal: the bug described here no longer happens, and a new test would catch its return
-  ${testsPass(options)}
+  ${testsPass(options, " with a new test")}
   done when the skill "bug-fix-review" approves
-    the bar: a new test reproduces the bug and would fail without the fix;
+    the bar: the new test reproduces this very bug;
       the fix removes the cause, not only the symptom; nothing unrelated changed
   when it fails: reflect on what the failure says about the cause, then plan again
   limits: 8 rounds, $5
@@ -77,7 +77,7 @@ pipeline "feature":
     goal: every case in SPEC.md works and has a test
     plan from "SPEC.md"
     protect: SPEC.md
-    ${testsPass(options)}
+    ${testsPass(options, " with a new test")}
     done when the skill "feature-review" approves
       the bar: each case in SPEC.md is built and tested, bad input included;
         the new code follows the habits of the code around it

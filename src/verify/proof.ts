@@ -127,7 +127,7 @@ function provenBy(inspection: Inspection, runs: Runs, run: CheckOutcome): Proof[
   if (!namesPasses(runs.live)) return provenByFiles(runs, run)
   const [live, old, now] = [runs.live, runs.old, run].map(talliesOf) as [Tallies, Tallies, Tallies]
   const sources = new TestSources(inspection, runs)
-  const messages = new Map(run.failures?.map(({ name, message }) => [name, message]))
+  const messages = new Map(run.tests?.failures?.map(({ name, message }) => [name, message]))
   const failed: Proof[] = []
   const absent: TestResult[] = []
   for (const [name, { passed, test }] of live) {
@@ -148,7 +148,10 @@ function provenBy(inspection: Inspection, runs: Runs, run: CheckOutcome): Proof[
     .filter(({ name }) => sources.isNew(name, old.has(name)))
     .map(({ name, file }): Proof => ({ name, file: file ?? sources.fileOf(name), failedBy: whyAbsent(run) }))
   // One file that does not load can take the whole run with it.
-  const said = [run.output, ...(run.failures ?? []).map(({ name, place }) => `${name} ${place}`)].join("\n")
+  const said = [
+    run.output,
+    ...(run.tests?.broken ?? run.failures ?? []).map(({ name, place }) => `${name} ${place}`),
+  ].join("\n")
   const blamed = fresh.filter(({ file }) => file && said.includes(posix.basename(file)))
   return [...failed, ...(blamed.length > 0 ? blamed : fresh)]
 }
@@ -164,7 +167,7 @@ function provenByFiles({ live, old, files }: Runs, run: CheckOutcome): Proof[] {
 
 /** Something failed that is no test by name: a file that did not load, a build, or the runner itself. */
 function isBroken({ tests }: CheckOutcome): boolean {
-  if (!tests?.complete) return true
+  if (!tests?.complete || tests.broken) return true
   const named = tests.tests.filter(({ status }) => status === "failed").length
   return named === 0 || named < tests.counts.failed
 }

@@ -30,6 +30,19 @@ test("the author tries until its tests are red, changes no work, is paid for, an
   expect(receipt.loops[0].checks[0].proofs).toMatchObject([{ name: "sum" }])
 })
 
+test("under `has no new failures`, they are no old failures", async () => {
+  const agent = scriptedAgent([{ write: { "a.txt": "" } }, { write: FIX }])
+  const config = {
+    agent,
+    doneWhen: '"node --test" has no new failures',
+    testsFirst: scriptedAgent([{ write: { [GOAL]: tests(SUM) } }]),
+  }
+  const { ending, reason, of } = await finish(
+    calc(config, { "test/old.test.js": tests('test("old", () => assert.fail())') }).loop,
+  )
+  expect([ending, of("verdict").map(({ ok }) => ok)], reason).toEqual(["met", [false, true]])
+})
+
 test("with no red test after three tries, no round is paid for and the tree is untouched", async () => {
   const author = scriptedAgent([{ write: FIX }, { write: { [GOAL]: "test(" } }, { write: { [GOAL]: null } }])
   const agent = scriptedAgent([{ write: FIX }])
@@ -52,7 +65,8 @@ test("unseen tests reach no worker, judge or round's commit, and are committed w
   const judge = scriptedAgent([no(), yes].map(looking))
   const testsFirst = { agent: scriptedAgent([{ write: { [GOAL]: SECRET } }]), unseen: true }
   const git = { branch: "work", commit: "cycle" }
-  const { p, loop } = calc({ agent, git, testsFirst, judges: { panel: [judge] } })
+  const doneWhen = '"node --test" passes with a new test'
+  const { p, loop } = calc({ agent, git, doneWhen, testsFirst, judges: { panel: [judge] } })
   const { ending, reason, of } = await finish(loop)
 
   expect(ending, reason).toBe("met")

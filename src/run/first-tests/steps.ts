@@ -27,12 +27,17 @@ export async function firstTests(ctx: RunContext, step: "write" | "try" | "deliv
   if (ctx.signal.aborted) return undefined
   const complaint = await whyRefused(ctx, before, after)
   ctx.journal.record({ type: "tests-tried", complaint })
-  const names = listed(files.map(({ path }) => path))
-  ctx.reporter.warn(
-    complaint
-      ? `The tests written first are refused. ${complaint.split("\n", 1)[0]}`
-      : `The tests written first fail before any work, and are now a part of the bar: ${names}.`,
-  )
+  const summary = complaint?.split("\n", 1)[0] ?? listed(files.map(({ path }) => path))
+  const ms = [...before, ...after].reduce((sum, outcome) => sum + outcome.ms, 0)
+  const status = complaint ? "failed" : "passed"
+  ctx.reporter.emit({
+    type: "check",
+    check: "the tests written first fail before any work",
+    status,
+    summary,
+    output: complaint ?? "",
+    ms,
+  })
   return undefined
 }
 
@@ -44,7 +49,9 @@ async function whyRefused(ctx: RunContext, before: CheckOutcome[], after: CheckO
   const runs = testChecks(setup.plan).flatMap((check, n) =>
     "command" in check && roles.onlyReads(check.command) ? [] : [[before[n], after[n]] as [CheckOutcome, CheckOutcome]],
   )
-  const red = runs.filter(([was, is]) => turnedRed(was, is))
+  // Where nothing could run before, as in a project that has yet to be begun, no more can be seen than that it is red.
+  const isBlank = runs.every(([was]) => was.status !== "passed" && !was.tests?.counts.passed)
+  const red = runs.filter(([was, is]) => turnedRed(was, is) || (isBlank && is.status === "failed"))
   const broken = red.find(
     ([was, is]) => failedIn(is) <= failedIn(was) && UNREADABLE.test(is.output) && !UNREADABLE.test(was.output),
   )
@@ -55,11 +62,9 @@ async function whyRefused(ctx: RunContext, before: CheckOutcome[], after: CheckO
 }
 
 function turnedRed(was: CheckOutcome, is: CheckOutcome): boolean {
-  if (is.status !== "failed") return false
-  if (was.status === "passed") return true
-  const [before, after] = [was.tests?.counts, is.tests?.counts]
-  // Where no test passed before, as in a project that has none yet, nothing more can be seen than that it is red.
-  return !before?.passed || (after?.passed ?? 0) < before.passed || (after?.failed ?? 0) > before.failed
+  const count = ({ tests }: CheckOutcome, status: "passed" | "failed"): number => tests?.counts[status] ?? 0
+  const isWorse = count(is, "passed") < count(was, "passed") || count(is, "failed") > count(was, "failed")
+  return is.status === "failed" && (was.status === "passed" || isWorse)
 }
 
 function failedIn({ tests }: CheckOutcome): number {

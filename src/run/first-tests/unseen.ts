@@ -31,9 +31,16 @@ export async function tryUnseenTests(
   return [{ id: ID, status, summary, ms, tests, unseen: true }]
 }
 
-/** While the unseen tests are in the tree, what any check prints may quote them. */
+/** While the unseen tests are in the tree, what any check prints, or names in its summary, may be theirs. */
 export function withoutUnseenOutput(ctx: RunContext, outcome: CheckOutcome): CheckOutcome {
-  return hasUnseenTests(ctx) ? { ...outcome, output: "", failures: undefined } : outcome
+  if (!hasUnseenTests(ctx)) return outcome
+  const counts = outcome.tests ? `, ${outcome.tests.counts.passed} passed, ${outcome.tests.counts.failed} failed` : ""
+  const names = [...(outcome.tests?.tests ?? []), ...(outcome.failures ?? [])].map(({ name }) => name)
+  const isTelling =
+    outcome.summary.includes('"') ||
+    (outcome.status !== "passed" && names.some((name) => outcome.summary.includes(name)))
+  const summary = isTelling ? `with the unseen tests${counts}` : outcome.summary
+  return { ...outcome, summary, output: "", failures: undefined }
 }
 
 function worstOf(ctx: RunContext, outcomes: CheckOutcome[]): CheckOutcome {

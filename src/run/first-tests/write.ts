@@ -46,6 +46,7 @@ export async function writeFirstTests(ctx: RunContext): Promise<Exit | undefined
         return exitFor(end)
       const written = await testsAmong(ctx, await filesLeft(ctx, copy, before, draft))
       ctx.journal.record({ type: "tests-written", ...written })
+      if (written.complaint) ctx.reporter.warn(`The tests written first are refused. ${written.complaint}`)
       return undefined
     })
   } finally {
@@ -149,7 +150,7 @@ async function testsAmong(ctx: RunContext, left: LeftFiles): Promise<{ files: Te
   const dropped = [...left.dropped, ...left.files.flatMap((file) => (files.includes(file) ? [] : file.path))]
   const lost =
     dropped.length > 0 ? `Only new test files are taken from the tests' author, and not ${listed(dropped)}.` : ""
-  if (lost) ctx.reporter.warn(lost)
+  if (lost && files.length > 0) ctx.reporter.warn(lost)
   if (files.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0) > MAX_BYTES)
     return { files: [], complaint: `The tests are over ${MAX_BYTES / 1024} kB.` }
   return files.length > 0
