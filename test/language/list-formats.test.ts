@@ -109,7 +109,7 @@ const SAMPLES = {
 
 ## Phase 2: User Story 1
 **Goal**: See albums
-### Tests for User Story 1
+### Tests for User Story 1 ⚠️ Must fail before implementation
 - [« |X»] T004 [P] [US1] Contract test
 ### Implementation for User Story 1
 - [« |X»] T005 [US1] Model

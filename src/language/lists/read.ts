@@ -112,7 +112,7 @@ function parsed(bytes: Buffer, path: string, tag: string | undefined): ParsedLis
   if (known) return known
   const { entries, ...reading } = readAs(syntax, textOf(bytes, path), path, tag)
   if (entries.length === 0) {
-    const next = { md: "Start each item with `- [ ] ` or a `## ` heading.", json: 'Write it as `["one", "two"]`.' }[
+    const next = { md: "Start each item with `- [ ] ` or a `## ` heading.", json: "Put them in an array, bare or under a key at the top." }[
       syntax
     ]
     throw new LoopError("empty-list", `${path} holds no items.`, next ?? "Start each item with `- `.")

@@ -47,7 +47,7 @@ export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
 function announcesRedTests(heading: string): boolean {
   return (
     /\btests? (for user story|for us\d|first)|\b(tdd|failing tests|must fail|fail first)\b/.test(plainWords(heading)) &&
-    !/\b(implementation|green)\b/i.test(heading.replace(/\(.*/, ""))
+    !/\b(implementation|green)\b/i.test(heading.replace(/(\(|\bbefore\b).*/i, ""))
   )
 }
 
