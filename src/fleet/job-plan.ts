@@ -27,6 +27,7 @@ export function jobPlanOf({ plan, root }: LoopSpec): JobPlan {
     [plan.git ?? loop.git, "a `git` block", "the fleet makes one branch for each item itself"],
     [step?.gate, "`a human approves first` under the step", "submitting the job starts it"],
     [loop.judges.testsFirst?.unseen, "`unseen` after `tests written first by`", "the job's branch would show them"],
+    [step?.forEach?.tick, "`tick them off`", "an item is not done until you have merged its branch"],
     [loop.context.memoryFile, "`remember in`", "its file is no part of the work, and would stay on one worker"],
     [
       [...loop.judges.panel, loop.judges.auditor].some((judge) => judge?.reviewer),
@@ -46,7 +47,7 @@ export function jobPlanOf({ plan, root }: LoopSpec): JobPlan {
       "Remove it, or run this file with `loop run`.",
     )
   }
-  const files = [...plan.sources, ...loop.sources, ...(step?.forEach ? [step.forEach.file] : [])]
+  const files = [...plan.sources, ...loop.sources, ...(step?.forEach?.file ? [step.forEach.file] : [])]
   return {
     // A single loop's budget is the job's, which the command line can change.
     loop: step ? loop : { ...loop, limits: { ...loop.limits, usd: null } },

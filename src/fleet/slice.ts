@@ -17,7 +17,7 @@ import {
 import type { Exit, LoopSpec } from "../api/types.js"
 import { endingOf, exact, reasonOf } from "../api/words.js"
 import type { Bases } from "./bases.js"
-import { loopFor } from "./items.js"
+import { contextFor, loopFor } from "./items.js"
 import { howToAnswer, type JobNotice, type SliceOrder, type SliceResult } from "./job.js"
 import { jobPlanOf } from "./job-plan.js"
 import { Lease } from "./lease.js"
@@ -149,7 +149,6 @@ async function neededCommits({ checkout: { repo }, order: { job }, item, signal 
 async function runRounds(slice: Slice, spec: LoopSpec): Promise<Exit> {
   const { order, item, checkout, lease, env, signal, say } = slice
   const jobPlan = jobPlanOf(spec)
-  const { forEach, sources } = jobPlan
   const loop = loopFor(jobPlan, item)
   let { rounds, usd } = totalsOf(slice)
   const lastRound = rounds + order.job.sliceRounds
@@ -159,10 +158,10 @@ async function runRounds(slice: Slice, spec: LoopSpec): Promise<Exit> {
     slice.reportUsd(usd)
   }
   const part = {
-    sealed: sources,
+    sealed: jobPlan.sources,
     publishesTree: true,
     cloneSetUp: slice.setup,
-    context: forEach && `This run is for one ${forEach.variable} of ${forEach.file}:\n\n${item.text}`,
+    context: contextFor(jobPlan, item),
     // Nobody else spends from this slice's share, so there is nothing to listen for.
     budget: { left, spend, onSpend: () => () => {} },
   }

@@ -3,7 +3,7 @@
 import { explainAgent, explainJudge, explainPrompt } from "../plan/agents.js"
 import { explainCheck, isJudgedCheck } from "../plan/checks.js"
 import { isJudgedByDefault } from "../plan/default-judge.js"
-import type { FlowPlan, GitPlan, LoopPlan, ParallelPlan, PipelinePlan, Plan } from "../plan/plan.js"
+import type { FlowPlan, ForEach, GitPlan, LoopPlan, ParallelPlan, PipelinePlan, Plan } from "../plan/plan.js"
 import type { TableRow } from "../plan/setting.js"
 import { ACCESS } from "../plan/settings/access.js"
 import { CONTEXT } from "../plan/settings/context.js"
@@ -57,8 +57,10 @@ export function render(passages: Passage[], margin = ""): string[] {
 function explainPart(plan: Plan, rolesOf: RolesOf): Passage[] {
   if (plan.kind === "loop") return explainLoop(plan, rolesOf(plan))
   const parts = plan.kind === "flow" ? stepsOf(plan, rolesOf) : stagesOf(plan, rolesOf)
+  const unmet =
+    plan.kind === "pipeline" && plan.keepGoing ? "parks any that is not met" : "stops at the first that is not met"
   return [
-    { lead: "It runs these in order, and stops at the first that is not met:", under: parts },
+    { lead: `It runs these in order, and ${unmet}:`, under: parts },
     ...(plan.usd === null ? [] : [`Together they may spend ${dollars(plan.usd)}.`]),
   ]
 }
@@ -80,10 +82,20 @@ function stepsOf({ steps }: FlowPlan, rolesOf: RolesOf): Passage[] {
     const under = [
       ...(gate ? ["A person approves before it starts."] : []),
       ...(resultOf ? [`It is given the result of ${resultOf}.`] : []),
+      ...(forEach ? aboutItems(forEach) : []),
       ...(plan ? explainPart(plan, rolesOf) : []),
     ]
-    return { lead: `${file}${forEach ? `, for each ${forEach.variable} in ${forEach.file}${atOnce}` : ""}:`, under }
+    const list = forEach?.command === undefined ? forEach?.file : `the output of \`${forEach.command}\``
+    return { lead: `${file}${forEach ? `, for each ${forEach.variable} in ${list}${atOnce}` : ""}:`, under }
   })
+}
+
+function aboutItems({ command, keepGoing, tick }: ForEach): string[] {
+  return [
+    command !== undefined && "The command runs with your privileges, and again when its items run out.",
+    keepGoing && "An item that is not met is parked, what depends on it is skipped, and the rest go on.",
+    tick && (tick === true ? "Each met item is marked as done in the file." : `For each met item it runs \`${tick}\`.`),
+  ].flatMap((sentence) => sentence || [])
 }
 
 function gitOf({ where, branch, commit, push, pullRequest }: GitPlan): string {

@@ -32,3 +32,27 @@ test("an item has its own fields and starts from the work that it depends on, un
   expect(job.inRemote("rev-parse", `${top.branch}^^@`).split("\n").sort()).toEqual([left.commit, right.commit].sort())
   expect((await job.fleet(["resume", job.id])).stderr).toContain("No item can go on")
 })
+
+test("a command's output is a list, whose fields are never run, and nothing is ticked off", async () => {
+  const flow = (under = "") =>
+    `flow "all":\n  for each issue in the output of "cat issues.json":\n    run "one.loop"\n${under}`
+  const loop = (check: string) =>
+    `loop "one":\n  goal: {issue}\n  done when "${check}" passes\n  run with the command "true"\n`
+  const submit = async (job: string, one: string) => {
+    const project = fleetProject("nobody", {
+      "job.loop": job,
+      "one.loop": one,
+      "issues.json": '[{"number": 7, "title": "a; b"}]',
+    })
+    return { ...project, ...(await project.submit("job.loop")) }
+  }
+  const [good, whole, ticking] = await Promise.all([
+    submit(flow(), loop("grep -q {issue} out")),
+    submit(flow(), loop("{issue}")),
+    submit(flow('    tick them off with "true"\n'), loop("true")),
+  ])
+  const manifest = JSON.parse(good.inRemote("show", `refs/untilmet/${good.id}/job:job.json`))
+  expect(manifest.items).toMatchObject([{ fields: { id: "7", title: "a; b" } }])
+  expect(whole.stderr).toContain("not from a list that you wrote")
+  expect(ticking.stderr).toContain("cannot honour `tick them off`")
+})

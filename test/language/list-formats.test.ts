@@ -362,7 +362,8 @@ test("explain and lint show the order, what is skipped, and a field that an item
   const here = project({
     "prd.json": sample("prd.json").replace('"title": "Pay"', '"title": "Pay", "check": "true"'),
     "task.loop": 'loop "t":\n  goal: {story}\n  done when "{story.check}" passes\n',
-    "night.loop": 'flow "n":\n  for each story in "prd.json":\n    run "task.loop"\n',
+    "night.loop":
+      'flow "n":\n  for each story in "prd.json":\n    run "task.loop"\n    keep going\n    tick them off\n',
     "empty.loop": "\n",
   })
   const [explained, linted, parsed] = await Promise.all([
@@ -372,6 +373,7 @@ test("explain and lint show the order, what is skipped, and a field that an item
   ])
   for (const { stdout } of [explained, linted])
     expect(stdout).toMatch(/1\. "US-1 Pay".*2\. "US-2 Cart".*3\. "US-3 Refund", after US-2.*"US-4 Browse": it is done/s)
+  expect(explained.stdout).toMatch(/is parked.*marked as done in the file/s)
   expect(linted.stdout).toContain('The item "Cart" has no field "check"')
   expect(linted.stdout).toContain("2 errors")
   expect(parsed).toMatchObject({ code: 1, stderr: expect.stringContaining("empty.loop is empty") })

@@ -48,6 +48,7 @@ export interface ListReading {
   tag?: string
 }
 
+export const MAX_MEGABYTES = 4
 export const MAX_ITEMS = 20_000
 /** Parsed, each value of a YAML file takes over a kilobyte, so these two are checked first. */
 export const MAX_VALUES = 100_000

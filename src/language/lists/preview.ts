@@ -4,7 +4,7 @@ import { resolve } from "node:path"
 import { LoopError } from "../../errors.js"
 import type { BoundItem, ListItem } from "../../plan/item.js"
 import { mapPlans } from "../../plan/map.js"
-import type { FlowStep, LoopPlan, Plan } from "../../plan/plan.js"
+import type { FlowStep, ForEach, LoopPlan, Plan } from "../../plan/plan.js"
 import { brief } from "../../plan/syntax/phrase.js"
 import type { Passage } from "../explain.js"
 import { partsOf } from "../parts.js"
@@ -22,8 +22,6 @@ export interface ListPreview {
   /** Headings and boxes that are not work. */
   ignored: string[]
 }
-
-type ListLine = NonNullable<FlowStep["forEach"]>
 
 export function previewLists(root: string, plan: Plan): { lists: ListPreview[]; passages: Passage[] } {
   const files = [...partsOf(plan)].flatMap((part) => ("step" in part && part.step.forEach?.file) || [])
@@ -77,7 +75,7 @@ export function fillingProblems(root: string, { forEach, plan }: FlowStep): Loop
  * Where no item is known yet, a check that holds a field is left out.
  */
 export function forFirstItems(root: string, plan: Plan): Plan {
-  const fill = (loop: LoopPlan, line: ListLine): LoopPlan => {
+  const fill = (loop: LoopPlan, line: ForEach): LoopPlan => {
     const list = listNow(root, line.file)
     const [item] = list && !(list instanceof LoopError) ? list.toRun : []
     const filled = item && attempt(() => fillLoop(loop, [bound(line, item)]))
@@ -94,7 +92,7 @@ export function forFirstItems(root: string, plan: Plan): Plan {
   return mapPlans(plan, (part) => (part.kind === "flow" ? { ...part, steps: part.steps.map(fillStep) } : part))
 }
 
-function bound({ variable }: ListLine, { fields }: ListItem): BoundItem {
+function bound({ variable }: ForEach, { fields }: ListItem): BoundItem {
   return { variable, fields, byUser: true }
 }
 

@@ -6,7 +6,7 @@ import { LoopError } from "../../errors.js"
 import type { ListItem } from "../../plan/item.js"
 import { readBytes, readSource, textOf } from "../files.js"
 import { isChecklist, readChecklist } from "./checklist.js"
-import { badList, type ListEdit, type ListReading } from "./entry.js"
+import { badList, type ListEdit, type ListReading, MAX_MEGABYTES } from "./entry.js"
 import { itemsOf, type PlacedItem } from "./items.js"
 import { parseJson } from "./json.js"
 import { readKiro } from "./kiro.js"
@@ -37,7 +37,6 @@ interface ParsedList extends Omit<ListReading, "entries"> {
   placed: PlacedItem[]
 }
 
-const MAX_MEGABYTES = 4
 const SYNTAXES: Record<string, string> = {
   md: "md",
   markdown: "md",
@@ -112,9 +111,10 @@ function parsed(bytes: Buffer, path: string, tag: string | undefined): ParsedLis
   if (known) return known
   const { entries, ...reading } = readAs(syntax, textOf(bytes, path), path, tag)
   if (entries.length === 0) {
-    const next = { md: "Start each item with `- [ ] ` or a `## ` heading.", json: "Put them in an array, bare or under a key at the top." }[
-      syntax
-    ]
+    const next = {
+      md: "Start each item with `- [ ] ` or a `## ` heading.",
+      json: "Put them in an array, bare or under a key at the top.",
+    }[syntax]
     throw new LoopError("empty-list", `${path} holds no items.`, next ?? "Start each item with `- `.")
   }
   return remember({

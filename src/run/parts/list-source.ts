@@ -5,10 +5,9 @@ import { isWithin, type ListPart, loopsIn, type PartItem } from "../../core/comp
 import { own } from "../../core/composition/state.js"
 import { LoopError } from "../../errors.js"
 import { readBytes } from "../../language/files.js"
+import { printedBy } from "../../language/lists/command.js"
+import { MAX_MEGABYTES } from "../../language/lists/entry.js"
 import { markDone, parseList } from "../../language/lists/read.js"
-import { brief } from "../../plan/syntax/phrase.js"
-import { BoundedText } from "../../process/output.js"
-import { runProcess, shell } from "../../process/run.js"
 import { createSpawn } from "../../process/spawn.js"
 import { writing } from "../../state/files.js"
 import { readHistory } from "../../state/history.js"
@@ -17,9 +16,6 @@ import { realPath, treeTop } from "../../workspace/repository.js"
 import { fileAt, sameEntry } from "../../workspace/trees.js"
 import { found, moved, movedEnv } from "../placement.js"
 import { dirOf, ledgerOf, type PartsContext, type Placement, workspaceOf } from "./context.js"
-
-const MAX_MEGABYTES = 4
-const COMMAND_MINUTES = 5
 
 export function listPath({ session }: PartsContext, { moves }: Placement, { list }: ListPart): string {
   return found(resolve(session.spec.root, list.file), moves)
@@ -94,34 +90,14 @@ export function wasWrittenByWorker(ctx: PartsContext, where: Placement, step: Li
   })
 }
 
-/** Runs a command of the user's with the user's privileges, as `gh` needs them, and returns what it printed. */
-export async function runListCommand(
+export function runListCommand(
   { session }: PartsContext,
   { moves }: Placement,
   step: ListPart,
   command: string,
 ): Promise<string> {
   const { spec, dir, signal, redactor } = session
-  const launch = {
-    ...shell(command),
-    cwd: moved(resolve(spec.root, step.workspace), moves),
-    env: movedEnv(session.env, moves),
-  }
-  const refuse = (what: string): never => {
-    const said = errors.toString().trim()
-    const problem = `${step.path}: \`${brief(command)}\` ${what}${said ? `:\n${said}` : "."}`
-    throw new LoopError("list-command", redactor.text(problem), "Mend that, then run again.")
-  }
-  const errors = new BoundedText(2000)
-  let output = ""
-  const { code, timedOut } = await runProcess(createSpawn(join(dir, "processes")), launch, {
-    ...{ signal, timeoutMs: COMMAND_MINUTES * 60_000 },
-    onOutput(text, stream) {
-      if (stream === "stderr") errors.add(text)
-      else output += text
-      if (output.length > MAX_MEGABYTES << 20) refuse(`printed more than ${MAX_MEGABYTES} MB`)
-    },
-  })
-  if (timedOut) refuse(`did not end within ${COMMAND_MINUTES} minutes`)
-  return code === 0 ? output : refuse(code === null ? "was killed" : `exited with code ${code}`)
+  const [cwd, env] = [moved(resolve(spec.root, step.workspace), moves), movedEnv(session.env, moves)]
+  const spawn = createSpawn(join(dir, "processes"))
+  return printedBy(command, { step: step.path, cwd, env, spawn, signal, redact: redactor.text })
 }
