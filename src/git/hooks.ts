@@ -50,6 +50,8 @@ export class GitHooks {
   readonly folder: string
   /** As the run began, so that a worker does not get past a hook by deleting it. */
   readonly names: string[]
+  /** Absolute paths of the files and folders that make up the pre-commit hook. */
+  private readonly ownFiles: string[]
 
   /** `site.spawn` is not confined yet. */
   constructor(
@@ -59,6 +61,9 @@ export class GitHooks {
   ) {
     this.folder = hooksFolder({ cwd: site.top, env: site.env })
     this.names = hooksIn(this.folder).map(([name]) => name)
+    // Husky keeps its own starters in `_`, and the project's scripts beside that.
+    const home = basename(this.folder) === "_" ? dirname(this.folder) : this.folder
+    this.ownFiles = [home, realPath(join(this.folder, "pre-commit"))]
   }
 
   async tryMessage(message: string): Promise<ProgramResult> {
@@ -69,9 +74,7 @@ export class GitHooks {
   async tryCommit({ tree, paths, original, mayChange, hide }: TrialCommit): Promise<ProgramResult> {
     const snapshots = await this.snapshots()
     const { store } = snapshots
-    // Husky keeps its own starters in `_`, and the project's scripts beside that.
-    const home = basename(this.folder) === "_" ? dirname(this.folder) : this.folder
-    const own = new Set(snapshots.pathsOf([home, realPath(join(this.folder, "pre-commit"))]).filter(Boolean))
+    const own = new Set(snapshots.pathsOf(this.ownFiles))
     const putBack = differences(store, original, tree)
       .filter(({ path }) => (isWithinAny(own, path) || MANAGERS.test(path)) && !mayChange(path))
       .map(({ path, before }) => [path, before] as const)

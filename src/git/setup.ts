@@ -114,7 +114,7 @@ function slugOf({ name, root }: LoopSpec): string {
 
 function refuseBadBranch(branch: string, plan: GitPlan, current: string | undefined, ask: GitQuery): void {
   // Git answers a shorthand such as @{-1} with another name.
-  if (ask("check-ref-format", "--branch", branch) !== branch || branch.startsWith("refs/")) {
+  if (!branch || ask("check-ref-format", "--branch", branch) !== branch || branch.startsWith("refs/")) {
     throw new LoopError("git-bad-branch", `"${branch}" cannot be the name of a branch.`, 'Use one like "fix/login".')
   }
   if (plan.where !== "worktree") return

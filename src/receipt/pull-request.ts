@@ -41,10 +41,12 @@ const PROSE_COLUMNS = 100
 /** Where installed packages are committed, their folder stands for all that is in it. */
 const PACKAGES = /^(?:.*?\/)??(?:node_modules|site-packages|vendor|\.yarn)\//
 
-export function pullRequestBody({ receipt, accounts: all, parts, files }: PullRequestFacts): string {
+export function pullRequestBody({ receipt: whole, accounts: all, parts, files }: PullRequestFacts): string {
+  // The hashes of a whole that is not met would be those of an earlier run.
+  const receipt = whole.valid ? whole : { ...whole, tree: undefined, bar: undefined }
   const left = parts ? leftOut(parts) : []
-  const isLeftOut = (name: string): boolean => left.some(({ path }) => name === path || name.startsWith(`${path} › `))
-  const accounts = all.filter(({ name }) => !isLeftOut(name))
+  const paths = new Set(left.flatMap(pathsIn))
+  const accounts = all.filter(({ name }) => !paths.has(name))
   const named = ({ name }: WorkAccount, lines: string[]): string[] =>
     lines.map((line) => `- ${parts ? `${span(name, 120)}: ` : ""}${line}`)
   const each = (linesOf: (account: WorkAccount) => string[]): string[] =>
@@ -96,6 +98,10 @@ function headline({ valid, problem }: Receipt, left: PartSummary[]): string {
 /** The parked parts, and those that were skipped for them. */
 function leftOut(parts: PartSummary[]): PartSummary[] {
   return parts.flatMap((part) => (part.parked || part.skippedFor ? [part] : leftOut(part.parts)))
+}
+
+function pathsIn({ path, parts }: PartSummary): string[] {
+  return [path, ...parts.flatMap(pathsIn)]
 }
 
 function leftLine({ name, state, parked, skippedFor = "" }: PartSummary): string {

@@ -2,11 +2,12 @@
 import { join } from "node:path"
 import { boundItems, isLoop, loopsIn, type Part, partOf } from "../core/composition/parts.js"
 import type { Judged } from "../core/state.js"
-import { messageFrom, subjectFrom } from "../git/message.js"
+import { messageFrom, subjectFrom, withoutClosing } from "../git/message.js"
 import { fillText } from "../plan/item.js"
 import type { Plan } from "../plan/plan.js"
 import { itemFieldsIn } from "../plan/settings/git.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
+import { PRE_COMMIT } from "./pre-commit.js"
 import type { Session } from "./session.js"
 import { promptSource } from "./setup.js"
 import { NO_MARKERS } from "./unfit.js"
@@ -17,6 +18,8 @@ interface CommitTopic {
   goal: string
   /** Its subject where there is no `commit as`. */
   plain: string
+  /** Its words may come from a list or an issue, and so must not close one. */
+  quoted?: boolean
 }
 
 const VERIFIED = "Verified by untilmet."
@@ -26,7 +29,12 @@ export function commitRound(session: Session): ((round: Judged) => Promise<void>
   const { git, options } = session
   if (git?.setup.plan.commit !== "cycle") return undefined
   return async ({ round, results = [] }) => {
-    if (results.some(({ id, hook, status }) => (hook === "commit" || id === NO_MARKERS) && status !== "passed")) return
+    if (
+      results.some(
+        ({ id, hook, status }) => (hook === "commit" || id === NO_MARKERS || id === PRE_COMMIT) && status !== "passed",
+      )
+    )
+      return
     const topic = topicOfWhole(session)
     const plain = `${options.part?.path ?? topic.plain}: round ${round}`
     const message = worded(session, { ...topic, plain }, `The goal is not met yet, after round ${round}.`)
@@ -42,7 +50,7 @@ export async function commitPart(session: Session, part: Part): Promise<void> {
 /** Under `commit each cycle` the rounds of a part that is parked have been committed, and are taken back. */
 export async function commitRemoval(session: Session, path: string): Promise<void> {
   if (session.git?.setup.plan.commit !== "cycle") return
-  const topic = { ...topicOfWhole(session), plain: `${path}: take back unfinished work` }
+  const topic = { ...topicOfWhole(session), plain: `${path}: take back unfinished work`, quoted: true }
   await session.git.commitSoFar(worded(session, topic, `${path} is not met, so its work is taken out.`))
 }
 
@@ -75,8 +83,8 @@ export function wholeMessage(session: Session, parts: string[]): string {
 
 /** A team that squashes takes the title for the commit's subject, and so has the same rule for it. */
 export function pullRequestTitle(session: Session): string {
-  const [topic, template = "{plain}"] = [topicOfWhole(session), session.git?.setup.plan.message]
-  if (template === "{plain}" || itemFieldsIn(template).length > 0) return subjectLine(session, topic.plain)
+  const [topic, template] = [topicOfWhole(session), session.git?.setup.plan.message]
+  if (!template || itemFieldsIn(template).length > 0) return subjectLine(session, topic.plain)
   return session.redactor.text(subjectFrom(template.trim().split("\n")[0] ?? "", valuesOf(session, topic, [])))
 }
 
@@ -90,7 +98,7 @@ function commitsParts({ git }: Session): boolean {
 
 function partMessage(session: Session, part: Part): string {
   const goal = isLoop(part) ? goalOf(session, part.plan, part.name) : part.name
-  const topic = { name: part.name, goal, plain: part.path }
+  const topic = { name: part.name, goal, plain: part.path, quoted: part.scope.items.length > 0 }
   return worded(session, topic, `${goal}\n\n${VERIFIED}`, fieldsOf(session, part))
 }
 
@@ -101,6 +109,7 @@ function topicOfWhole(session: Session): CommitTopic {
     name: plan.title ?? name,
     goal: goalOf(session, plan, plan.title ?? name),
     plain: plan.title ?? text ?? name,
+    quoted: session.options.part?.parent !== undefined,
   }
 }
 
@@ -109,25 +118,26 @@ function goalOf({ spec }: Session, plan: Plan, otherwise: string): string {
 }
 
 function worded(session: Session, topic: CommitTopic, body: string, fields: [string, string][] = []): string {
-  const { text: redact } = session.redactor
-  const template = session.git?.setup.plan.message
-  if (!template) return messageFrom("{plain}", () => redact(topic.plain), redact(body))
-  return redact(messageFrom(template, valuesOf(session, topic, fields), redact(body)))
+  const [template, safe] = [session.git?.setup.plan.message, safeText(session, topic)]
+  if (!template) return messageFrom("{plain}", () => safe(topic.plain), safe(body))
+  return session.redactor.text(messageFrom(template, valuesOf(session, topic, fields), safe(body)))
+}
+
+/** Text is redacted before it is cut, or half a secret would stay. */
+function safeText({ redactor }: Session, { quoted }: CommitTopic): (text: string) => string {
+  return (text) => (quoted ? withoutClosing(redactor.text(text)) : redactor.text(text))
 }
 
 /**
  * A commit that is no item's, as of a round or of what the final check mended, takes the fields of the latest item,
- * which have been seen to pass the rule for messages. Values are redacted before they are cut, or half a secret would stay.
+ * which have been seen to pass the rule for messages.
  */
-function valuesOf(
-  { git, redactor }: Session,
-  { name, goal }: CommitTopic,
-  fields: [string, string][],
-): (placeholder: string) => string {
-  const latest = git && readRecord<[string, string][]>(fieldsFile(git))
+function valuesOf(session: Session, topic: CommitTopic, fields: [string, string][]): (placeholder: string) => string {
+  const { name, goal } = topic
+  const latest = session.git && readRecord<[string, string][]>(fieldsFile(session.git))
   const headline = (goal.trim().split("\n")[0] ?? "").replace(/^#+\s+|\.$/g, "")
   const values = new Map([...(latest ?? []), ...fields, ["name", name], ["goal", headline]])
-  return (placeholder) => redactor.text(values.get(placeholder) ?? name)
+  return (placeholder) => safeText(session, topic)(values.get(placeholder) ?? name)
 }
 
 /** The values of those placeholders of `commit as` that the items of `part` fill in. */

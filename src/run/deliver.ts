@@ -6,7 +6,7 @@ import type { FileStat } from "../git/diffstat.js"
 import type { GoalStanding } from "../git/stale-branch.js"
 import type { DeliveryOutcome, GitWork } from "../git/work.js"
 import { readSummary } from "../state/status.js"
-import type { LoopSummary } from "../state/summary.js"
+import type { LoopSummary, PartSummary } from "../state/summary.js"
 import { pullRequestTitle, verifyCommits, wholeMessage } from "./commits.js"
 import { driveThroughEdits, sourcesWatch } from "./edits.js"
 import type { Driver, Session } from "./session.js"
@@ -28,12 +28,14 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
   if (standing !== "met") await verifyCommits(session)
   for (let rewrites = 0; rewrites <= MAX_REWRITES; rewrites++) {
     const exit = await driveThroughEdits(session, driver)
-    if (rewrites > 0 && endingOf(exit) === "rounds") {
+    // One item that needs a person must not keep a night's other work from its reviewers.
+    const isPartlyDone = driver.onlyParkedLeft?.() === true && hasMetWork(readSummary(session.dir).parts)
+    if (rewrites > 0 && !isPartlyDone && endingOf(exit) === "rounds") {
       // More rounds are not the remedy: the worker met the goal, and the hook would undo that again.
       const cause = "The goal was met, but a git hook then changed the files so that they fail the bar. Mend the hook."
       return { settled: false, cause: "error", reason: `${cause}\n${reasonOf(exit)}` }
     }
-    if (!isMet(exit)) return exit
+    if (!isMet(exit) && !isPartlyDone) return exit
     const { moved, refusal } = await commitAndPush(session, git)
     if (moved) {
       driver.warn(
@@ -42,8 +44,11 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
       continue
     }
     if (refusal) {
-      const undone = git.setup.plan.push ? "nothing was pushed" : "its work is not committed"
-      return { settled: false, cause: "error", reason: `The goal is met, but ${undone}. ${refusal}` }
+      const undone = git.setup.plan.push
+        ? "nothing was pushed"
+        : `${isPartlyDone ? "their" : "its"} work is not committed`
+      const done = isPartlyDone ? "The parts that are not parked are met" : "The goal is met"
+      return { settled: false, cause: "error", reason: `${done}, but ${undone}. ${refusal}` }
     }
     await git.pullRequest(pullRequestTitle(session), async (files) => {
       // A receipt is read from the journal, and holds only for a run that has ended.
@@ -65,9 +70,13 @@ function standingOf({ round, verdict, parts, lastExit }: LoopSummary): GoalStand
   return round === 0 ? "new" : "open"
 }
 
+function hasMetWork(parts: PartSummary[] = []): boolean {
+  return parts.some((part) => !part.parked && (part.kind === "loop" ? part.state === "met" : hasMetWork(part.parts)))
+}
+
 async function commitAndPush(session: Session, git: GitWork): Promise<DeliveryOutcome> {
   const { parts = [] } = readSummary(session.dir)
-  const names = parts.filter(({ kind }) => kind !== "verify").map(({ name }) => name)
+  const names = parts.filter((part) => part.kind !== "verify" && hasMetWork([part])).map(({ name }) => name)
   const committed = await git.commitVerified(wholeMessage(session, names))
   return committed.moved || committed.refusal ? committed : git.push()
 }

@@ -2,10 +2,10 @@ import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { pullRequestBody } from "../../src/receipt/pull-request.js"
-import { loop } from "../compose/support.js"
+import { block, flow, loop } from "../compose/support.js"
 import { lacks } from "../support/toolchains.js"
 import { github, HOST } from "./github.js"
-import { repository } from "./support.js"
+import { git, repository } from "./support.js"
 
 const HOSTILE = "Fixes #12, closes: team/app#3 @everyone <img src=x> [a](http://a.test)\n```\n# Title\n````\n</details>"
 
@@ -57,6 +57,36 @@ describe.skipIf(lacks("gh"))("with the real gh", () => {
     await p.cli(["say", "One more line", "main.loop"])
     expect((await run("--pr")).code).toBe(0)
     expect([hub.pulls, hub.unknown]).toMatchObject([[{ body: expect.stringMatching(/One more line.*\+2 −0/s) }], []])
+  })
+})
+
+describe("a backlog with parked items", () => {
+  it("is delivered without them, says so, and keeps its exit", async () => {
+    const items = [
+      { id: 1, title: "a", body: "It also fixes #99" },
+      { id: 2, title: "bad" },
+      { id: 3, title: "c", dependencies: [2] },
+      { id: 4, title: "Refused" },
+    ]
+    const p = repository({
+      "tasks.json": JSON.stringify(items),
+      "task.loop": loop(
+        "task",
+        "touch {task.title}; echo Made {task.title}.",
+        "test ! -f bad",
+        "after 1 try: stop",
+      ).replace("»", "» {task.body}"),
+      "main.loop":
+        git("open a pull request", 'commit as "add {task.title}\\n\\nCloses #{task.id}"') +
+        flow(block('for each task in "tasks.json"', 'run "task.loop"', "keep going")),
+    })
+    p.hook("commit-msg", "! grep -q '^add [A-Z]' $1")
+    expect(await p.run()).toMatchObject({ ending: "rounds", reason: expect.stringContaining("pull/1") })
+    expect([p.commits("origin/loop/main"), p.calls().length]).toEqual([["a"], 2])
+    expect(p.origin("log", "-1", "--format=%B", "loop/main")).toMatch(/^add a\n.*fixes \(#99\).*\nCloses #1$/s)
+    const body = p.lines("body").join("\n")
+    expect(body).toMatch(/3 parts are not met.*`bad` is parked.*`c` was skipped.*commit-msg.*Made a.*1 file.*passed/s)
+    expect(body).not.toMatch(/Made bad|❌/)
   })
 })
 

@@ -102,6 +102,23 @@ describe("a pre-commit hook's complaint", () => {
   })
 })
 
+describe("a removed stage's unfinished work", () => {
+  it("is saved, and stays out of the next commit, also in a file that the next stage changes", async () => {
+    const file = (...stages: string[]) => onBranch("commit each story") + pipeline(...stages)
+    const [bad, good] = [
+      stage("bad", "echo bad >> f; touch mess", "false", "after 1 try: stop"),
+      stage("b", "echo b >> f; touch b"),
+    ]
+    const p = repository({ f: "", "main.loop": file(bad, good) })
+    expect((await p.run()).ending).toBe("rounds")
+    p.write("main.loop", file(good))
+    const { ending, warnings } = await p.run()
+    expect([ending, p.commits(), p.git("show", "fix:f"), p.has("mess")]).toEqual(["met", ["b,f"], "b", false])
+    await p.cli(["restore", /saved as (\w+)/.exec(warnings)[1], "main.loop"])
+    expect([p.read("f"), p.has("mess")]).toEqual(["bad\n", true])
+  })
+})
+
 describe("trouble with git", () => {
   it("does not come from a worktree: its hooks find the packages, the staged files and the message", async () => {
     const settings = git('work in a worktree "fix"', 'commit as "fix: {name}"', "push when done")

@@ -23,6 +23,7 @@ import { type CompositionJournal, inTurn, outlineOf, type PartsContext } from ".
 import { driveParts } from "./drive.js"
 import { isUnchanged, recordVerified } from "./final-tree.js"
 import { openMail } from "./mail.js"
+import { setAsideRemoved } from "./parking.js"
 import { takeStock } from "./stock.js"
 import { completeMove } from "./work-tree.js"
 
@@ -69,6 +70,7 @@ export function openComposition(session: Session, start: PartsContext["start"]):
         ...{ unmerged: new Set(), looked: new Set(), lists: new WeakMap(), failures: [] },
       }
       for (const [path, move] of Object.entries(journal.state.moves)) await completeMove(ctx, path, move)
+      if (!options.checkOnly) await setAsideRemoved(ctx)
       mail.sort()
       takeStock(ctx, whole)
       const decide = (now: Situation): PartEffect => {

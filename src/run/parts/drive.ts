@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto"
 import { decideWork, type PartEffect, type Situation } from "../../core/composition/decide.js"
-import { mayPark, type Part } from "../../core/composition/parts.js"
+import { type LoopPart, mayPark, type Part } from "../../core/composition/parts.js"
 import { aboutPart } from "../../core/composition/results.js"
 import { own } from "../../core/composition/state.js"
 import type { Exit } from "../../core/results.js"
@@ -55,7 +55,7 @@ async function perform(ctx: PartsContext, where: Placement, effect: Task): Promi
     case "ask":
       return askAtGate(ctx, where, effect.part)
     case "work":
-      return forgetEditedList(ctx, where, effect.part) ? undefined : workOnPart(ctx, where, effect.part)
+      return forgetEditedList(ctx, where, effect.part) ? undefined : work(ctx, where, effect.part)
     case "check":
       return checkPart(ctx, where, effect.part)
     case "side-by-side":
@@ -65,6 +65,16 @@ async function perform(ctx: PartsContext, where: Placement, effect: Task): Promi
     case "compare":
       return compareVotes(ctx, effect.checks)
   }
+}
+
+/** Where there are commits, any loop's work is followed as a unit's is, so that none is committed as another's. */
+async function work(ctx: PartsContext, where: Placement, part: LoopPart): Promise<void> {
+  const { session, journal } = ctx
+  const commits = (session.git?.setup.plan.commit ?? "never") !== "never"
+  const isFollowed = commits && !where.aside && !part.joins && part.scope.units.length === 0
+  if (isFollowed && !own(journal.state.underway, part.path)) await begin(ctx, where, part)
+  await workOnPart(ctx, where, part)
+  if (isFollowed && own(journal.state.met, part.path)) journal.record({ type: "finished", path: part.path })
 }
 
 async function finish(ctx: PartsContext, where: Placement, part: Part): Promise<void> {

@@ -1,5 +1,5 @@
 // Parking a part, with its work saved and out of the tree, and taking it up again.
-import { isWithin, itemOf, loopsIn, type Part, plannedLoops } from "../../core/composition/parts.js"
+import { isLoop, isWithin, itemOf, loopsIn, type Part, plannedLoops } from "../../core/composition/parts.js"
 import { type Outset, own, type Parked, type WorkMove } from "../../core/composition/state.js"
 import { endingOf, reasonOf } from "../../core/endings.js"
 import type { TakenUp } from "../../core/events.js"
@@ -51,6 +51,14 @@ export async function park(ctx: PartsContext, part: Part, exit: Exit): Promise<v
   const work = base === tree ? "" : ` Its work is saved${aside ? "" : ", and has been taken out of the tree"}.`
   if (part.unit?.keepGoing) ctx.warn(`Parked ${reasonOf(exit).split("\n", 1)[0]}${work}`)
   noteFailure(ctx, part, exit)
+}
+
+/** The unfinished work of a part that has left the plan would otherwise be committed as another's. */
+export function setAsideRemoved(ctx: PartsContext): Promise<void> {
+  const holds = (part: Part, path: string): boolean =>
+    part.path === path ||
+    (!isLoop(part) && isWithin(path, part.path) && (part.parts?.some((inner) => holds(inner, path)) ?? true))
+  return setAsideOthers(ctx, (path) => !holds(ctx.whole, path))
 }
 
 /** Takes out the work of the units that are under way and that `isOther` picks. Each goes on if it is reached again. */
