@@ -5,7 +5,6 @@ import type { LoopSpec } from "../plan/functions.js"
 import { createSpawn } from "../process/spawn.js"
 
 export { pathKey } from "../checks/environment.js"
-export { readSource } from "../language/files.js"
 export { verifyNotify } from "../notify/notify.js"
 export { runProcess } from "../process/run.js"
 export { listFolder, readJson, writeWhole, writing } from "../state/files.js"

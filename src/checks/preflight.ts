@@ -111,19 +111,19 @@ function notInstalled(program: string, line: string): LoopError {
   const where = program.includes("/") ? "is not an executable file" : "is not on PATH"
   return new LoopError(
     "program-not-found",
-    `The check "${line}" runs ${program}, which ${where}.`,
+    `The command "${line}" runs ${program}, which ${where}.`,
     "Install it, or correct the command.",
   )
 }
 
 function unrunnable(script: string, line: string, { cwd, top }: CommandContext): string {
   return existsSync(resolve(cwd ?? top, script))
-    ? `The check "${line}" runs ${script}, which is not executable. It fails until that is mended with chmod +x.`
+    ? `The command "${line}" runs ${script}, which is not executable. It fails until that is mended with chmod +x.`
     : unwritten(script, line)
 }
 
 function unwritten(script: string, line: string): string {
-  return `The check "${line}" runs ${script}, which does not exist yet. It fails until the worker writes it.`
+  return `The command "${line}" runs ${script}, which does not exist yet. It fails until the worker writes it.`
 }
 
 function missingScript({ words }: SimpleCommand, line: string, { cwd }: CommandContext): string | undefined {
@@ -139,7 +139,7 @@ function missingScript({ words }: SimpleCommand, line: string, { cwd }: CommandC
   if (script === undefined || scriptOf(dir, script) !== undefined) return undefined
   const guess = closest(script, Object.keys(manifestOf(dir)?.scripts ?? {}))
   const next = guess ? `Did you mean "${guess}"?` : "It fails until the worker adds it."
-  return `The check "${line}" runs the script "${script}", which package.json does not have. ${next}`
+  return `The command "${line}" runs the script "${script}", which package.json does not have. ${next}`
 }
 
 /** The script that `npm test` or `pnpm run lint` names, unless a flag may send it to another package. */

@@ -40,6 +40,7 @@ async function loop(ctx: RunContext, outdated: () => boolean): Promise<Exit | un
 
 /** A turn is paid for, and a baseline taken during an outage would be wrong for the rest of the run. */
 function usesNeeds(effect: Effect): boolean {
+  if (effect.do === "first-tests") return effect.step === "write"
   return effect.do === "begin" ? effect.kind === "baseline" : ["plan", "work", "vote"].includes(effect.do)
 }
 

@@ -14,7 +14,7 @@ import { waitFor } from "./wait.js"
 
 const READY_MS = 60_000
 /** A server that reloads, because a check wrote a file, is away for less than this. */
-const RELOAD_MS = 5000
+const RELOAD_MS = 3000
 const OUTPUT_CHARS = 6000
 const RECENT_CHARS = 2000
 
@@ -26,6 +26,8 @@ export class Server {
   /** Absent while what it prints is dropped. */
   private recent?: BoundedText = new BoundedText(RECENT_CHARS, 1e6)
   private readonly flush: () => void
+  /** One with a `ready when` may have no use for its port. */
+  private listens = true
 
   constructor(
     readonly service: Service,
@@ -65,6 +67,7 @@ export class Server {
     }
     const isReady = await this.whileRunning(ms, (signal) => (ready ? passes(ready, signal) : this.answers()))
     if (!this.child.running()) return this.exited("before it was ready")
+    if (ready) this.listens = await this.answers()
     if (isReady) return undefined
     const hint = ready ? said : "It must listen on the port that the variable PORT holds, at 127.0.0.1."
     return this.failed(`${ready ? "was not ready" : "did not answer"} within ${formatDuration(ms)}`, hint)
@@ -72,7 +75,7 @@ export class Server {
 
   /** Says why, if it is no longer up. Behind a script or a file watcher, a server can die while its command runs on. */
   async laterFailure(): Promise<CheckOutcome | undefined> {
-    const isUp = this.service.ready !== undefined || (await this.whileRunning(RELOAD_MS, () => this.answers()))
+    const isUp = !this.listens || (await this.whileRunning(RELOAD_MS, () => this.answers()))
     if (!this.child.running()) return this.exited("while it was in use")
     return isUp ? undefined : this.failed("stopped answering while it was in use")
   }

@@ -64,6 +64,16 @@ describe("a service that is down is a red check, though every other passes", () 
       "exited with 1 while",
       "CRASHED",
     ],
+    [
+      "dies behind a command that runs on",
+      {
+        command: "node server.mjs; sleep 600",
+        ready: get("up"),
+        check: `"${get("crash")}; while ${get("up")}; do :; done" passes`,
+      },
+      "stopped answering",
+      "CRASHED",
+    ],
     ["has only judges", { command: "exit 1", check: [] }, "exited with 1", ""],
   ])("one that %s", async (_, { check = '"true" passes', ...service }, summary, output) => {
     const agent = scriptedAgent({ verify: [yes] })
