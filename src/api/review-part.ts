@@ -92,7 +92,7 @@ function withoutPath(reason: string, path: string): string {
 }
 
 function commandsFor(
-  { state, parked, path }: PartSummary,
+  { state, parked, path, loop: single }: PartSummary,
   loop: LoopSummary | undefined,
   needs: ReviewedPart["needs"],
   { whole, own }: Targets,
@@ -104,6 +104,7 @@ function commandsFor(
   })
   const run = (does: string, rest = "") => step(does, "run", whole, rest)
   const say = (does: string) => step(does, 'say "…"')
+  const retry = (does: string) => step(does, `retry ${single?.id ?? shellQuote(path)}`, whole)
   if (needs === "nothing") return [step("See its change", "review", self, "--diff"), say("Ask for a correction")]
   if (needs === "open") return NOT_ENDED.includes(state) ? [] : [run("Go on")]
   if (state === "waiting") {
@@ -111,11 +112,15 @@ function commandsFor(
       loop?.question && takesWords(loop.question)
         ? [say("Answer it")]
         : [step("Say yes", "approve"), step("Or say no", "reject", self, '--reason "…"')]
-    return [...answers, ...(loop?.running ? [] : [run("Then go on")])]
+    if (loop?.running) return answers
+    // Words are for a worker, and a question in its last round leaves it none to read them in.
+    const spent = loop?.question && takesWords(loop.question) && loop.used.rounds >= (loop.limits?.rounds ?? Infinity)
+    if (!spent) return [...answers, run("Then go on")]
+    return [...answers, parked ? retry("Then try it again") : run("Then allow N rounds in all", "--rounds N")]
   }
   const look = step(state === "impossible" ? "Read why" : "See its rounds", "log")
   const more = { budget: "--usd N", rounds: "--rounds N" }[state as string]
-  if (parked) return [step("Try it again", `retry ${shellQuote(path)}`, whole), say("Or first give a hint"), look]
+  if (parked) return [retry("Try it again"), say("Or first give a hint"), look]
   if (state === "impossible") return [look]
   const hint = state === "stalled" ? [say("Give a hint")] : []
   return [

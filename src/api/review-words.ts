@@ -43,6 +43,11 @@ export function isNotable({ rulings, openQuestions, notes, followUps }: Reviewed
   return rulings.length + openQuestions.length + notes.length + followUps.length > 0
 }
 
+/** The review's own `next` would only repeat the commands of a loop that is `alone` in it, and is not met. */
+export function needsNextStep(alone: ReviewedPart | undefined): boolean {
+  return !alone || alone.needs === "nothing" || alone.next.length === 0
+}
+
 /** What there is to read about a part, each with its label. */
 export function remarksOn(part: ReviewedPart): [label: string, text: string][] {
   const each = (label: string, texts: string[]): [string, string][] => texts.map((text) => [label, text])

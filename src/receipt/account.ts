@@ -45,10 +45,13 @@ export function readWork(loop: LoopSummary, name: string): Worked | undefined {
   if (!receipt) return undefined
   const history = readHistory(dir)
   const turns = turnsOf(history, loop)
+  const steps = turns.map(({ before, tree, endedAt = loop.updatedAt }) => ({ before, tree, endedAt }))
+  // What it did before it was parked counts as it was brought back, on top of what other parts did meanwhile.
+  const { takenUp } = history
   return {
     account: { ...receipt, id, claims: claimsIn(turns), openQuestions: questionsIn(history, receipt) },
     dir,
-    steps: turns.map(({ before, tree, endedAt = loop.updatedAt }) => ({ before, tree, endedAt })),
+    steps: takenUp ? [takenUp, ...steps.filter(({ endedAt }) => endedAt > takenUp.endedAt)] : steps,
     notes: history.state.notes,
   }
 }

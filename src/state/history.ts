@@ -41,6 +41,8 @@ export interface History {
   attempts: AttemptRecord[]
   exits: { time: number; round: number; exit: Exit }[]
   state: State
+  /** When a part that was parked was last taken up, and the trees without and with its work so far. */
+  takenUp?: { endedAt: number; before: string; tree: string }
 }
 
 /** The whole history in `dir`, which may also be one of its archives. */
@@ -54,11 +56,14 @@ export function followHistory(dir: string): () => History {
   const exits: History["exits"] = []
   let folded: Folded<State> | undefined
   let gathered = nothingGathered()
+  let takenUp: History["takenUp"]
 
   const visit = (entry: JournalEntry<JournalEvent>, before: State, after: State): void => {
     const previous = attempts.at(-1)
     gather(entry, gathered)
     if (entry.type === "exit") exits.push({ time: entry.time, round: after.round, exit: after.lastExit ?? entry.exit })
+    if (entry.type === "taken-up" && entry.trees)
+      takenUp = { endedAt: entry.time, before: entry.trees.baseline, tree: entry.trees.tree }
     if (entry.type === "rolled-back" && previous) {
       previous.rolledBack = true
       previous.notices.push(...gathered.notices.splice(0))
@@ -73,7 +78,7 @@ export function followHistory(dir: string): () => History {
     folded = replay(dir, LOOP_FOLD, folded, visit)
     const { state } = folded
     const underWay = state.attempt && state.run ? [recordOf(state as Running, state.attempt, gathered)] : []
-    return { attempts: [...attempts, ...underWay], exits, state }
+    return { attempts: [...attempts, ...underWay], exits, state, takenUp }
   }
 }
 

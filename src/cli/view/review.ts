@@ -9,6 +9,7 @@ import {
   isNotable,
   linesText,
   namer,
+  needsNextStep,
   remarksOn,
   SECTIONS,
   tallyText,
@@ -66,7 +67,7 @@ export function reviewLines(review: Review, { target, all }: { target: string; a
           `Read a part with \`loop review --loop ID --diff\`, or correct one that is met with \`loop say "…" --loop ID\`.`,
         ]
       : []),
-    ...(alone?.needs === "decide" ? [] : [printable(review.next)]),
+    ...(needsNextStep(alone) ? [printable(review.next)] : []),
   ]
 }
 

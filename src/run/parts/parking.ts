@@ -1,7 +1,7 @@
 // Parking a part, with its work saved and out of the tree, and taking it up again.
 import { isLoop, isWithin, itemOf, loopsIn, type Part, plannedLoops } from "../../core/composition/parts.js"
 import { type Outset, own, type Parked, type WorkMove } from "../../core/composition/state.js"
-import { endingOf, reasonOf } from "../../core/endings.js"
+import { reasonOf } from "../../core/endings.js"
 import type { TakenUp } from "../../core/events.js"
 import type { Exit } from "../../core/results.js"
 import type { State } from "../../core/state.js"
@@ -79,7 +79,6 @@ export async function unpark(ctx: PartsContext, where: Placement, part: Part): P
   const { journal, results } = ctx
   const { path } = part
   const parked = own(journal.state.parked, path) as Parked
-  const renew = parked.renew === true && endingOf(parked.exit) !== "waiting"
   // What is asked of it may have been reworded, and the saved work is for the old words.
   const entered = loopsIn(part).filter((loop) => own(journal.state.entered, loop.path) !== undefined)
   const isSame = entered.every((loop) => [subjectOf(loop), ""].includes(own(journal.state.entered, loop.path) ?? ""))
@@ -93,6 +92,8 @@ export async function unpark(ctx: PartsContext, where: Placement, part: Part): P
     const dir = dirOf(ctx.session, { path: loop })
     const own = openJournal(dir, LOOP_FOLD)
     try {
+      // A gate is asked again whenever the rounds start again, and its answer would be lost.
+      const renew = parked.renew === true && own.state.question?.kind !== "gate"
       // An answer is about the tree that it was asked on, so it is taken before that changes.
       if (own.state.run) takeMessages({ dir, journal: own })
       own.record({ type: "taken-up", renew, ...taken })

@@ -9,6 +9,7 @@ import {
   isNotable,
   linesText,
   namer,
+  needsNextStep,
   remarksOn,
   SECTIONS,
   tallyText,
@@ -44,7 +45,7 @@ export function ReviewPage({ loop }: { loop: LoopView }): VNode {
   const places = [git?.branch && `Branch ${git.branch}`, commit && `Commit ${commit.slice(0, 7)}`, git?.pullRequest]
   return (
     <>
-      <Card title={alone ? "Review" : tallyText(parts)}>
+      <Card title={alone ? (review.parent ? alone.name : "Review") : tallyText(parts)}>
         <ul class="facts">
           {[capitalized(diffstatText(files)), ...places].map((fact) => fact && <li key={fact}>{fact}</li>)}
         </ul>
@@ -53,7 +54,7 @@ export function ReviewPage({ loop }: { loop: LoopView }): VNode {
           <Remark key={note} label="A note that came too late to be read" text={note} />
         ))}
         {alone && <Details part={{ ...alone, id: undefined }} {...context} />}
-        {next && alone?.needs !== "decide" && (
+        {next && needsNextStep(alone) && (
           <p>
             <Sentence text={next} />
           </p>
