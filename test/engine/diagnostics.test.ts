@@ -1,0 +1,87 @@
+import { scriptedAgent } from "untilmet/testing"
+import { describe, expect, test } from "vitest"
+import { FIXED, finish, fix, loopOn } from "../support/library.js"
+
+const limits = { rounds: 9 }
+const errors = (count: number, code = 2322) => `a.ts(1,1): error TS${code}: Wrong.\n`.repeat(count)
+const lints = (count: number) => `/a.js\n${"  1:1  error  Wrong  no-undef\n".repeat(count)}`
+const printing = (...outputs: string[]) => scriptedAgent(outputs.map((out) => ({ write: { "out.txt": out } })))
+const COMPILES = '"cat out.txt; test ! -s out.txt" passes'
+
+describe("a compiler's errors", () => {
+  test("a count that grows stalls, and a syntax error that hides the rest is no progress", async () => {
+    const agent = printing(errors(130), errors(1, 1005), errors(5))
+    const { loop } = loopOn({ agent, doneWhen: COMPILES, limits }, { "out.txt": errors(100) })
+    const { ending, reason } = await finish(loop)
+    expect([ending, agent.calls.length, reason]).toEqual(["stalled", 2, expect.stringContaining("tsc): 100 → 130")])
+  })
+
+  test("`keep the best` undoes more errors, but not those that a mended syntax error or the next tool shows", async () => {
+    const agent = printing(errors(40), errors(50), errors(2), lints(90), errors(1, 1005), lints(3), "")
+    const { loop } = loopOn({ agent, doneWhen: COMPILES, limits, keepBest: true }, { "out.txt": errors(1, 1005) })
+    expect((await finish(loop)).ending).toBe("met")
+    const rolledBack = agent.calls.map(({ prompt }) => /went from \d+ to \d+|no longer be counted/.exec(prompt)?.[0])
+    expect(rolledBack.flatMap((why, round) => (why ? `${round}: ${why}` : []))).toEqual([
+      "2: went from 40 to 50",
+      "5: no longer be counted",
+    ])
+  })
+
+  test("once they are gone, a later step that fails is neither a setback nor a stall", async () => {
+    const agent = printing("one", "two", "three", "")
+    const { loop } = loopOn({ agent, doneWhen: COMPILES, limits, keepBest: true }, { "out.txt": errors(3) })
+    expect((await finish(loop)).ending).toBe("met")
+  })
+})
+
+describe("has no new failures", () => {
+  const files = {
+    "n.js": "module.exports = 1",
+    "n.test.js": `const { test } = require("node:test"), assert = require("assert"), n = require("./n.js")
+      test("is one", () => assert.equal(n, 1)); test("is two", () => assert.equal(n, 2))`,
+  }
+  const doneWhen = ['"node --test" has no new failures', FIXED]
+  const swap = { write: { ...fix.write, "n.js": "module.exports = 2" } }
+
+  test("a later run, a fresh start and a check since a commit all keep the baseline", async () => {
+    const agent = scriptedAgent([swap, swap, { write: { "n.js": files["n.js"] } }])
+    const { loop, p } = loopOn({ agent, doneWhen, limits }, files)
+    const first = await finish(loop, { rounds: 1 })
+    expect(first.of("verdict")[0].reason).toMatch(/1 new failure \(is one at n.test.js:2/)
+    expect(first.of("verdict")[0].reason).not.toContain("is two")
+    expect((await finish(loop, { rounds: 1, fresh: true })).of("verdict")[0].ok).toBe(false)
+    expect((await finish(loop)).ending).toBe("met")
+    p.write("n.js", "module.exports = 2")
+    const check = (...args) => p.loop(["check", "--done-when", doneWhen[0], ...args])
+    expect((await check("--since", "HEAD")).output).toContain("1 new failure")
+    expect(await check()).toMatchObject({ code: 4, output: expect.stringContaining("no baseline to compare with") })
+  })
+
+  test("a pipeline's last check holds a later stage to an earlier one's baseline", async () => {
+    const { p } = loopOn({}, {
+      ...files,
+      "work.sh": 'if [ -e one ]; then echo "module.exports = 2" > n.js; touch two; else touch one; fi',
+      "all.loop": `run with the command "sh work.sh"\nlimits: 1 round\npipeline "all":
+  stage "one":\n    goal: one\n    done when "test -e one" passes and ${doneWhen[0]}
+  stage "two":\n    goal: two\n    done when "test -e two" passes\n`,
+    })
+    const { code, output } = await p.loop(["run"])
+    expect([code, output]).toEqual([4, expect.stringMatching(/final check.*1 new failure/s)])
+  })
+
+  test("a baseline that cannot be read costs no round", async () => {
+    const agent = scriptedAgent([fix])
+    const { reason } = await finish(loopOn({ agent, doneWhen: '"echo no; exit 1" has no new failures' }).loop)
+    expect([agent.calls.length, reason]).toEqual([0, expect.stringMatching(/Could not tell.*results in/s)])
+  })
+})
+
+test("a report that no check writes is never a pass, and one that only one of them writes is enough", async () => {
+  const files = { "old.xml": '<testsuite><testcase name="a"/></testsuite>' }
+  const writer = `"sed s/ZZ/$$/ in.txt > new.xml" passes`
+  const { define, p } = loopOn({ agent: scriptedAgent([fix]), doneWhen: [FIXED, writer], limits: { rounds: 1 } }, files)
+  p.write("in.txt", '<testsuite time="ZZ"><testcase name="a"/></testsuite>')
+  const stale = await finish(define({ resultsIn: "old.xml" }))
+  expect([stale.ending, stale.reason]).toEqual(["rounds", expect.stringContaining("old.xml is stale")])
+  expect((await finish(define({ resultsIn: "new.xml" }), { fresh: true })).ending).toBe("met")
+})
