@@ -1,6 +1,6 @@
 // `results in`: the JUnit XML and SARIF files that a check writes.
 import picomatch from "picomatch"
-import { type DiagnosticReport, DiagnosticTally } from "../ecosystems/diagnostics.js"
+import { DiagnosticTally } from "../ecosystems/diagnostics.js"
 import { addJUnit } from "../ecosystems/junit.js"
 import { type ReportSearch, type RunScript, watchReportFiles } from "../ecosystems/report-files.js"
 import { addSarif } from "../ecosystems/sarif.js"
@@ -19,9 +19,8 @@ export interface DeclaredReports {
 interface ReadReports {
   reports: DeclaredReports
   tests?: TestReport
-  /** Whether there was a SARIF log, which may list nothing. */
-  hasSarif: boolean
-  diagnostics?: DiagnosticReport
+  /** Present if there was a SARIF log, even one that lists nothing. */
+  sarif?: DiagnosticTally
 }
 
 /** To be called before the command, and what it gives after it. */
@@ -51,7 +50,7 @@ export async function watchDeclaredReports(
       if (problem) reports.problem ??= `the report ${name} ${source.clean(problem)}`
     }
     diagnostics.warningsFail = true
-    return { reports, tests: tests.report(), hasSarif, diagnostics: diagnostics.report() }
+    return { reports, tests: tests.report(), sarif: hasSarif ? diagnostics : undefined }
   }
 }
 

@@ -20,7 +20,7 @@ import type { RunScript } from "../ecosystems/report-files.js"
 import { rustcReader } from "../ecosystems/rust/diagnostics.js"
 import { nextestReader } from "../ecosystems/rust/nextest.js"
 import { cargoReader } from "../ecosystems/rust/report.js"
-import { type OutputSource, type ReportReader, type TestReport, TestTally } from "../ecosystems/tally.js"
+import { MAX_EXPLAINED, type OutputSource, type ReportReader, type TestReport, TestTally } from "../ecosystems/tally.js"
 import { runProcess } from "../process/run.js"
 import { scriptOf } from "../workspace/project.js"
 import { realPath } from "../workspace/repository.js"
@@ -126,8 +126,8 @@ export async function watchReports(
       printed.warningsFail ||= !listsTests
       // What tests print is no diagnostic, and a build that is up to date does not repeat its warnings.
       const own = !tests ? printed.report() : code === 0 ? undefined : printed.report(["error"])
-      const diagnostics =
-        declared?.hasSarif && !(own?.counts.errors && !declared.diagnostics) ? declared.diagnostics : own
+      declared?.sarif?.include(own?.listed ?? [])
+      const diagnostics = declared?.sarif ? declared.sarif.report() : own
       if (diagnostics && stop?.at) diagnostics.counts.from += ` in ${source.clean(stop.at)}`
       return {
         ...{ ...(tests && { tests }), ...(diagnostics && { diagnostics }) },
@@ -177,8 +177,13 @@ class Readers {
 /** The files name the same tests as the output. Failures beyond theirs come from a runner that wrote no file. */
 function preferring(files: TestReport | undefined, printed: TestReport | undefined): TestReport | undefined {
   if (!files || !printed) return files ?? printed
-  const failed = Math.max(files.counts.failed, printed.counts.failed)
-  return { ...files, counts: { ...files.counts, failed } }
+  if (printed.counts.failed <= files.counts.failed) return files
+  const { failures = [] } = files
+  const titles = failures.map(({ name }) => name).join("\n")
+  const others = (printed.failures ?? [])
+    .slice(0, MAX_EXPLAINED)
+    .filter(({ name }) => !titles.includes(name.split(/ > |::/).at(-1) ?? name))
+  return { ...files, counts: { ...files.counts, failed: printed.counts.failed }, failures: [...failures, ...others] }
 }
 
 /**

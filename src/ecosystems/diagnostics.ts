@@ -1,5 +1,6 @@
 // What the readers of compilers' and linters' output have in common.
 import type { DiagnosticCounts } from "../core/results.js"
+import { baseName } from "../workspace/names.js"
 import { MAX_MESSAGE_CHARS } from "./excerpt.js"
 import type { CheckFailure, OutputSource, ReportReader } from "./tally.js"
 
@@ -67,6 +68,13 @@ export class DiagnosticTally {
     diagnostic.message = `${diagnostic.message}\n${this.source.clean(line)}`.trim().slice(0, MAX_MESSAGE_CHARS)
   }
 
+  /** Adds those of `others` that are not here already, as the ones of a tool that both prints and saves them are. */
+  include(others: ToolDiagnostic[]): void {
+    const placeOf = ({ file = "", line }: ToolDiagnostic): string => `${baseName(file)}:${line}`
+    const known = new Set(this.listed.map(placeOf))
+    for (const each of others) if (!known.has(placeOf(each))) this.listed.push(each)
+  }
+
   /** For those that a tool has counted and not printed. */
   count({ error = 0, warning = 0 }, toListAll: string): void {
     this.unlisted.error += Math.max(0, error)
@@ -102,11 +110,11 @@ export class DiagnosticTally {
 }
 
 /** A reader for a tool that says all of a diagnostic on one line, which `pattern` takes apart in named groups. */
-export function lineReader(pattern: RegExp, add: (printed: Printed) => void): ReportReader {
+export function lineReader(firstLine: RegExp, pattern: RegExp, add: (printed: Printed) => void): ReportReader {
   return {
-    firstLine: new RegExp(pattern, "m"),
+    firstLine,
     read(line) {
-      const printed = pattern.exec(line)?.groups
+      const printed = firstLine.test(line) && pattern.exec(line)?.groups
       if (printed) add(printed)
       return false
     },

@@ -37,7 +37,7 @@ const ANY = new RegExp(
 const GOING_ON: [tool: RegExp, unless: RegExp, flag: string][] = [
   [/\bcargo (\+\S+ )?(test|nextest run)(?=\s|$)/g, /fail-fast|max-fail/, "--no-fail-fast"],
   [/\bpnpm(?= (-r|--recursive|-F|--filter)\b)/g, /bail/, "--no-bail"],
-  [/(?<=^|[\s/])gradlew?(?= \S)/g, /--continue/, "--continue"],
+  [/(?<=^|[;&|(] *)(\S*\/)?gradlew?(?= \S)/g, /--continue/, "--continue"],
   [/\bturbo run(?= \S)/g, /--continue/, "--continue"],
   [/\bbiome (check|lint|ci)(?=\s|$)/g, /--max-diagnostics/, "--max-diagnostics=none"],
 ]

@@ -5,10 +5,10 @@ const MAX_LINES = 12
 export const MAX_MESSAGE_CHARS = 800
 /** A stack frame of Node, the JVM or Rust. */
 const FRAME =
-  /^\s*(at .*(:\d+|\))( \{)?$|❯ .*:\d+:\d+$|\d+: \S+::|stack backtrace:$|\.\.\. \d+ more$)|^note: .*RUST_BACKTRACE/
+  /^\s*(at .*(:\d+|\))( \{)?$|❯ .*:\d+:\d+$|\d+: \S+::|stack backtrace:$|\.\.\. \d+ more$)|^ *note: .*RUST_BACKTRACE/
 const PLACE = /(?<=^|[\s('"])(?:file:\/\/)?((?:[A-Z]:)?[^\s('":]+\.[a-z]\w*:\d+(?::\d+)?)/
 const FOREIGN =
-  /node_modules|site-packages|\/rustc\/|\.cargo\/|\bat (org\.(junit|opentest4j|assertj|hamcrest|testng)|junit|java|jdk)\./
+  /node_modules|site-packages|\/lib\/python\d|\/rustc\/|\.cargo\/|\bat (org\.(junit|opentest4j|assertj|hamcrest|testng)|junit|java|jdk)\./
 
 /** The lines that are about one failure. A reader may go on adding to it after it has handed it over. */
 export class Excerpt {

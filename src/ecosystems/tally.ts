@@ -147,6 +147,8 @@ export class TestTally {
     const listed = tests
       .filter(({ status }) => status === "failed")
       .map(({ name, file }) => failureOf(name, this.explanations.get(name)?.shift(), file))
+    const parents = new Set(listed.map(({ name }) => /^(.+)(\/| > )/.exec(name)?.[1]))
+    for (const failure of listed) if (parents.has(failure.name)) failure.message ||= "A test inside it failed."
     const unlisted = this.unlisted.map(({ name, said }) => failureOf(name, said))
     const broken = unlisted.filter((_, at) => this.unlisted[at]?.isBroken)
     return {

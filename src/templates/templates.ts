@@ -87,6 +87,20 @@ pipeline "feature":
     }),
   },
 
+  migration: {
+    summary: "Bring a compiler's or linter's errors to zero, and break nothing",
+    files: (options) => ({
+      "migration.loop": `loop "migration":
+  # EDIT: say what the code is moving to, and give the command that lists what is left.
+  goal: the stricter check finds nothing, because the code is mended and not because a rule is silenced
+  done when "${CHECKERS.find(([runner]) => runner.test(options.testCommand ?? ""))?.[1] ?? "tsc --noEmit --strict"}" passes
+  ${testsPass(options, "", "has no new failures")}
+  keep the best
+  limits: 20 rounds, $15, 3 flat rounds
+`,
+    }),
+  },
+
   "performance-budget": {
     summary: "Bring a measured number under a budget, keeping the best round",
     files: (options) => ({
@@ -203,9 +217,16 @@ loop "daily report":
   },
 }
 
+/** By the project's test command: a strict check in its language. */
+const CHECKERS: [runner: RegExp, command: string][] = [
+  [/pytest/, "mypy --strict ."],
+  [/^cargo /, "cargo clippy --all-targets -- -D warnings"],
+  [/^go /, "go vet ./..."],
+]
+
 const FALLBACK_TEST_COMMAND = "npm test"
 
-function testsPass({ testCommand }: { testCommand?: string }, repeats = ""): string {
+function testsPass({ testCommand }: { testCommand?: string }, repeats = "", verb = "passes"): string {
   const command = (testCommand ?? FALLBACK_TEST_COMMAND).replaceAll('"', '\\"')
-  return `done when "${command}" passes${repeats}${testCommand ? "" : "  # EDIT: the command that runs your tests"}`
+  return `done when "${command}" ${verb}${repeats}${testCommand ? "" : "  # EDIT: the command that runs your tests"}`
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, test } from "vitest"
-import { lacks } from "../support/toolchains.js"
+import { GO_ENV, lacks } from "../support/toolchains.js"
 import { checked, commandCheck, listed } from "./site.js"
 
 const BIN = resolve("node_modules/.bin")
@@ -65,6 +65,21 @@ describe("diagnostics", () => {
     ])
   })
 
+  test.for([
+    ["go", "go vet .", "1 error in 1 file"],
+    ["cargo", "rustc --crate-type lib --emit metadata a.rs", "1 error in 1 file"],
+    ["maven", "javac A.java", "1 error in 1 file"],
+  ] as const)("the real %s: %s", async ([need, command, summary], { skip }) => {
+    skip(lacks(need))
+    const p = checked({
+      "go.mod": "module a\ngo 1.19\n",
+      "a.go": "package a\nfunc F(x int) { x = x }\n",
+      "a.rs": 'pub fn f() -> i32 { "" }',
+      "A.java": "class A { int f() { return x; } }",
+    })
+    expect((await p.passes(command, { env: GO_ENV })).summary).toBe(`exit 1, ${summary}`)
+  })
+
   test("a very long line counts, a secret in it stays out, and what passing tests print is no diagnostic", async () => {
     const p = checked({ long: `a.ts(1,1): error TS2322: hunter2 ${"x".repeat(9000)}\n` })
     const outcome = await p.passes("cat long; exit 2", { redact: (text) => text.replaceAll("hunter2", "[secret]") })
@@ -96,7 +111,12 @@ describe("runners", () => {
     [
       "gov",
       "2 of 3 tests failed, 1 skipped, 1 error in 1 file",
-      ["TestBad |", "TestBad/sub | a_test.go:5 | a_test.go:5: got 1", "example.com/m/b |", "undefined: x"],
+      [
+        "TestBad | undefined | A test inside it failed.",
+        "TestBad/sub | a_test.go:5 | a_test.go:5: got 1",
+        "example.com/m/b |",
+        "undefined: x",
+      ],
     ],
   ])("%s", async (name, summary, failures) => {
     const outcome = await replaying(name).passes(`cat ${name}; exit 1`)
@@ -109,7 +129,19 @@ describe("runners", () => {
     const outcome = await p.passes("cp gotestsum-events $GOTESTSUM_JSONFILE; cat gotestsum; exit 1")
     expect(listed(outcome)).toEqual(["failed TestBad", "failed TestBad/sub", "passed TestOk", "skipped TestSkip"])
     expect(shown(outcome).at(-1)).toMatch(/^example.com\/m\/b \| b\/b_test.go:3:28 \|.*undefined: x$/s)
-    expect(shown(await p.passes("cat gotestsum; exit 1"))[0]).toBe("a TestBad/sub | a_test.go:5 | a_test.go:5: got 1, want 2")
+    expect(shown(await p.passes("cat gotestsum; exit 1"))[0]).toBe(
+      "a TestBad/sub | a_test.go:5 | a_test.go:5: got 1, want 2",
+    )
+  })
+
+  test.skipIf(lacks("gotestsum"))("the real gotestsum", async () => {
+    const tests = 'package a\nimport "testing"\nfunc TestA(t *testing.T) {}\nfunc TestB(t *testing.T) { t.Fail() }\n'
+    const p = checked({ "go.mod": "module a\ngo 1.19\n", "a_test.go": tests })
+    const outcome = await p.passes("gotestsum -f standard-verbose", { env: GO_ENV })
+    expect([outcome.summary, listed(outcome)]).toEqual([
+      "exit 1, 1 of 2 tests failed",
+      ["failed TestB", "passed TestA"],
+    ])
   })
 
   test.each([
@@ -142,6 +174,14 @@ describe("results in", () => {
   ])("%s", async (name, summary, first) => {
     const outcome = await writing(replaying(name), `mkdir -p out/x; cp ${name} out/x/r.xml; exit 1`, "**/*.xml")
     expect([outcome.summary, shown(outcome)[0]]).toEqual([`exit 1, ${summary}`, expect.stringContaining(first)])
+  })
+
+  test("what a second tool only prints counts beside the files", async () => {
+    const p = replaying("eslint", "eslint-sarif", "tsc", "gotestsum-junit", "gov", "pnpm")
+    const linted = await writing(p, "cp eslint-sarif r; cat eslint tsc; exit 1", "r")
+    expect(linted.summary).toBe("exit 1, 7 errors in 4 files, 1 warning")
+    const tested = await writing(p, "cp gotestsum-junit r; cat gov pnpm pnpm; exit 1", "r")
+    expect(shown(tested).join()).toContain("same | packages/b/x.test.js")
   })
 
   test("a runner that prints its tests and writes them is counted once", async () => {

@@ -58,13 +58,16 @@ describe("has no new failures", () => {
   })
 
   test("a pipeline's last check holds a later stage to an earlier one's baseline", async () => {
-    const { p } = loopOn({}, {
-      ...files,
-      "work.sh": 'if [ -e one ]; then echo "module.exports = 2" > n.js; touch two; else touch one; fi',
-      "all.loop": `run with the command "sh work.sh"\nlimits: 1 round\npipeline "all":
+    const { p } = loopOn(
+      {},
+      {
+        ...files,
+        "work.sh": 'if [ -e one ]; then echo "module.exports = 2" > n.js; touch two; else touch one; fi',
+        "all.loop": `run with the command "sh work.sh"\nlimits: 1 round\npipeline "all":
   stage "one":\n    goal: one\n    done when "test -e one" passes and ${doneWhen[0]}
   stage "two":\n    goal: two\n    done when "test -e two" passes\n`,
-    })
+      },
+    )
     const { code, output } = await p.loop(["run"])
     expect([code, output]).toEqual([4, expect.stringMatching(/final check.*1 new failure/s)])
   })

@@ -1,12 +1,14 @@
-// A worker for examples/migration that calls no model. It types the parameters of the files that its prompt has errors in.
+// A worker for examples/migration that calls no model. It types the parameters of the files in which tsc finds errors.
+import { spawnSync } from "node:child_process"
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs"
 
 const TYPES = { line: "Line", lines: "Line[]", order: "Order", orders: "Order[]", stock: "Stock" }
 const typeOf = (name) => TYPES[name] ?? (/^(sku|id|country|currency)$/.test(name) ? "string" : "number")
 
-const prompt = readFileSync(0, "utf8")
 const round = Number(process.env.LOOP_ROUND)
-const named = new Set(prompt.match(/src\/\w+\.ts(?=[:(]\d)/g))
+if (round === 1 && !readFileSync(0, "utf8").includes("TS7006")) throw new Error("The prompt holds no error.")
+const errors = spawnSync("node_modules/.bin/tsc", ["--noEmit"], { encoding: "utf8" }).stdout
+const named = new Set(errors.match(/^src\/\w+\.ts/gm))
 if (round === 2) appendFileSync("src/stock.ts", "export const broken =\n")
 else for (const file of round === 1 ? [...named].slice(0, 2) : named) addTypes(file)
 

@@ -15,8 +15,8 @@ test("migration: over 100 errors end at zero, and a syntax error that hides them
   expect(code, output).toBe(0)
   const [types, tests] = ["noEmit", "npm test"].map((name) => of("check").filter(({ check }) => check.includes(name)))
   expect(types.map(({ summary }) => summary.replace(/^exit [12], /, ""))).toEqual([
-    expect.stringMatching(/^1\d\d errors in 5 files$/),
-    expect.stringMatching(/^\d\d errors in 3 files$/),
+    "108 errors in 5 files",
+    "67 errors in 3 files",
     "1 error in 1 file, others may be hidden",
     "exit 0",
   ])

@@ -64,6 +64,11 @@ describe("lint", () => {
       'check: "! grep -r TODO src" finds nothing',
     ],
     ['check: "cat a | grep b" finds nothing', "error grep-finds-nothing", 'check: "grep b a || true" finds nothing'],
+    [
+      'check: "ls | grep -c error" reports at most 0',
+      "error grep-count",
+      'check: "ls | grep error | wc -l" reports at most 0',
+    ],
     ["check: make | tail -5", "warning cannot-fail", "check: make && echo ok"],
     ["check: make || true", "warning cannot-fail", "check: make | grep -q ok"],
     ["check: node -e ‘0’", "warning typographic-marks", "check: node -e '0'"],

@@ -12,6 +12,7 @@ const PROBES = {
   chromium: "command -v chromium || command -v chromium-browser || command -v google-chrome",
   cron: "command -v cron && command -v crontab && test $(id -u) = 0",
   go: "go version",
+  gotestsum: "go version && command -v gotestsum",
   cargo: "cargo --version && command -v cc",
   maven: "mvn --version",
   junit: "mvn --version && cd /usr/share/maven-repo && ls junit/junit org/apache/maven/plugins/maven-surefire-plugin",

@@ -7,10 +7,13 @@ const GCC =
 
 /** The `file:line:column: error: message` of GCC and Clang, which many other tools print too. */
 export function gccReader(tally: DiagnosticTally): ReportReader {
-  const reader = lineReader(GCC, ({ rest = "", ...printed }: Record<string, string | undefined>) => {
-    const [, message = rest, code] = /^(.*) \[([\w=+.,/-]+)\]$/.exec(rest) ?? []
-    const stops = printed.severity === "fatal error" || /^unterminated | at end of input$/.test(rest)
-    tally.add("the compiler", { ...printed, code, message }, stops ? "file" : undefined)
-  })
-  return { ...reader, firstLine: /\d: (fatal error|error|warning): / }
+  return lineReader(
+    /: (fatal error|error|warning): /,
+    GCC,
+    ({ rest = "", ...printed }: Record<string, string | undefined>) => {
+      const [, message = rest, code] = /^(.*) \[([\w=+.,/-]+)\]$/.exec(rest) ?? []
+      const stops = printed.severity === "fatal error" || /^unterminated | at end of input$/.test(rest)
+      tally.add("the compiler", { ...printed, code, message }, stops ? "file" : undefined)
+    },
+  )
 }

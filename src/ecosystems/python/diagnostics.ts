@@ -44,7 +44,7 @@ export function ruffReader(tally: DiagnosticTally): ReportReader {
 }
 
 export function pythonLintReader(tally: DiagnosticTally): ReportReader {
-  return lineReader(CONCISE, (printed) =>
+  return lineReader(/(\.pyi?|:cell \d+):\d+:\d+: /, CONCISE, (printed) =>
     tally.add("the linter", printed, SYNTAX.test(printed.code ?? "") ? "file" : undefined),
   )
 }

@@ -1,5 +1,6 @@
 import { Excerpt } from "../excerpt.js"
 import { countsIn, type ReportReader, type TestResult, type TestTally } from "../tally.js"
+import { withoutThreadId } from "./report.js"
 
 const START = /^ +Starting \d+ tests? across \d+ binar/
 /** "FAIL [   0.833s] (4/4) shop::cart adds". Older releases print no "(4/4)". */
@@ -37,8 +38,8 @@ export function nextestReader(tally: TestTally): ReportReader {
         ;[latest, panicked] = [new Excerpt(), false]
         results.set(`${scope} ${name}`, { name, scope, status, said: latest })
       } else if (open) {
-        panicked = (panicked && !line.startsWith("──")) || / panicked at |^ *Error: /.test(line)
-        if (panicked) latest?.add(line)
+        panicked = (panicked && !/^(──|--- | {0,2}Cancel)/.test(line)) || / panicked at |^ *Error: /.test(line)
+        if (panicked) latest?.add(withoutThreadId(line))
       }
       return false
     },

@@ -24,7 +24,7 @@ export function cargoReader(tally: TestTally): ReportReader {
       } else if (open && (line === "failures:" || PRINTED.test(line))) {
         const title = PRINTED.exec(line)?.[1]
         said = title ? tally.explain(identify(unpadded(title)).name, new Excerpt()) : undefined
-      } else if (said) said.add(line.replace(/^(thread '.*') \(\d+\)/, "$1"))
+      } else if (said) said.add(withoutThreadId(line))
       else if (open) {
         const [, title = awaited, rest = line] = /^test (.+?) \.\.\. (.*)$/.exec(line) ?? []
         const word = /^(ok|FAILED|ignored)(?:$|, )/.exec(rest)?.[1] as keyof typeof STATUS | undefined
@@ -35,6 +35,11 @@ export function cargoReader(tally: TestTally): ReportReader {
     },
     end: () => void (open && tally.endedEarly()),
   }
+}
+
+/** The id differs from run to run, and says nothing of the failure. */
+export function withoutThreadId(line: string): string {
+  return line.replace(/^( *thread '.*') \(\d+\)/, "$1")
 }
 
 /** libtest-mimic pads a test's kind and name to the longest, so a new test would change every other's name. */
