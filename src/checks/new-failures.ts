@@ -23,7 +23,8 @@ type RunComparison = Pick<CheckOutcome, "status" | "summary"> & Partial<Pick<Che
 export function whyUnreadable(run: Observed): string | undefined {
   const { code, tests, diagnostics, stop, reports } = run
   if (reports?.problem) return "mend the report, or the command that writes it"
-  if (code === null || (code >= 126 && code < 160)) return "it did not run to its end"
+  // These are the shell's codes for a missing program and for signals. Mocha exits with its number of failures.
+  if (code === null || (code >= 126 && code < 160 && code !== tests?.counts.failed)) return "it did not run to its end"
   if (stop) return `it stops at a failure, and leaves the rest unchecked: run it as \`${stop}\``
   if (tests && !tests.complete) return "some tests never ran"
   if (tests && unnamedFailures(tests) > 0) return `it does not say which tests fail: ${NAME_THEM}`

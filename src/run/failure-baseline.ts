@@ -1,12 +1,12 @@
 // Which run of its command `has no new failures` is compared with.
 import { join } from "node:path"
-import type { Observed } from "../checks/observed.js"
-import type { CheckRunContext } from "../checks/outcome.js"
+import { describeRun, type Observed } from "../checks/observed.js"
+import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { goingOn } from "../ecosystems/early-stop.js"
 import { LoopError } from "../errors.js"
 import { describeCheck, wantsNoNewFailures } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
-import type { CommandCheck } from "../plan/plan.js"
+import type { CommandCheck, ShellCheck } from "../plan/plan.js"
 import { bound } from "../process/output.js"
 import { readJson, writeWhole } from "../state/files.js"
 import type { CheckRun } from "../verify/guard.js"
@@ -54,8 +54,7 @@ export function baselineRun(ctx: RunContext, check: CommandCheck): NonNullable<C
     if (isOwnStart && attemptOf(ctx).kind === "baseline") return ctx.signal.aborted ? own : keep(tree, own)
     const kept = recall(ctx.dir)
     if (kept && (kept.tree === original || (isOwnStart && opening))) return kept.run
-    if (!isSince && !hasFirstTests && original === tree)
-      return own.code === 0 || opening || part?.joined ? own : NO_BASELINE
+    if (!isSince && !hasFirstTests && original === tree) return own.code === 0 || opening ? own : NO_BASELINE
 
     // What the checks have built must be known, or it would show through in the baseline's copy.
     await ctx.snapshots.takeAfterChecks(tree)
@@ -70,6 +69,13 @@ export function baselineRun(ctx: RunContext, check: CommandCheck): NonNullable<C
     if (!observed || observed.code === null) return `on the baseline's files: ${summary}`
     return keep(original, observed)
   }
+}
+
+/** For the search for what confinement breaks. Tests that fail only in the sandbox would otherwise pass for old failures. */
+export function byExitCode(check: ShellCheck, outcome: CheckOutcome): CheckOutcome {
+  const { observed } = outcome
+  if (!wantsNoNewFailures(check) || !observed) return outcome
+  return { ...outcome, status: observed.code === 0 ? "passed" : "failed", summary: describeRun(observed) }
 }
 
 /** No work could make a check pass whose baseline cannot be read, so none is paid for. */

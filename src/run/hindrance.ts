@@ -13,6 +13,7 @@ import type { CheckRun } from "../verify/guard.js"
 import { fewestOf, type Loosening, linesFor, looseningsOf } from "../workspace/sandbox/loosen.js"
 import { type Confinement, confinedSpawn, limitedSpawn } from "../workspace/sandbox.js"
 import type { RunContext } from "./context.js"
+import { byExitCode } from "./failure-baseline.js"
 
 type Rerun = (check: ShellCheck, spawn: Spawn) => Promise<CheckOutcome>
 
@@ -28,7 +29,9 @@ const MAX_CLEARED = 200
  * Runs each check that did not wholly pass again, with less confinement, and returns the refusal if that gets further.
  * A check is cleared once for a work tree. Credentials are given only to files that no worker has ever had.
  */
-export async function findHindrance(ctx: RunContext, runs: CheckRun[], rerun: Rerun): Promise<LoopError | undefined> {
+export async function findHindrance(ctx: RunContext, all: CheckRun[], again: Rerun): Promise<LoopError | undefined> {
+  const runs = all.map(({ check, outcome }) => ({ check, outcome: byExitCode(check, outcome) }))
+  const rerun: Rerun = async (check, spawn) => byExitCode(check, await again(check, spawn))
   const confinement = ctx.confinement.ofChecks()
   if (!confinement) return undefined
   const file = join(treeDir(ctx.snapshots.top, ctx.env), "confinement.json")

@@ -35,7 +35,7 @@ describe("parse", () => {
 describe("lint", () => {
   function findings(files: Record<string, string>, file = "a.loop") {
     const place = folder({ ".claude/skills/there/SKILL.md": "Be strict.", ...files })
-    for (const program of ["semgrep", "make"]) place.write(`bin/${program}`, "#!/bin/sh\n", 0o755)
+    for (const program of ["semgrep", "make", "tsc"]) place.write(`bin/${program}`, "#!/bin/sh\n", 0o755)
     symlinkSync(CLI, place.path("bin/loop"))
     return lint(loadLoopFile(place.path(file)), {
       ...process.env,
