@@ -70,7 +70,7 @@ describe("loop init", () => {
   test("every template, and the starter in an empty folder, reads back within a budget", async () => {
     const p = project()
     const names = (await json(p, ["init", "--template", "list"])).map(({ name }) => name)
-    expect(names).toHaveLength(7)
+    expect(names).toHaveLength(9)
     for (const name of [...names, undefined]) {
       await json(p, ["init", name ?? "plain", ...(name ? ["--template", name] : [])])
       expect((await json(p, ["explain", name ?? "plain"])).maxUsd).toBeGreaterThan(0)
