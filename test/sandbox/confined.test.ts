@@ -250,6 +250,12 @@ describe("a check that the confinement breaks", () => {
     expect(await p.run()).toMatchObject({ code: 0 })
   })
 
+  test("does not pass for an old failure", async () => {
+    const script = 'echo TAP version 13; echo 1..1; if [ "$NPM_TOKEN" ]; then echo ok a; else echo not ok a; exit 1; fi'
+    const p = needing(script, { lines: ['done when "sh check.sh" has no new failures'] })
+    expect(await p.run()).toMatchObject({ code: 1, output: expect.stringContaining("`may use: NPM_TOKEN`") })
+  })
+
   test("for want of a container service is refused, and the line given mends it", async () => {
     const connect = `node -e 'net.connect(process.env.DOCKER_HOST.slice(7)).on("connect", process.exit)' 2>/dev/null`
     const p = needing(`${connect} || exit 2; ${FIXED}`)
