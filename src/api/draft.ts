@@ -4,6 +4,7 @@ import { basename, dirname } from "node:path"
 import { defaultAgent } from "../agents/adapters.js"
 import { LoopError, messageOf } from "../errors.js"
 import { describeCheck, isShellCheck } from "../plan/checks.js"
+import { commandsAround } from "../plan/settings/services.js"
 import { type DraftRequest, draftLoop } from "../run/draft/draft.js"
 import type { Draft } from "../run/draft/review.js"
 import { realFolder } from "../state/paths.js"
@@ -28,13 +29,19 @@ export function propose(
   return draftLoop({ ...request, ...files, agent: request.agent ?? defaultAgent(request.env) })
 }
 
-/** What its checks would run, for the user to read first. */
+/** What its checks, their set-up and their services would run, for the user to read first. */
 export function commandsOf({ loop }: Draft): string[] {
-  return (loop?.plan.checks ?? [])
-    .filter(isShellCheck)
-    .map(
-      (check) => describeCheck(check) + (check.kind === "test" && check.runWith ? `, run with ${check.runWith}` : ""),
-    )
+  if (!loop) return []
+  const { checks, setUp } = loop.plan
+  return [
+    ...checks
+      .filter(isShellCheck)
+      .map(
+        (check) => describeCheck(check) + (check.kind === "test" && check.runWith ? `, run with ${check.runWith}` : ""),
+      ),
+    ...(setUp ? [setUp] : []),
+    ...commandsAround(loop.plan),
+  ]
 }
 
 /** Names that no file has yet: `out`, or else one made from the goal. */

@@ -2,8 +2,9 @@
 import { existsSync, lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { detectTestCommand } from "../checks/detect.js"
+import { detectServer } from "../checks/detect-server.js"
 import { LoopError } from "../errors.js"
-import { withWorkLine } from "../language/work-line.js"
+import { withProjectLines } from "../language/project-lines.js"
 import { closest } from "../plan/suggest.js"
 import { STARTER, TEMPLATES, type Template } from "../templates/templates.js"
 
@@ -17,7 +18,10 @@ export async function init(
   if (existsSync(dir) && !statSync(dir).isDirectory())
     throw new LoopError("not-a-folder", `${dir} is not a folder.`, "Name the project's folder.")
   const testCommand = existsSync(dir) ? detectTestCommand(dir) : undefined
-  const files = Object.entries(template.files({ testCommand })).map(([name, text]) => ({ path: join(dir, name), text }))
+  const files = Object.entries(template.files({ testCommand, server: detectServer(dir) })).map(([name, text]) => ({
+    path: join(dir, name),
+    text,
+  }))
   const paths = files.map(({ path }) => path)
   const taken = paths.find((path) => lstatSync(path, { throwIfNoEntry: false }))
   if (taken)
@@ -28,7 +32,7 @@ export async function init(
     )
   for (const { path, text } of files) {
     mkdirSync(dirname(path), { recursive: true })
-    writeFileSync(path, testCommand && path.endsWith(".loop") ? await withWorkLine(text, dir, env) : text, {
+    writeFileSync(path, testCommand && path.endsWith(".loop") ? await withProjectLines(text, dir, env) : text, {
       flag: "wx",
     })
   }

@@ -17,6 +17,8 @@ export interface ProjectRoles {
   warning?: string
   /** For a `the work:` line that says the same. */
   workGlobs?: string[]
+  /** For a `set up with` line. */
+  setUp?: string
 }
 
 /** The roles that a run would go by now. It leaves no state for a tree on which no loop has run. */
@@ -28,13 +30,14 @@ export async function projectRoles(plan: LoopPlan, workspace: string, env: NodeJ
     const treeDir = existsSync(join(kept, "snapshots.git")) ? kept : scratch
     const snapshots = new Snapshots(top, { workspace, treeDir, loopDir: scratch })
     const baseline = new Ledger(snapshots.store, treeDir).originalOf(await snapshots.peek())
-    const { groups, warning } = await openRoles({ snapshots, plan, treeDir }, baseline)
+    const { groups, warning, setUp } = await openRoles({ snapshots, plan, treeDir }, baseline)
     const cwd = inTree(top, snapshots.workspace)
     const local = (path: string): string => (cwd ? posix.relative(`/${cwd}`, `/${path}`) : path)
     return {
       groups: groups.map(({ is, reason, paths }) => ({ is, reason, paths: paths.map(local) })),
       warning,
       workGlobs: workGlobs(groups, cwd ?? ""),
+      setUp: setUp(baseline),
     }
   } finally {
     rmSync(scratch, { recursive: true, force: true })

@@ -198,7 +198,7 @@ export function explainCheck(check: Check): string {
   return (KINDS[check.kind] as CheckKind<Check>).explained(check)
 }
 
-function quote(text: string): string {
+export function quote(text: string): string {
   return `"${text.replaceAll('"', '\\"')}"`
 }
 

@@ -3,7 +3,10 @@
 export interface Template {
   summary: string
   /** Paths are relative to the project folder. */
-  files(options: { testCommand?: string }): Record<string, string>
+  files(options: {
+    testCommand?: string
+    server?: { name: string; command: string; variable?: string }
+  }): Record<string, string>
 }
 
 /** What `loop init` writes with no template. It runs as it is. */
@@ -154,7 +157,10 @@ console.log(\`\${Math.round(performance.now() - start)} ms\`)
 
   "web-app": {
     summary: "Change a web app, and test it against its own server",
-    files: (options) => ({
+    files: ({
+      server: { name, command, variable = "BASE_URL" } = { name: "web", command: "npm start" },
+      ...options
+    }) => ({
       "web-app.loop": `loop "web app":
   # EDIT: say what a visitor is to be able to do.
   goal: the page described here works in a browser, and a new test uses it as a visitor would
@@ -164,9 +170,9 @@ console.log(\`\${Math.round(performance.now() - start)} ms\`)
   # Or one that is shared, and not the worker's to mend:
   # needs "pg_isready" to pass
   # EDIT: the command that starts the app. It must listen on $PORT, and stay in the foreground.
-  serve "npm start" as web
+  serve "${command.replaceAll('"', '\\"')}" as ${name}
   # EDIT: the variable in which the tests look for the app.
-  environment: BASE_URL=http://127.0.0.1:$WEB_PORT
+  environment: ${variable}=http://127.0.0.1:$${name.toUpperCase()}_PORT
   ${testsPass(options, " with a new test")}
   limits: 10 rounds, $10
 `,

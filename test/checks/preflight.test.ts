@@ -59,6 +59,28 @@ test.each([
   ["cargo test", { "Cargo.toml": "" }],
   ["go test ./...", { "go.mod": "" }],
   [".venv/bin/python -m pytest", { "tests/test_a.py": "", ".venv/bin/python": "" }],
+  ["npm test", { "package.json": scripts({ test: "jest -w 2", "test:ci": "jest --ci" }) }],
+  ["npm run test:ci", { "package.json": scripts({ test: "jest -u", "test:ci": "jest --ci" }) }],
+  [
+    "npm run test:all",
+    {
+      "package.json": scripts({
+        pretest: "npm run format",
+        format: "prettier --write .",
+        test: "ava",
+        "test:all": "ava",
+      }),
+      ".github/workflows/ci.yml": "steps:\n  - run: npm run test:all\n",
+    },
+  ],
+  [
+    "tsc && TZ='UTC' mocha 'a b'",
+    { "package.json": scripts({ test: "eslint --fix . && tsc && TZ=UTC mocha -w 'a b'" }) },
+  ],
+  ["react-scripts test --watchAll=false", { "package.json": scripts({ test: "react-scripts test" }) }],
+  ["npm test", { "package.json": scripts({ test: "mocha -u tdd" }) }],
+  ["./mvnw -B test", { "pom.xml": "", mvnw: "" }],
+  ["make test-ci", { Makefile: "test: fmt\ntest-ci:\n" }],
   ["make check", { Makefile: "check: all\n" }],
   [undefined, { "package.json": scripts({ test: 'echo "Error: no test specified" && exit 1' }) }],
 ])("detects %s", (command, files) => expect(detectTestCommand(checked(files).dir)).toBe(command))

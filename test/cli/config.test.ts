@@ -67,6 +67,25 @@ describe("loop init", () => {
     expect((await p.loop(["init", "--template", "flaky"])).stderr).toContain("Did you mean flaky-test?")
   })
 
+  test("fills in the set-up, and a server that the tests look for and do not start", async () => {
+    const written = async (test, ...flags) => {
+      const p = project({
+        "package.json": JSON.stringify({ scripts: { test: "node --test", dev: "vite", build: "vite build" } }),
+        "package-lock.json": "{}",
+        "test/page.test.js": test,
+      })
+      await json(p, ["init", ...flags])
+      const { setUp, services, environment } = await json(p, ["parse"])
+      return { setUp, services, environment }
+    }
+    const setUp = "npm ci && npm run build"
+    const services = [{ name: "web", command: "npm run dev -- --host 127.0.0.1 --port $PORT" }]
+    const served = { setUp, services, environment: ["APP_URL=http://127.0.0.1:$WEB_PORT"] }
+    expect(await written("fetch(process.env.APP_URL)")).toEqual(served)
+    expect(await written("fetch(process.env.APP_URL)", "--template", "web-app")).toEqual(served)
+    expect(await written("app.listen(0); fetch(process.env.APP_URL)")).toEqual({ setUp })
+  })
+
   test("every template, and the starter in an empty folder, reads back within a budget", async () => {
     const p = project()
     const names = (await json(p, ["init", "--template", "list"])).map(({ name }) => name)

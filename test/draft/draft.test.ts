@@ -40,6 +40,15 @@ test("writes a loop and a scorecard that pass lint, shows the commands, and runs
   expect((await p.loop(["lint", FILE])).code).toBe(0)
 })
 
+test("adds the project's set-up, and shows it and a drafted service among the commands", async () => {
+  const loop = loopWith('done when "npm test" passes with a new test', 'serve "node app.js" as web')
+  const files = { "package.json": '{"scripts":{"test":"node --test"}}', "package-lock.json": "{}" }
+  const { p, draft } = drafting([{ loop, expect: "has no new failures" }], files)
+  const { commands } = JSON.parse((await draft(["--json"])).stdout)
+  expect(commands).toEqual(['"npm test" passes with a new test', "npm ci", "node app.js"])
+  expect(p.read(FILE)).toContain('\n  set up with "npm ci"\n')
+})
+
 test("--try runs them, and calls out a check that is already green", async () => {
   const { p, draft } = drafting([{ ...GOOD, loop: loopWith(CHECK, 'done when "test -f page.html" passes'), usd: 0.5 }])
   const result = JSON.parse((await draft(["--try", "--json"])).stdout)

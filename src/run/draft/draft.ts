@@ -1,11 +1,13 @@
 import { join } from "node:path"
 import { adapterFor } from "../../agents/adapters.js"
 import { detectTestCommand } from "../../checks/detect.js"
+import { detectServer } from "../../checks/detect-server.js"
 import { dollars, exact } from "../../core/limits.js"
-import { withWorkLine } from "../../language/work-line.js"
+import { parseLoopText } from "../../language/load.js"
+import { withProjectLines } from "../../language/project-lines.js"
 import { formatDuration } from "../../plan/duration.js"
 import { noFunctions } from "../../plan/functions.js"
-import type { AgentRef } from "../../plan/plan.js"
+import type { AgentRef, LoopPlan } from "../../plan/plan.js"
 import { bound } from "../../process/output.js"
 import { createRedactor } from "../../process/redact.js"
 import { createSpawn } from "../../process/spawn.js"
@@ -65,7 +67,11 @@ export async function draftLoop(request: DraftRequest): Promise<DraftOutcome & D
           message: `Your files changed while the agent studied its copy: ${bound(changed.join(", "), 500)}. If that was not you, look them over.`,
         })
       const loop = "draft" in drafted && drafted.draft.loop
-      if (loop) loop.text = await withWorkLine(loop.text, root, env)
+      if (loop) {
+        loop.text = await withProjectLines(loop.text, root, env)
+        // The commands of the added lines are shown to the user with the rest.
+        loop.plan = parseLoopText(loop.text, request.file) as LoopPlan
+      }
       return drafted
     } finally {
       await view.dispose()
@@ -82,7 +88,12 @@ async function converse(
   const { env, model, root, scorecardFile, emit } = request
   const redactor = createRedactor(env)
   const { context, spend, spent } = await openTurnContext(request, view)
-  const task: DraftTask = { goal: request.goal, scorecardFile, testCommand: detectTestCommand(root) }
+  const task: DraftTask = {
+    goal: request.goal,
+    scorecardFile,
+    testCommand: detectTestCommand(root),
+    server: detectServer(root)?.command,
+  }
   let conversation: string | undefined
   for (let round = 1; ; round++) {
     const end = await takeTurn(context, {
