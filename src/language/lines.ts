@@ -91,7 +91,7 @@ function unindented(source: string, margin: number): string {
   if (!source.trim()) return ""
   let at = 0
   for (let width = 0; width < margin; at++) width = after(width, source.charAt(at))
-  return source.slice(at)
+  return source.slice(at).trimEnd()
 }
 
 function withoutComment(text: string, start: number): string {

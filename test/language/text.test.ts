@@ -55,7 +55,7 @@ describe("a file as people type and save it", () => {
 
   const ISSUE = `# Saving fails
 
-Environment: Linux  
+Environment: Linux
 Check: the log says "disk full
 
 \`\`\`yaml
@@ -66,7 +66,7 @@ limits: 3
 
   test.each([
     ["spaces", "    ", "\n"],
-    ["a tab and CRLF", "\t", "\r\n"],
+    ["a tab, with trailing spaces and CRLF", "\t", " \r\n"],
   ])("a pasted issue is kept as typed, under %s", (_name, indent, end) => {
     const pasted = (indent) => ISSUE.replace(/^(?=.)/gm, indent)
     const lines = [
