@@ -31,7 +31,7 @@ const SAMPLES = {
     "tasks": [
       { "id": 1, "title": "Base", "status": "done", "subtasks": [{ "id": 1, "title": "Left open", "status": "pending" }] },
       { "id": "2", "title": "Low", "status": "«pending|done»", "priority": "low", "dependencies": [] },
-      { "id": 3, "title": "Needs one", "status": "«in-progress|done»", "dependencies": ["1"] },
+      { "id": 3, "title": "Needs one", "status": "«ｉｎ-progress|done»", "dependencies": ["1"] },
       { "id": 4, "title": "Needs none", "dependencies": []«|, "status": "done"» },
       { "id": 5, "title": "Dropped", "status": "cancelled" },
       { "id": 8, "title": "Odd", "status": "someday" },

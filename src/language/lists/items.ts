@@ -61,7 +61,7 @@ function keysOf(entries: WrittenItem[]): string[] {
 
 /** Returns a function that gives the entries on which one depends. */
 function finder(entries: WrittenItem[], path: string): (entry: WrittenItem) => WrittenItem[] {
-  const plain = (name: string): string => name.normalize().trim().toLowerCase().replace(/^#/, "")
+  const plain = (name: string): string => name.normalize("NFKC").trim().toLowerCase().replace(/^#/, "")
   const index = (nameOf: (entry: WrittenItem) => string | undefined): Map<string, number[]> => {
     const places = new Map<string, number[]>()
     for (const [n, entry] of entries.entries()) {

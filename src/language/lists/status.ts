@@ -16,7 +16,7 @@ const OPEN =
 
 /** Of a key such as `passes`. Undefined where it holds something else, as in `done: when the tests pass`. */
 export function flagStatus(written: string): ItemStatus | undefined {
-  const word = written.trim().toLowerCase()
+  const word = written.normalize("NFKC").trim().toLowerCase()
   if (/^(true|yes|y|x|1|✓|✔|✅|\d{4}-\d\d-\d\d.*)$/.test(word)) return { done: true, doneWord: written }
   if (!Object.hasOwn(YES_FOR_NO, word)) return undefined
   return { done: false, doneWord: word === "null" ? "true" : inCaseOf(written, YES_FOR_NO[word] ?? "") }
@@ -24,7 +24,7 @@ export function flagStatus(written: string): ItemStatus | undefined {
 
 /** Of `status` or `state`. Undefined where it holds something else, as in `state: Ohio`. */
 export function wordStatus(written: string): ItemStatus | undefined {
-  const word = fieldName(written).replace(/[^\p{L}\p{N}]/gu, "")
+  const word = fieldName(written.normalize("NFKC")).replace(/[^\p{L}\p{N}]/gu, "")
   const doneWord = inCaseOf(written, word === "open" ? "closed" : "done")
   if (HELD.test(word)) return { done: false, held: `its status is "${written.trim()}"`, doneWord }
   return DONE.test(word) || OPEN.test(word) ? { done: DONE.test(word), doneWord } : undefined
@@ -46,7 +46,7 @@ const MEDIUM = 2
 
 /** Lowest first. An item with no priority is of medium priority among words, and comes last among numbers. */
 export function priorityLevels(priorities: (string | undefined)[]): number[] {
-  const words = priorities.map((written) => written?.trim().toLowerCase() ?? "")
+  const words = priorities.map((written) => written?.normalize("NFKC").trim().toLowerCase() ?? "")
   const numbers = words.map((word) => /^p?(-?\d+(?:\.\d+)?)\b/.exec(word)?.[1])
   const unstated = numbers.some((number) => number !== undefined) ? Number.MAX_SAFE_INTEGER : MEDIUM
   return words.map((word, n) => {
