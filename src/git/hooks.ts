@@ -35,7 +35,7 @@ git read-tree HEAD 2>/dev/null || git read-tree --empty`
 /** A formatter fails the commit once, to have its changes staged. Only what it says after that is a complaint. */
 const PRE_COMMIT = `stage() { git update-index --add --remove --replace -z --stdin < .git/trial-paths; }
 files() { git diff --no-ext-diff --binary | git hash-object --stdin; git write-tree; }
-stage || exit 0
+[ -x "$hooks/pre-commit" ] && stage || exit 0
 before=$(files)
 "$hooks/pre-commit" > .git/trial-output 2>&1 && exit 0
 code=$?
@@ -48,22 +48,26 @@ exec "$hooks/commit-msg" .git/COMMIT_EDITMSG`
 
 export class GitHooks {
   readonly folder: string
-  /** As the run began, so that a worker does not get past a hook by deleting it. */
   readonly names: string[]
   /** Absolute paths of the files and folders that make up the pre-commit hook. */
-  private readonly ownFiles: string[]
+  readonly ownFiles: string[]
 
-  /** `site.spawn` is not confined yet. */
+  /**
+   * `site.spawn` is not confined yet. `earlier` are the `ownFiles` of an earlier run at this goal, whose worker may have
+   * deleted the hook to get past it.
+   */
   constructor(
     private readonly site: GitContext,
     private readonly spec: GitSetup["spec"],
     private readonly snapshots: () => Promise<Snapshots>,
+    earlier: string[],
   ) {
     this.folder = hooksFolder({ cwd: site.top, env: site.env })
     this.names = hooksIn(this.folder).map(([name]) => name)
     // Husky keeps its own starters in `_`, and the project's scripts beside that.
     const home = basename(this.folder) === "_" ? dirname(this.folder) : this.folder
-    this.ownFiles = [home, realPath(join(this.folder, "pre-commit"))]
+    this.ownFiles = this.names.includes("pre-commit") ? [home, realPath(join(this.folder, "pre-commit"))] : earlier
+    if (earlier.length > 0) this.names.push("pre-commit")
   }
 
   async tryMessage(message: string): Promise<ProgramResult> {

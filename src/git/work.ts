@@ -8,6 +8,7 @@ import type { Delivery } from "../state/summary.js"
 import { listed } from "../verify/finding.js"
 import type { Uncommitted } from "../verify/guard.js"
 import { inTree } from "../workspace/names.js"
+import { readRecord, writeRecord } from "../workspace/records.js"
 import { askGit, complaintOf, type GitContext, type ProgramResult } from "../workspace/run-git.js"
 import { hookConfiningSpawn } from "../workspace/sandbox/commands.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
@@ -89,7 +90,10 @@ export class GitWork {
     const base = this.delivery.base ?? (from && from !== branch ? from : undefined)
     this.note({ branch, base, worktree: plan.where === "worktree" ? top : undefined })
     if (plan.commit === "never") return
-    this.hooks = new GitHooks({ ...this.run, top }, setup.spec, () => this.snapshots())
+    const hookRecord = join(this.folder, "pre-commit.json")
+    const earlier = (standing === "open" && readRecord<string[]>(hookRecord)) || []
+    this.hooks = new GitHooks({ ...this.run, top }, setup.spec, () => this.snapshots(), earlier)
+    writeRecord(hookRecord, this.hooks.ownFiles)
     await this.leaks.open()
     const commit = await recoverCommit(site, this.folder)
     if (commit) this.note({ commit })

@@ -58,7 +58,7 @@ export function pullRequestBody({ receipt: whole, accounts: all, parts, files }:
     section("What changed, and why", changeBlocks(accounts, parts !== undefined), ROOM.changes, "\n\n"),
     files && section(`Files: ${totalOf(files)}`, fileLines(files), ROOM.files),
     section(
-      "New tests that fail without this change",
+      "New tests that fail on the old code",
       each(({ checks }) => checks.flatMap(({ proofs = [] }) => proofs.map(proofLine))),
       ROOM.proofs,
     ),

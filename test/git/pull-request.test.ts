@@ -108,7 +108,7 @@ describe("the body", () => {
     expect(body.length).toBeLessThan(65_536)
     expect(outsideCode(body).match(/^## [^:\n]*/gm)).toEqual(
       [
-        ...["Not in this pull request", "What changed, and why", "Files", "New tests that fail without this change"],
+        ...["Not in this pull request", "What changed, and why", "Files", "New tests that fail on the old code"],
         ...["How it was verified", "The judges' notes", "Open questions"],
       ].map((title) => `## ${title}`),
     )

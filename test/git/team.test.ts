@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process"
-import { rmSync, writeFileSync } from "node:fs"
+import { rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { Loop } from "untilmet"
 import { describe, expect, it } from "vitest"
@@ -77,6 +77,17 @@ describe("a pre-commit hook's complaint", () => {
     const { code, stdout } = await p.cli(["run", "main.loop", "--branch", "late"])
     expect(code, stdout).toBe(0)
     expect([p.commits("late").at(-1), p.git("show", "late:a"), p.calls().length]).toEqual(["a", "ok", 3])
+  })
+
+  it("outlasts the hook's deletion by a worker, from one run to the next, but not by the user", async () => {
+    const p = repository({ "main.loop": onBranch() + loop("a", "echo debugger > a; rm -f check.sh") })
+    p.write("check.sh", `#!/bin/sh\n${lint}\n`, 0o755)
+    p.git("add", "check.sh")
+    p.git("commit", "-qm", "Hook")
+    symlinkSync("../../check.sh", p.path(".git/hooks/pre-commit"))
+    for (const _ of [1, 2]) expect((await p.run({ rounds: 1 })).ending).toBe("yield")
+    rmSync(p.path(".git/hooks/pre-commit"))
+    expect((await p.run()).ending).toBe("met")
   })
 
   it("waits for the final check where only the whole is committed", async () => {
