@@ -6,12 +6,13 @@ import { join } from "node:path"
 import { parseArgs } from "node:util"
 import { clockJumps, fullDisks, kills, races, seeded } from "./campaigns.mjs"
 import { destructiveWorker } from "./destructive.mjs"
+import { killedNights } from "./night.mjs"
 
 const text = (value) => ({ type: "string", default: value })
 const options = {
   scale: text("1"),
   seed: text("1"),
-  only: text("kills,races,disk,clock,destructive,fuzz"),
+  only: text("kills,races,disk,clock,destructive,night,fuzz"),
   small: { type: "string" },
 }
 const { values } = parseArgs({ options })
@@ -58,6 +59,10 @@ const CAMPAIGNS = {
   async destructive() {
     const sorts = Object.entries(await destructiveWorker(base, scaled(300), random)).map(([sort, n]) => `${n} ${sort}`)
     return `${scaled(300)} runs of a destructive worker: ${sorts.join(", ")}`
+  },
+  async night() {
+    const after = Object.entries(await killedNights(base, scaled(100), random)).map(([type, count]) => `${type} ${count}`)
+    return `${scaled(100)} kills of a night of twelve tasks, by the journal line before each: ${after.join(", ")}`
   },
   fuzz() {
     const env = { VITEST_FUZZ_SEED: values.seed, VITEST_FUZZ_TIMES: String(scaled(20)) }

@@ -1,0 +1,3 @@
+export function cents() {
+  throw new Error("cents is not written yet")
+}

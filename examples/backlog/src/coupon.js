@@ -1,0 +1,3 @@
+export function coupon() {
+  throw new Error("coupon is not written yet")
+}

@@ -1,0 +1,3 @@
+export function discount() {
+  throw new Error("discount is not written yet")
+}

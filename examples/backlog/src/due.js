@@ -1,0 +1,3 @@
+export function due() {
+  throw new Error("due is not written yet")
+}

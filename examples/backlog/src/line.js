@@ -1,0 +1,3 @@
+export function line() {
+  throw new Error("line is not written yet")
+}

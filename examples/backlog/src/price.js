@@ -1,0 +1,3 @@
+export function price() {
+  throw new Error("price is not written yet")
+}

@@ -1,0 +1,3 @@
+export function receipt() {
+  throw new Error("receipt is not written yet")
+}

@@ -1,0 +1,3 @@
+export function round() {
+  throw new Error("round is not written yet")
+}

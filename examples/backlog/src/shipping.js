@@ -1,0 +1,3 @@
+export function shipping() {
+  throw new Error("shipping is not written yet")
+}

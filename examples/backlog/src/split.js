@@ -1,0 +1,3 @@
+export function split() {
+  throw new Error("split is not written yet")
+}

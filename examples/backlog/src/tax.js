@@ -1,0 +1,3 @@
+export function tax() {
+  throw new Error("tax is not written yet")
+}

@@ -1,0 +1,3 @@
+export function total() {
+  throw new Error("total is not written yet")
+}
