@@ -31,10 +31,13 @@ function unpinned(results: CheckResult[]): CheckResult[] {
   }))
 }
 
-function renewed({ round, usd, progress, last }: Running): Partial<Running> {
+function renewed({ round, usd, progress, last, opening }: Running): Partial<Running> {
   const verdict = last?.verdict.ok === false && last.verdict.impossible && { ...last.verdict, impossible: false }
   return {
     since: { round, usd },
+    // What made the checks fail may have been outside the tree, and mended since. So they run before any worker is paid,
+    // and their turning green is neither taken for luck nor for proof.
+    ...{ edited: true, red: [], opening: opening && { ...opening, alreadyGreen: true } },
     progress: { ...progress, flat: 0, seen: [] },
     ...(verdict && { settled: undefined, carried: undefined, last: { ...last, verdict } }),
   }

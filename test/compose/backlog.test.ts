@@ -14,7 +14,7 @@ function night(files, { does = {}, each = {}, task = {}, whole = {} } = {}) {
   const calls: string[] = []
   const prompts: Record<string, string> = {}
   const agent = ({ prompt, round }) => {
-    const name = /make (\w+)/.exec(prompt)?.[1] ?? "final"
+    const name = /^make (\w+)/m.exec(prompt)?.[1] ?? "final"
     calls.push(name)
     prompts[name] = prompt
     const note = does[name] ? does[name](p, round) : p.write(name, name)
@@ -186,17 +186,23 @@ describe("ticking off", () => {
     expect([p.commits(), p.read("TODO.md")]).toEqual([[["a"]], "- [x] a\n"])
   })
 
-  test("after a kill, a worker's tick does not count, and the work of an item that was dropped leaves the tree", async () => {
-    const cheats = `sed -i 's/\\[ \\] b/[x] b/' TODO.md; touch {t.title}; ${hangs("a")}`
+  test("a tick that a worker made before the run was killed does not count", async () => {
+    const cheats = `sed -i '2s/.*/- [x] b/' TODO.md; touch {t.title}; ${hangs("a")}`
     const each = block('for each t in "TODO.md"', 'run "t.loop"', "tick them off")
     const files = { "main.loop": flow(each), "t.loop": loop("t", cheats, "test -f {t.title}", "permissions: bypass") }
     const p = site({ ...files, "TODO.md": boxes("a", "b") })
     await p.killedAt("a")
-    expect((await p.run({ rounds: 0 })).ending).toBe("yield")
+    expect(p.read("TODO.md")).toBe("- [ ] a\n- [x] b\n")
+    expect([(await p.run()).ending, p.has("b")]).toEqual(["met", true])
+  })
+
+  test("the unfinished work on an item leaves the tree when the item leaves the list", async () => {
+    const p = night({ "TODO.md": boxes("a", "b") }, { does: { a: (p) => p.write("mess", "") }, each: { keepGoing: false } })
+    expect([(await p.run()).ending, p.has("mess")]).toEqual(["rounds", true])
     p.write("TODO.md", boxes("b"))
     const { ending, warnings } = await p.run()
-    expect([ending, p.has("a"), p.has("b")]).toEqual(["met", false, true])
-    expect(warnings).toMatch(/unfinished work on t › a has been taken out of the tree/)
+    expect([ending, p.has("mess")]).toEqual(["met", false])
+    expect(warnings).toMatch(/unfinished work on tasks › a has been taken out of the tree/)
   })
 })
 
@@ -212,8 +218,8 @@ test -f ../closed-2 && echo '[]' || echo '[{"number": 2, "title": "b"}]'\n`
     // What it no longer lists is still a part of the final check, and is not closed twice.
     rmSync(p.path("a"))
     p.does.final = (p) => p.write("a", "")
-    p.does.a = p.does.final
-    expect([(await p.run()).ending, p.has("a"), p.read("../closed-1")]).toEqual(["met", true, "a\n"])
+    const { ending, reason } = await p.run()
+    expect([ending, p.calls, p.read("../closed-1")], reason).toEqual(["met", ["a", "b", "final"], "a\n"])
   })
 
   test("that fails ends the run, and one whose field would be run as a command parks that item", async () => {

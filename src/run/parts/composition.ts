@@ -24,7 +24,7 @@ import { driveParts } from "./drive.js"
 import { isUnchanged, recordVerified } from "./final-tree.js"
 import { openMail } from "./mail.js"
 import { setAsideRemoved } from "./parking.js"
-import { takeStock } from "./stock.js"
+import { retryAddressed, takeStock } from "./stock.js"
 import { completeMove } from "./work-tree.js"
 
 export function openComposition(session: Session, start: PartsContext["start"]): Driver {
@@ -102,18 +102,21 @@ export function openComposition(session: Session, start: PartsContext["start"]):
 }
 
 /** A run that stays for answers does so once there is nothing else to do. True if a parked part can then go on. */
-async function stayForParked({ session, journal, ask, forward, sortMail }: PartsContext): Promise<boolean> {
+async function stayForParked(ctx: PartsContext): Promise<boolean> {
+  const { session, journal, ask } = ctx
+  const due = (): number => Object.values(journal.state.parked).filter(({ retry }) => retry).length
+  const before = due()
+  const isAnswered = (): boolean => {
+    ctx.sortMail()
+    retryAddressed(ctx)
+    return due() > before
+  }
+  if (isAnswered()) return true
   const { question } = ask || session.options.wait ? readSummary(session.dir) : { question: undefined }
   if (!question || question.answered) return false
   const { answered: _, part = "", ...asked } = question
   // It was first shown before all the parts that have run since.
-  if (ask) forward({ type: "question", question: asked }, part)
-  const due = (): number => Object.values(journal.state.parked).filter(({ retry }) => retry).length
-  const before = due()
-  const isAnswered = (): boolean => {
-    sortMail()
-    return due() > before
-  }
+  if (ask) ctx.forward({ type: "question", question: asked }, part)
   await stayForAnswer({ ...session, options: { ...session.options, ask } }, asked, isAnswered)
   return due() > before
 }

@@ -1,6 +1,7 @@
 // A unit that is met is ticked off and committed. Each step is safe to repeat after a crash.
 import { join } from "node:path"
 import { hasJudge } from "../../core/ballots.js"
+import { barOf } from "../../core/bar.js"
 import { boundItems, itemOf, loopsIn, type Part, type PartItem } from "../../core/composition/parts.js"
 import { aboutPart } from "../../core/composition/results.js"
 import { own } from "../../core/composition/state.js"
@@ -22,7 +23,7 @@ const UNCHANGED: Exit = {
   settled: false,
   cause: "stalled",
   reason:
-    "Nothing was changed, and its checks passed before any work, so nothing shows that it is done. Give it a check of its own or a judge, or mark it as done yourself.",
+    "No file was changed and it has no judge, so nothing shows that it is done. Give it a judge, or mark it as done yourself.",
 }
 
 export async function finishUnit(ctx: PartsContext, where: Placement, part: Part, commits: boolean): Promise<void> {
@@ -55,7 +56,7 @@ export async function commit({ session, journal }: PartsContext, part: Part): Pr
   if (made && made !== journal.state.lastCommit) journal.record({ type: "committed", path: part.path, commit: made })
 }
 
-/** How an item ends if nothing speaks for it: no check turned green, no judge or person was asked, no file changed. */
+/** How an item ends if nothing speaks for it: no judge or person was asked, and no file changed. */
 export function unproven(ctx: PartsContext, where: Placement, part: Part): Exit | undefined {
   const { session, journal } = ctx
   const loops = loopsIn(part)
@@ -67,8 +68,9 @@ export function unproven(ctx: PartsContext, where: Placement, part: Part): Exit 
   const outset = own(journal.state.retried, part.path) && own(journal.state.underway, part.path)
   const showsNothing = loops.every((loop) => {
     const state = readJournal(dirOf(session, loop), LOOP_FOLD).state as Running
-    const { opening, last } = state
-    if (!opening?.alreadyGreen || !last || hasJudge(state)) return false
+    const { opening, last, rulings } = state
+    if (!opening || !last || hasJudge(state)) return false
+    if (barOf(loop.plan).human.length > 0 || rulings.some(({ allowed }) => allowed)) return false
     const [{ store }, lists] = [ledgerOf(session, workspace), listsIn(ctx, where, workspace)]
     const isSame = (tree: string): boolean => differences(store, tree, last.tree).every(({ path }) => lists.has(path))
     return isSame(opening.tree) && (!outset || isSame(outset.tree))

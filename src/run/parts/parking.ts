@@ -16,7 +16,7 @@ import { takeMessages } from "../people.js"
 import { dirOf, ledgerOf, listsIn, type PartsContext, type Placement, workspaceOf } from "./context.js"
 import { subjectOf } from "./loop.js"
 import { noteFailure } from "./outage.js"
-import { termsOf } from "./stock.js"
+import { loopsAt, termsOf } from "./stock.js"
 import { completeMove, openTree, withoutWork, workspaceAt } from "./work-tree.js"
 
 const NO_WORK = { base: "", tree: "" }
@@ -88,7 +88,7 @@ export async function unpark(ctx: PartsContext, where: Placement, part: Part): P
     : await broughtBack(ctx, where, part, isSame ? parked : NO_WORK)
   if (note) ctx.warn(`${path}: ${note.split("\n", 1)[0]}`)
   ctx.sortMail()
-  for (const loop of loopsOf(ctx, path)) {
+  for (const loop of loopsAt(ctx, path)) {
     const dir = dirOf(ctx.session, { path: loop })
     const own = openJournal(dir, LOOP_FOLD)
     try {
@@ -192,17 +192,6 @@ function siteOf(ctx: PartsContext, where: Placement, part: Part): Pick<Outset, "
   return { workspace, loop: loopsIn(part)[0]?.path ?? part.path }
 }
 
-/** The paths of the loops at or under `path` that have a history, less those of items that are done. */
-function loopsOf({ journal: { state } }: PartsContext, path: string): string[] {
-  if (own(state.entered, path) !== undefined) return own(state.entered, path) ? [path] : []
-  const done = Object.keys(state.items).filter(
-    (item) => own(state.items, item)?.met && item !== path && isWithin(item, path),
-  )
-  return Object.keys(state.entered).filter(
-    (loop) => isWithin(loop, path) && own(state.entered, loop) && !done.some((item) => isWithin(loop, item)),
-  )
-}
-
 function statesOf(ctx: PartsContext, path: string): State[] {
-  return loopsOf(ctx, path).map((loop) => readJournal(dirOf(ctx.session, { path: loop }), LOOP_FOLD).state)
+  return loopsAt(ctx, path).map((loop) => readJournal(dirOf(ctx.session, { path: loop }), LOOP_FOLD).state)
 }

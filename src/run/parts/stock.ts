@@ -1,9 +1,10 @@
 // What earlier runs left of the parts, and whether it still stands.
 import { existsSync } from "node:fs"
-import { isLoop, isWithin, loopsIn, type Part } from "../../core/composition/parts.js"
+import { isLoop, isWithin, type Part } from "../../core/composition/parts.js"
 import { isTicked, own } from "../../core/composition/state.js"
 import { endingOf } from "../../core/endings.js"
 import { hashOf } from "../../plan/hash.js"
+import { readInbox } from "../../state/inbox.js"
 import { followUpWaits, readSummary } from "../../state/status.js"
 import { dirOf, type PartsContext, worktreeDir } from "./context.js"
 import { demandOf } from "./loop.js"
@@ -42,12 +43,36 @@ export function startOver({ journal }: PartsContext, within: string): void {
 }
 
 function isDue(ctx: PartsContext, part: Part): boolean {
-  const { session, journal } = ctx
-  const parked = own(journal.state.parked, part.path)
+  const parked = own(ctx.journal.state.parked, part.path)
   // One that was parked in this run has had its try, however often its list is read again.
   if (!parked || parked.retry || ctx.parkedNow.has(part.path)) return false
   // An error says nothing about the part, and may have been mended.
-  if (!part.unit?.keepGoing || endingOf(parked.exit) === "error" || parked.terms !== termsOf(ctx, part)) return true
-  const entered = loopsIn(part).filter(({ path }) => own(journal.state.entered, path))
-  return entered.some((loop) => readSummary(dirOf(session, loop)).question?.answered)
+  if (!part.unit?.keepGoing || endingOf(parked.exit) === "error") return true
+  return parked.terms !== termsOf(ctx, part) || hasMail(ctx, part.path)
+}
+
+/** Makes the parked parts due to which somebody has written by their own ids, and so not through the whole's inbox. */
+export function retryAddressed(ctx: PartsContext): void {
+  for (const [path, { retry }] of Object.entries(ctx.journal.state.parked)) {
+    if (retry || !hasMail(ctx, path)) continue
+    ctx.journal.record({ type: "retried", path })
+    ctx.passed.clear()
+  }
+}
+
+function hasMail(ctx: PartsContext, path: string): boolean {
+  const dirs = loopsAt(ctx, path).map((loop) => dirOf(ctx.session, { path: loop }))
+  // A loop that cannot even start would never take its mail, and so be due for ever.
+  return dirs.some((dir) => readInbox(dir).length > 0 && readSummary(dir).kind !== undefined)
+}
+
+/** The paths of the loops at or under `path` that have a history, less those of items that are done. */
+export function loopsAt({ journal: { state } }: PartsContext, path: string): string[] {
+  if (own(state.entered, path) !== undefined) return own(state.entered, path) ? [path] : []
+  const done = Object.keys(state.items).filter(
+    (item) => own(state.items, item)?.met && item !== path && isWithin(item, path),
+  )
+  return Object.keys(state.entered).filter(
+    (loop) => isWithin(loop, path) && own(state.entered, loop) && !done.some((item) => isWithin(loop, item)),
+  )
 }
