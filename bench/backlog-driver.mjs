@@ -13,7 +13,9 @@ const task = {
     return { note: "Done.", usd: 0 }
   },
 }
-const flow = Loop.flow({ steps: [{ run: task, forEach: { file: "TODO.md", as: "task", keepGoing: true, tick: true } }] })
+const flow = Loop.flow({
+  steps: [{ run: task, forEach: { file: "TODO.md", as: "task", keepGoing: true, tick: true } }],
+})
 
 const start = performance.now()
 const run = flow.run()

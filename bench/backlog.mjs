@@ -14,8 +14,15 @@ function msForEachItem(name, items) {
   const cwd = folder(name)
   for (let n = 0; n < 50; n++) writeFileSync(join(folder(`${name}/src/${n % 5}`), `${n}.js`), `export default ${n}\n`)
   writeFileSync(join(cwd, "TODO.md"), Array.from({ length: items }, (_, n) => `- [ ] Do task ${n}\n`).join(""))
-  execFileSync("sh", ["-c", "git init -q && git add -A && git -c user.name=b -c user.email=b@b commit -qm start"], { cwd, env })
-  return JSON.parse(execFileSync(process.execPath, [driver], { cwd, env: { ...env, UNTILMET_HOME: folder(`${name}-state`) } })) / items
+  execFileSync("sh", ["-c", "git init -q && git add -A && git -c user.name=b -c user.email=b@b commit -qm start"], {
+    cwd,
+    env,
+  })
+  return (
+    JSON.parse(
+      execFileSync(process.execPath, [driver], { cwd, env: { ...env, UNTILMET_HOME: folder(`${name}-state`) } }),
+    ) / items
+  )
 }
 
 // Short lists before and after the long one, so that a busy moment does not fall on one side alone.

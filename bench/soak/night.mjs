@@ -59,7 +59,10 @@ function openNight(base) {
       try {
         // Before its first part, the flow is the only loop there is.
         journalFile ??= join(loops, readdirSync(loops)[0], "composition", "journal.jsonl")
-        return readFileSync(journalFile, "utf8").split("\n").slice(0, -1).map((line) => JSON.parse(line))
+        return readFileSync(journalFile, "utf8")
+          .split("\n")
+          .slice(0, -1)
+          .map((line) => JSON.parse(line))
       } catch {
         return []
       }
@@ -67,8 +70,20 @@ function openNight(base) {
     outcome(code) {
       const [list] = JSON.parse(run(process.execPath, CLI, "status", "night.loop", "--json")).parts
       const subjectOf = (commit) => commit && run("git", "log", "-1", "--format=%s", commit)
-      const parts = list.parts.map(({ name, state, round, commit, parked }) => [name, state, round, subjectOf(commit), parked?.base, parked?.tree])
-      return { code, parts, commits: run("git", "log", "--format=%T %s"), status: run("git", "status", "--porcelain", "--ignored") }
+      const parts = list.parts.map(({ name, state, round, commit, parked }) => [
+        name,
+        state,
+        round,
+        subjectOf(commit),
+        parked?.base,
+        parked?.tree,
+      ])
+      return {
+        code,
+        parts,
+        commits: run("git", "log", "--format=%T %s"),
+        status: run("git", "status", "--porcelain", "--ignored"),
+      }
     },
   }
 }

@@ -61,7 +61,9 @@ const CAMPAIGNS = {
     return `${scaled(300)} runs of a destructive worker: ${sorts.join(", ")}`
   },
   async night() {
-    const after = Object.entries(await killedNights(base, scaled(100), random)).map(([type, count]) => `${type} ${count}`)
+    const after = Object.entries(await killedNights(base, scaled(100), random)).map(
+      ([type, count]) => `${type} ${count}`,
+    )
     return `${scaled(100)} kills of a night of twelve tasks, by the journal line before each: ${after.join(", ")}`
   },
   fuzz() {

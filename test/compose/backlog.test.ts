@@ -20,7 +20,13 @@ function night(files, { does = {}, each = {}, task = {}, whole = {} } = {}) {
     const note = does[name] ? does[name](p, round) : p.write(name, name)
     return { note: typeof note === "string" ? note : "Done.", usd: 0 }
   }
-  const forEach = { ...(!each.command && { file: Object.keys(files)[0] }), as: "t", keepGoing: true, tick: true, ...each }
+  const forEach = {
+    ...(!each.command && { file: Object.keys(files)[0] }),
+    as: "t",
+    keepGoing: true,
+    tick: true,
+    ...each,
+  }
   const define = (more = {}) => {
     const run = { goal: "make {t.title}", workspace: ".", doneWhen: '"test -f {t.title}" passes', agent }
     return Loop.flow({
@@ -32,13 +38,19 @@ function night(files, { does = {}, each = {}, task = {}, whole = {} } = {}) {
     ...{ ...p, calls, prompts, does, loop: define() },
     run: (more = {}, options = {}) => finish(define(more), options),
     parts: async () => Object.fromEntries((await define().status()).parts[0].parts.map((part) => [part.name, part])),
-    commits: () => p.git("log", "--reverse", "--format=%x00", "--name-only", "main..night").split("\0").slice(1).map((names) => names.trim().split("\n")),
+    commits: () =>
+      p
+        .git("log", "--reverse", "--format=%x00", "--name-only", "main..night")
+        .split("\0")
+        .slice(1)
+        .map((names) => names.trim().split("\n")),
   }
 }
 
 describe("keep going", () => {
   test("parks a failed item out of the tree, skips what needs it, and takes it up on top of later work", async () => {
-    const list = "- { id: T1, title: bad }\n- { id: T2, title: c, dependencies: [T1] }\n- { title: d, dependencies: [T2] }\n- { title: e }\n"
+    const list =
+      "- { id: T1, title: bad }\n- { id: T2, title: c, dependencies: [T1] }\n- { title: d, dependencies: [T2] }\n- { title: e }\n"
     const half = (p) => {
       p.write("half", "kept\n")
       p.write("shared", "by bad\n")
@@ -66,7 +78,11 @@ describe("keep going", () => {
     expect((await p.run()).ending).toBe("met")
     expect(p.prompts.bad).toMatch(/changes to shared no longer fit.*\+by bad/s)
     expect(p.read("shared")).toBe("by e\n")
-    expect(p.commits().slice(1)).toEqual([["bad", "half", "old", "tasks.yaml"], ["c", "tasks.yaml"], ["d", "tasks.yaml"]])
+    expect(p.commits().slice(1)).toEqual([
+      ["bad", "half", "old", "tasks.yaml"],
+      ["c", "tasks.yaml"],
+      ["d", "tasks.yaml"],
+    ])
     expect((await p.parts()).bad.round).toBe(2)
     expect((await p.loop.receipt()).valid).toBe(true)
   })
@@ -130,12 +146,22 @@ describe("keep going", () => {
 
   test("side by side, an item waits for what it needs, and each is ticked in its own commit", async () => {
     const list = "- { id: 1, title: a }\n- { id: 2, title: b, dependencies: [1] }\n- { id: 3, title: bad }\n"
-    const task = loop("t", "test {t.title} = bad && touch mess || { test {t.title} = a -o -f a && touch {t.title}; }", "test -f {t.title}", "limits: 1 round")
+    const task = loop(
+      "t",
+      "test {t.title} = bad && touch mess || { test {t.title} = a -o -f a && touch {t.title}; }",
+      "test -f {t.title}",
+      "limits: 1 round",
+    )
     const each = block('for each t in "tasks.yaml", 3 at a time', 'run "t.loop"', "keep going", "tick them off")
     const git = block("git", 'work on a branch "night"', "commit each story")
     const p = site({ "main.loop": git + flow(each), "t.loop": task, "tasks.yaml": list })
     expect((await p.run()).ending).toBe("rounds")
-    expect(p.git("log", "--format=", "--name-only", "main..night").split("\n")).toEqual(["b", "tasks.yaml", "a", "tasks.yaml"])
+    expect(p.git("log", "--format=", "--name-only", "main..night").split("\n")).toEqual([
+      "b",
+      "tasks.yaml",
+      "a",
+      "tasks.yaml",
+    ])
     expect(p.read("tasks.yaml").match(/done: true/g)).toHaveLength(2)
   })
 })
@@ -162,8 +188,13 @@ describe("ticking off", () => {
   })
 
   test("where the checks were green, a judge decides on the criteria; with none, no change is no tick", async () => {
-    const list = JSON.stringify({ userStories: [{ id: "1", title: "a", acceptanceCriteria: ["It is BLUE"], passes: false }] })
-    const p = night({ "prd.json": list }, { does: { a: () => "It was so already." }, task: { doneWhen: '"true" passes' } })
+    const list = JSON.stringify({
+      userStories: [{ id: "1", title: "a", acceptanceCriteria: ["It is BLUE"], passes: false }],
+    })
+    const p = night(
+      { "prd.json": list },
+      { does: { a: () => "It was so already." }, task: { doneWhen: '"true" passes' } },
+    )
     const idle = await p.run()
     expect([idle.ending, (await p.parts()).a.state, p.read("prd.json")]).toEqual(["stalled", "stalled", list])
 
@@ -197,7 +228,10 @@ describe("ticking off", () => {
   })
 
   test("the unfinished work on an item leaves the tree when the item leaves the list", async () => {
-    const p = night({ "TODO.md": boxes("a", "b") }, { does: { a: (p) => p.write("mess", "") }, each: { keepGoing: false } })
+    const p = night(
+      { "TODO.md": boxes("a", "b") },
+      { does: { a: (p) => p.write("mess", "") }, each: { keepGoing: false } },
+    )
     expect([(await p.run()).ending, p.has("mess")]).toEqual(["rounds", true])
     p.write("TODO.md", boxes("b"))
     const { ending, warnings } = await p.run()
