@@ -45,7 +45,11 @@ const holding = (what) =>
 
 const predicates = Object.values(PREDICATES)
 const predicateWords = [
-  ...predicates.flatMap(({ verbs, endings }) => [...verbs, ...endings]).flatMap((form) => form.split(/ ?\b[NX]\b ?/)),
+  ...predicates
+    .flatMap(({ verbs, endings }) => [...verbs, ...endings])
+    .flatMap((form) => form.split(/ ?\b[NX]\b%? ?/))
+    // Or `reports` would match before `reports no more than before` could.
+    .sort((a, b) => b.length - a.length),
   // The subject of a command is optional, and a pattern that matches nothing would stop the tokenizer.
   ...predicates.map(({ subject }) => `(?=\\w)${subject.starts.source}(?<=\\w)`),
 ].filter(Boolean)

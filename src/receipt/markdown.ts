@@ -134,6 +134,7 @@ export function checkLine({ check, status, summary, tests, metric }: ReceiptChec
       `tests: ${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped${tests.deselected ? `, ${tests.deselected} deselected` : ""}`,
     metric &&
       `value ${metric.value}${metric.samples.length > 1 ? `, spread ${metric.spread} over ${metric.samples.length} runs` : ""}`,
+    metric?.baseline && `against the baseline's ${metric.baseline.value}`,
     status !== "passed" && summary && span(summary),
   ].filter(Boolean)
   return `${STATUS[status]}: ${check === null ? "an unseen check" : span(check)}${details.length > 0 ? ` (${details.join("; ")})` : ""}`

@@ -40,8 +40,9 @@ const MAX_TOUCHED = 2000
 const USUAL_SERVICE = /^(5432|3306|1433|1521|6379|11211|27017|9042|9200|5672|9092|4222)$|docker|PGSQL|mysql/
 const STARTS_SERVER =
   /listen|\bbind\b|serve|spawn|\bexec|\bfork|popen|subprocess|container|compose|\bCommand\b|&(?![&>\d])\s/i
+/** The work may be to survive an outage, or to end it. */
 const ABOUT_OUTAGES =
-  /refus|unreachable|unavailable|offline|outage|\bdown\b|fall(s|ing)?.?back|\b(mock|stub|fake|retr|reconnect)/i
+  /refus|unreachable|unavailable|offline|outage|\bdown\b|fall(s|ing)?.?back|\b(mock|stub|fake|retr|reconnect|launch|deploy|listen)|\b(starts?|is up|running)\b/i
 
 /** The refusal for the first of `runs` that is broken. Call it while the tree is watched, before `ctx.runs` is renewed. */
 export async function findBroken(ctx: RunContext, runs: CheckRun[], runIn: RunInView): Promise<LoopError | undefined> {
@@ -49,7 +50,8 @@ export async function findBroken(ctx: RunContext, runs: CheckRun[], runIn: RunIn
   const { edited: isEdited, run, followUps = [] } = stateOf(ctx)
   const goal = [run.goal, ctx.options.part?.context, ...followUps].join("\n")
   const isUsers = kind === "baseline" || (kind === "again" && isEdited)
-  if (ctx.options.checkOnly || !(isUsers || kind === "round")) return undefined
+  // A loop that only observes is there to report what is down.
+  if (ctx.options.checkOnly || !run.plan.cycle.act || !(isUsers || kind === "round")) return undefined
   for (const { check, outcome } of runs.filter(({ outcome }) => outcome.status !== "passed" && !outcome.metric)) {
     const command = check.kind === "test" ? (check.runWith ?? "") : check.command
     const suspect = { ctx, check, outcome, command, runIn, goal }

@@ -92,6 +92,7 @@ test.each([
     "node test/e2e.js",
     { "test/e2e.js": `require("../app.js"); ${CONNECTS}`, "app.js": "// To do: listen.\n" },
   ],
+  ["a service that the work is to start", "node db.js", { "db.js": CONNECTS }, { goal: "Get Redis running" }],
   ["an outage that the work is to survive", "node db.js", { "db.js": CONNECTS }, { goal: "Work while Redis is down" }],
 ])("%s is an honest red", async (_name, ...scenario) => {
   expect(await ran(...scenario)).toMatch(/^rounds after 2/)

@@ -104,7 +104,8 @@ function spoken(text: string): string {
 function checkLines(event: EventOf<"check">, { heading, first }: PartProgress): string[] {
   const { check: id, status, output, metric } = event
   const line = checkLine({ ...event, id }, first.get(id))
-  if (metric && !first.has(id)) first.set(id, `${heading === "Baseline" ? "baseline" : "was"} ${rounded(metric.value)}`)
+  if (metric && !metric.baseline && !first.has(id))
+    first.set(id, `${heading === "Baseline" ? "baseline" : "was"} ${rounded(metric.value)}`)
   // Our output may go to a file that the worker can read, so an unseen check's stays in `loop log`.
   if (status === "passed" || metric || id.endsWith(" unseen")) return [line]
   // A baseline is expected to fail tests, so their output is noise. Other failures are shown: the command may be mistyped.
