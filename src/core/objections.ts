@@ -18,7 +18,15 @@ export function withObjection(
   const isKnown = objections.some((known) => known.status !== "closed" && sameTest(known.test, test))
   if (!vote || !test || isKnown) return objections.length > 0 ? objections : undefined
   const number = (objections.at(-1)?.number ?? 0) + 1
-  const raised: Objection = { number, judge: cast.judge, reason: vote.reason, test, bar: attempt.bar, status: "new" }
+  const raised: Objection = {
+    number,
+    judge: cast.judge,
+    reason: vote.reason,
+    test,
+    bar: attempt.bar,
+    round: attempt.round,
+    status: "new",
+  }
   return [...objections.filter((known, n) => isOpen(known) || n >= objections.length - REMEMBERED), raised]
 }
 
@@ -47,13 +55,13 @@ export function afterTrial(state: Running, attempt: Attempt, number: number, res
   }
 }
 
-/** A claim that a check is wrong is in the worker's own words, so one that names no objection is taken to mean them all. */
+/** A claim that a check is wrong is in the worker's own words, so one that names none means all that it was shown. */
 export function afterRuling(state: Running, { allowed, findings, subject }: Ruling): Running {
   const { attempt } = state
-  const red = openObjections(state).filter(({ status }) => status === "red")
-  if (!allowed || findings.length > 0 || red.length === 0 || !attempt) return state
-  const named = red.filter(({ number }) => new RegExp(`\\bobjection #?${number}\\b`, "i").test(subject))
-  const wrong = named.length > 0 ? named : red
+  const shown = openObjections(state).filter(({ round }) => round < state.latest)
+  if (!allowed || findings.length > 0 || shown.length === 0 || !attempt) return state
+  const named = shown.filter(({ number }) => new RegExp(`\\bobjection #?${number}\\b`, "i").test(subject))
+  const wrong = named.length > 0 ? named : shown
   return {
     ...state,
     objections: state.objections?.map((each) =>

@@ -97,8 +97,9 @@ export interface Objection {
   judge: string
   reason: string
   test: VoteTest
-  /** The bar that it was raised under. */
+  /** The bar that it was raised under, and when. */
   bar: string
+  round: number
   /** `new` has not been run, `red` is a check, `closed` has passed or could not be run, and `wrong` was ruled so. */
   status: "new" | "red" | "closed" | "wrong"
   /** The round in which it was ruled wrong. */

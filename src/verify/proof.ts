@@ -135,7 +135,7 @@ function provenBy(inspection: Inspection, runs: Runs, run: CheckOutcome): Proof[
     if (passed === 0) continue
     if ((there?.failed ?? 0) > (old.get(name)?.failed ?? 0)) {
       if (failed.length >= MAX_STUDIED || sources.isOldRed(name)) continue
-      const failedBy = NOT_THERE.test(messages.get(name) ?? "") ? "not loading" : "assertion"
+      const failedBy = NOT_THERE.test(messages.get(name) || run.output) ? "not loading" : "assertion"
       failed.push({ name, file: test.file ?? sources.fileOf(name), failedBy })
     } else if ((there?.ran ?? 0) < passed) absent.push(test)
   }
