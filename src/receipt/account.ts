@@ -44,16 +44,16 @@ export function readWork(loop: LoopSummary, name: string): Worked | undefined {
   const receipt = readEvidence(dir, name)?.receipt
   if (!receipt) return undefined
   const history = readHistory(dir)
-  const turns = turnsOf(history, loop)
-  const steps = turns.map(({ before, tree, endedAt = loop.updatedAt }) => ({ before, tree, endedAt }))
+  const [claims, openQuestions] = [claimsIn(turnsOf(history, loop)), questionsIn(history, receipt)]
+  const account = { ...receipt, id, claims, openQuestions }
+  return { account, dir, steps: stepsIn(history, loop), notes: history.state.notes }
+}
+
+export function stepsIn(history: History, loop: LoopSummary): Worked["steps"] {
+  const steps = turnsOf(history, loop).map(({ before, tree, endedAt = loop.updatedAt }) => ({ before, tree, endedAt }))
   // What it did before it was parked counts as it was brought back, on top of what other parts did meanwhile.
   const { takenUp } = history
-  return {
-    account: { ...receipt, id, claims: claimsIn(turns), openQuestions: questionsIn(history, receipt) },
-    dir,
-    steps: takenUp ? [takenUp, ...steps.filter(({ endedAt }) => endedAt > takenUp.endedAt)] : steps,
-    notes: history.state.notes,
-  }
+  return takenUp ? [takenUp, ...steps.filter(({ endedAt }) => endedAt > takenUp.endedAt)] : steps
 }
 
 /**

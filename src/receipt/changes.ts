@@ -45,7 +45,15 @@ type NetChange = Map<Store, Difference[]>
 /** For any loop whose state folder lies beside `dir`. */
 export function stepReader(dir: string): StepReader {
   const storeOf = storeFinder(join(dir, "../../trees"))
-  const net = (steps: TreeStep[]): NetChange | undefined => netChange(steps, storeOf)
+  const net = (steps: TreeStep[]): NetChange | undefined => {
+    try {
+      return netChange(steps, storeOf)
+    } catch (error) {
+      // The rest of a receipt or a review is in the journal, and holds without them.
+      if (error instanceof LoopError && error.code.startsWith("snapshot-")) return undefined
+      throw error
+    }
+  }
   return {
     files(steps) {
       const change = net(steps)

@@ -8,6 +8,7 @@ import type { Attempt, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { type JournalEntry, replay } from "../state/journal.js"
 import { relocated } from "../state/moves.js"
+import type { Change } from "../workspace/snapshots.js"
 
 export interface LoopReceipt {
   name: string
@@ -27,6 +28,8 @@ export interface LoopReceipt {
   runsAs?: string
   /** Who worked since the loop last opened, and in what sandbox. Empty for work done elsewhere. */
   workers: { agent: string; sandbox: string; unconfinedChecks?: boolean }[]
+  /** What those workers changed. Absent where the snapshots are gone. */
+  changes?: Change[]
   checks: ReceiptCheck[]
   /** Present if the checks all passed before those workers began, so that they show nothing of the work. */
   greenBeforeWork?: true

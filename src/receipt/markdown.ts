@@ -84,6 +84,10 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       "Still missing",
       loop.missing.map((line) => span(line)),
     ),
+    section(
+      "The work",
+      (loop.changes ?? []).map(({ path, status }) => `${span(path)} (${status})`),
+    ),
     section("Checks", loop.checks.map(checkLine)),
     section(
       "New tests that fail without the work",

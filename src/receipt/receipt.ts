@@ -2,6 +2,7 @@ import { type Composition, own } from "../core/composition/state.js"
 import { endingOf } from "../core/endings.js"
 import { plural } from "../plan/wording.js"
 import { COMPOSITION_FOLD, compositionDir } from "../state/composition.js"
+import { readHistory } from "../state/history.js"
 import { FORMAT } from "../state/identity.js"
 import { replay } from "../state/journal.js"
 import { loopsOf } from "../state/parts.js"
@@ -11,6 +12,8 @@ import type { LoopSummary } from "../state/summary.js"
 import { VERSION } from "../version.js"
 import { historyOf, type ListedLoss, readLosses } from "../workspace/saved/notes.js"
 import type { Change } from "../workspace/snapshots.js"
+import { stepsIn } from "./account.js"
+import { stepReader } from "./changes.js"
 import { compareWithVerdict } from "./compare.js"
 import { type Approval, approvalOf, type LoopReceipt, readEvidence } from "./evidence.js"
 
@@ -54,9 +57,11 @@ const NOT_MET = "The loop is not met."
 /** Reads the receipt of the loop, pipeline or flow whose state is in `dir`. It takes no lock and executes no config. */
 export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.env): Promise<Receipt> {
   const summary = readSummary(dir)
-  const parts = summary.parts ? loopsOf(summary.parts) : [{ stateDir: dir, path: summary.name, kind: "loop" }]
-  const ran = parts.flatMap(({ stateDir, path, kind }) => {
-    const evidence = readEvidence(stateDir, path)
+  const parts = summary.parts ? loopsOf(summary.parts) : [{ loop: summary, path: summary.name, kind: "loop" }]
+  const steps = stepReader(dir)
+  const ran = parts.flatMap(({ loop, path, kind }) => {
+    const evidence = readEvidence(loop.stateDir, path)
+    if (evidence) evidence.receipt.changes = steps.files(stepsIn(readHistory(loop.stateDir), loop))
     // The goal on record is worded for a worker that has to mend it.
     if (evidence && kind === "verify") evidence.receipt.goal = "The parts' command checks all pass on one tree."
     return evidence ?? []

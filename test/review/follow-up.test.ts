@@ -26,7 +26,10 @@ test("a note to a met loop opens it again, with its history, spend and baseline"
   for (const seen of ["Name the arguments", "+fixed", "+tidy"]) expect(judge.calls.at(-1).prompt).toContain(seen)
   expect(await loop.status()).toMatchObject({ state: "met", round: 2, usd: 0.5, used: { rounds: 1, usd: 0.5 } })
   expect((await loop.log()).attempts.filter(({ kind }) => kind === "baseline")).toHaveLength(1)
-  expect(await loop.receipt()).toMatchObject({ valid: true, loops: [{ followUps: ["Name the arguments"] }] })
+  expect(await loop.receipt()).toMatchObject({
+    valid: true,
+    loops: [{ followUps: ["Name the arguments"], changes: [{ path: "names.txt" }, { path: "state.txt" }] }],
+  })
   expect([(await finish(loop)).ending, agent.calls.length]).toEqual(["met", 2])
 })
 
