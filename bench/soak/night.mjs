@@ -2,7 +2,7 @@
 import assert from "node:assert/strict"
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { CLI } from "../measure.mjs"
@@ -15,6 +15,8 @@ export async function killedNights(base, count, random) {
   const calm = openNight(base)
   const expected = calm.outcome((await calm.start().ended)[0])
   const lines = calm.journal().length
+  assert.equal(expected.code, 4)
+  assert.ok(lines > 50, "The flow's journal was not found.")
   const after = {}
   for (let done = 0; done < count; ) {
     const night = openNight(base)
@@ -56,16 +58,10 @@ function openNight(base) {
       return { child, ended: once(child, "exit") }
     },
     journal() {
-      try {
-        // Before its first part, the flow is the only loop there is.
-        journalFile ??= join(loops, readdirSync(loops)[0], "composition", "journal.jsonl")
-        return readFileSync(journalFile, "utf8")
-          .split("\n")
-          .slice(0, -1)
-          .map((line) => JSON.parse(line))
-      } catch {
-        return []
-      }
+      const ids = journalFile || !existsSync(loops) ? [] : readdirSync(loops)
+      journalFile ??= ids.map((id) => join(loops, id, "composition", "journal.jsonl")).find(existsSync)
+      const lines = journalFile ? readFileSync(journalFile, "utf8").split("\n").slice(0, -1) : []
+      return lines.map((line) => JSON.parse(line))
     },
     outcome(code) {
       const [list] = JSON.parse(run(process.execPath, CLI, "status", "night.loop", "--json")).parts

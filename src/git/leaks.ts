@@ -1,9 +1,11 @@
 // Secrets that the work would add to a repository's history. What the history held before is not the work's doing.
-import { rmSync } from "node:fs"
+import { readFileSync, rmSync } from "node:fs"
+import { join } from "node:path"
 import type { Fingerprints } from "../process/fingerprints.js"
 import { createRedactor } from "../process/redact.js"
 import { OVERLAP, type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
 import { listed } from "../verify/finding.js"
+import { statsOf } from "../workspace/hashes.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { isRepository } from "../workspace/repository.js"
@@ -184,8 +186,9 @@ export class LeakWatch {
   /** What a remote has is public already, and came here by a fetch. */
   private async range(): Promise<string[] | undefined> {
     if (!this.start || !isRepository(this.top)) return undefined
+    const { before, branch } = this.start
+    if (this.isStillAt(branch, before.head)) return undefined
     const { head } = await this.position()
-    const { before } = this.start
     if (!head || head === before.head) return undefined
     return [head, ...[before.head, ...before.tips].flatMap((id) => (id ? `^${id}` : [])), "--not", "--remotes"]
   }
@@ -200,6 +203,15 @@ export class LeakWatch {
     const { head } = this.start.before
     const since = head && (await this.exists(head)) ? [head] : []
     return [...new Set([...since, ...edges, ...pulled])]
+  }
+
+  /** Spares a git process in the usual case. False wherever the two files do not tell, as with packed refs. */
+  private isStillAt(branch: string, head: string): boolean {
+    const textOf = (name: string): string | undefined => {
+      const file = join(this.top, ".git", name)
+      return statsOf(file)?.isFile() ? readFileSync(file, "latin1").trim() : undefined
+    }
+    return branch.startsWith("refs/heads/") && textOf("HEAD") === `ref: ${branch}` && textOf(branch) === head
   }
 
   private async position(): Promise<HistoryStart & { branch: string }> {

@@ -13,19 +13,7 @@ import { FILES } from "./paths.js"
 export const COMPOSITION_FOLD: Fold<Composition, CompositionEvent> = {
   initial: initialComposition,
   apply: applyToComposition,
-  durable: [
-    "entered",
-    "met",
-    "item",
-    "finished",
-    "parked",
-    "retried",
-    "unparked",
-    "moved",
-    "asked",
-    "answered",
-    "exit",
-  ],
+  durable: ["entered", "met", "ticking", "parked", "retried", "unparked", "moved", "asked", "answered", "exit"],
 }
 
 export function compositionDir(dir: string): string {

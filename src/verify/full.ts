@@ -50,8 +50,10 @@ export function learnTests(
   const path = recordOf(site, check)
   const [before, now] = [ledger.recall<Stored>(path), knownFrom(outcome.tests)]
   const { edits } = ledger.entries
-  if (onOriginal) ledger.keep(path, { ...now, ...odditiesOf(outcome), edits, ofOriginal: true })
-  else ledger.keep(path, { edits, ofOriginal: false, ...before, ...merged(before ?? NOTHING, now) })
+  const known = onOriginal
+    ? { ...now, ...odditiesOf(outcome), edits, ofOriginal: true }
+    : { edits, ofOriginal: false, ...before, ...merged(before ?? NOTHING, now) }
+  if (hashOf([known]) !== hashOf([before])) ledger.keep(path, known)
 }
 
 /** `green` is the original tests' passing run on the worker's code, if there was one. */

@@ -32,6 +32,13 @@ import { PACKAGE } from "./packages.js"
 import { findProofs } from "./proof.js"
 import { compareWithBaseline } from "./turns.js"
 
+/**
+ * Looking for servers is slow, so a part starts from what the part just before it found. One that was started in
+ * between is then taken for the worker's, which only costs a clean copy.
+ */
+let latestServers: { top: string; pids: number[]; at: number } | undefined
+const SERVERS_KNOWN_MS = 1000
+
 /** Hold the work tree's lock. */
 export async function openGuard(site: GuardContext): Promise<Guard> {
   const { snapshots } = site
@@ -45,7 +52,10 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     ledger.recover(state)
   const seals = new Seals(site)
   const record = new IgnoredRecord(snapshots, site.ignoredIn ?? site.treeDir, ledger.entries.windows)
-  const servers = (): number[] => treeServers({ tops: [top] }).map(({ pid }) => pid)
+  const servers = (): number[] => {
+    latestServers = { top, pids: treeServers({ tops: [top] }).map(({ pid }) => pid), at: performance.now() }
+    return latestServers.pids
+  }
   let earlierServers: number[] | undefined
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 
@@ -99,7 +109,8 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     close: () => record.release(),
 
     async watch(tree) {
-      if (!site.onlyChecks) earlierServers ??= servers()
+      const isRecent = latestServers?.top === top && performance.now() - latestServers.at < SERVERS_KNOWN_MS
+      if (!site.onlyChecks) earlierServers ??= isRecent ? latestServers?.pids : servers()
       // The user's own checks, on the user's own files, leave nothing that is a worker's.
       if (!site.onlyChecks || ledger.originalOf(tree) !== tree) await record.watch()
       ledger.startWatching(tree, await seals.watching(tree))

@@ -29,7 +29,7 @@ export class Membership {
   constructor(
     private readonly top: string,
     private readonly pins: Pins,
-    private pinned = true,
+    public pinned = true,
   ) {
     this.tracked = new Set(pins.tracked)
     this.texts = new Map(pins.rules)

@@ -71,7 +71,11 @@ export class Snapshots {
   /** Pins the ignore rules as they are now, and takes a snapshot. That is quicker if the caller has `justLooked`. */
   baseline({ justLooked = false } = {}): Promise<string> {
     return this.inTurn(async () => {
-      const { membership } = this.follow(await Membership.current(this.top, this.held()))
+      // Rules that are not pinned were read from disk for that look.
+      const isCurrent = justLooked && this.scanner?.membership.pinned === false
+      const { membership } = isCurrent
+        ? await this.currentRules()
+        : this.follow(await Membership.current(this.top, this.held()))
       const scan = await this.scan(justLooked)
       writeRecord(this.pinsFile, membership.pin(pathsIn(this.store, scan)))
       this.state.outputs.review(scan, membership.tracked)

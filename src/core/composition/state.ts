@@ -103,7 +103,9 @@ export type CompositionEvent =
   /** `sameWork`: judges only changed their minds about the same files, which is no reason for new dollars. */
   | { type: "unmet"; path: string; gates?: string[]; sameWork?: boolean }
   | ({ type: "began"; path: string } & Outset)
-  | { type: "item"; path: string; item: ListItem; met?: boolean }
+  | { type: "item"; path: string; item: ListItem }
+  /** The item is met, and is about to be marked as done. */
+  | { type: "ticking"; path: string }
   /** A part that `began` is met and committed. */
   | { type: "finished"; path: string; ticked?: boolean }
   | { type: "committed"; path: string; commit: string }
@@ -206,6 +208,7 @@ export function applyToComposition(state: Composition, event: CompositionEvent):
       return reopened(state, !event.sameWork)
     case "began":
     case "item":
+    case "ticking":
     case "finished":
     case "committed":
     case "parked":
@@ -234,7 +237,7 @@ export function applyToComposition(state: Composition, event: CompositionEvent):
 
 type UnitEvent = Extract<
   CompositionEvent,
-  { type: "began" | "item" | "finished" | "committed" | "parked" | "retried" | "unparked" | "moved" }
+  { type: "began" | "item" | "ticking" | "finished" | "committed" | "parked" | "retried" | "unparked" | "moved" }
 >
 
 function applyToUnit(state: Composition, event: UnitEvent): Composition {
@@ -248,7 +251,10 @@ function applyToUnit(state: Composition, event: UnitEvent): Composition {
       break
     }
     case "item":
-      put(state.items, path, { item: event.item, met: event.met })
+      put(state.items, path, { item: event.item })
+      break
+    case "ticking":
+      if (stored) put(state.items, path, { ...stored, met: true })
       break
     case "finished":
       delete state.underway[path]

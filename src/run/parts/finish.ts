@@ -32,8 +32,10 @@ export async function finishUnit(ctx: PartsContext, where: Placement, part: Part
   const listed = itemOf(part)
   const stored = own(journal.state.items, path)
   // From here on, a done mark in the list is taken for ours.
-  if (listed && isStored(listed) && !stored?.met)
-    journal.record({ type: "item", path, item: session.redactor.json(listed.item), met: true })
+  if (listed && isStored(listed) && !stored?.met) {
+    if (!stored) journal.record({ type: "item", path, item: session.redactor.json(listed.item) })
+    journal.record({ type: "ticking", path })
+  }
   const ticked = listed !== undefined && (stored?.ticked || (await tick(ctx, where, part, listed)))
   if (commits && !where.aside) await commit(ctx, part)
   // A commit that was cut short is made by the next run.
