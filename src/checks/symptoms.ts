@@ -73,8 +73,9 @@ export function repeats(first: string, again: string): boolean {
   return [...before].filter(([line, count]) => (after.get(line) ?? 0) >= 2 * count).length > before.size / 2
 }
 
+/** Of a `fetch` that reached nobody, Node's TAP keeps only "fetch failed". */
 const REFUSED =
-  /ECONNREFUSED|CONNECTION_REFUSED|connection ?refused|(could not|couldn't|cannot|can't|failed to) connect/i
+  /fetch failed|ECONNREFUSED|CONNECTION_REFUSED|connection ?refused|(could not|couldn't|cannot|can't|failed to) connect/i
 const ADDRESS =
   /(?:\bport[ =]|(?:\.\d+|localhost|::1\]?|\.[a-z]+)(?::|', ))(\d{2,5})\b(?!:\d)|(\/[\w./-]*(?:\.sock|\.s\.PGSQL\.\d+))\b/gi
 

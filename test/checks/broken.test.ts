@@ -34,6 +34,7 @@ describe("what programs print", () => {
       /docker\.sock$/,
     ],
     ["page.goto: net::ERR_CONNECTION_REFUSED at http://localhost:3000/", "3000"],
+    ["  error: 'fetch failed'", /^$/],
     ["ConnectionRefusedError: [Errno 111] Connection refused", /^$/],
   ])("%s", (output, address) => expect(refusalIn({ output }).address).toMatch(address))
 
