@@ -11,7 +11,9 @@ export const SECTIONS: [needs: ReviewedPart["needs"], title: string][] = [
 ]
 
 /** "9 of 12 parts met, 2 parked, 1 skipped". */
-export function tallyText(parts: ReviewedPart[]): string {
+export function tallyText(entries: ReviewedPart[]): string {
+  // Names in parentheses are those of our own checks and merges.
+  const parts = entries.filter(({ name }) => !name.startsWith("("))
   const count = (test: (part: ReviewedPart) => boolean): number => parts.filter(test).length
   const others = {
     parked: count(({ parked }) => parked),
