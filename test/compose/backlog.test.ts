@@ -212,6 +212,8 @@ describe("ticking off", () => {
     const p = night({ "x.md": "" }, { each: { file: "TODO.md" }, whole: { git: GIT } })
     p.write("TODO.md", "- [x] a\n")
     expect((await p.run()).reason).toContain("No item is open")
+    // A check does not take a tick for proof.
+    expect((await p.loop.check()).ok).toBe(false)
     p.write("TODO.md", boxes("a"))
     expect((await p.run()).ending).toBe("met")
     expect([p.commits(), p.read("TODO.md")]).toEqual([[["a"]], "- [x] a\n"])

@@ -88,7 +88,7 @@ export function decidePart(part: Part, now: Situation): PartEffect | undefined {
 
 /** What it takes to meet `part`, whatever becomes of its work then. */
 export function decideWork(part: Part, now: Situation): PartEffect | undefined {
-  const stop = now.results.stops.get(part.path)
+  const stop = part.refused ?? now.results.stops.get(part.path)
   if (stop) return { do: "exit", exit: stop }
   const effect = isLoop(part) ? decideLoop(part, now) : decideGroup(part, now)
   return effect && part.gated && leadsToWork(effect) ? (gate(part, now) ?? effect) : effect

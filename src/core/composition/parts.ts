@@ -2,6 +2,7 @@
 import { LoopError } from "../../errors.js"
 import type { BoundItem, ListItem } from "../../plan/item.js"
 import type { FlowPlan, ForEach, LoopPlan, ParallelPlan, Plan } from "../../plan/plan.js"
+import type { Exit } from "../results.js"
 
 export type Part = LoopPart | GroupPart | ListPart
 
@@ -15,6 +16,8 @@ interface PartBase {
   unit?: { keepGoing: boolean; ticks?: boolean }
   /** The items that must be met first. */
   needs?: Part[]
+  /** How it ends with no work, if its item's fields could not be filled in. */
+  refused?: Exit
 }
 
 /** `loop` is the user's. `verify` runs the command checks of several loops on one tree, and `merge` settles a conflict. */

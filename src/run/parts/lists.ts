@@ -8,6 +8,7 @@ import {
   namer,
   type Part,
   pathOf,
+  plannedLoops,
 } from "../../core/composition/parts.js"
 import { aboutPart } from "../../core/composition/results.js"
 import { own, type StoredItem } from "../../core/composition/state.js"
@@ -73,7 +74,12 @@ async function setItems(
   )
   // Those that we ticked keep their places, so that the order is the same however often the night was cut short.
   const { toRun, skipped } = orderItems(
-    all.map((item) => asBegun(item, stored.get(item.key), bytes !== undefined)),
+    all
+      .map((item) => asBegun(item, stored.get(item.key), bytes !== undefined))
+      // A check takes nobody's word: work done elsewhere may come with every box ticked.
+      .map((item) =>
+        ctx.session.options.checkOnly && item.done && fits(step, item) ? { ...item, done: false } : item,
+      ),
     step.name,
   )
   const state = { bytes, unique, stored, parts: new Map(), isFirst: bytes !== undefined && !ctx.lists.has(step) }
@@ -133,6 +139,18 @@ function asBegun(item: ListItem, stored: StoredItem | undefined, inFile: boolean
   return isSame ? { ...item, text: stored.item.text, fields: stored.item.fields } : item
 }
 
+/** Whether `item` has the fields that its loops ask for. One that was done before they were written may not. */
+function fits(step: ListPart, { fields }: ListItem): boolean {
+  const items = [...boundItems(step), { variable: step.list.variable, fields, byUser: true }]
+  try {
+    for (const { plan } of plannedLoops(step)) fillLoop(plan, items)
+    return true
+  } catch (error) {
+    if (error instanceof LoopError) return false
+    throw error
+  }
+}
+
 function partsFor(ctx: PartsContext, where: Placement, step: ListPart, state: ListState, items: NamedItem[]): Part[] {
   let byUser: boolean | undefined
   const isUsers = (): boolean => {
@@ -155,7 +173,7 @@ function partsFor(ctx: PartsContext, where: Placement, step: ListPart, state: Li
     } catch (error) {
       // A file's mistakes are refused before any round. What turns up later is no reason to end the night.
       if (!(error instanceof LoopError) || !step.keepGoing || state.isFirst) throw error
-      ctx.results.stops.set(part.path, aboutPart(part.path, exitOf(error, ctx.session.env)))
+      part.refused = aboutPart(part.path, exitOf(error, ctx.session.env))
     }
     return part
   })

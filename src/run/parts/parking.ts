@@ -103,8 +103,7 @@ export async function unpark(ctx: PartsContext, where: Placement, part: Part): P
     if (note && !own.state.last?.verdict.ok) post(dir, { type: "note", text: note })
     journal.record({ type: "unmet", path: loop, sameWork: true })
   }
-  for (const stopped of results.stops.keys())
-    if (isWithin(stopped, path) && ctx.parkedNow.has(path)) results.stops.delete(stopped)
+  for (const stopped of results.stops.keys()) if (isWithin(stopped, path)) results.stops.delete(stopped)
   const outset = move && { workspace: move.workspace, loop: move.loop, tree: move.from, original: move.original }
   journal.record({ type: "unparked", path, outset, move })
   if (move) await completeMove(ctx, path, move)
