@@ -74,7 +74,7 @@ export function decideWhole(whole: GroupPart, now: Situation): PartEffect {
 }
 
 /** Undefined once there is nothing left to do for `part`: it is met, parked or skipped. */
-export function decidePart(part: Part, now: Situation): PartEffect | undefined {
+function decidePart(part: Part, now: Situation): PartEffect | undefined {
   if (onlyChecks(now)) return decideWork(part, now)
   const { state } = now
   if (own(state.parked, part.path)) return decideParked(part, now)

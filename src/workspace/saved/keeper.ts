@@ -140,7 +140,9 @@ export class Keeper {
       : []
     const usersTree = goesOn ? edited(store, before.usersTree, usersChanges) : tree
     const fields = { id: this.saves.newId(), owner, loop, tree, usersTree, rewritten: before?.rewritten ?? [] }
-    const held = { contents, uncommitted, earlier: earlier?.contents, firstOf }
+    // Only the whole's first save is kept for good. One for each item would make every later save slower.
+    const keptFor = firstOf.filter((history) => history === histories.at(-1))
+    const held = { contents, uncommitted, earlier: earlier?.contents, firstOf: keptFor }
     const save = this.saves.add(fields, held)
     for (const history of histories) noteSave(history, save.id, {}, { add: true })
     this.current = new Watch(snapshots, this.saves, save, contents, uncommitted)
