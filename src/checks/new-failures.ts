@@ -21,11 +21,11 @@ type RunComparison = Pick<CheckOutcome, "status" | "summary"> & Partial<Pick<Che
 
 /** Why a run cannot be compared with another, if it cannot. */
 export function whyUnreadable(run: Observed): string | undefined {
-  const { code, tests, diagnostics, stop, reports } = run
+  const { code, tests, diagnostics, unchecked, reports } = run
   if (reports?.problem) return "mend the report, or the command that writes it"
   // These are the shell's codes for a missing program and for signals. Mocha exits with its number of failures.
   if (code === null || (code >= 126 && code < 160 && code !== tests?.counts.failed)) return "it did not run to its end"
-  if (stop) return `it stops at a failure, and leaves the rest unchecked: run it as \`${stop}\``
+  if (unchecked) return unchecked
   if (tests && !tests.complete) return "some tests never ran"
   if (tests && unnamedFailures(tests) > 0) return `it does not say which tests fail: ${NAME_THEM}`
   if (diagnostics?.toListAll) return `it does not print them all, which takes ${diagnostics.toListAll}`
@@ -33,6 +33,10 @@ export function whyUnreadable(run: Observed): string | undefined {
     return "it checks nothing else until those errors are mended"
   const isExplained = tests?.failures || diagnostics?.counts.errors || diagnostics?.counts.warningsFail
   return code !== 0 && !isExplained ? `no failed test or diagnostic accounts for that: ${NAME_THEM}` : undefined
+}
+
+export function isClean({ code, tests, diagnostics }: Observed): boolean {
+  return code === 0 && !tests?.failures && !diagnostics
 }
 
 /** A command that exits 0 with no report may be a linter that found nothing, or a runner whose report is not known. */
@@ -46,8 +50,7 @@ export function whyUnrecognised(run: Observed, command: string, output: string):
 export function compareRuns(before: Observed, now: Observed, folder: string): RunComparison {
   const said = describeRun(now)
   const why = whyUnreadable(now)
-  const failed = newlyFailing(before.tests, now.tests)
-  const added = newDiagnostics(before.diagnostics?.listed ?? [], now.diagnostics?.listed ?? [], folder)
+  const { failed, added } = addedTo(before, now, folder)
   const fresh = [...failed, ...added.map(failureOf)]
   if (why && fresh.length === 0) return { status: "unknown", summary: `${said}; ${why}` }
   // In a run that was cut short, or did not compile, tests are missing for that reason alone.
@@ -59,6 +62,7 @@ export function compareRuns(before: Observed, now: Observed, folder: string): Ru
     gone > 0 && `${plural(gone, "test")} that passed no longer ${gone === 1 ? "runs" : "run"}`,
   ].filter(Boolean)
   if (news.length === 0 && before.code === 0 && now.code !== 0) news.push("it exited 0 at the baseline")
+  if (news.length === 0 && loadsNoTest(now.tests)) return { status: "unknown", summary: `${said}; no test file loads` }
   if (news.length === 0) return { status: "passed", summary: `no new failures: ${said}` }
   const failures = [...fresh, ...lost].slice(0, MAX_EXPLAINED)
   const isExplained = failures.length > 0 && failures.every(({ message }) => message)
@@ -69,6 +73,34 @@ export function compareRuns(before: Observed, now: Observed, folder: string): Ru
     // The old failures are not the worker's to mend, and would bury the new ones.
     ...(isExplained && { output: bound(failures.map(inFull).join("\n"), MAX_OUTPUT_CHARS) }),
   }
+}
+
+/**
+ * The baseline for work that starts from `start`, on files that other workers have had since `before`. What they broke
+ * is no old failure. A test that they removed is a matter for a ruling, and is not asked of this worker.
+ */
+export function inherited(before: Observed, start: Observed, folder: string): Observed {
+  if (whyUnreadable(before)) return start
+  if (whyUnreadable(start)) return before
+  const { failed, added } = addedTo(before, start, folder)
+  if (failed.length + added.length === 0) return start
+  if (!before.tests || !start.tests) return before
+  const running = new Set(start.tests.tests.flatMap(({ name, status }) => (status === "skipped" ? [] : name)))
+  const tests = before.tests.tests.filter(({ name, status }) => status !== "passed" || running.has(name))
+  const passed = Math.min(before.tests.counts.passed, start.tests.counts.passed)
+  return { ...before, tests: { ...before.tests, tests, counts: { ...before.tests.counts, passed } } }
+}
+
+function addedTo(before: Observed, now: Observed, folder: string): { failed: CheckFailure[]; added: ToolDiagnostic[] } {
+  return {
+    failed: newlyFailing(before.tests, now.tests),
+    added: newDiagnostics(before.diagnostics?.listed ?? [], now.diagnostics?.listed ?? [], folder),
+  }
+}
+
+/** Nothing can be seen to break in such a run, as when the packages are not installed. */
+function loadsNoTest(report: TestReport | undefined): boolean {
+  return report?.broken !== undefined && report.counts.passed === 0 && report.broken.length === report.failures?.length
 }
 
 function unnamedFailures({ counts, failures = [] }: TestReport): number {

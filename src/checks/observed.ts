@@ -13,8 +13,8 @@ export interface Observed {
   ending: string
   tests?: TestReport
   diagnostics?: DiagnosticReport
-  /** It stopped at the first part that failed. This is the command line that would have gone on. */
-  stop?: string
+  /** It stopped at the first part that failed. This says so, and what would make it go on. */
+  unchecked?: string
   /** Present under `results in`. */
   reports?: DeclaredReports
 }

@@ -39,6 +39,8 @@ export interface CheckOutcome {
   serviceLogs?: string
   /** All that was read of the last run of a command check. */
   observed?: Observed
+  /** It could not tell for want of a baseline that can be read, which no work can mend. */
+  lacksBaseline?: true
   metric?: Measurement
   proofs?: Proof[]
 }

@@ -143,7 +143,7 @@ function missingScript({ words }: SimpleCommand, line: string, { cwd }: CommandC
 }
 
 /** The script that `npm test` or `pnpm run lint` names, unless a flag may send it to another package. */
-function packageScript([program = "", ...args]: string[]): string | undefined {
+export function packageScript([program = "", ...args]: string[]): string | undefined {
   const own = args.includes("--") ? args.slice(0, args.indexOf("--")) : args
   const [verb, name, ...rest] = own.filter((arg) => !/^(-s|--silent)$/.test(arg))
   if (!/^(npm|pnpm|yarn)$/.test(program) || [name, ...rest].some((arg) => arg?.startsWith("-"))) return undefined

@@ -27,6 +27,7 @@ import { realPath } from "../workspace/repository.js"
 import { watchDeclaredReports } from "./declared-reports.js"
 import type { Observed } from "./observed.js"
 import type { CheckRunContext } from "./outcome.js"
+import { uncheckedBy } from "./steps.js"
 
 /** No runner's line is longer, and the patterns stay cheap. A compiler's may be, and is read as far as this. */
 const MAX_LINE_CHARS = 2000
@@ -129,9 +130,13 @@ export async function watchReports(
       declared?.sarif?.include(own?.listed ?? [])
       const diagnostics = declared?.sarif ? declared.sarif.report() : own
       if (diagnostics && stop?.at) diagnostics.counts.from += ` in ${source.clean(stop.at)}`
+      const goesOn = stop?.flag ?? tally.withoutBail
+      const unchecked = goesOn
+        ? `it stops at a failure, and leaves the rest unchecked: run it as \`${goesOn}\``
+        : code !== 0 && uncheckedBy(command, cwd, { tests, diagnostics })
       return {
         ...{ ...(tests && { tests }), ...(diagnostics && { diagnostics }) },
-        ...{ ...(stop?.flag && { stop: stop.flag }), ...(declared && { reports: declared.reports }) },
+        ...{ ...(unchecked && { unchecked: source.clean(unchecked) }), ...(declared && { reports: declared.reports }) },
       }
     },
   }

@@ -68,9 +68,9 @@ async function passes(command: string, context: CheckRunContext): Promise<Untime
 }
 
 async function hasNoNewFailures(command: string, context: CheckRunContext): Promise<UntimedOutcome> {
-  const { failures: _, ...outcome } = await passes(goingOn(command), context)
+  const { failures: _, ...outcome } = await passes(goingOn(command, context.cwd), context)
   const { observed: now, output } = outcome
-  const unknown = (summary: string): UntimedOutcome => ({ ...outcome, status: "unknown", summary })
+  const unknown = (summary: string): UntimedOutcome => ({ ...outcome, status: "unknown", summary, lacksBaseline: true })
   const before = (await context.baseline?.(now)) ?? now
   if (typeof before === "string") return unknown(`${outcome.summary}; ${before}`)
   const unread = before === now ? whyUnreadable(now) : undefined

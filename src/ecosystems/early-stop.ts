@@ -1,4 +1,6 @@
 // Tools that stop at the first part that fails. What they never came to is in no report, so it looks mended.
+import { resolve } from "node:path"
+import { makefileOf, nearest } from "../workspace/project.js"
 import type { ReportReader } from "./tally.js"
 
 export interface EarlyStop {
@@ -33,11 +35,18 @@ const ANY = new RegExp(
   STOPS.flatMap(({ says, where, unless }) => [says, where, unless].flatMap((each) => each?.source ?? [])).join("|"),
 )
 
+/** A build with no other goal, and nothing after it. Were `make test` to make all anew, it might install packages. */
+const PLAIN_MAKE =
+  /(?<=^|[;&|(] *)g?make(?=( (-C (?<folder>\S+)|-j ?(\d*|\$\(nproc\))|-[ks]+|all|build|\w+=\S*))*( 2>&1)?$)/
+const COMPILES = /\$[({]C(C|XX|FLAGS)\b|\.o\b|\b(g?cc|clang|javac) |g\+\+ |CMAKE generated/
+
 /** Where the command line names the tool itself, the flag can be put in for the user. */
 const GOING_ON: [tool: RegExp, unless: RegExp, flag: string][] = [
   [/\bcargo (\+\S+ )?(test|nextest run)(?=\s|$)/g, /fail-fast|max-fail/, "--no-fail-fast"],
   [/\bpnpm(?= (-r|--recursive|-F|--filter)\b)/g, /bail/, "--no-bail"],
   [/(?<=^|[;&|(] *)(\S*\/)?gradlew?(?= \S)/g, /--continue/, "--continue"],
+  [/(?<=^|[;&|(] *)g?make(?=\s|$)/g, /\s(-[a-zA-Z]*[kS]|--keep-going)/, "-k"],
+  [/\bcmake --build \S+(?=[^;&]*$)/g, /--clean-first/, "--clean-first"],
   [/\bturbo run(?= \S)/g, /--continue/, "--continue"],
   [/\bbiome (check|lint|ci)(?=\s|$)/g, /--max-diagnostics/, "--max-diagnostics=none"],
 ]
@@ -60,10 +69,14 @@ export function earlyStopReader(found: (stop: EarlyStop) => void): ReportReader 
   }
 }
 
-/** The command, with the flags that make its tools report every failure. */
-export function goingOn(command: string): string {
+/** The command, with the flags that make its tools report every failure, and the warnings of files that are up to date. */
+export function goingOn(command: string, cwd: string): string {
+  const folder = resolve(cwd, PLAIN_MAKE.exec(command)?.groups?.folder ?? "")
+  // Under Autotools -B would also write the build files anew.
+  const rebuilds = COMPILES.test(makefileOf(folder)) && !nearest(folder, "configure.ac")
+  const whole = rebuilds ? command.replace(PLAIN_MAKE, "$& -B") : command
   return GOING_ON.reduce(
     (line, [tool, unless, flag]) => (unless.test(command) ? line : line.replace(tool, `$& ${flag}`)),
-    command,
+    whole,
   )
 }

@@ -65,6 +65,8 @@ export interface OutputSource {
 /** The results of all the runners that one command starts. Past its limits it keeps only the counts. */
 export class TestTally {
   picksByPattern = false
+  /** A runner's settings made it stop at a failure. This command would have gone on. */
+  withoutBail?: string
   private readonly counts: TestCounts = { passed: 0, failed: 0, skipped: 0 }
   private tests: TestResult[] | undefined = []
   private readonly unlisted: { name: string; said?: Excerpt; isBroken: boolean }[] = []

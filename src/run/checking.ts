@@ -18,7 +18,7 @@ import type { View } from "../workspace/view.js"
 import { findBroken } from "./broken.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { unwrittenResults } from "./declared-results.js"
-import { baselineRun, unreadableBaseline } from "./failure-baseline.js"
+import { baselineRun, noteWholeStart, unreadableBaseline } from "./failure-baseline.js"
 import { tryUnseenTests, withoutUnseenOutput } from "./first-tests/unseen.js"
 import { findHindrance } from "./hindrance.js"
 import { luckFindings } from "./luck.js"
@@ -47,6 +47,7 @@ export async function runChecks(ctx: RunContext): Promise<void> {
   const { kind } = attemptOf(ctx)
   const items = itemsOf(ctx, (plan) => barOf(plan).machine).filter(({ hook }) => kind !== "baseline" || !hook)
   if (kind !== "baseline") ctx.reporter.enter("verify")
+  noteWholeStart(ctx)
   let hindrance: Error | undefined
   let stamped: StampedFile[] | undefined
   const runAll = async (): Promise<Ran[]> => {

@@ -1,8 +1,8 @@
 // Which run of its command `has no new failures` is compared with.
 import { join } from "node:path"
+import { inherited, isClean, whyUnreadable } from "../checks/new-failures.js"
 import { describeRun, type Observed } from "../checks/observed.js"
 import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
-import { goingOn } from "../ecosystems/early-stop.js"
 import { LoopError } from "../errors.js"
 import { describeCheck, wantsNoNewFailures } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
@@ -10,6 +10,7 @@ import type { CommandCheck, ShellCheck } from "../plan/plan.js"
 import { bound } from "../process/output.js"
 import { readJson, writeWhole } from "../state/files.js"
 import type { CheckRun } from "../verify/guard.js"
+import { packageDoubt, runOnCopy } from "./baseline-copy.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { baselineFor } from "./proving.js"
 
@@ -24,26 +25,36 @@ const NO_BASELINE = "there is no baseline to compare with; name one, as in `loop
 /** Each file is read once in a run, so that a worker with no sandbox cannot change what the run knows. */
 const known = new WeakMap<RunContext["journal"], Map<string, BaselineRun | undefined>>()
 
+/** Called before a part's checks. Once a part is met, the files that it added can no longer be told from the user's. */
+export function noteWholeStart(ctx: RunContext): void {
+  const start = ctx.options.part?.wholeStart
+  if (start) start.tree ??= ctx.guard.originalOf(stateOf(ctx).tree)
+}
+
 /** The first run on the baseline's own files is kept. Only where there was none does the command run in a copy. */
 export function baselineRun(ctx: RunContext, check: CommandCheck): NonNullable<CheckRunContext["baseline"]> {
   const records = known.get(ctx.journal) ?? new Map<string, BaselineRun | undefined>()
   known.set(ctx.journal, records)
-  const fileIn = (dir: string): string =>
-    join(dir, "baselines", `${hashOf([check.command, check.results, ctx.setup.plan.environment]).slice(0, 16)}.json`)
+  const { environment, environmentFrom, services } = ctx.setup.plan
+  const key = hashOf([check.command, check.results, environment, environmentFrom?.length, services]).slice(0, 16)
+  const fileIn = (dir: string): string => join(dir, "baselines", `${key}.json`)
   const recall = (dir: string): BaselineRun | undefined => {
     if (!records.has(fileIn(dir))) records.set(fileIn(dir), readJson<BaselineRun>(fileIn(dir)))
     return records.get(fileIn(dir))
   }
-  const keep = (tree: string, run: Observed): Observed => {
+  const keep = async (tree: string, found: Observed | string): Promise<Observed | string> => {
+    const run = typeof found === "string" ? found : await withinWhole(ctx, check, key, { tree, run: found })
+    // What kept it from being read, such as a package that is not installed, may be mended with no change to the tree.
+    if (typeof run === "string" || ctx.signal.aborted || whyUnreadable(run)) return run
     records.set(fileIn(ctx.dir), { tree, run })
     writeWhole(fileIn(ctx.dir), JSON.stringify({ tree, run }))
     return run
   }
   return async (own) => {
-    const { tree, opening, run } = stateOf(ctx)
+    const { tree, opening, run, firstTests } = stateOf(ctx)
     const { part } = ctx.options
     // Tests that were written first fail before any work, and are no old failures for that.
-    const hasFirstTests = run.plan.judges.testsFirst !== undefined && stateOf(ctx).firstTests !== undefined
+    const hasFirstTests = run.plan.judges.testsFirst !== undefined && firstTests !== undefined
     const original = hasFirstTests ? baselineFor(ctx, tree) : ctx.guard.originalOf(tree)
     const isSince = run.checkOnly?.since !== undefined
     // A check of several parts together goes by the first of them that had it.
@@ -51,24 +62,43 @@ export function baselineRun(ctx: RunContext, check: CommandCheck): NonNullable<C
     if (earliest) return earliest.run
     // What earlier parts changed is not accepted until the whole is met, and is a part's baseline all the same.
     const isOwnStart = !isSince && !hasFirstTests && (original === tree || part?.parent !== undefined)
-    if (isOwnStart && attemptOf(ctx).kind === "baseline") return ctx.signal.aborted ? own : keep(tree, own)
+    if (isOwnStart && attemptOf(ctx).kind === "baseline") return keep(tree, own)
     const kept = recall(ctx.dir)
     if (kept && (kept.tree === original || (isOwnStart && opening))) return kept.run
-    if (!isSince && !hasFirstTests && original === tree) return own.code === 0 || opening ? own : NO_BASELINE
-
-    // What the checks have built must be known, or it would show through in the baseline's copy.
-    await ctx.snapshots.takeAfterChecks(tree)
-    const plain: CommandCheck = { ...check, command: goingOn(check.command), expect: "passes", times: 1 }
-    const { observed, summary } = await ctx.guard.onBaseline(
-      tree,
-      [plain],
-      ctx.signal,
-      (inCopy) => inCopy(plain),
-      original,
-    )
-    if (!observed || observed.code === null) return `on the baseline's files: ${summary}`
-    return keep(original, observed)
+    if (!isOwnStart || original !== tree) {
+      const found = await runOnCopy(ctx, check, original)
+      const doubt = packageDoubt(ctx, original, found)
+      if (!doubt) return keep(original, found)
+      // The run from before the user's edits is nearer the truth.
+      return kept && opening ? kept.run : isClean(own) ? own : doubt
+    }
+    if (!run.checkOnly) return keep(tree, own)
+    // What `loop check` is asked about is the user's own edits, and compared with itself any run would pass.
+    if (kept && opening) return kept.run
+    return isClean(own) ? own : NO_BASELINE
   }
+}
+
+/** A part may find failures that an earlier part's worker, or an earlier run's, has brought. Those are not old. */
+async function withinWhole(
+  ctx: RunContext,
+  check: CommandCheck,
+  key: string,
+  own: BaselineRun,
+): Promise<Observed | string> {
+  const start = ctx.options.part?.wholeStart
+  if (!start || stateOf(ctx).run.checkOnly) return own.run
+  const [id, { store }] = [`${ctx.setup.plan.workspace} ${key}`, ctx.snapshots]
+  // The parts of one whole may work in different repositories.
+  const tree = start.tree && store.has(start.tree) ? start.tree : ctx.guard.originalOf(stateOf(ctx).tree)
+  if (!start.runs.has(id)) {
+    const found = tree === own.tree || isClean(own.run) ? own.run : await runOnCopy(ctx, check, tree)
+    const doubt = packageDoubt(ctx, tree, found)
+    if (doubt) return doubt
+    // It may be an earlier part that made the command run at all.
+    start.runs.set(id, typeof found === "string" || whyUnreadable(found) ? own.run : found)
+  }
+  return inherited(start.runs.get(id) ?? own.run, own.run, ctx.setup.workspace)
 }
 
 /** For the search for what confinement breaks. Tests that fail only in the sandbox would otherwise pass for old failures. */
@@ -80,7 +110,7 @@ export function byExitCode(check: ShellCheck, outcome: CheckOutcome): CheckOutco
 
 /** No work could make a check pass whose baseline cannot be read, so none is paid for. */
 export function unreadableBaseline(runs: CheckRun[]): LoopError | undefined {
-  const run = runs.find(({ check, outcome }) => wantsNoNewFailures(check) && outcome.status === "unknown")
+  const run = runs.find(({ outcome }) => outcome.lacksBaseline)
   if (!run) return undefined
   const { summary, output } = run.outcome
   return new LoopError(

@@ -1,3 +1,4 @@
+import type { Observed } from "../checks/observed.js"
 import type { Answer, Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
 import type { GitWork } from "../git/work.js"
@@ -77,6 +78,8 @@ export interface PartOptions {
   notify?: NotifyPlan[]
   /** The state folders of the parts whose checks this loop runs together. */
   joined?: string[]
+  /** The user's files as this run of the whole found them, and how commands ran on those. The parts fill it in. */
+  wholeStart?: { tree?: string; runs: Map<string, Observed> }
   /** Given to the worker and the judges beside the goal. */
   context?: string
   /** Every file of the tree will be pushed, whatever the loop's git settings and whatever git ignores. */

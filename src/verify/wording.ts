@@ -1,9 +1,11 @@
 // What a check that does not hold in the clean copy means for the verdict, in words.
+
 import { join } from "node:path"
 import { covers } from "../bar/seals.js"
 import type { CheckOutcome } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
 import { describeCheck, isUnseen } from "../plan/checks.js"
+import { setUpHint } from "../plan/settings/services.js"
 import { bound } from "../process/output.js"
 import { treeOf } from "./copy.js"
 import type { Departure } from "./departures.js"
@@ -97,7 +99,7 @@ export function couldNotTell({ site, roles, changes }: Inspection, { check }: Ba
   const said =
     isUnseen(check) && !without.setUpFailed ? "" : `\n${without.summary}\n${bound(without.output.trim(), 1500)}`
   const cause = without.setUpFailed ? "the set-up fails there" : "it fails there even with the worker's own files"
-  return `Could not tell whether ${nameOfCheck(check)} holds in a clean copy of the tree, since ${cause}.${said.trimEnd()}\n${remedy}, then run again. The work is kept.`
+  return `Could not tell whether ${nameOfCheck(check)} holds in a clean copy of the tree, since ${cause}.${said.trimEnd()}\n${remedy}, then run again. The work is kept.${without.setUpFailed ? setUpHint(site.spec.plan) : ""}`
 }
 
 /** For the receipt. */

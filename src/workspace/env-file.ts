@@ -4,9 +4,9 @@ import { LoopError, messageOf } from "../errors.js"
 const MAX_BYTES = 256 * 1024
 const BLANK = /[^\S\n]*(?:#.*)?(?:\n|$)/y
 const NAME = /[^\S\n]*(?:export[^\S\n]+)?([A-Za-z_]\w*)[^\S\n]*=/y
-const QUOTED = /[^\S\n]*(?:'([^']*)'|"((?:[^"\\]|\\[\s\S])*)")/y
+const QUOTED = /[^\S\n]*(?:(['`])([\s\S]*?)\1|"((?:[^"\\]|\\[\s\S])*)")/y
 const BARE = /.*/y
-const ESCAPES: Record<string, string> = { n: "\n", '"': '"', "\\": "\\" }
+const ESCAPES: Record<string, string> = { n: "\n", r: "\r", '"': '"', "\\": "\\" }
 
 /**
  * Reads NAME=value lines. The usual libraries skip a line that they cannot read, which would leave a run without its
@@ -31,9 +31,9 @@ export function readEnvFile(path: string, { expands = false } = {}): Record<stri
     }
     const name = take(NAME)?.[1] ?? refuse("it is not of the form NAME=value", "Correct it, or put # in front.")
     if (name === "UNTILMET_HOME") refuse("UNTILMET_HOME cannot be set here", "Set it where you run `loop`.")
-    const [, literal, escaped] = take(QUOTED) ?? []
+    const [, , literal, escaped] = take(QUOTED) ?? []
     const bare = literal === undefined && escaped === undefined ? (take(BARE)?.[0].split(/\s#/)[0]?.trim() ?? "") : ""
-    if (/^["'‘’“”„]/.test(bare) || !take(BLANK))
+    if (/^["'`‘’“”„]/.test(bare) || !take(BLANK))
       refuse(`the quotes around the value of ${name} are not a plain pair`, "Put the whole value in ' or \" quotes.")
     if (!expands && /\$[{(A-Z_]/.test(escaped?.replace(/\\./g, "") ?? bare))
       refuse(`the value of ${name} uses $, and nothing is expanded here`, "Write it out, in ' quotes if it holds a $.")

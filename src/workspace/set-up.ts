@@ -6,6 +6,7 @@ import { LoopError } from "../errors.js"
 import { formatDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { loopPlansOf } from "../plan/loops.js"
+import { setUpHint } from "../plan/settings/services.js"
 import type { Spawn } from "../process/child.js"
 import { BoundedText } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
@@ -13,7 +14,7 @@ import { runProcess, shell } from "../process/run.js"
 import { inTree } from "./names.js"
 import { realPath, treeTop } from "./repository.js"
 import { setUpSpawn, type UsersText } from "./sandbox/commands.js"
-import { envFilesOf, readVariables } from "./variables.js"
+import { variablesOf } from "./variables.js"
 import { redirected } from "./view.js"
 
 interface SetUpContext {
@@ -39,12 +40,12 @@ export async function setUpCopy(
     const cwd = join(top, inTree(treeTop(home), home) ?? "")
     if (done.has(`${cwd} ${setUp}`) || !existsSync(cwd)) continue
     done.add(`${cwd} ${setUp}`)
-    const variables = readVariables(loop, envFilesOf(loop, spec.root, site.env), site.env)()
+    const variables = variablesOf(loop, spec.root, site.env)
     const env = redirected({ ...site.env, ...variables }, treeTop(home), top)
     const spawn = await setUpSpawn(site.spawn, spec, cwd, env, usersText, Object.keys(variables))
     const problem = await setUpProblem(setUp, cwd, { ...site, spawn, env })
     const next = "It must work in a fresh copy. It is confined as the checks are: `may write` and `may use` apply."
-    if (problem) throw new LoopError("set-up-failed", problem, next)
+    if (problem) throw new LoopError("set-up-failed", problem, next + setUpHint(loop))
   }
 }
 

@@ -15,6 +15,11 @@ export function envFilesOf({ environmentFrom = [] }: ServicesPlan, root: string,
   return environmentFrom.map((file) => writtenPath(file, root, env))
 }
 
+/** For a set-up, or whatever else runs with no services. */
+export function variablesOf(plan: ServicesPlan, root: string, env: NodeJS.ProcessEnv): Record<string, string> {
+  return readVariables(plan, envFilesOf(plan, root, env), env)()
+}
+
 /** Reads the files, and then the loop's own lines. Throws a LoopError that repeats no value. */
 export function readVariables(plan: ServicesPlan, files: string[], env: NodeJS.ProcessEnv): Variables {
   const entries = [

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, test } from "vitest"
+import { uncheckedBy } from "../../src/checks/steps.js"
 import { GO_ENV, lacks } from "../support/toolchains.js"
 import { checked, commandCheck, listed } from "./site.js"
 
@@ -242,12 +243,58 @@ describe("has no new failures", () => {
     ["one more of the same", ERRORS, `${tsc("old.ts(3,1) one")}\n${ERRORS}`, 1, "failed", "at old.ts:3:1"],
     ["a syntax error", ERRORS, "old.ts(1,1): error TS1005: ';' expected.", 1, "failed", "1 new diagnostic"],
     ["a baseline that hides its errors", recorded("tsc-syntax"), recorded("tsc-syntax"), 1, "unknown", "nothing else"],
+    [
+      "no file loads, as before",
+      tap("not ok /a.test.js"),
+      tap("not ok /a.test.js"),
+      1,
+      "unknown",
+      "no test file loads",
+    ],
     ["all mended", ERRORS, "", 0, "passed", "no new failures: exit 0"],
   ])("%s", async (_, before, now, code, status, summary) => {
     const p = checked({ before, now, "old.ts": "", "new.ts": "" })
     const { observed } = await p.passes("cat before; exit 1")
     const outcome = await p.run(`"cat now; exit ${code}" has no new failures`, { baseline: async () => observed })
     expect([outcome.status, outcome.summary]).toEqual([status, expect.stringContaining(summary)])
+  })
+
+  test.each([
+    ["tsc && jest", {}, "tsc", "`jest` does not run while `tsc` fails"],
+    ["npm test", { pretest: "npm run lint", lint: "npx eslint .", test: "jest" }, "ESLint", "`jest` does not run"],
+    ["npm test", { test: "node --test", posttest: "tsc" }, "tests", "`tsc` does not run"],
+    ["sh unit.sh && sh e2e.sh", {}, "tests", "`sh e2e.sh` does not run"],
+    ["make && ./run-tests", {}, "the compiler", "`run-tests` does not run"],
+    ["go test -failfast ./...", {}, "tests", "without `-failfast`"],
+    ["npm test", { pretest: "tsc -p test", test: "jest && rm -r tmp && echo done" }, "tests", undefined],
+    ["mkdir -p test-out && node build.js && pytest", {}, "tests", undefined],
+    ["tsc && eslint .", {}, "ESLint", undefined],
+    ["tsc; eslint .", {}, "tsc", undefined],
+  ])("what %s leaves unchecked, with the scripts %j, when it is for %s that it fails", (line, scripts, from, said) => {
+    const p = checked({ "package.json": JSON.stringify({ scripts }) })
+    const run = from === "tests" ? { tests: { failures: [{}] } } : { diagnostics: { counts: { from } } }
+    expect(uncheckedBy(line, p.dir, run)).toEqual(said && expect.stringContaining(said))
+  })
+
+  test.each([
+    ["mocha a.test.js", { ".mocharc.json": '{ "bail": true }' }, "mocha --no-bail"],
+    ["vitest run --globals --bail 1", {}, "vitest --bail=0"],
+    ["node --test a.js && mocha", { "a.js": "require('node:test')('a', () => { throw 1 })" }, "a check of its own"],
+  ])("%s never comes to a later test", async (command, files, said) => {
+    const tests = 'it("old", () => { throw new Error("no") }); it("later", () => {})'
+    const p = checked({ "package.json": "{}", "a.test.js": tests, ...files }, { runners: true })
+    const outcome = await p.run(`"${command}" has no new failures`)
+    expect([outcome.status, outcome.summary]).toEqual(["unknown", expect.stringContaining(said)])
+  })
+
+  test.skipIf(lacks("make"))("a warning counts though its file has been built already", async () => {
+    const p = checked({ Makefile: "a.o: a.c\n\t$(CC) -Wall -c a.c\n", "a.c": "void f(void) { int old; }\n" })
+    await p.passes("make")
+    const { observed } = await p.run('"make" has no new failures')
+    p.write("a.c", "void f(void) { int old, added; }\n")
+    await p.passes("make")
+    const { summary } = await p.run('"make" has no new failures', { baseline: async () => observed })
+    expect(summary).toMatch(/^1 new diagnostic .*2 warnings/)
   })
 
   test("a green from a runner that is not known shows nothing", async () => {

@@ -53,23 +53,62 @@ describe("has no new failures", () => {
     expect((await finish(loop)).ending).toBe("met")
     p.write("n.js", "module.exports = 2")
     const check = (...args) => p.loop(["check", "--done-when", doneWhen[0], ...args])
+    expect(JSON.stringify(await loop.check())).toContain("1 new failure")
     expect((await check("--since", "HEAD")).output).toContain("1 new failure")
     expect(await check()).toMatchObject({ code: 4, output: expect.stringContaining("no baseline to compare with") })
   })
 
-  test("a pipeline's last check holds a later stage to an earlier one's baseline", async () => {
+  test("what an upgrade broke is no old failure, though the baseline's copy has the new package", async () => {
+    const manifest = (version: string) => JSON.stringify({ dependencies: { n: version } })
     const { p } = loopOn(
       {},
       {
         ...files,
-        "work.sh": 'if [ -e one ]; then echo "module.exports = 2" > n.js; touch two; else touch one; fi',
-        "all.loop": `run with the command "sh work.sh"\nlimits: 1 round\npipeline "all":
-  stage "one":\n    goal: one\n    done when "test -e one" passes and ${doneWhen[0]}
-  stage "two":\n    goal: two\n    done when "test -e two" passes\n`,
+        ".gitignore": "node_modules\n",
+        "package.json": manifest("1.0.0"),
+        "n.js": 'module.exports = require("n")',
+        "node_modules/n/index.js": "module.exports = 2",
       },
     )
+    p.write("package.json", manifest("2.0.0"))
+    const { code, output } = await p.loop(["check", "--done-when", doneWhen[0], "--since", "HEAD"])
+    expect([code, output]).toEqual([4, expect.stringContaining("which changes package.json: add `set up with")])
+  })
+
+  const BREAKS = 'echo "module.exports = 2" > n.js'
+  const stages = (one: string, two: string, work: string) =>
+    loopOn(
+      {},
+      {
+        ...files,
+        "work.sh": work,
+        "all.loop": `run with the command "sh work.sh"\nlimits: 1 round\npipeline "all":
+  stage "one":\n    goal: one\n    done when "test -e one" passes${one}
+  stage "two":\n    goal: two\n    done when "test -e two" passes${two}\n`,
+      },
+    ).p
+
+  test("a pipeline's last check holds a later stage to an earlier one's baseline", async () => {
+    const p = stages(` and ${doneWhen[0]}`, "", `if [ -e one ]; then ${BREAKS}; touch two; else touch one; fi`)
     const { code, output } = await p.loop(["run"])
     expect([code, output]).toEqual([4, expect.stringMatching(/final check.*1 new failure/s)])
+  })
+
+  test("what an earlier stage or an earlier run broke or added is no old failure", async () => {
+    const adds = `echo 'require("node:test")("added", () => { throw 1 })' > m.test.js`
+    const p = stages("", ` and ${doneWhen[0]}`, `if [ -e one ]; then touch two; else ${BREAKS}; ${adds}; touch one; fi`)
+    const run = await p.loop(["run"])
+    expect([run.code, run.output]).toEqual([4, expect.stringContaining("2 new failures")])
+    const fresh = await p.loop(["run", "--fresh"])
+    expect([fresh.code, fresh.output]).toEqual([4, expect.stringMatching(/new failures? \((is one|added)/)])
+  })
+
+  test("a fresh start goes on though a worker has left a run that cannot be read", async () => {
+    const agent = scriptedAgent([{ write: { "out.txt": "crash" } }, { write: { "out.txt": errors(1), ...fix.write } }])
+    const config = { agent, doneWhen: ['"cat out.txt; exit 2" has no new failures', FIXED], work: ["*.txt"] }
+    const { loop } = loopOn(config, { "out.txt": errors(2) })
+    await finish(loop, { rounds: 1 })
+    expect((await finish(loop, { fresh: true })).ending).toBe("met")
   })
 
   test("a baseline that cannot be read costs no round", async () => {

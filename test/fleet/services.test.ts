@@ -8,12 +8,15 @@ test("each item has its own service and the loop's variables, and a file of them
   const lines = [
     'serve "node server.mjs" as web',
     'environment from "app.env"',
+    'done when "cat errors; exit 2" has no new failures',
+    'set up with "test $GREETING = hello"',
     `done when "${get("read/out")} | grep -x \\"$(cat item) hello\\"" passes`,
   ]
   const job = fleetProject("services", {
     ...eachOf(2, lines.join("\n")),
     "agent.sh": `${ITEM}; echo $item > item; echo $item $(${get("env/GREETING")}) > out`,
     "server.mjs": SERVER,
+    errors: "a.ts(1,1): error TS2322: Wrong.\n",
     "app.env": "GREETING=hello\n",
   })
   const { code, output } = await job.submit("job.loop", "--at-once", "2")

@@ -20,6 +20,7 @@ function variables(file, lines = "") {
 test.each([
   ['\uFEFF# it\'s a=b\r\nexport A = 1 # one\r\n\r\n\tB="x\\ny"\r\nC=a#b', "", { A: "1", B: "x\ny", C: "a#b" }],
   ["", "", {}],
+  ['A=`it\'s "$USER"`\nB="x\\ry"', "", { A: 'it\'s "$USER"', B: "x\ry" }],
   [
     "A=$USER:${DB_PORT}\nB=${A}/${EMPTY:-x}\nC='$USER'\nD=\"\\$USER\"\nE=a$b",
     "",

@@ -13,6 +13,7 @@ import { setUpSpawn } from "../../workspace/sandbox/commands.js"
 import { setUpProblem } from "../../workspace/set-up.js"
 import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
 import type { Store } from "../../workspace/store.js"
+import { variablesOf } from "../../workspace/variables.js"
 import { loadLoop } from "../load.js"
 import { BareRepo } from "./bare-repo.js"
 
@@ -90,12 +91,14 @@ export function snapshotsOf({
  */
 export async function openSetUp(
   { treeDir, file }: Checkout,
-  { setup, env, signal }: SetUpCommand,
+  { setup, env: workers, signal }: SetUpCommand,
   spec?: LoopSpec,
 ): Promise<(() => Promise<void>) | undefined> {
   if (setup === undefined) return undefined
   const [plain, cwd] = [createSpawn(join(treeDir, "processes")), dirname(file)]
-  const spawn = spec ? await setUpSpawn(plain, spec, cwd, env) : plain
+  const variables = spec ? variablesOf(loopPlansOf(spec.plan)[0] ?? {}, spec.root, workers) : {}
+  const env = { ...workers, ...variables }
+  const spawn = spec ? await setUpSpawn(plain, spec, cwd, env, undefined, Object.keys(variables)) : plain
   return async () => {
     const problem = await setUpProblem(setup, cwd, { spawn, env, signal })
     if (!problem) return

@@ -4,7 +4,7 @@ import { preflightLine } from "../../checks/preflight.js"
 import { LoopError } from "../../errors.js"
 import type { LoopPlan } from "../../plan/plan.js"
 import { commandsAround, servicesOf } from "../../plan/settings/services.js"
-import { envFilesOf, readVariables } from "../../workspace/variables.js"
+import { variablesOf } from "../../workspace/variables.js"
 import type { LintFinding } from "./finding.js"
 
 const FIXED_PORT =
@@ -29,7 +29,7 @@ export function lintServices(
   }
   const warn = (rule: string, problem: string, suggestion?: string): void =>
     void findings.push({ rule, level: "warning", problem, suggestion })
-  const env = { ...shell, ...tried(() => readVariables(loop, envFilesOf(loop, root, shell), shell)()) }
+  const env = { ...shell, ...tried(() => variablesOf(loop, root, shell)) }
   for (const line of commandsAround(loop))
     for (const problem of tried(() => preflightLine(line, { cwd, env })) ?? []) warn("not-runnable-yet", problem)
   for (const { name, command } of servicesOf(loop)) {

@@ -169,6 +169,13 @@ export function commandsAround(plan: ServicesPlan): string[] {
   return [...ofServices, ...(plan.needs ?? []).map(({ command }) => command)]
 }
 
+/** To follow the message of a set-up that failed. It cannot have the services, which need what it installs. */
+export function setUpHint({ services }: ServicesPlan): string {
+  return services
+    ? " The set-up runs with no services: a step that needs one, such as a migration, goes in that service's `ready when`."
+    : ""
+}
+
 export function portVariable({ name }: Pick<Service, "name">): string {
   return `${name.toUpperCase().replaceAll("-", "_")}_PORT`
 }

@@ -67,7 +67,13 @@ export function openComposition(session: Session, start: PartsContext["start"]):
       const unchanged = await isUnchanged(session, journal.state)
       const ctx: PartsContext = {
         ...{ ...shared, warned, parkedNow, passed, whole, outdated, unchanged, roundsLeft, results: noResults() },
-        ...{ unmerged: new Set(), looked: new Set(), lists: new WeakMap(), failures: [] },
+        ...{
+          unmerged: new Set(),
+          looked: new Set(),
+          lists: new WeakMap(),
+          failures: [],
+          wholeStart: { runs: new Map() },
+        },
       }
       for (const [path, move] of Object.entries(journal.state.moves)) await completeMove(ctx, path, move)
       if (!options.checkOnly) await setAsideRemoved(ctx)

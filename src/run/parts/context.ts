@@ -21,7 +21,7 @@ import { loopId, treeDir } from "../../state/paths.js"
 import { inTree } from "../../workspace/names.js"
 import { realPath, treeTop } from "../../workspace/repository.js"
 import { Store } from "../../workspace/store.js"
-import type { Run, RunOptions, SharedBudget, StartOptions } from "../options.js"
+import type { PartOptions, Run, RunOptions, SharedBudget, StartOptions } from "../options.js"
 import { found, moved, type PlacementChange } from "../placement.js"
 import type { Reporter } from "../reporter.js"
 import type { Session } from "../session.js"
@@ -47,6 +47,7 @@ export interface PartsContext extends Pick<Reporter, "warn"> {
   roundsLeft: number
   /** The warnings that parts have started with, so that each is given once. */
   warned: Set<string>
+  wholeStart: PartOptions["wholeStart"]
   /** Whether the files that the plan was read from have changed since. */
   outdated(): boolean
   /** Starts one loop, through the same life cycle as any other run. */

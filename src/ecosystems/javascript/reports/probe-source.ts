@@ -42,7 +42,7 @@ function begin(runner) {
     for (const broken of run.broken) write({ broken })
     const counts = { passed: 0, failed: run.broken.length, skipped: 0 }
     for (const test of run.tests) counts[test.status]++
-    write({ ended: runner, counts, complete: run.complete })
+    write({ ended: runner, counts, complete: run.complete, withoutBail: counts.failed > 0 && run.withoutBail || undefined })
   }))
   run.add = (titles, file, status, error) => run.tests.push({ name: titles.join(" > "), file, status, said: status === "failed" ? said(error) : undefined })
   run.broke = (titles, file, error) => run.broken.push({ name: titles.join(" > "), file, said: said(error) })
@@ -73,8 +73,9 @@ function watchMocha(Mocha) {
   let run
   const start = () => { run = run || begin("mocha") }
   observe(Mocha.prototype, "loadFilesAsync", start)
-  observe(Mocha.Runner.prototype, "emit", (event, test, error) => {
+  observe(Mocha.Runner.prototype, "emit", function (event, test, error) {
     if (event === "start") start()
+    if (event === "fail" && this.suite.bail()) run.withoutBail = "mocha --no-bail"
     if (event === "start" || event === "end") run.complete = event === "end"
     else if (event === "fail" && test.type !== "test") run.broke(test.titlePath ? test.titlePath() : [], test.file, error)
     else if (statuses.has(event)) run.add(test.titlePath(), test.file, statuses.get(event), error)
@@ -96,6 +97,7 @@ function watchVitest({ BaseSequencer }) {
     run = run || begin("vitest")
     run.collect = () => {
       run.complete = true
+      if (this.ctx.config.bail) run.withoutBail = "vitest --bail=0"
       for (const file of this.ctx.state.getFiles()) visit(file, [], file.filepath)
       for (const error of this.ctx.state.getUnhandledErrors()) write({ broken: { name: "an unhandled error", said: said(error) } })
     }

@@ -17,7 +17,7 @@ type ProbeRecord =
   | { started: ProbedRunner }
   | { tests: (TestResult & { said?: string })[] }
   | { broken: { name: string; file?: string; said: string } }
-  | { ended: ProbedRunner; counts: TestCounts; complete: boolean }
+  | { ended: ProbedRunner; counts: TestCounts; complete: boolean; withoutBail?: string }
 
 export interface Probe {
   /** To be added to NODE_OPTIONS. */
@@ -66,6 +66,7 @@ async function readResults(path: string, tally: TestTally, cwd: string): Promise
     } else {
       runs.push({ runner: record.ended, counts: record.counts })
       tally.count(record.counts)
+      tally.withoutBail ??= record.withoutBail
       if (!record.complete) tally.endedEarly()
     }
   }
