@@ -56,8 +56,8 @@ export interface TestsOnto {
   edits: [path: string, entry: Entry | undefined][]
   /** The new and changed files that hold tests, or what tests use. */
   tests: string[]
-  /** To the result: each file of the work is then there, and holds the work's text, and yet does nothing new. */
-  shells: [path: string, entry: Entry][]
+  /** To the result: each file of the work is then there, and has the work's text and names, and yet does nothing new. */
+  hollow: [path: string, entry: Entry][]
 }
 
 /** One file as the clean copy is to have it. */

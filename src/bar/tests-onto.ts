@@ -4,12 +4,10 @@ import { isCode } from "../workspace/kinds.js"
 import { baseName, parentOf } from "../workspace/names.js"
 import { type Entry, FILE, LINK } from "../workspace/store.js"
 import type { Difference } from "../workspace/trees.js"
+import { hollowFile } from "./hollow.js"
 import { isNamedLikeAnswer, isTestFolder } from "./names.js"
 import type { Comparison } from "./reversals.js"
 import type { TestsOnto } from "./role.js"
-
-const HASH_COMMENTS = /\.(py[iw]?|sh|bash|rb|pl|r|exs?)$/i
-const SLASH_COMMENTS = /\.([cm]?[jt]sx?|go|rs|java|kts?|scala|groovy|[ch](c|h|pp|xx)?|cs|swift|dart)$/
 
 export function testsOnto(comparison: Comparison): TestsOnto {
   const { store, sources, baseline, after, changes } = comparison
@@ -28,7 +26,7 @@ export function testsOnto(comparison: Comparison): TestsOnto {
     return restore?.(now, old, String) || undefined
   }
   const isTestSide = testSideOf(comparison)
-  const onto: TestsOnto = { edits: [], tests: [], shells: [] }
+  const onto: TestsOnto = { edits: [], tests: [], hollow: [] }
   for (const change of changes) {
     const { path } = change
     if (isTestSide(path)) {
@@ -42,8 +40,8 @@ export function testsOnto(comparison: Comparison): TestsOnto {
     const text = withBarOf(change, old, now)
     if (text !== undefined && (text !== old || !change.before)) onto.edits.push([path, holding(change, text)])
     if (text && text !== old && !comparison.evidenceOf(path).inPart) onto.tests.push(path)
-    const shell = shellOf(path, text ?? (change.before && old), now)
-    if (shell !== undefined) onto.shells.push([path, holding(change, shell)])
+    const hollow = hollowFile(path, text ?? (change.before && old), now)
+    if (hollow !== undefined) onto.hollow.push([path, holding(change, hollow)])
   }
   return onto
 }
@@ -71,12 +69,4 @@ function testSideOf({ baseline, after, changes, roleOf, evidenceOf }: Comparison
     byTests.has(baseName(path)) &&
     !byWork.has(baseName(path))
   return (path) => known.has(path) || isTestData(path)
-}
-
-/** A file that does what `old` did, and yet is there, has changed and holds all the words of `now`. */
-function shellOf(path: string, old: string | undefined, now: string): string | undefined {
-  const mark = HASH_COMMENTS.test(path) ? "# " : SLASH_COMMENTS.test(path) ? "// " : undefined
-  if (!mark) return old === undefined ? "" : undefined
-  const head = old ?? (path.endsWith(".go") ? /^package \w+/m.exec(now)?.[0] : undefined) ?? ""
-  return `${head}\n${now.replace(/^/gm, mark)}\n`
 }

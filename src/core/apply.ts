@@ -1,7 +1,7 @@
 import { allPassed, barOf } from "./bar.js"
 import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
-import { firstTestsAfter, unseenTestsOf } from "./first-tests.js"
+import { awaitsFirstTests, unseenTestsOf, withFirstTests } from "./first-tests.js"
 import { followedUp, takesFollowUps } from "./follow-up.js"
 import { exact, renewsDollars } from "./limits.js"
 import { withRed } from "./luck.js"
@@ -33,7 +33,7 @@ export function apply(before: State, event: JournalEvent): State {
     case "tests-written":
     case "tests-tried":
     case "tests-delivered":
-      return { ...state, current: false, firstTests: firstTestsAfter(state.firstTests, event) }
+      return withFirstTests(state, event)
     case "asked":
       return { ...state, question: event.question }
     case "answered":
@@ -158,12 +158,13 @@ function resumed(attempt: Attempt): Attempt {
 function spent(state: Running, { usd, estimated }: Event<"spent">): State {
   if (usd === null) return { ...state, usdUnknown: true }
   const { judging = { usd: 0, votes: 0 } } = state
+  // Once an attempt has its check results, only judges and the tests' author are paid.
+  const isJudging = state.attempt?.results && !awaitsFirstTests(state)
   return {
     ...state,
     usd: exact(state.usd + usd),
     ...(estimated && { usdEstimated: true }),
-    // Once an attempt has its check results, only judges are paid.
-    ...(state.attempt?.results && { judging: { ...judging, usd: exact(judging.usd + usd) } }),
+    ...(isJudging && { judging: { ...judging, usd: exact(judging.usd + usd) } }),
   }
 }
 

@@ -4,6 +4,8 @@ import type { JournalEvent } from "./events.js"
 import { budgetExit, interrupt, outOfMoney } from "./limits.js"
 import type { FirstTests, Running } from "./state.js"
 
+type FirstTestsEvent = Extract<JournalEvent, { type: `tests-${string}` }>
+
 /** In one run. */
 const MAX_TRIES = 3
 
@@ -21,10 +23,15 @@ export function firstTestsDue(state: Running, outside: Outside): Effect | undefi
   return interrupt("error", `The tests to be written first were refused ${MAX_TRIES} times. ${why}\n${next}`)
 }
 
-export function firstTestsAfter(
-  before: FirstTests | undefined,
-  event: Extract<JournalEvent, { type: `tests-${string}` }>,
-): FirstTests {
+/** Results from before the tests joined the bar are void. */
+export function withFirstTests(state: Running, event: FirstTestsEvent): Running {
+  const firstTests = firstTestsAfter(state.firstTests, event)
+  const { attempt } = state
+  const unchecked = firstTests.status === "red" && attempt && { attempt: { ...attempt, results: undefined } }
+  return { ...state, ...unchecked, current: false, firstTests }
+}
+
+function firstTestsAfter(before: FirstTests | undefined, event: FirstTestsEvent): FirstTests {
   const known = before ?? { files: [], refusals: 0 }
   if (event.type === "tests-delivered") return { ...known, status: "delivered" }
   const { complaint } = event
@@ -37,6 +44,10 @@ export function firstTestsAfter(
 export function firstTestsOf({ firstTests, run }: Running): FirstTests | undefined {
   const isBar = firstTests?.status === "red" || firstTests?.status === "delivered"
   return run.plan.judges.testsFirst && isBar ? firstTests : undefined
+}
+
+export function awaitsFirstTests(state: Running): boolean {
+  return state.run.plan.judges.testsFirst !== undefined && !state.run.checkOnly && !firstTestsOf(state)
 }
 
 /** Those that are in the work tree only while it is being verified, and are kept from the worker and the judges. */

@@ -8,7 +8,7 @@ import { edited } from "../workspace/trees.js"
 import { baselineRecipe } from "./baseline.js"
 import { runInCopy, withCopy } from "./copy.js"
 import { listed, nameOfCheck } from "./finding.js"
-import type { CopyOutcome, ProofSearch } from "./guard.js"
+import type { CopyOutcome, ProofSearch, RunInCopy } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 import { bare, bodiesOf, titleOf } from "./test-source.js"
 import { couldNotTell, flaky } from "./wording.js"
@@ -42,7 +42,7 @@ export async function findProofs(
 ): Promise<ProofSearch> {
   const { site, changes, roles } = inspection
   const { store } = site.snapshots
-  const { edits, shells, tests: files } = roles.testsOnto(changes.tree)
+  const { edits, hollow, tests: files } = roles.testsOnto(changes.tree)
   const none = (why: string, output = ""): ProofSearch => ({
     failure: { ...live, status: "failed", summary: `${live.summary}, but ${why}`, output },
   })
@@ -50,13 +50,13 @@ export async function findProofs(
     return none("there is no work to compare with a baseline. Name one with `loop check --since REF`")
   if (files.length === 0) return none(`no test is new or changed. ${WANTED}`)
 
-  const once = { ...check, times: 1 }
+  const runOn = (tree: string, times = 1): Promise<CopyOutcome[]> => runWhileRed(inspection, tree, check, times, files)
   const times = Math.max(check.times, live.ms < QUICK_MS ? QUICK_RUNS : 1)
   const tested = edited(store, changes.original, edits)
-  const reds = await runWhileRed(inspection, tested, once, times)
+  const reds = await runOn(tested, times)
   const [first] = reds as [CopyOutcome]
   if (first.status === "passed") return none(`it passes on the baseline's code too, with the new tests. ${WANTED}`)
-  const [old] = await runWhileRed(inspection, changes.original, once, 1)
+  const [old] = await runOn(changes.original)
   const unknown = [...reds, old].find((run) => run?.status === "unknown")
   if (!old || unknown)
     return { untold: cannotTell(check, `it did not run on the baseline's files: ${unknown?.summary}`) }
@@ -78,8 +78,8 @@ export async function findProofs(
     )
   if (steady.length === 0) return none(`the new tests are flaky: on the baseline's code, ${namesOf(found)} can pass`)
 
-  const hollow = shells.length > 0 ? await runWhileRed(inspection, edited(store, tested, shells), once, 1) : []
-  const proofs = hollow.reduce(survivors, steady)
+  const onHollow = hollow.length > 0 ? await runOn(edited(store, tested, hollow)) : []
+  const proofs = onHollow.reduce(survivors, steady)
   if (proofs.length === 0) {
     const looks = "which has only the names and the text of the work's files, and none of its behaviour"
     return none(`${namesOf(steady)} can pass in a copy ${looks}. ${WANTED}`)
@@ -112,13 +112,21 @@ async function runWhileRed(
   tree: string,
   check: CommandCheck,
   times: number,
+  testFiles: string[],
 ): Promise<CopyOutcome[]> {
-  return withCopy(inspection, await baselineRecipe(inspection, tree), [check], async (run) => {
-    const runs = [await run(check)]
+  const once = { ...check, times: 1 }
+  const repeat = async (run: RunInCopy): Promise<CopyOutcome[]> => {
+    const runs = [await run(once)]
     const isWorthRepeating = ({ status, ms }: CopyOutcome): boolean => status === "failed" && ms < 3 * QUICK_MS
-    while (runs.length < times && runs.every(isWorthRepeating)) runs.push(await run(check))
+    while (runs.length < times && runs.every(isWorthRepeating)) runs.push(await run(once))
     return runs
-  })
+  }
+  const recipe = await baselineRecipe(inspection, tree)
+  const runs = await withCopy(inspection, recipe, [once], repeat)
+  // An install that refuses the old lock file beside the new manifest would make any test at all seem to fail.
+  const [{ setUpFailed, output }] = runs as [CopyOutcome]
+  const isUnrelated = setUpFailed && !testFiles.some((path) => output.includes(posix.basename(path)))
+  return isUnrelated ? withCopy(inspection, { ...recipe, prepare: undefined }, [once], repeat) : runs
 }
 
 /** The new and changed tests that `run`, on the baseline's work with the work's tests, shows to fail there. */
@@ -248,7 +256,9 @@ class TestSources {
   private old(): string {
     const { roles, changes } = this.inspection
     if (this.oldText !== undefined) return this.oldText
-    const tests = roles.groups.flatMap(({ is, isTest, paths }) => (is === "bar" && isTest ? paths : []))
+    // Only a red test is worth copying. Otherwise one that reads the same in a file that is unchanged is another test.
+    const groups = this.runs.old.status === "passed" ? [] : roles.groups
+    const tests = groups.flatMap(({ is, isTest, paths }) => (is === "bar" && isTest ? paths : []))
     const paths = new Set([...tests, ...[...changes.files, ...changes.allowed].map(({ path }) => path)])
     this.oldText = [...paths].map((path) => (isCode(path) ? bare(changes.before.text(path) ?? "") : "")).join("\n")
     return this.oldText

@@ -49,6 +49,14 @@ test("a test that was red before is not new, nor is its copy under another title
   expect(reasonsOf(of)).toEqual([expect.stringContaining("no test that fails on the baseline's code is new")])
 })
 
+test("a set-up that fails on the baseline for another reason does not make a test fail there", async () => {
+  const agent = scriptedAgent([{ write: { ...FIX, "test/more.test.js": tests('test("empty", () => {})') } }])
+  const config = { agent, doneWhen: PROVED, setUp: "grep -q 'a + b' src/add.js", limits: { rounds: 1 } }
+  expect(reasonsOf((await finish(calc(config).loop)).of)).toEqual([
+    expect.stringContaining("passes on the baseline's code too"),
+  ])
+})
+
 test("a test that fails once by luck is no proof", async () => {
   const lucky = `test("lucky", () => { if (add(2, 3) !== 5 && !fs.existsSync("ran")) { fs.writeFileSync("ran", ""); assert.fail() } })`
   const agent = scriptedAgent([{ write: { ...FIX, "test/more.test.js": tests(lucky) } }])
@@ -56,17 +64,21 @@ test("a test that fails once by luck is no proof", async () => {
   expect(reasonsOf(of)).toEqual([expect.stringContaining("the new tests are flaky")])
 })
 
-test("`loop check --since` proves work done elsewhere, and of a file that does not load names only the new test", async () => {
+test("`loop check --since` proves work done elsewhere, and of a file that does not load names only the test that uses the work", async () => {
   const p = project({
     ...CALC,
+    // An old test of other code may read just as the new one does.
+    "test/other.test.js": tests("const double = (n) => n + n", 'test("other", () => assert.equal(double(2), 4))'),
     "goal.loop": `loop "double":\n  goal: it doubles\n  done when ${PROVED}\n  judged by nobody\n`,
   })
   p.write("src/double.js", "export const double = (n) => 2 * n\n")
   const imports = 'import { double } from "../src/double.js"'
-  p.write("test/add.test.js", tests(imports, "// Kept.", ZERO))
-  expect((await p.loop(["check", "--since", "HEAD"])).code).toBe(4)
+  const there = 'test("is there", () => assert.equal(typeof double, "function"))'
+  p.write("test/add.test.js", tests(imports, "// Kept.", ZERO, there))
+  const refused = await p.loop(["check", "--since", "HEAD"])
+  expect([refused.code, refused.output]).toEqual([4, expect.stringContaining('but "is there" can pass in a copy')])
 
-  p.write("test/add.test.js", tests(imports, ZERO, 'test("doubles", () => assert.equal(double(2), 4))'))
+  p.write("test/add.test.js", tests(imports, ZERO, there, 'test("doubles", () => assert.equal(double(2), 4))'))
   const { code, output } = await p.loop(["check", "--since", "HEAD"])
   expect(code, output).toBe(0)
   expect((await p.loop(["receipt"])).stdout).toMatch(

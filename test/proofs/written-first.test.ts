@@ -87,7 +87,12 @@ test("after kill -9, tests that were paid for are not written again", async () =
   })
   p.write(
     "goal.loop",
-    p.read("goal.loop").replace("sh ../check.sh", "test -f $SIDE/go || { touch $SIDE/held; sleep 600; }; node --test"),
+    p
+      .read("goal.loop")
+      .replace(
+        "sh ../check.sh",
+        "test -f $SIDE/go || test ! -f $SIDE/calls || { touch $SIDE/held; sleep 600; }; node --test",
+      ),
   )
   const env = { SIDE: p.path("..") }
   const first = p.start(["run"], env)
@@ -101,7 +106,36 @@ test("after kill -9, tests that were paid for are not written again", async () =
   expect([code, p.read("../calls"), p.read(GOAL)], output).toEqual([0, "x\n", tests(SUM)])
 })
 
-test("a loop with no check to run them is refused", async () => {
+test("a parked item takes its tests with it, each time, and brings them back", async () => {
+  const testOf = (name) => tests(`import { f } from "../src/${name}.js"`, `test("${name}", () => assert.equal(f(), 1))`)
+  const p = project({
+    ...CALC,
+    "TODO.md": "- [ ] make beta\n- [ ] make alpha\n",
+    "all.loop": 'flow "all":\n  for each task in "TODO.md":\n    run "one.loop"\n    keep going\n',
+    "one.loop": `loop "one":\n  goal: do it\n  done when "node --test" passes\n  run with the command "sh $SIDE/copy.sh src"\n  tests written first by the command "sh $SIDE/copy.sh test"\n  permissions: bypass\n  limits: 1 round\n`,
+    "../copy.sh": `cp $SIDE/$1/$(grep -o 'make [a-z]*' | head -1 | cut -c6-).* $1`,
+    "../test/alpha.test.js": testOf("alpha"),
+    "../test/beta.test.js": testOf("beta"),
+    "../src/alpha.js": "export const f = () => 0\n",
+    "../src/beta.js": "export const f = () => 1\n",
+  })
+  const retry = ["retry", "make alpha", "all.loop"]
+  for (const args of [["run", "all.loop"], retry]) {
+    const { code, output } = await p.loop(args, { SIDE: p.path("..") })
+    expect([code, p.has("test/alpha.test.js"), p.has("test/beta.test.js")], output).toEqual([4, false, true])
+  }
+  p.write("../src/alpha.js", p.read("../src/beta.js"))
+  const { code, output } = await p.loop(retry, { SIDE: p.path("..") })
+  expect([code, p.read("test/alpha.test.js")], output).toEqual([0, testOf("alpha")])
+})
+
+test("the author is not paid if no check would run its tests, or if a check is broken", async () => {
+  const author = scriptedAgent([{}])
+  const broken = calc({ agent: author, doneWhen: '"node --no-such-flag --test" passes', testsFirst: author })
+  expect([(await finish(broken.loop)).reason, author.calls]).toEqual([
+    expect.stringContaining("No work could meet"),
+    [],
+  ])
   const { loop } = calc({ agent: scriptedAgent([]), doneWhen: '"true" finds nothing', testsFirst: scriptedAgent([]) })
   await expect(finish(loop)).rejects.toThrow("no check that would run them")
 })

@@ -99,7 +99,7 @@ function pathsOf({ snapshots }: RunContext, files: TestFile[]): string[] {
   return files.map(({ path }) => join(snapshots.top, path)).filter((path) => statsOf(path))
 }
 
-function isIn(store: Store, tree: string, file: TestFile): boolean {
+export function isIn(store: Store, tree: string, file: TestFile): boolean {
   return fileAt(store, tree, file.path)?.id === entryOf(store, file).id
 }
 

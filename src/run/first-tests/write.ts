@@ -59,7 +59,7 @@ async function authorTurn(ctx: RunContext, view: View, hidden: string[]): Promis
   if (!testAuthor) throw new Error("Nobody is there to write the tests.")
   const { adapter, model } = testAuthor
   const { tree, round } = attemptOf(ctx)
-  const name = `the tests' author, ${ctx.redactor.text(testAuthor.name)}`
+  const name = `the tests' author (${ctx.redactor.text(testAuthor.name)})`
   const permissions = plan.worker.permissions === "bypass" ? "bypass" : "auto"
   const prompt = ctx.redactor.text(await authorPrompt(ctx))
   keepPrompt(ctx, "tests written first", prompt)

@@ -2,7 +2,7 @@
 import { isLoop, isWithin, itemOf, loopsIn, type Part, plannedLoops } from "../../core/composition/parts.js"
 import { type Outset, own, type Parked, type WorkMove } from "../../core/composition/state.js"
 import { reasonOf } from "../../core/endings.js"
-import type { TakenUp } from "../../core/events.js"
+import type { TakenUp, TestFile } from "../../core/events.js"
 import type { Exit } from "../../core/results.js"
 import type { State } from "../../core/state.js"
 import { LOOP_FOLD } from "../../state/fold.js"
@@ -10,8 +10,10 @@ import { post } from "../../state/inbox.js"
 import { openJournal, readJournal } from "../../state/journal.js"
 import { listed } from "../../verify/finding.js"
 import { mergeTrees } from "../../workspace/merge.js"
+import type { Store } from "../../workspace/store.js"
 import { differences, edited, fileAt, sameEntry } from "../../workspace/trees.js"
 import { commitRemoval } from "../commits.js"
+import { isIn, withFiles } from "../first-tests/files.js"
 import { takeMessages } from "../people.js"
 import { dirOf, ledgerOf, listsIn, type PartsContext, type Placement, workspaceOf } from "./context.js"
 import { subjectOf } from "./loop.js"
@@ -83,7 +85,7 @@ export async function unpark(ctx: PartsContext, where: Placement, part: Part): P
   const entered = loopsIn(part).filter((loop) => own(journal.state.entered, loop.path) !== undefined)
   const isSame = entered.every((loop) => [subjectOf(loop), ""].includes(own(journal.state.entered, loop.path) ?? ""))
   if (!parked.aside) await makeRoom(ctx, where, part)
-  const { move, note, ...taken } = parked.aside
+  const { move, outset, note, ...taken } = parked.aside
     ? NOT_MOVED
     : await broughtBack(ctx, where, part, isSame ? parked : NO_WORK)
   if (note) ctx.warn(`${path}: ${note.split("\n", 1)[0]}`)
@@ -104,12 +106,11 @@ export async function unpark(ctx: PartsContext, where: Placement, part: Part): P
     journal.record({ type: "unmet", path: loop, sameWork: true })
   }
   for (const stopped of results.stops.keys()) if (isWithin(stopped, path)) results.stops.delete(stopped)
-  const outset = move && { workspace: move.workspace, loop: move.loop, tree: move.from, original: move.original }
   journal.record({ type: "unparked", path, outset, move })
   if (move) await completeMove(ctx, path, move)
 }
 
-type RestoredWork = Pick<TakenUp, "trees" | "sameWork"> & { move?: WorkMove; note?: string }
+type RestoredWork = Pick<TakenUp, "trees" | "sameWork"> & { move?: WorkMove; outset?: Outset; note?: string }
 
 const NOT_MOVED: RestoredWork = {}
 
@@ -128,7 +129,10 @@ async function broughtBack(
   const tree = edited(store, from, clean)
   const work = hasWork ? differences(store, base, saved) : []
   const sameWork = work.every(({ path, after }) => sameEntry(after, fileAt(store, tree, path)))
-  const brought = { move: { ...site, from, tree, original }, trees: { baseline: from, tree }, sameWork }
+  const tests = firstTestsIn(ctx, part.path, store, tree)
+  const move = { ...site, from, tree, original: withFiles(store, original, tests) }
+  const outset = { ...site, tree: from, original }
+  const brought = { move, outset, trees: { baseline: withFiles(store, from, tests), tree }, sameWork }
   if (conflicts.length === 0) return brought
   const paths = conflicts.map(({ path }) => path)
   const lost = edited(
@@ -151,9 +155,12 @@ async function setAside(ctx: PartsContext, path: string, kept: Omit<Parked, "bas
   const accepted = statesOf(ctx, path).flatMap(({ opening, last }) =>
     opening && last?.verdict.ok ? differences(store, opening.tree, last.tree) : [],
   )
+  // So do its tests that were written first, which would be red for every part after it.
+  const written = new Set(firstTestsIn(ctx, path, store, now.tree).map(({ path }) => path))
   const left = withoutWork(now, outset, {
     spared: listsIn(ctx, { moves: session.moves }, workspaceAt(ctx, outset), path),
-    isAccepted: (name, entry) => accepted.some((change) => change.path === name && sameEntry(change.after, entry)),
+    isAccepted: (name, entry) =>
+      written.has(name) || accepted.some((change) => change.path === name && sameEntry(change.after, entry)),
   })
   const move = { ...outset, ...left, from: now.tree }
   journal.record({ type: "parked", path, parked: { ...kept, base: left.tree, tree: now.tree }, move })
@@ -189,6 +196,11 @@ function siteOf(ctx: PartsContext, where: Placement, part: Part): Pick<Outset, "
   // As the plan has it, so that it is found again if the project is moved.
   const workspace = where.aside ? workspaceOf(ctx, where, first) : first.plan.workspace
   return { workspace, loop: loopsIn(part)[0]?.path ?? part.path }
+}
+
+function firstTestsIn(ctx: PartsContext, path: string, store: Store, tree: string): TestFile[] {
+  const written = statesOf(ctx, path).flatMap(({ firstTests }) => firstTests?.files ?? [])
+  return written.filter((file) => isIn(store, tree, file))
 }
 
 function statesOf(ctx: PartsContext, path: string): State[] {

@@ -87,7 +87,8 @@ export async function completeMove(ctx: PartsContext, path: string, move: WorkMo
   const paths = changes.map(({ path }) => path)
   const seen = taking(store, tree, move.tree, paths)
   // The ledger goes first: should the files not follow, it errs towards calling them the worker's.
-  ledger.save({ seen, original: taking(store, original, move.original, paths) })
+  // It counts as an edit, or the tests that go with the part would seem to have gone missing.
+  ledger.save({ seen, original: taking(store, original, move.original, paths), edits: ledger.entries.edits + 1 })
   const { blocked } = await snapshots.restore(seen)
   if (blocked.length > 0)
     ctx.warn(`Not written, because an ignored file is in the way: ${blocked.slice(0, 10).join(", ")}.`)
