@@ -26,8 +26,9 @@ export function whyUnreadable(run: Observed): string | undefined {
   // These are the shell's codes for a missing program and for signals. Mocha exits with its number of failures.
   if (code === null || (code >= 126 && code < 160 && code !== tests?.counts.failed)) return "it did not run to its end"
   if (unchecked) return unchecked
-  if (tests && !tests.complete) return "some tests never ran"
-  if (tests && unnamedFailures(tests) > 0) return `it does not say which tests fail: ${NAME_THEM}`
+  if (tests && !tests.complete) return "some tests never ran, as after a crash or under a setting such as `bail`"
+  if (tests && tests.counts.failed > (tests.failures?.length ?? 0))
+    return `it does not say which tests fail: ${NAME_THEM}`
   if (diagnostics?.toListAll) return `it does not print them all, which takes ${diagnostics.toListAll}`
   if (diagnostics?.listed.some(({ hides }) => hides === "all"))
     return "it checks nothing else until those errors are mended"
@@ -101,10 +102,6 @@ function addedTo(before: Observed, now: Observed, folder: string): { failed: Che
 /** Nothing can be seen to break in such a run, as when the packages are not installed. */
 function loadsNoTest(report: TestReport | undefined): boolean {
   return report?.broken !== undefined && report.counts.passed === 0 && report.broken.length === report.failures?.length
-}
-
-function unnamedFailures({ counts, failures = [] }: TestReport): number {
-  return counts.failed - failures.length
 }
 
 function newlyFailing(before: TestReport | undefined, now: TestReport | undefined): CheckFailure[] {
@@ -183,7 +180,7 @@ function newDiagnostics(before: ToolDiagnostic[], now: ToolDiagnostic[], folder:
 }
 
 /** `items`, less one for each of `others` with the same key. */
-function unpaired<T>(items: T[], others: T[], key: (item: T) => string): T[] {
+export function unpaired<T>(items: T[], others: T[], key: (item: T) => string): T[] {
   const left = countsOf(others.map(key))
   return items.filter((item) => {
     const count = left.get(key(item)) ?? 0

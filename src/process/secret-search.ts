@@ -33,7 +33,10 @@ export function secretSearches(env: NodeJS.ProcessEnv, earlier: Fingerprints[]):
     const search = (to: number): void => {
       for (const { name, form } of values) if (text.includes(form)) found.set(form, `the value of ${name}`)
       for (const span of gone.flatMap((set) => spansIn(text, set)))
-        found.set(structuredClone(text.slice(...span)), "the value of a secret variable of an earlier run")
+        found.set(
+          structuredClone(text.slice(...span)),
+          "the value of a secret variable that the loop sets, or that an earlier run had",
+        )
       for (const { key, index, kind } of keysIn(text))
         if (index >= from && index < to && !found.has(key)) found.set(structuredClone(key), kind)
     }

@@ -9,7 +9,7 @@ const ABOUT_A_SECRET =
   /_(?:FILE|PATH|DIR|SOCK|NAME|USER|USERNAME|TYPE|MODE|METHOD|PROVIDER|HOST|DOMAIN|ENDPOINT|HEADER|PREFIX|HELPER|STORE|BACKEND|ID|TTL|ENV|VAR)$|PUBLIC_KEY|^GIT_CONFIG_KEY_|(?:^|_)(?:CACHE|PRIMARY|FOREIGN|SORT|PARTITION|STORAGE)_KEY/
 /** Words that ordinary output is full of, and that defaults use as passwords. */
 const ORDINARY =
-  /^(?:true|false|null|none|undefined|enabled|disabled|required|optional|default|password|postgres|secret|example|testing|development|production|localhost)$/i
+  /^(?:true|false|null|none|undefined|enabled|disabled|required|optional|default|password|postgres|secret|example|testing|development|production|localhost|change[-_]?(?:me|it|this)|placeholder)$/i
 const PATH =
   /^(?:~|\.{1,2})?\/(?:[\w.@ -]+\/)*[a-z\d.@_ -]*$|^(?:~|\.{1,2}|\/(?:home|Users|tmp|var|etc|run|usr|opt|root))\/|^[A-Za-z]:\\/
 

@@ -20,7 +20,7 @@ interface BaselineRun {
   run: Observed
 }
 
-const NO_BASELINE = "there is no baseline to compare with; name one, as in `loop check --since main`"
+export const NO_BASELINE = "there is no baseline to compare with; name one, as in `loop check --since main`"
 
 /** Each file is read once in a run, so that a worker with no sandbox cannot change what the run knows. */
 const known = new WeakMap<RunContext["journal"], Map<string, BaselineRun | undefined>>()

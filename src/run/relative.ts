@@ -6,8 +6,7 @@ import { LOOP_FOLD } from "../state/fold.js"
 import { readJournal } from "../state/journal.js"
 import type { RunInCopy, TurnsRequest } from "../verify/guard.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
-
-const NO_BASELINE = "there is no baseline to compare with; name one, as in `loop check --since main`"
+import { NO_BASELINE } from "./failure-baseline.js"
 
 /** `work` runs a check in the copy that is being verified. Without it, the live tree's files are copied. */
 export async function runRelative(ctx: RunContext, check: RelativeCheck, work?: RunInCopy): Promise<CheckOutcome> {

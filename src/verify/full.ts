@@ -2,6 +2,7 @@
 
 import { join } from "node:path"
 import type { Ledger } from "../bar/ledger.js"
+import { unpaired } from "../checks/new-failures.js"
 import type { CheckOutcome, TestReport } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
 import type { Command } from "../ecosystems/ecosystem.js"
@@ -153,7 +154,7 @@ function lostTests(
 ): { names: string[]; count: number } | undefined {
   const now = knownFrom(report)
   // A test keeps its own name when its suite or module is renamed.
-  const missing = without(without(known.names, now.names, String), without(now.names, known.names, String), leafOf)
+  const missing = unpaired(unpaired(known.names, now.names, String), unpaired(now.names, known.names, String), leafOf)
   const allowedTexts = changes.allowed.flatMap(({ path }) => changes.before.text(path) ?? [])
   const skipped = new Set(report.tests.filter(({ status }) => status === "skipped").map(({ name }) => name))
   // One that was given a new title is accounted for if the original still passes and no fewer tests run.
@@ -205,21 +206,10 @@ function knownFrom(report: TestReport | undefined): Known {
 
 function merged(a: Known, b: Known): Known {
   return {
-    names: [...a.names, ...without(b.names, a.names, String)],
+    names: [...a.names, ...unpaired(b.names, a.names, String)],
     count: Math.max(a.count, b.count),
     unnamed: a.unnamed || b.unnamed,
   }
-}
-
-/** `names` less one for each of `others` with the same key. Tests may share a name. */
-function without(names: string[], others: string[], key: (name: string) => string): string[] {
-  const left = new Map<string, number>()
-  for (const other of others) left.set(key(other), (left.get(key(other)) ?? 0) + 1)
-  return names.filter((name) => {
-    const count = left.get(key(name)) ?? 0
-    left.set(key(name), count - 1)
-    return count <= 0
-  })
 }
 
 function leafOf(name: string): string {

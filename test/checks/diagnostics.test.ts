@@ -2,6 +2,10 @@ import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, test } from "vitest"
 import { uncheckedBy } from "../../src/checks/steps.js"
+import { DiagnosticTally } from "../../src/ecosystems/diagnostics.js"
+import { addJUnit } from "../../src/ecosystems/junit.js"
+import { addSarif } from "../../src/ecosystems/sarif.js"
+import { TestTally } from "../../src/ecosystems/tally.js"
 import { GO_ENV, lacks } from "../support/toolchains.js"
 import { checked, commandCheck, listed } from "./site.js"
 
@@ -195,15 +199,24 @@ describe("results in", () => {
   test.each([
     ["", "is empty"],
     ['<testsuite><testcase name="a">', "is not well-formed XML"],
-    ["<coverage/>", "has no <testsuite>"],
     ['{"runs": [{"results": [', "is not valid JSON"],
-    ['{"runs": [{}]}', "has a run with no list of `results`"],
-    ['{"runs": [{"results": [null]}]}', "has a result that is not as SARIF"],
-    ['{"runs": [{"results": [], "invocations": [{"executionSuccessful": false}]}]}', "says that its tool did not"],
     ["all good", "is neither JUnit XML nor SARIF"],
   ])("%j is never a pass", async (text, problem) => {
     const outcome = await writing(checked({ text, "out/.keep.txt": "" }), "cp text out/r")
     expect([outcome.status, outcome.summary]).toEqual(["unknown", expect.stringContaining(`out/r ${problem}`)])
+  })
+
+  test.each([
+    ["<coverage/>", "has no <testsuite>"],
+    ['{"runs": [{}]}', "has a run with no list of `results`"],
+    ['{"runs": [{"results": [null]}]}', "has a result that is not as SARIF"],
+    ['{"runs": [{"results": [], "invocations": [{"executionSuccessful": false}]}]}', "says that its tool did not"],
+  ])("nor is %j", async (text, problem) => {
+    const source = { clean: String }
+    const said = text.startsWith("<")
+      ? addJUnit(new TestTally(source), text)
+      : addSarif(new DiagnosticTally(source), text)
+    expect(await said).toContain(problem)
   })
 
   test("a file from before the check is not read, even if the check moves it there or its date lies ahead", async () => {

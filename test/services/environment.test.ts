@@ -4,6 +4,7 @@ import { mkdirSync } from "node:fs"
 import { scriptedAgent } from "untilmet/testing"
 import { expect, test } from "vitest"
 import { parseLoopText } from "../../src/language/load.js"
+import { secretValues } from "../../src/process/secrets.js"
 import { readVariables } from "../../src/workspace/variables.js"
 import { finish, fix, loopOn } from "../support/library.js"
 import { project, until } from "../support/project.js"
@@ -44,6 +45,10 @@ test.each([
 ])("the file %j is refused", (file, message) => {
   expect(() => variables(file)).toThrow(message)
   expect(() => variables(file)).not.toThrow(/hunter/i)
+})
+
+test("a sample file's placeholders are no secrets, so the work may hold those words", () => {
+  expect(secretValues(variables("API_KEY=changeme\nJWT_SECRET=change-this\nDB_PASSWORD=postgres"))).toEqual([])
 })
 
 test("a file that cannot be read stops the run before anything is spent", () => {
