@@ -2,16 +2,27 @@
 // itself, so whatever they write or stage reaches neither the work tree nor the repository.
 import { cpSync, existsSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
+import { withoutVarying } from "../process/output.js"
 import { shellQuote } from "../process/run.js"
-import { inTree, isWithinAny } from "../workspace/names.js"
+import { inTree, isWithinAny, nameOf } from "../workspace/names.js"
+import { readRecord, writeRecord } from "../workspace/records.js"
 import { realPath } from "../workspace/repository.js"
-import { askGit, type GitContext, type ProgramResult, pathList, tryAsUser } from "../workspace/run-git.js"
+import {
+  askGit,
+  fieldsOf,
+  type GitContext,
+  type ProgramResult,
+  pathList,
+  runGit,
+  tryAsUser,
+} from "../workspace/run-git.js"
 import { hookSpawnIn, hooksFolder, hooksIn } from "../workspace/sandbox/commands.js"
 import { throughOrigin } from "../workspace/sandbox/mount.js"
 import { detectSandbox } from "../workspace/sandbox.js"
 import type { Snapshots } from "../workspace/snapshots.js"
-import { differences, edited } from "../workspace/trees.js"
+import { differences, edited, fileAt } from "../workspace/trees.js"
 import { openView } from "../workspace/view.js"
+import { headOf } from "./commit.js"
 import type { GitSetup } from "./setup.js"
 
 /** A commit as it would be made. */
@@ -23,6 +34,23 @@ export interface TrialCommit {
   mayChange(path: string): boolean
   /** Absolute paths that the hook is not to see. */
   hide: string[]
+  /** The worker has had a round to mend what the hook said last. */
+  wasTold: boolean
+}
+
+export interface HookComplaint extends ProgramResult {
+  /** The hook said the same before that round, and says the same with none of the work in the tree. */
+  isRegardless: boolean
+}
+
+/** What a run leaves to the next one at the same goal. */
+interface HookRecord {
+  /** Absolute paths of the files and folders that make up the pre-commit hook. A worker may have deleted them since. */
+  ownFiles: string[]
+  /** The commits after this one are a worker's, which may have gone round the hook. */
+  base: string
+  /** HEAD as the run ended. If it has moved since, the user has committed, and answers for what is there. */
+  left?: string
 }
 
 /** What the usual managers of hooks read, beside the hooks' folder, to learn what to run. */
@@ -30,6 +58,7 @@ const MANAGERS =
   /(^|\/)(\.pre-commit-config\.ya?ml|\.?lefthook(-local)?\.\w+|\.lintstagedrc[^/]*|lint-staged\.config\.\w+)$/
 
 const START = `export GIT_INDEX_FILE=.git/index GIT_EDITOR=:
+[ ! -f .git/trial-parent ] || git update-ref $(cat .git/trial-parent)
 git read-tree HEAD 2>/dev/null || git read-tree --empty`
 
 /** A formatter fails the commit once, to have its changes staged. Only what it says after that is a complaint. */
@@ -47,27 +76,49 @@ const COMMIT_MSG = `[ ! -x "$hooks/prepare-commit-msg" ] || "$hooks/prepare-comm
 exec "$hooks/commit-msg" .git/COMMIT_EDITMSG`
 
 export class GitHooks {
-  readonly folder: string
-  readonly names: string[]
-  /** Absolute paths of the files and folders that make up the pre-commit hook. */
-  readonly ownFiles: string[]
+  private readonly folder: string
+  private readonly names: Set<string>
+  private record: HookRecord = { ownFiles: [], base: "" }
+  /** The commit, by its parent and tree, that pre-commit let pass last. */
+  private accepted?: string
+  private lastWords?: string
 
-  /**
-   * `site.spawn` is not confined yet. `earlier` are the `ownFiles` of an earlier run at this goal, whose worker may have
-   * deleted the hook to get past it.
-   */
+  /** `site.spawn` is not confined yet. */
   constructor(
     private readonly site: GitContext,
     private readonly spec: GitSetup["spec"],
     private readonly snapshots: () => Promise<Snapshots>,
-    earlier: string[],
+    private readonly file: string,
   ) {
     this.folder = hooksFolder({ cwd: site.top, env: site.env })
-    this.names = hooksIn(this.folder).map(([name]) => name)
+    this.names = new Set(hooksIn(this.folder).map(([name]) => name))
+  }
+
+  /** `goesOn`: earlier runs have worked at this goal, and have not met it. */
+  async open(goesOn: boolean): Promise<void> {
+    const earlier = goesOn ? readRecord<HookRecord>(this.file) : undefined
     // Husky keeps its own starters in `_`, and the project's scripts beside that.
     const home = basename(this.folder) === "_" ? dirname(this.folder) : this.folder
-    this.ownFiles = this.names.includes("pre-commit") ? [home, realPath(join(this.folder, "pre-commit"))] : earlier
-    if (earlier.length > 0) this.names.push("pre-commit")
+    const ownFiles = this.has("pre-commit") ? [home, realPath(join(this.folder, "pre-commit"))] : earlier?.ownFiles
+    if (!ownFiles?.length) return this.save(this.record)
+    this.names.add("pre-commit")
+    const head = await headOf(this.site)
+    this.save({ ownFiles, base: earlier?.ownFiles.length && (earlier.left ?? head) === head ? earlier.base : head })
+  }
+
+  async close(): Promise<void> {
+    if (this.has("pre-commit")) this.save({ ...this.record, left: await headOf(this.site) })
+  }
+
+  has(name: string): boolean {
+    return this.names.has(name)
+  }
+
+  /** Our own commit has been through the hook. Those of a worker before it have not, unless a trial let them pass. */
+  async noteCommit(commit: string): Promise<void> {
+    if (!this.has("pre-commit")) return
+    const parent = await askGit(this.site, "rev-parse", "--verify", "--quiet", `${commit}^`)
+    if (parent === this.record.base) this.save({ ...this.record, base: commit })
   }
 
   async tryMessage(message: string): Promise<ProgramResult> {
@@ -75,14 +126,53 @@ export class GitHooks {
     return this.inCopy(snapshots, await snapshots.peek(), [], COMMIT_MSG, { COMMIT_EDITMSG: message })
   }
 
-  async tryCommit({ tree, paths, original, mayChange, hide }: TrialCommit): Promise<ProgramResult> {
+  /** What pre-commit has against one commit of `paths` and of all that the workers have committed themselves. */
+  async tryCommit(trial: TrialCommit): Promise<HookComplaint | undefined> {
+    const { tree, original, mayChange, hide, wasTold } = trial
+    const head = await headOf(this.site)
+    const { parent, committed } = await this.workersCommits(head)
+    const paths = [...new Set([...trial.paths, ...committed])]
+    if (paths.length === 0 || this.accepted === `${head} ${tree}`) return undefined
     const snapshots = await this.snapshots()
     const { store } = snapshots
-    const own = new Set(snapshots.pathsOf(this.ownFiles))
+    const own = new Set(snapshots.pathsOf(this.record.ownFiles))
     const putBack = differences(store, original, tree)
       .filter(({ path }) => (isWithinAny(own, path) || MANAGERS.test(path)) && !mayChange(path))
       .map(({ path, before }) => [path, before] as const)
-    return this.inCopy(snapshots, edited(store, tree, putBack), hide, PRE_COMMIT, { "trial-paths": pathList(paths) })
+    const run = (files: string, staged: string[]): Promise<ProgramResult> =>
+      this.inCopy(snapshots, edited(store, files, putBack), hide, PRE_COMMIT, {
+        "trial-paths": pathList(staged),
+        ...(parent !== head && { "trial-parent": parent ? `HEAD ${parent}` : "-d HEAD" }),
+      })
+
+    const result = await run(tree, paths)
+    const [words, lastWords] = [wordsOf(result), this.lastWords]
+    this.lastWords = words
+    if (result.code === 0) {
+      this.accepted = `${head} ${tree}`
+      return void this.save({ ...this.record, base: head })
+    }
+    if (!wasTold || words !== lastWords) return { ...result, isRegardless: false }
+    const before = parent ? await snapshots.importCommit(parent) : store.putFolder([])
+    const undone = paths.map((path) => [path, fileAt(store, before, path)] as const)
+    return { ...result, isRegardless: wordsOf(await run(edited(store, tree, undone), [])) === words }
+  }
+
+  /** The files of those commits, and the commit that they began from. What was pulled or merged in is not theirs. */
+  private async workersCommits(head: string): Promise<{ parent: string; committed: string[] }> {
+    const { site, record } = this
+    if (!head || head === record.base) return { parent: head, committed: [] }
+    const parent = record.base && (await askGit(site, "merge-base", record.base, head))
+    const range = [head, "--not", "--remotes", ...(parent ? [parent] : []), "--"]
+    const args = ["log", "--first-parent", "--no-merges", "--no-show-signature", "--format=", "--name-only", "--root"]
+    const names = await runGit([...args, "--no-renames", "-z", ...range], { cwd: site.top, inherited: site.env })
+    const committed = fieldsOf(names).map(nameOf)
+    return { parent: committed.length > 0 ? parent : head, committed }
+  }
+
+  private save(record: HookRecord): void {
+    this.record = record
+    writeRecord(this.file, record)
   }
 
   /** Runs `script` at the top of a copy of `tree`, with `files` in the copy's git folder. */
@@ -117,9 +207,15 @@ export class GitHooks {
       }
       // As an alias it gets the shell and the search path that git gives a hook, on Windows too.
       const waitsFor = `the git hooks in ${this.folder}, which are being tried before the commit`
-      return await tryAsUser(there, ["git", "-c", "alias.try-hooks=!sh .git/trial", "try-hooks"], { waitsFor })
+      const result = await tryAsUser(there, ["git", "-c", "alias.try-hooks=!sh .git/trial", "try-hooks"], { waitsFor })
+      // The copy is gone by the time that anybody reads this.
+      return view.mount ? result : { ...result, said: result.said.replaceAll(view.top, () => top) }
     } finally {
       await view.dispose()
     }
   }
+}
+
+function wordsOf({ code, said }: ProgramResult): string {
+  return `${code} ${withoutVarying(said)}`
 }

@@ -8,8 +8,7 @@ import type { Delivery } from "../state/summary.js"
 import { listed } from "../verify/finding.js"
 import type { Uncommitted } from "../verify/guard.js"
 import { inTree } from "../workspace/names.js"
-import { readRecord, writeRecord } from "../workspace/records.js"
-import { askGit, complaintOf, type GitContext, type ProgramResult } from "../workspace/run-git.js"
+import { askGit, complaintOf, type GitContext } from "../workspace/run-git.js"
 import { hookConfiningSpawn } from "../workspace/sandbox/commands.js"
 import { openSnapshots, type Snapshots } from "../workspace/snapshots.js"
 import { Authors } from "./authors.js"
@@ -17,7 +16,7 @@ import { currentBranch, openWorktree, requireBranch, switchBranch } from "./bran
 import { commitPaths, headOf, recoverCommit, type UncommittedWork } from "./commit.js"
 import { diffstatSince, type FileStat } from "./diffstat.js"
 import { loopChanges } from "./earlier-work.js"
-import { GitHooks, type TrialCommit } from "./hooks.js"
+import { GitHooks, type HookComplaint, type TrialCommit } from "./hooks.js"
 import { describeLeaks, LeakWatch } from "./leaks.js"
 import { findPullRequest, openPullRequest, type PushTarget, push, verifyTarget } from "./remote.js"
 import type { GitSetup } from "./setup.js"
@@ -50,7 +49,7 @@ export class GitWork {
   private delivery: Delivery
   private runStart?: RunStart
   private hooks?: GitHooks
-  /** The messages, and the commits by their parents and trees, that the hooks have let pass in this run. */
+  /** The messages that the commit-msg hook has let pass in this run. */
   private readonly accepted = new Set<string>()
   /** The work tree at the latest verification, and a digest of the commit that was verified. */
   private verified?: { tree: string; digest: string }
@@ -90,10 +89,8 @@ export class GitWork {
     const base = this.delivery.base ?? (from && from !== branch ? from : undefined)
     this.note({ branch, base, worktree: plan.where === "worktree" ? top : undefined })
     if (plan.commit === "never") return
-    const hookRecord = join(this.folder, "pre-commit.json")
-    const earlier = (standing === "open" && readRecord<string[]>(hookRecord)) || []
-    this.hooks = new GitHooks({ ...this.run, top }, setup.spec, () => this.snapshots(), earlier)
-    writeRecord(hookRecord, this.hooks.ownFiles)
+    this.hooks = new GitHooks({ ...this.run, top }, setup.spec, () => this.snapshots(), join(this.folder, "hooks.json"))
+    await this.hooks.open(standing === "open")
     await this.leaks.open()
     const commit = await recoverCommit(site, this.folder)
     if (commit) this.note({ commit })
@@ -108,11 +105,12 @@ export class GitWork {
   async close(): Promise<void> {
     await this.authors.close()
     if (this.runStart) await noteRunEnd(this.site, this.folder, this.runStart)
+    await this.hooks?.close()
     await this.leaks.close()
   }
 
   hasHook(name: string): boolean {
-    return this.hooks?.names.includes(name) === true
+    return this.hooks?.has(name) === true
   }
 
   async verifySigner(): Promise<void> {
@@ -131,14 +129,10 @@ export class GitWork {
     )
   }
 
-  /** What the pre-commit hook says of the commit, were it made now. Undefined if there is no need to ask. */
-  async tryCommit(how: Omit<TrialCommit, "tree" | "paths">): Promise<ProgramResult | undefined> {
+  /** What the pre-commit hook has against the commit, were it made now. */
+  async tryCommit(how: Omit<TrialCommit, "tree" | "paths">): Promise<HookComplaint | undefined> {
     const { tree, paths, mixed } = await this.authors.account()
-    const commit = `${await headOf(this.site)} ${tree}`
-    if (paths.length === 0 || mixed.length > 0 || this.accepted.has(commit)) return undefined
-    const result = await this.hooks?.tryCommit({ ...how, tree, paths })
-    if (result?.code === 0) this.accepted.add(commit)
-    return result
+    return mixed.length > 0 ? undefined : this.hooks?.tryCommit({ ...how, tree, paths })
   }
 
   /** How a clone of the commit, were it made now, would differ from `trees.tree`. That commit is the one to deliver. */
@@ -177,9 +171,11 @@ export class GitWork {
     if (before.paths.length === 0) return { moved: false }
     const leaks = await this.leaks.inFiles((await this.snapshots()).store, before.tree, before.paths)
     if (leaks.length > 0) return { moved: false, refusal: `Nothing was committed: ${describeLeaks(leaks)}.` }
-    const after = await this.underHooks(before, guarded, async () =>
-      this.note({ commit: await commitPaths(this.site, this.folder, before, message) }),
-    )
+    const after = await this.underHooks(before, guarded, async () => {
+      const commit = await commitPaths(this.site, this.folder, before, message)
+      this.note({ commit })
+      await this.hooks?.noteCommit(commit)
+    })
     const { failure } = after
     // A hook that mends files often fails the commit, to have it tried again.
     const moved = after.tree !== before.tree || (!failure && after.paths.length > 0)

@@ -115,3 +115,8 @@ function whole(text: string): string {
 function detach(text: string): string {
   return structuredClone(text)
 }
+
+/** Without times, durations, ports and process ids, which differ from one failure to the next. */
+export function withoutVarying(text: string): string {
+  return text.replace(/\d+(?:[.:]\d+)+|\d+ ?m?s\b|\d{4,}/g, "")
+}

@@ -6,6 +6,7 @@ import { messageFrom, subjectFrom, withoutClosing } from "../git/message.js"
 import { fillText } from "../plan/item.js"
 import type { Plan } from "../plan/plan.js"
 import { itemFieldsIn } from "../plan/settings/git.js"
+import { readSummary } from "../state/status.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { PRE_COMMIT } from "./pre-commit.js"
 import type { Session } from "./session.js"
@@ -23,6 +24,7 @@ interface CommitTopic {
 }
 
 const VERIFIED = "Verified by untilmet."
+const MOST_FOLLOW_UPS = 3
 
 /** Under `commit each cycle`: what follows a round that is not met. The one that is gets the goal's own message. */
 export function commitRound(session: Session): ((round: Judged) => Promise<void>) | undefined {
@@ -78,7 +80,9 @@ export async function verifyPartCommit(session: Session, part: Part): Promise<vo
 export function wholeMessage(session: Session, parts: string[]): string {
   const topic = topicOfWhole(session)
   const body = session.spec.plan.kind === "loop" ? topic.goal : parts.map((name) => `- ${name}`).join("\n")
-  return worded(session, topic, `${body}\n\n${VERIFIED}`)
+  // Otherwise the commit of a correction would say the same as the one that it corrects.
+  const followUps = (readSummary(session.dir).followUps ?? []).map(({ text }) => `Follow-up: ${text}`)
+  return worded(session, topic, [body, ...followUps.slice(-MOST_FOLLOW_UPS), VERIFIED].join("\n\n"))
 }
 
 /** A team that squashes takes the title for the commit's subject, and so has the same rule for it. */
@@ -92,7 +96,7 @@ export function subjectLine({ redactor }: Session, text: string): string {
   return subjectFrom("{text}", () => redactor.text(text))
 }
 
-function commitsParts({ git }: Session): boolean {
+export function commitsParts({ git }: Session): boolean {
   return ["story", "cycle"].includes(git?.setup.plan.commit ?? "")
 }
 

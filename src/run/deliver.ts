@@ -5,31 +5,36 @@ import { LoopError } from "../errors.js"
 import type { FileStat } from "../git/diffstat.js"
 import type { GoalStanding } from "../git/stale-branch.js"
 import type { DeliveryOutcome, GitWork } from "../git/work.js"
-import { readSummary } from "../state/status.js"
+import { followUpWaits, readSummary } from "../state/status.js"
 import type { LoopSummary, PartSummary } from "../state/summary.js"
-import { pullRequestTitle, verifyCommits, wholeMessage } from "./commits.js"
+import { commitsParts, pullRequestTitle, verifyCommits, wholeMessage } from "./commits.js"
 import { driveThroughEdits, sourcesWatch } from "./edits.js"
 import type { Driver, Session } from "./session.js"
 
 /** How often hooks may change the verified files before they are taken never to settle. */
 const MAX_REWRITES = 2
+const NOT_WHOLE =
+  "The parts that are met stay uncommitted until the whole is. To deliver them now, put `commit each story` under `git:` and run again."
 
 /** With no `git`, there is nothing to deliver, or that is the job of the pipeline or flow that this run is a part of. */
 export async function driveAndDeliver(session: Session, driver: Driver, git?: GitWork): Promise<Exit> {
   if (!git) return driveThroughEdits(session, driver)
   const outdated = sourcesWatch(session.spec)
-  const standing = standingOf(readSummary(session.dir))
+  const summary = readSummary(session.dir)
+  const standing = standingOf(summary)
   await git.open(standing)
   if (outdated()) {
     const reason = `The loop's file is different on ${git.setup.branch}. Run it again to use that one.`
     return { settled: false, cause: "yield", reason }
   }
   // A loop that is met needs no round, and perhaps no commit. If it does need one, that commit is the trial.
-  if (standing !== "met") await verifyCommits(session)
+  if (standing !== "met" || followUpWaits(summary)) await verifyCommits(session)
   for (let rewrites = 0; rewrites <= MAX_REWRITES; rewrites++) {
     const exit = await driveThroughEdits(session, driver)
     // One item that needs a person must not keep a night's other work from its reviewers.
     const isPartlyDone = driver.onlyParkedLeft?.() === true && hasMetWork(readSummary(session.dir).parts)
+    if (isPartlyDone && !commitsParts(session))
+      return git.setup.plan.commit === "met" ? reworded(exit, (reason) => `${reason}\n${NOT_WHOLE}`) : exit
     if (rewrites > 0 && !isPartlyDone && endingOf(exit) === "rounds") {
       // More rounds are not the remedy: the worker met the goal, and the hook would undo that again.
       const cause = "The goal was met, but a git hook then changed the files so that they fail the bar. Mend the hook."

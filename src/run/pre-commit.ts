@@ -8,7 +8,7 @@ import { LoopError } from "../errors.js"
 import { isUnseen } from "../plan/checks.js"
 import { bound } from "../process/output.js"
 import { complaintOf } from "../workspace/run-git.js"
-import type { RunContext } from "./context.js"
+import { attemptOf, type RunContext, stateOf } from "./context.js"
 
 export const PRE_COMMIT = "git's pre-commit hook accepts the work"
 
@@ -30,13 +30,22 @@ export async function preCommitComplaint(
     mayChange: matcher(fromTop(snapshots, setup.plan.mayChange)),
     // A hook that runs the tests would show the worker what an unseen check prints.
     hide: barOf(setup.plan).machine.some(({ check }) => isUnseen(check)) ? await ctx.guard.hidden() : [],
+    wasTold: attemptOf(ctx).turns > 0 && stateOf(ctx).last?.results?.some(({ id }) => id === PRE_COMMIT) === true,
   })
-  if (!result || result.code === 0 || ctx.signal.aborted) return undefined
+  if (!result || ctx.signal.aborted) return undefined
   if (result.timedOutAfter || CANNOT_START.includes(result.code ?? 0)) {
     throw new LoopError(
       "git-hook-broken",
       `The checks pass, but git's pre-commit hook could not do its job: it ${complaintOf(result)}`,
       "The work is kept, uncommitted. Install what the hook needs, or give it that with `may use` or `may write`, then run again.",
+    )
+  }
+  // Not at the first complaint: a hook that asks for a changelog entry also fails with no work, and one round mends that.
+  if (result.isRegardless) {
+    throw new LoopError(
+      "git-hook-regardless",
+      `The checks pass, but git's pre-commit hook says the same with and without the work, and a round did not change that. It ${complaintOf(result)}`,
+      "The work is kept. Mend the hook or what it objects to, or tell the worker how with `loop say`, then run again.",
     )
   }
   return {

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { pullRequestBody } from "../../src/receipt/pull-request.js"
-import { block, flow, loop } from "../compose/support.js"
+import { block, flow, loop, pipeline, stage } from "../compose/support.js"
 import { lacks } from "../support/toolchains.js"
 import { github, HOST } from "./github.js"
 import { git, repository } from "./support.js"
@@ -56,6 +56,7 @@ describe.skipIf(lacks("gh"))("with the real gh", () => {
 
     await p.cli(["say", "One more line", "main.loop"])
     expect((await run("--pr")).code).toBe(0)
+    expect(p.origin("log", "-1", "--format=%b", "late")).toContain("Follow-up: One more line")
     expect([hub.pulls, hub.unknown]).toMatchObject([[{ body: expect.stringMatching(/One more line.*\+2 −0/s) }], []])
   })
 })
@@ -87,6 +88,17 @@ describe("a backlog with parked items", () => {
     const body = p.lines("body").join("\n")
     expect(body).toMatch(/3 parts are not met.*`bad` is parked.*`c` was skipped.*commit-msg.*Made a.*1 file.*passed/s)
     expect(body).not.toMatch(/Made bad|❌/)
+  })
+
+  it("is not delivered where only the whole is committed, until that is changed", async () => {
+    const file = (commit: string) =>
+      git("push when done", commit) +
+      pipeline("keep going", stage("a"), stage("b", "true", "false", "after 1 try: stop"))
+    const p = repository({ "main.loop": file("commit when the goal is met") })
+    expect(await p.run()).toMatchObject({ ending: "rounds", reason: expect.stringContaining("stay uncommitted") })
+    expect([p.commits(), p.origin("branch", "--list", "loop/*")]).toEqual([[], ""])
+    p.write("main.loop", file("commit each story"))
+    expect([(await p.run()).ending, p.origin("diff", "--name-only", "main", "loop/main")]).toEqual(["rounds", "a"])
   })
 })
 

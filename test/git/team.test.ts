@@ -59,10 +59,31 @@ describe("a pre-commit hook's complaint", () => {
     `case $prompt in *NO_DEB'U'GGER*) echo ok > ${file};; *) echo debugger > ${file};; esac`
 
   it("is the next round's work, for each stage that is committed", async () => {
-    const p = repository({ "main.loop": onBranch("commit each story") + pipeline(stage("a", work("a")), stage("b")) })
-    p.hook("pre-commit", lint)
+    const stages = pipeline(stage("a", work("a")), stage("b"))
+    const p = repository({ "main.loop": onBranch("commit each story") + stages })
+    p.hook("pre-commit", `git diff --cached --name-only >> $BOX/staged; ${lint}`)
     expect((await p.run()).ending).toBe("met")
     expect([p.commits(), p.git("show", "fix:a"), p.calls().length]).toEqual([["a", "b"], "ok", 3])
+    expect(p.lines("staged")).toEqual(["a", "a", "a", "b", "b"])
+  })
+
+  it("covers what the worker commits itself, in a later run too", async () => {
+    const script = `${work("a")}; git add a; git commit -qnm Mine`
+    const p = repository({ "main.loop": onBranch() + loop("a", script, "test -f a", "permissions: bypass") })
+    p.hook("pre-commit", lint)
+    expect((await p.run({ rounds: 1 })).ending).toBe("yield")
+    expect([(await p.run()).ending, p.git("show", "fix:a"), p.calls().length]).toEqual(["met", "ok", 2])
+    expect(p.git("log", "--format=%s", "main..")).toBe("Mine\nMine")
+  })
+
+  it("gets one round if it is the same without the work, and another from the next run", async () => {
+    const script = "date +%N > a; case $prompt in *HI'N'T*) touch NEWS;; esac"
+    const p = repository({ "main.loop": onBranch() + loop("a", script) })
+    p.hook("pre-commit", 'test -f NEWS || { echo "No news in $PWD, after $(date +%N)ms"; exit 1; }')
+    const reason = expect.stringMatching(/with and without the work.*No news/s)
+    expect([await p.run(), p.calls().length, p.commits()]).toMatchObject([{ ending: "error", reason }, 2, []])
+    await Loop.load(p.path("main.loop")).say("HINT")
+    expect([(await p.run()).ending, p.commits(), p.calls().length]).toEqual(["met", ["NEWS,a"], 3])
   })
 
   it("reopens a met loop that is given --branch, and no edit of the hook gets past it", async () => {
@@ -127,6 +148,15 @@ describe("a removed stage's unfinished work", () => {
     expect([ending, p.commits(), p.git("show", "fix:f"), p.has("mess")]).toEqual(["met", ["b,f"], "b", false])
     await p.cli(["restore", /saved as (\w+)/.exec(warnings)[1], "main.loop"])
     expect([p.read("f"), p.has("mess")]).toEqual(["bad\n", true])
+  })
+
+  it("stays if the stage was only renamed", async () => {
+    const file = (name: string) =>
+      onBranch() + pipeline(stage(name, "echo more >> f", "test $(wc -l < f) = 2", "after 1 try: stop"))
+    const p = repository({ "main.loop": file("old") })
+    expect((await p.run()).ending).toBe("rounds")
+    p.write("main.loop", file("new"))
+    expect([(await p.run()).ending, p.git("show", "fix:f")]).toEqual(["met", "more\nmore"])
   })
 })
 

@@ -24,6 +24,7 @@ import { driveParts } from "./drive.js"
 import { isUnchanged, recordVerified } from "./final-tree.js"
 import { openMail } from "./mail.js"
 import { setAsideRemoved } from "./parking.js"
+import { followRenames } from "./renamed.js"
 import { retryAddressed, takeStock } from "./stock.js"
 import { completeMove } from "./work-tree.js"
 
@@ -76,7 +77,10 @@ export function openComposition(session: Session, start: PartsContext["start"]):
         },
       }
       for (const [path, move] of Object.entries(journal.state.moves)) await completeMove(ctx, path, move)
-      if (!options.checkOnly) await setAsideRemoved(ctx)
+      if (!options.checkOnly) {
+        followRenames(ctx)
+        await setAsideRemoved(ctx)
+      }
       mail.sort()
       takeStock(ctx, whole)
       const decide = (now: Situation): PartEffect => {

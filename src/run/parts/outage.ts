@@ -4,14 +4,13 @@ import { own } from "../../core/composition/state.js"
 import { endingOf, reasonOf } from "../../core/endings.js"
 import type { CheckResult } from "../../core/events.js"
 import type { Exit } from "../../core/results.js"
+import { withoutVarying } from "../../process/output.js"
 import { LOOP_FOLD } from "../../state/fold.js"
 import { readCheckOutput } from "../../state/history.js"
 import { readJournal } from "../../state/journal.js"
 import { dirOf, type PartsContext } from "./context.js"
 
 const IN_A_ROW = 3
-/** Times, durations, ports and process ids, which differ from one failure to the next. */
-const VARYING = /\d+(?:[.:]\d+)+|\d+ ?m?s\b|\d{4,}/g
 
 /** Stops the run once several parts in a row have been parked for one cause. The next run takes them up again. */
 export function noteFailure(ctx: PartsContext, part: Part, exit: Exit): void {
@@ -36,9 +35,9 @@ function causeOf({ session, journal }: PartsContext, part: Part, exit: Exit): st
   if (own(journal.state.retried, part.path)) return undefined
   const dir = dirOf(session, loop)
   const { opening, last } = readJournal(dir, LOOP_FOLD).state
-  if (last?.work?.plea?.kind === "blocked") return last.work.plea.text.replace(VARYING, "")
+  if (last?.work?.plea?.kind === "blocked") return withoutVarying(last.work.plea.text)
   const wordsOf = (result: CheckResult): string =>
-    `${readCheckOutput(dir, result).replace(VARYING, "").trim() || result.id}\n${result.summary.replace(VARYING, "")}`
+    `${withoutVarying(readCheckOutput(dir, result)).trim() || result.id}\n${withoutVarying(result.summary)}`
   const failed = (results: CheckResult[] = []): string =>
     results.flatMap((result) => (result.status === "passed" ? [] : wordsOf(result))).join("\n")
   // The work made no difference to what the checks say.
