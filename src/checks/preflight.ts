@@ -55,16 +55,17 @@ export function preflightLine(line: string, { cwd, env }: { cwd: string; env: No
 }
 
 /** The flag that asks for watch mode, in `line` or in the package's scripts that it leads to. */
-export function watchFlagIn(line: string, cwd: string, depth = 0): string | undefined {
-  const commands = simpleCommands(line).map(({ words }) => words)
-  if (commands.flat().some((word) => /^--(no-watch|watch(All)?=false|run)$/.test(word))) return undefined
-  for (const words of commands) {
-    const name = depth < MAX_SCRIPT_DEPTH ? packageScript(words) : undefined
-    const script = name && scriptOf(nearest(cwd, "package.json") ?? cwd, name)
-    const flag = words.find((word) => WATCH_FLAG.test(word)) ?? (script && watchFlagIn(script, cwd, depth + 1))
-    if (flag) return flag
-  }
-  return undefined
+export function watchFlagIn(line: string, cwd: string): string | undefined {
+  const words = withScripts(line, cwd).flatMap((each) => simpleCommands(each).flatMap(({ words }) => words))
+  const runsOnce = words.some((word) => /^--(no-watch|watch(All)?=false|run)$/.test(word))
+  return runsOnce ? undefined : words.find((word) => WATCH_FLAG.test(word))
+}
+
+/** `line`, and the package's scripts that it leads to. */
+export function withScripts(line: string, cwd: string, depth = 0): string[] {
+  const names = depth < MAX_SCRIPT_DEPTH ? simpleCommands(line).flatMap(({ words }) => packageScript(words) ?? []) : []
+  const scripts = names.flatMap((name) => scriptOf(nearest(cwd, "package.json") ?? cwd, name) ?? [])
+  return [line, ...scripts.flatMap((script) => withScripts(script, cwd, depth + 1))]
 }
 
 function inspectLine(line: string, context: CommandContext): string[] {

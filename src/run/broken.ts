@@ -4,7 +4,7 @@ import { appendFileSync, realpathSync } from "node:fs"
 import { isNamedLikeBar } from "../bar/names.js"
 import { treeFiles } from "../bar/tree-files.js"
 import type { CheckOutcome } from "../checks/outcome.js"
-import { watchFlagIn } from "../checks/preflight.js"
+import { watchFlagIn, withScripts } from "../checks/preflight.js"
 import { letters, type RefusedConnection, refusalIn, rejectedWord, repeats, saysItWatches } from "../checks/symptoms.js"
 import { LoopError } from "../errors.js"
 import { commandCheck, describeCheck, isRelative } from "../plan/checks.js"
@@ -33,6 +33,10 @@ interface Suspect extends CheckRun {
 /** The cause, and the next step. */
 type Diagnosis = [string, string] | undefined
 
+const AT_ONCE = [badWord, badSyntax, watches, lacksService, lacksNumber]
+/** What may be the last round's doing, or the worker's to mend, so that it has had one turn at it. */
+const AFTER_A_ROUND = [stillBadWord, stillLacksService]
+
 const WATCH_TRIAL_MS = 60_000
 const MAX_TOUCHED = 2000
 
@@ -55,7 +59,7 @@ export async function findBroken(ctx: RunContext, runs: CheckRun[], runIn: RunIn
   for (const { check, outcome } of runs.filter(({ outcome }) => outcome.status !== "passed" && !outcome.metric)) {
     const command = check.kind === "test" ? (check.runWith ?? "") : check.command
     const suspect = { ctx, check, outcome, command, runIn, goal }
-    for (const diagnose of isUsers ? [badWord, badSyntax, watches, lacksService, lacksNumber] : [stillLacksService]) {
+    for (const diagnose of isUsers ? AT_ONCE : AFTER_A_ROUND) {
       const [cause, next] = (await diagnose(suspect)) ?? []
       if (ctx.signal.aborted) return undefined
       if (!cause || !next) continue
@@ -78,6 +82,17 @@ async function badWord(suspect: Suspect): Promise<Diagnosis> {
     `A program that is not the project's own rejects ${rejected.word}:\n${rejected.line}\n`,
     `Correct the command, or install what it lacks. If the work is to add ${rejected.word}, name it in the goal.`,
   ]
+}
+
+/** The same for a word in a package's script. */
+async function stillBadWord(suspect: Suspect): Promise<Diagnosis> {
+  const command = withScripts(suspect.command, suspect.ctx.setup.workspace).slice(1).join("\n")
+  const [was, is] = [outcomeBefore(suspect), suspect.outcome].map((each) => each && rejectedWord(command, each)?.word)
+  return was && was === is ? badWord({ ...suspect, command }) : undefined
+}
+
+function outcomeBefore(suspect: Suspect): CheckOutcome | undefined {
+  return suspect.ctx.runs.find(({ check }) => check === suspect.check)?.outcome
 }
 
 /** `--cov` is in "add coverage", but `-x` is not in "fix". */
@@ -150,10 +165,9 @@ async function lacksService(suspect: Suspect): Promise<Diagnosis> {
   return refusalIn(await withOnly(suspect, isKept))?.address === refusal.address ? missing(refusal) : undefined
 }
 
-/** It may be the last round's doing, or one that the work can do without, so the worker has had one turn at it. */
 function stillLacksService(suspect: Suspect): Diagnosis {
   const refusal = refusalOf(suspect)
-  const before = suspect.ctx.runs.find(({ check }) => check === suspect.check)?.outcome
+  const before = outcomeBefore(suspect)
   if (!refusal || !before || refusalIn(before)?.address !== refusal.address) return undefined
   if ((suspect.outcome.tests?.counts.passed ?? 0) > (before.tests?.counts.passed ?? 0)) return undefined
   const couldServe = says(suspect, isProgram, (text) => STARTS_SERVER.test(text))

@@ -6,7 +6,7 @@ import { failedChecks } from "../core/conclude.js"
 import type { WorkerRequest } from "../core/events.js"
 import type { RoundRow } from "../core/state.js"
 import { PUSH_QUESTION } from "../git/push-request.js"
-import { isUnseen } from "../plan/checks.js"
+import { isUnseen, wantsNewTest } from "../plan/checks.js"
 import type { CycleAction } from "../plan/plan.js"
 import { bound } from "../process/output.js"
 import { addedTests } from "./added-tests.js"
@@ -22,6 +22,7 @@ const REQUEST_KINDS: Record<string, WorkerRequest["kind"]> = {
   "WRONG CHECK": "dispute",
 }
 
+const NEW_TEST = "one that runs the new behaviour, and that fails on the code as it was before any work"
 const UNDONE = "This is about the last round, which was rolled back. The files are as they were before it."
 
 const HOW_TO_END = `You do not decide that the goal is met: the bar is run after you stop. Do the real work. Do not weaken, skip or \
@@ -61,7 +62,7 @@ export function barLines({ plan, judgedByDefault }: Setup): string {
   const unseen = machine.filter(({ check }) => isUnseen(check)).length
   return bullets([
     ...serviceLines(plan),
-    ...machine.flatMap(({ id, check }) => (isUnseen(check) ? [] : [id])),
+    ...machine.flatMap(({ id, check }) => (isUnseen(check) ? [] : [wantsNewTest(check) ? `${id}: ${NEW_TEST}` : id])),
     ...(unseen > 0 ? [unseen === 1 ? "a hidden check passes" : `${unseen} hidden checks pass`] : []),
     ...judged.map(({ id, check }) => (check.kind === "skill" && check.bar ? `${id}; the bar: ${check.bar}` : id)),
     ...(plan.judges.goal || judgedByDefault

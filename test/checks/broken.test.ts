@@ -63,6 +63,12 @@ async function ran(command, files = {}, { goal = "Fix it", env = {}, checkTimeou
 
 test.each([
   ["a flag that the runner lacks", /^error after 0.*rejects --tets/s, "node --tets"],
+  [
+    "the same in a script",
+    /^error after 1.*rejects --tets/s,
+    "npm test",
+    { "package.json": '{"scripts":{"test":"node --tets"}}' },
+  ],
   ["a line that the shell cannot read", /^error after 0.*cannot read it/s, "if true; then"],
   ["no baseline to compare with", /^error after 0.*no number/s, "cat ms.txt", {}, { verb: "reports 9% less" }],
   ["a server that nothing starts", /^error after 0.*needs a service/s, "node test/e2e.js", { "test/e2e.js": CONNECTS }],

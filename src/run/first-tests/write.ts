@@ -15,7 +15,7 @@ import { attemptOf, type RunContext, spend, stateOf, turnSite } from "../context
 import { outOfReach, viewConfinement } from "../judging.js"
 import { hiddenFromAgents } from "../opening.js"
 import { goalText, keepPrompt } from "../prompts.js"
-import { mountingOf, withTurnServices } from "../services.js"
+import { mountingOf, serviceLines, withTurnServices } from "../services.js"
 import { openSpeech } from "../speech.js"
 import { watch } from "../trees.js"
 import { isSandboxed, type TurnEnd, takeTurn, withScratch } from "../turn.js"
@@ -103,6 +103,7 @@ async function authorPrompt(ctx: RunContext): Promise<string> {
     ),
     section("Goal", await goalText(ctx)),
     section("The checks that must find and run your tests", bullets(checks.map(describeCheck))),
+    section("Services, whose ports differ from run to run", bullets(serviceLines(ctx.setup.plan))),
     section("Look at", bullets([...context.lookAt, ...context.examples, ...context.knowledge])),
     section(
       "Your last try was refused",
