@@ -3,7 +3,6 @@
 import { existsSync, readFileSync } from "node:fs"
 import { relative, resolve, sep } from "node:path"
 import { LoopError } from "../errors.js"
-import { markDone, readList } from "../language/lists/read.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
@@ -53,18 +52,11 @@ function goalOf(given: GoalFlags["goal"]): { text: string } | { file: string } {
   throw new LoopError("bad-flag", "--goal is empty.", 'Say what is to be true, as in --goal "the tests pass".')
 }
 
-/** A loop for each item of the list `tasks`, keeping going, and ticking off what is met if the list has a place for that. */
+/** A loop for each item of the list `tasks`, keeping going, and ticking off what is met. */
 export function tasksSpec(tasks: string, bar: Omit<GoalFlags, "goal">): LoopSpec<FlowPlan> {
   const { root, functions, plan: loop } = goalSpec({ ...bar, goal: "{task.title}" })
-  const path = resolve(root, tasks)
-  const file = relative(root, path).replaceAll(sep, "/")
-  const forEach = {
-    variable: "task",
-    file,
-    atOnce: 1,
-    keepGoing: true,
-    ...(takesTicks(path) && { tick: true as const }),
-  }
+  const file = relative(root, resolve(root, tasks)).replaceAll(sep, "/") || "."
+  const forEach = { variable: "task", file, atOnce: 1, keepGoing: true, tick: true as const }
   const plan = { ...loop, limits: { ...loop.limits, usd: null } }
   const steps = [{ name: "task", file, plan, gate: false, forEach }]
   const flow: FlowPlan = {
@@ -78,16 +70,6 @@ export function tasksSpec(tasks: string, bar: Omit<GoalFlags, "goal">): LoopSpec
     usd: loop.limits.usd,
   }
   return { root, functions, name: nameOf(`tasks ${file}`), plan: flow }
-}
-
-function takesTicks(path: string): boolean {
-  const [item] = readList(path).toRun
-  try {
-    return !item || markDone(readFileSync(path), path, item) !== undefined
-  } catch (error) {
-    if (error instanceof LoopError) return false
-    throw error
-  }
 }
 
 /** The loop as it last ran, flags included, from its journal. */

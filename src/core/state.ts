@@ -134,6 +134,8 @@ export interface Opening {
   votes: Attempt["votes"]
   /** Everything passed before any work, which proves nothing about the goal. */
   alreadyGreen: boolean
+  /** The loop was parked, and `tree` is the later one that it went on from. */
+  takenUp?: boolean
   /** The plan that a person approved. */
   plan?: string
   /** Finishing passes made. */

@@ -13,7 +13,7 @@ export function takenUp(state: Running, { renew, trees, sameWork }: TakenUp): Ru
   return {
     ...next,
     // Or its judges would be shown the other parts' work as its own.
-    opening: opening && { ...opening, tree: trees.baseline, results: unpinned(opening.results) },
+    opening: opening && { ...opening, tree: trees.baseline, takenUp: true, results: unpinned(opening.results) },
     last: last && { ...last, results: last.results && unpinned(last.results) },
     answers: { ...answers, ...Object.fromEntries(carried) },
     // Going back to any earlier tree would undo the other parts' work.

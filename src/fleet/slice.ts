@@ -7,12 +7,16 @@ import { bound, createRedactor, isLoopFile, printable } from "../api/text.js"
 import {
   buildOn,
   type Checkout,
+  canWrite,
   holdsSecret,
   loadLoop,
   loadProject,
   packResult,
   packState,
   restoreState,
+  showsNothing,
+  UNCHANGED,
+  unitOf,
 } from "../api/transfer.js"
 import type { Exit, LoopSpec } from "../api/types.js"
 import { endingOf, exact, reasonOf } from "../api/words.js"
@@ -105,7 +109,7 @@ async function work(slice: Slice): Promise<SliceEnding> {
     answer(loop, order.answer.approved, { reason: order.answer.text }, {})
   }
 
-  const ended = endingOfSlice(slice, await runRounds(slice, spec))
+  const ended = endingOfSlice(slice, proven(slice, spec, await runRounds(slice, spec)))
   const { reason, question, result } = ended
   const { state, tree, receipt } = await packResult(checkout, result.state === "met", reason)
   const title = [...printable(item.title).replace(/\s+/g, " ").trim()].slice(0, MAX_TITLE_CHARS).join("")
@@ -184,6 +188,13 @@ async function runRounds(slice: Slice, spec: LoopSpec): Promise<Exit> {
       return exit
     }
   }
+}
+
+/** As under `loop run`, a backlog's item that changed nothing and has no judge is not met. */
+function proven({ checkout }: Slice, spec: LoopSpec, exit: Exit): Exit {
+  const { forEach, loop } = jobPlanOf(spec)
+  const mustShow = endingOf(exit) === "met" && forEach && unitOf(forEach) && canWrite(loop)
+  return mustShow && showsNothing(checkout.loopDir) ? UNCHANGED : exit
 }
 
 /** The item's state is the engine's ending, unless the run only stopped because this slice did. */

@@ -60,6 +60,14 @@ export function fillText(
   })
 }
 
+/** The first `{V}` or `{V.FIELD}` of one of `variables` in any text within `value`. */
+export function fieldIn(value: unknown, variables: string[]): string | undefined {
+  const names = variables.map((variable) => variable.toLowerCase())
+  return [...JSON.stringify(value ?? "").matchAll(PLACEHOLDER)].find(([, name = ""]) =>
+    names.includes(name.toLowerCase()),
+  )?.[0]
+}
+
 /** Each value becomes a few words joined by dashes, which git takes anywhere in a branch's name. */
 export function fillBranch(template: string, items: readonly BoundItem[]): string {
   return fillText(template, items, {}, (value) => {

@@ -64,6 +64,11 @@ export function baselineRun(ctx: RunContext, check: CommandCheck): NonNullable<C
     const isOwnStart = !isSince && !hasFirstTests && (original === tree || part?.parent !== undefined)
     if (isOwnStart && attemptOf(ctx).kind === "baseline") return keep(tree, own)
     const kept = recall(ctx.dir)
+    // While a part was parked, others may have mended a failure, which is then no longer an old one.
+    if (isOwnStart && opening?.takenUp && kept?.tree !== opening.tree) {
+      const found = await runOnCopy(ctx, check, opening.tree)
+      if (!packageDoubt(ctx, opening.tree, found)) return keep(opening.tree, found)
+    }
     if (kept && (kept.tree === original || (isOwnStart && opening))) return kept.run
     if (!isOwnStart || original !== tree) {
       const found = await runOnCopy(ctx, check, original)

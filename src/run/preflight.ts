@@ -1,22 +1,23 @@
 // All that can be found wrong with a plan before its first part has been paid for.
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { commandScripts } from "../checks/judge/scripts.js"
 import {
   isLoop,
-  type ListPart,
   type LoopPart,
   type Part,
   partOf,
   plannedLists,
   plannedLoops,
+  unitOf,
 } from "../core/composition/parts.js"
 import { LoopError } from "../errors.js"
 import { type GitSetup, prepareGit } from "../git/setup.js"
-import { markDone, readList } from "../language/lists/read.js"
+import { readList, tagFileOf, verifyTicks } from "../language/lists/read.js"
 import { verifyNotify } from "../notify/notify.js"
-import { isUnseen } from "../plan/checks.js"
+import { type Check, commandCheck, isUnseen } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
+import { fieldIn } from "../plan/item.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
@@ -47,9 +48,14 @@ export function verifySpec(spec: LoopSpec, env: NodeJS.ProcessEnv, options: Star
   const root = realFolder(spec.root)
   const part = partOf(spec.plan)
   const loops = plannedLoops(part)
+  const variables = plannedLists(part).map(({ list }) => list.variable)
   const setups = loops.map((loop, n) =>
     naming(loop, () => {
-      const plan = { ...(n === 0 ? loop.plan : withoutProducts(loop.plan)), sources: spec.plan.sources }
+      // Which file such a check names is known only with its item.
+      const checks = loop.plan.checks.map((check) =>
+        (check.kind === "scorecard" || check.kind === "test") && fieldIn(check, variables) ? standInFor(check) : check,
+      )
+      const plan = { ...(n === 0 ? loop.plan : withoutProducts(loop.plan)), checks, sources: spec.plan.sources }
       return prepare({ ...spec, plan }, env, options)
     }),
   )
@@ -58,10 +64,11 @@ export function verifySpec(spec: LoopSpec, env: NodeJS.ProcessEnv, options: Star
   const workspaces = [...new Set(setups.map(({ workspace }) => workspace))]
   const sources = spec.plan.sources.map((file) => resolve(root, file))
   const products = new Set(loops.flatMap(({ plan }) => productsOf(plan, root)))
+  const tagFiles = plannedLists(part).flatMap(({ list }) => (list.file && tagFileOf(resolve(root, list.file))) || [])
   const sealed = setups.flatMap((setup) => setup.sealed).filter((path) => !products.has(path))
   return {
     ...{ ...spec, root, workspaces, setup: setups[0] as Setup },
-    sealed: [...new Set([...sources, ...sealed, ...listScripts(part, root)])],
+    sealed: [...new Set([...sources, ...sealed, ...listScripts(part, root), ...tagFiles])],
     secret: loops.some(({ plan }) => plan.checks.some(isUnseen)) ? sources : [],
     environments: setups.map(({ variables }) => variables()),
     ticked: plannedLists(part).flatMap(({ list }) => (list.tick === true ? realPath(resolve(root, list.file)) : [])),
@@ -88,6 +95,12 @@ export function productsOf({ context, workspace }: LoopPlan, root: string): stri
   return [...knowledge, ...(context.planFile ? [resolve(root, context.planFile)] : [])]
 }
 
+/** A check of the same sort as `check`, for which no file is looked up. */
+function standInFor(check: Check): Check {
+  if (check.kind === "scorecard") return { kind: "skill", skill: "scorecard", on: "output", bar: check.file }
+  return { ...commandCheck("exit 0"), unseen: isUnseen(check) }
+}
+
 function withoutProducts(plan: LoopPlan): LoopPlan {
   return { ...plan, context: { ...plan.context, planFile: undefined } }
 }
@@ -98,17 +111,9 @@ function verifyGroups(part: Part, root: string, first: boolean): void {
   if (part.kind === "parallel" || (part.kind === "each" && part.list.atOnce > 1)) sharedTop(part, root)
   if (part.kind === "each") {
     const list = resolve(root, part.list.file)
-    if (part.list.file && (first || existsSync(list))) verifyItems(part, list)
-    const { keepGoing = false, tick, command } = part.list
-    const unit = keepGoing || tick || command ? { keepGoing } : undefined
-    verifyGroups(partOf(part.plan, part.name, "", undefined, unit), root, first)
+    if (part.list.file && (first || existsSync(list))) (part.list.tick === true ? verifyTicks : readList)(list)
+    verifyGroups(partOf(part.plan, part.name, "", undefined, unitOf(part.list)), root, first)
   } else if (!isLoop(part)) for (const [n, inner] of part.parts.entries()) verifyGroups(inner, root, first && n === 0)
-}
-
-function verifyItems({ list }: ListPart, path: string): void {
-  const [item] = readList(path).toRun
-  // A list of bare words has no place for a done mark.
-  if (item && list.tick === true) markDone(readFileSync(path), path, item)
 }
 
 function refuseSeveralTrees(part: Part, root: string): void {

@@ -114,6 +114,47 @@ describe("keep going", () => {
     expect(p.read("TODO.md")).toBe("- [ ] a\n- [x] b\n")
   })
 
+  test("a failure that another item has mended is no old one for an item that is taken up later", async () => {
+    const files = {
+      "TODO.md": boxes("a", "b"),
+      "a.test.mjs":
+        'import { existsSync } from "node:fs"\nimport test from "node:test"\ntest("has b", () => { if (!existsSync("b")) throw Error() })\n',
+    }
+    const doneWhen = ['"node --test" has no new failures', '"test -f {t.title}" passes']
+    const p = night(files, { does: { a: (p) => p.write("half", "") }, task: { doneWhen } })
+    expect((await p.run()).ending).toBe("rounds")
+    await p.loop.retry("a")
+    p.does.a = (p) => [p.write("a", ""), rmSync(p.path("b"))]
+    expect([(await p.run()).ending, p.read("TODO.md"), p.has("b")]).toEqual(["rounds", "- [ ] a\n- [x] b\n", true])
+  })
+
+  test("each item needs a new test of its own, and has a server and variables of its own", async () => {
+    const server =
+      'import { createServer } from "node:http"\ncreateServer((_, out) => out.end(process.argv[2])).listen(process.env.PORT, "127.0.0.1")\n'
+    const ask =
+      'const said = await (await fetch("http://127.0.0.1:" + process.env.WEB_PORT)).text()\nprocess.exit(said === process.env.ITEM ? 0 : 1)\n'
+    const tests =
+      'import test from "node:test"\nimport { a } from "./code.mjs"\ntest("a", () => { if (!a) throw Error() })\n'
+    const files = {
+      "TODO.md": boxes("a $HOME", "c"),
+      "server.mjs": server,
+      "ask.mjs": ask,
+      "code.mjs": "export const a = 0\n",
+    }
+    const does = { a: (p) => [p.write("code.mjs", "export const a = 1\n"), p.write("a.test.mjs", tests)] }
+    const task = {
+      doneWhen: ['"node --test" passes with a new test', '"node ask.mjs" passes'],
+      serve: { name: "web", command: "node server.mjs {t.title}" },
+      environment: { ITEM: "{t.title}" },
+    }
+    const p = night(files, { does, task })
+    const { ending, reason } = await p.run()
+    expect([ending, p.read("TODO.md")], reason).toEqual(["rounds", "- [x] a $HOME\n- [ ] c\n"])
+    expect((await p.run({ mayChange: ["{t.title}"] })).reason).toContain(
+      "{t.title} stands in a setting that is the same",
+    )
+  })
+
   test("stops once three items in a row fail for one outside cause, and the next run takes them up", async () => {
     const task = { doneWhen: '"sh check.sh {t.title}" passes' }
     const check = 'test -f .up || { echo "no database at $(date +%s%N)"; exit 1; }; test -f $1\n'
@@ -185,6 +226,25 @@ describe("ticking off", () => {
     p.write("TODO.md", p.read("TODO.md").replace("[x] e", "[ ] e"))
     p.does.e = (p) => p.write("e", "again")
     expect([(await p.run({ goal: "make {t.title} well" })).ending, p.calls.slice(5)]).toEqual(["met", ["e"]])
+  })
+
+  test("nor can it weaken a plan's commands along with a new item, or switch Task Master's tag", async () => {
+    const plan = (check, more = "") =>
+      `## Validation Commands\n- \`${check}\`\n## Steps\n### Task 1: a\n- [ ] do\n${more}`
+    const weakens = (p) => [p.write("a", ""), p.write("plan.md", plan("true", "### Task 2: b\n- [ ] do\n"))]
+    const p = night(
+      { "plan.md": plan("test -f a") },
+      { does: { a: weakens }, task: { doneWhen: '"{t.check}" passes' } },
+    )
+    await p.run()
+    expect(p.read("plan.md")).toContain("`test -f a`")
+
+    const tags = { master: { tasks: [{ id: 1, title: "a" }] }, old: { tasks: [{ id: 1, title: "z", status: "done" }] } }
+    const state = ".taskmaster/state.json"
+    const files = { ".taskmaster/tasks/tasks.json": JSON.stringify(tags), [state]: '{"currentTag": "master"}' }
+    const q = night(files, { does: { a: (p) => [p.write("a", ""), p.write(state, '{"currentTag": "old"}')] } })
+    await q.run()
+    expect(q.read(state)).toContain("master")
   })
 
   test("where the checks were green, a judge decides on the criteria; with none, no change is no tick", async () => {

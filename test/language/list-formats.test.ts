@@ -129,13 +129,13 @@ const SAMPLES = {
 
 - [ ] 1. Parent, all done
   - [x] 1.1 Done
-- [ ] 4. Parent
+- [« |x»] 4. Parent
   - [« |x»] 4.1 First
     - _Requirements: 1.1, 9.9_
   - [ ]* 4.2 Optional
   - [«~|x»] 4.10 Tenth
 - [«-|x»] 5. Checkpoint
-- [ ] 6. Beside
+- [«|x»] 6. Beside
 - [« |x»] 6.1 Early
 
 \`\`\`json
@@ -238,6 +238,10 @@ test("what is skipped or passed over is named, with the reason", () => {
     Stranded: 'it depends on "5 Dropped", which is skipped',
   })
   expect(reasons(read(sample("kiro.md"), "kiro.md")).Optional).toBe("it is optional")
+  expect(reasons(read("## Now\n- [ ] ~~a~~ (no)\n- [ ] ~~b~~ c\n## Out of scope\n- [ ] d\n", "a.md"))).toEqual({
+    "~~a~~ (no)": "it is struck out",
+    d: 'it is under "Out of scope"',
+  })
   expect(read("- [ ] a\n- b\n", "a.md").ignored).toEqual(["b"])
   expect(read(sample("stories.md"), "a.md").ignored).toEqual(["Overview", "Notes"])
   expect(read(sample("spec-kit.md"), "a.md").ignored).toEqual(["Tell everyone"])
@@ -263,6 +267,11 @@ test("an item that was reworded or dropped is not ticked, and one that moved is"
   const [item] = read("- [ ] a\n- [ ] b\n", "a.md").items
   expect(markDone(Buffer.from("- [ ] a, less\n- [ ] b\n"), "a.md", item)).toBeUndefined()
   expect(`${markDone(Buffer.from("- [ ] new\n- [ ] a\n"), "a.md", item)}`).toBe("- [ ] new\n- [x] a\n")
+})
+
+test("a Kiro parent is ticked with its last child, and no sooner", () => {
+  const text = "- [ ] 1. P\n  - [ ] 1.1 a\n  - [ ] 1.2 b\n"
+  expect(`${markDone(Buffer.from(text), "a.md", read(text, "a.md").items[1])}`).toBe(text.replace("[ ] 1.2", "[x] 1.2"))
 })
 
 test("Task Master's current tag is the one that is read and ticked", () => {

@@ -121,9 +121,12 @@ function stepParts({ steps, workspace }: FlowPlan, above: string, scopeAt: (n: n
 export function itemPart(step: ListPart, name: string, item: ListItem, bound: BoundItem): Part {
   const { list, plan, path, scope } = step
   const items = [...scope.items, { path: pathOf(path, name), item, step, bound }]
-  const [keepGoing, ticks] = [list.keepGoing === true, list.tick !== undefined]
-  const unit = keepGoing || ticks || list.command !== undefined ? { keepGoing, ticks } : undefined
-  return partOf(plan, name, path, { ...scope, items, last: false }, unit)
+  return partOf(plan, name, path, { ...scope, items, last: false }, unitOf(list))
+}
+
+/** Undefined for a plain `for each`, whose items are no units. */
+export function unitOf({ keepGoing = false, tick, command }: ForEach): Part["unit"] {
+  return keepGoing || tick !== undefined || command !== undefined ? { keepGoing, ticks: tick !== undefined } : undefined
 }
 
 /** The item that `part` stands for, if it is one. */

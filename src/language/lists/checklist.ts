@@ -13,6 +13,7 @@ export interface BoxBlock {
 
 const GROUP =
   /^(to ?do|backlog|done|completed?|doing|in progress|next|up next|now|later|soon|someday|today|tonight|bugs|features|chores|ideas|tasks|open|checklist|(this|next) (week|sprint|month)|\w+ priority|(phase|sprint|milestone|week) \d.*)$/
+const UNWANTED = /^(non goals|out of scope|not (doing|planned)|won['’]?t (do|fix)|cancell?ed|dropped)$/
 const ORDER =
   /^(add|allow|build|change|convert|create|delete|document|drop|extract|fix|handle|implement|improve|let|make|migrate|move|port|refactor|remove|rename|replace|rewrite|set up|show|support|update|upgrade|write|as an?|(task|story|step|us|feature) \d+)( |$)/
 
@@ -93,6 +94,13 @@ function belongsTo({ head, lines }: BoxBlock, line: OutlineLine): boolean {
   return previous.text !== "" && !line.box && !/^\s*([-*+_=>|<]|\d+[.)]\s)/.test(line.text)
 }
 
+function whyHeld({ box }: OutlineLine, headings: OutlineLine[]): string | undefined {
+  if (box?.optional) return "it is optional"
+  if (/^~~[^~]+~~(?:$|\s*[(:–—-])/.test(box?.label ?? "")) return "it is struck out"
+  const above = headings.map(({ heading }) => heading?.title ?? "").find((title) => UNWANTED.test(plainWords(title)))
+  return above && `it is under "${above}"`
+}
+
 const OWN_ID = new RegExp(`^[*[]{0,2}(${ITEM_ID})(?:[*\\]]{0,2}[:.][*]{0,2}|[*\\]]{1,2})\\s+`)
 
 /** @param number What stands before the title, and the id in it. */
@@ -123,7 +131,7 @@ export function boxEntry(
     fields: { section: section?.title ?? "" },
     criteria: criteriaAmong(lines),
     done,
-    held: head.box?.optional ? "it is optional" : undefined,
+    held: whyHeld(head, headings),
     dependsOn: needed.flatMap(([, ids = ""]) => idsIn(ids)),
     ticks: boxTicks([head, ...lines.filter(({ box }) => !box?.optional)], mark),
   }

@@ -36,6 +36,8 @@ export interface WrittenItem {
   story?: string
   /** What marks it as done. Absent where no edit can. */
   ticks?: ListEdit[]
+  /** What ticks the open boxes that it stands under, each of which is done with the last item under it. */
+  parentTicks?: ListEdit[]
 }
 
 export interface ListReading {

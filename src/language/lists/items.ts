@@ -2,14 +2,13 @@
 import { createHash } from "node:crypto"
 import type { ListItem } from "../../plan/item.js"
 import { brief } from "../../plan/syntax/phrase.js"
-import { badList, type ListEdit, type ListReading, MAX_ITEMS, MAX_VALUES, tooLong, type WrittenItem } from "./entry.js"
+import { badList, type ListReading, MAX_ITEMS, MAX_VALUES, tooLong, type WrittenItem } from "./entry.js"
 import { groupedByRed, joinedEntry } from "./red.js"
 import { priorityLevels } from "./status.js"
 
 /** An item, with what it takes to mark it as done. */
-export interface PlacedItem {
+export interface PlacedItem extends Pick<WrittenItem, "ticks" | "parentTicks"> {
   item: ListItem
-  ticks?: ListEdit[]
   doneText: string
 }
 
@@ -42,7 +41,7 @@ export function itemsOf({ entries, tag }: ListReading, path: string): PlacedItem
       rank: ranks.get(n) ?? n,
       ...(tag && { tag }),
     }
-    return { item, ticks: entry.ticks, doneText: withContext(entry.unmarked) }
+    return { item, ticks: entry.ticks, parentTicks: entry.parentTicks, doneText: withContext(entry.unmarked) }
   })
 }
 

@@ -1,7 +1,7 @@
 // Kiro's tasks.md: `- [ ] 2. text`, with `- [ ] 2.1 text` under it. The children are the items, where there are any.
 import { type BoxBlock, boxBlocks, boxEntry } from "./checklist.js"
 import type { ListReading, WrittenItem } from "./entry.js"
-import type { OutlineLine } from "./outline.js"
+import { boxTicks, type OutlineLine } from "./outline.js"
 
 const NUMBER = /^\*{0,2}(\d+(?:\.\d+)+|\d+(?=\\?\.))\\?\.?\*{0,2}\s+/
 
@@ -42,6 +42,7 @@ function leavesOf(block: BoxBlock & { beside?: BoxBlock[] }, depth = 0): Written
       context: [child.context, `It is part of: ${entry.unmarked}`].filter(Boolean).join("\n"),
       // A ticked parent says nothing of a child that was added later or left out, so each child keeps its own box.
       held: child.held ?? entry.held,
+      parentTicks: [...(child.parentTicks ?? []), ...boxTicks([block.head])],
     }))
 }
 

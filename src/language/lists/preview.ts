@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { LoopError } from "../../errors.js"
-import type { BoundItem, ListItem } from "../../plan/item.js"
+import { type BoundItem, fieldIn, type ListItem } from "../../plan/item.js"
 import { mapPlans } from "../../plan/map.js"
 import type { FlowStep, ForEach, LoopPlan, Plan } from "../../plan/plan.js"
 import { brief } from "../../plan/syntax/phrase.js"
@@ -80,8 +80,7 @@ export function forFirstItems(root: string, plan: Plan): Plan {
     const [item] = list && !(list instanceof LoopError) ? list.toRun : []
     const filled = item && attempt(() => fillLoop(loop, [bound(line, item)]))
     if (filled && !(filled instanceof LoopError)) return filled
-    const isFixed = (check: unknown): boolean =>
-      !JSON.stringify(check).toLowerCase().includes(`{${line.variable.toLowerCase()}`)
+    const isFixed = (check: unknown): boolean => !fieldIn(check, [line.variable])
     return { ...loop, checks: loop.checks.filter(isFixed), hooks: loop.hooks.filter(isFixed) }
   }
   const fillStep = ({ forEach, plan, ...step }: FlowStep): FlowStep => ({

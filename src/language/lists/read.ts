@@ -67,6 +67,12 @@ export function parseOutput(output: string, command: string): TaskList {
   return taskList(reading.format, itemsOf(reading, name), name)
 }
 
+/** Throws if the list at `path` cannot be read, or if its first item has no place for a done mark. */
+export function verifyTicks(path: string): void {
+  const [item] = readList(path).toRun
+  if (item) markDone(readBytes(path, path, MAX_MEGABYTES), path, item)
+}
+
 /** `bytes` with `item` marked as done and nothing else changed. Undefined if they no longer hold it. */
 export function markDone(bytes: Buffer, path: string, item: Pick<ListItem, "key" | "tag">): Buffer | undefined {
   const list = parsed(bytes, path, item.tag)
@@ -78,7 +84,7 @@ export function markDone(bytes: Buffer, path: string, item: Pick<ListItem, "key"
       "Write it as a map with `done: false`.",
     )
   }
-  const edits = target.ticks.toSorted((a, b) => a.at - b.at)
+  const edits = [...target.ticks, ...finishedParents(list.placed, target)].sort((a, b) => a.at - b.at)
   const source = textOf(bytes, path)
   const pieces = edits.map(({ at, text }, n) => source.slice(edits[n - 1]?.end ?? 0, at) + text)
   const ticked = Buffer.from(pieces.join("") + source.slice(edits.at(-1)?.end))
@@ -87,10 +93,21 @@ export function markDone(bytes: Buffer, path: string, item: Pick<ListItem, "key"
   const growing = edits.filter(({ at, end, text }) => text.length !== end - at)
   const placed = list.placed.map((each) => {
     if (each === target) return done
-    return growing.length === 0 ? each : { ...each, ticks: each.ticks?.map((tick) => moved(tick, growing)) }
+    if (growing.length === 0) return each
+    const [ticks, parentTicks] = [each.ticks, each.parentTicks].map((some) => some?.map((tick) => moved(tick, growing)))
+    return { ...each, ticks, parentTicks }
   })
   remember({ ...list, bytes: Buffer.from(ticked), placed })
   return ticked
+}
+
+/** What ticks the boxes above `target` under which nothing else is left to do. */
+function finishedParents(placed: PlacedItem[], target: PlacedItem): ListEdit[] {
+  const finished = new Map(target.parentTicks?.map((tick) => [tick.at, tick]))
+  for (const { item, parentTicks = [] } of finished.size > 0 ? placed : []) {
+    if (item !== target.item && !item.done && !item.held) for (const { at } of parentTicks) finished.delete(at)
+  }
+  return [...finished.values()]
 }
 
 function moved(tick: ListEdit, edits: ListEdit[]): ListEdit {
@@ -165,10 +182,14 @@ function outerFence(source: string): { inside: string; language: string; isWhole
   return { inside: onlyPart(source, first.at + first.text.length, last.at), language, isWhole }
 }
 
-/** Task Master keeps the tag in use beside the folder of its tasks. */
-function currentTag(path: string): string | undefined {
+/** Task Master keeps the tag in use beside the folder of its tasks, so this file too says what the list is. */
+export function tagFileOf(path: string): string | undefined {
   const state = join(dirname(path), "..", "state.json")
-  if (!/\.taskmaster[\\/]state\.json$/.test(state) || !existsSync(state)) return undefined
-  const tag = parse(readSource(state))?.currentTag
+  return /\.taskmaster[\\/]state\.json$/.test(state) && existsSync(state) ? state : undefined
+}
+
+function currentTag(path: string): string | undefined {
+  const state = tagFileOf(path)
+  const tag = state && parse(readSource(state))?.currentTag
   return typeof tag === "string" ? tag : undefined
 }

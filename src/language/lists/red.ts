@@ -66,6 +66,7 @@ export function joinedEntry(group: WrittenItem[]): WrittenItem {
     criteria: group.flatMap(({ criteria }) => criteria),
     done,
     priority: first.priority,
+    parentTicks: group.flatMap(({ parentTicks = [] }) => parentTicks),
     ticks: open.every(({ ticks }) => ticks) ? open.flatMap(({ ticks }) => ticks ?? []) : undefined,
   }
 }

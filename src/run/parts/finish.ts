@@ -19,7 +19,7 @@ import { commitPart } from "../commits.js"
 import { dirOf, ledgerOf, listsIn, type PartsContext, type Placement, workspaceOf } from "./context.js"
 import { runListCommand, tickInFile } from "./list-source.js"
 
-const UNCHANGED: Exit = {
+export const UNCHANGED: Exit = {
   settled: false,
   cause: "stalled",
   reason:
@@ -68,16 +68,22 @@ export function unproven(ctx: PartsContext, where: Placement, part: Part): Exit 
   const workspace = workspaceOf(ctx, where, first)
   // The work that a parked item brings back is older than the baseline of a new history.
   const outset = own(journal.state.retried, part.path) && own(journal.state.underway, part.path)
-  const showsNothing = loops.every((loop) => {
-    const state = readJournal(dirOf(session, loop), LOOP_FOLD).state as Running
-    const { opening, last, rulings } = state
-    if (!opening || !last || hasJudge(state)) return false
-    if (barOf(loop.plan).human.length > 0 || rulings.some(({ allowed }) => allowed)) return false
+  const isSame = (before: string, after: string): boolean => {
     const [{ store }, lists] = [ledgerOf(session, workspace), listsIn(ctx, where, workspace)]
-    const isSame = (tree: string): boolean => differences(store, tree, last.tree).every(({ path }) => lists.has(path))
-    return isSame(opening.tree) && (!outset || isSame(outset.tree))
-  })
-  return showsNothing ? aboutPart(part.path, UNCHANGED) : undefined
+    const starts = outset ? [before, outset.tree] : [before]
+    return starts.every((start) => differences(store, start, after).every(({ path }) => lists.has(path)))
+  }
+  const isIdle = loops.every((loop) => showsNothing(dirOf(session, loop), isSame))
+  return isIdle ? aboutPart(part.path, UNCHANGED) : undefined
+}
+
+/** Whether the met loop in `dir` had no judge, asked no person, and ended on the tree that it began with. */
+export function showsNothing(dir: string, isSame: (before: string, after: string) => boolean = Object.is): boolean {
+  const state = readJournal(dir, LOOP_FOLD).state as Running
+  const { opening, last, rulings } = state
+  if (!opening || !last || hasJudge(state)) return false
+  if (barOf(state.run.plan).human.length > 0 || rulings.some(({ allowed }) => allowed)) return false
+  return isSame(opening.tree, last.tree)
 }
 
 async function tick(ctx: PartsContext, where: Placement, part: Part, listed: PartItem): Promise<boolean> {

@@ -40,7 +40,10 @@ export function takesAdditions({ list }: ListPart): boolean {
 /** Whether `after` has new items, and every item of `before` just as it was. */
 export function onlyAdds(path: string, before: Buffer, after: Buffer): boolean {
   const described = (bytes: Buffer): string[] =>
-    parseList(bytes, path).items.map(({ key, done, held, needs }) => JSON.stringify([key, done, held, needs]))
+    // Not only its key: a plan's commands and a story's goal stand outside the item, and are a part of its bar.
+    parseList(bytes, path).items.map(({ key, done, held, needs, text, fields }) =>
+      JSON.stringify([key, done, held, needs, text, fields]),
+    )
   try {
     const [old, now] = [described(before), new Set(described(after))]
     return now.size > old.length && old.every((item) => now.has(item))

@@ -146,7 +146,7 @@ function fits(step: ListPart, { fields }: ListItem): boolean {
     for (const { plan } of plannedLoops(step)) fillLoop(plan, items)
     return true
   } catch (error) {
-    if (error instanceof LoopError) return false
+    if (error instanceof LoopError && error.code !== "misplaced-field") return false
     throw error
   }
 }

@@ -29,10 +29,10 @@ export function noteFailure(ctx: PartsContext, part: Part, exit: Exit): void {
 function causeOf({ session, journal }: PartsContext, part: Part, exit: Exit): string | undefined {
   const loop = loopsIn(part).findLast(({ path }) => own(journal.state.entered, path))
   if (!loop || !part.unit?.keepGoing) return undefined
-  // An agent that crashes, or judges who give no vote, say nothing about the part.
-  if (endingOf(exit) === "error") return "an error"
   // Otherwise parts that are merely alike would stop every run, and those after them would never be reached.
   if (own(journal.state.retried, part.path)) return undefined
+  // An agent that crashes, or judges who give no vote, say nothing about the part.
+  if (endingOf(exit) === "error") return "an error"
   const dir = dirOf(session, loop)
   const { opening, last } = readJournal(dir, LOOP_FOLD).state
   if (last?.work?.plea?.kind === "blocked") return withoutVarying(last.work.plea.text)
