@@ -45,9 +45,13 @@ export function treeServers(
   { tops, own }: Pick<ForeignTrees, "tops" | "own">,
   env: NodeJS.ProcessEnv = {},
 ): TreeServer[] {
-  const listening = sockets().filter(({ listens }) => listens)
-  if (listening.length === 0) return []
-  const ports = new Map(listening.map(({ inode, port }) => [`socket:[${inode}]`, port]))
+  let ports: Map<string, number> | undefined
+  const portOf = (file: string): number | undefined => {
+    if (!file.startsWith("socket:")) return undefined
+    // The kernel takes several milliseconds to list its sockets, so it is asked only once one is met.
+    ports ??= new Map(sockets().flatMap(({ listens, inode, port }) => (listens ? [[`socket:[${inode}]`, port]] : [])))
+    return ports.get(file)
+  }
   const isForeign = (path: string): boolean =>
     isAbsolute(path) && tops.some((top) => liesIn(path, top)) && !(own && liesIn(path, own))
   const ours = ancestors(process.pid)
@@ -59,7 +63,7 @@ export function treeServers(
     const name = readProc(`${pid}/comm`).trim()
     const held = SERVICE.test(name)
       ? []
-      : namesIn(`/proc/${pid}/fd`).flatMap((fd) => ports.get(targetOf(`${pid}/fd/${fd}`)) ?? [])
+      : namesIn(`/proc/${pid}/fd`).flatMap((fd) => portOf(targetOf(`${pid}/fd/${fd}`)) ?? [])
     const given = held.length > 0 ? portsGivenTo(Number(pid), ours) : []
     if (servicePorts(env[SERVICE_PORTS]).some((port) => given.includes(port))) return []
     return [...new Set(held)].flatMap((port) => (given.includes(port) ? [] : { pid: Number(pid), name, port }))
