@@ -2,7 +2,7 @@ import { checkBallots, unheardSeats } from "./ballots.js"
 import { allPassed, barOf, hooksAt } from "./bar.js"
 import type { Effect, Outside } from "./effects.js"
 import type { EarlyHook, Question } from "./events.js"
-import { firstTestsDue, firstTestsOf } from "./first-tests.js"
+import { firstTestsDue } from "./first-tests.js"
 import { interrupt, outOfMoney, reasonToStop, spentLimit } from "./limits.js"
 import { gateQuestion, planQuestion } from "./questions.js"
 import { type Attempt, type Running, settles } from "./state.js"
@@ -55,7 +55,8 @@ function baseline(state: Running, attempt: Attempt, outside: Outside): Effect {
   if (attempt.moves > 0) return { do: "open" }
   // The checks run before the tests' author is paid, since they may be broken, and again once the tests are bar.
   const due = firstTestsDue(state, outside)
-  if (!attempt.results && !(due && firstTestsOf(state))) return { do: "check" }
+  if (due?.do === "first-tests" && due.step !== "write") return due
+  if (!attempt.results) return { do: "check" }
   if (due) return due
   for (const ballot of checkBallots(state)) {
     const seats = unheardSeats(ballot, attempt)

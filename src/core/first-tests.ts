@@ -23,12 +23,10 @@ export function firstTestsDue(state: Running, outside: Outside): Effect | undefi
   return interrupt("error", `The tests to be written first were refused ${MAX_TRIES} times. ${why}\n${next}`)
 }
 
-/** Results from before the tests joined the bar are void. */
+/** The checks that ran before the tests were written have only shown that they can run. */
 export function withFirstTests(state: Running, event: FirstTestsEvent): Running {
-  const firstTests = firstTestsAfter(state.firstTests, event)
-  const { attempt } = state
-  const unchecked = firstTests.status === "red" && attempt && { attempt: { ...attempt, results: undefined } }
-  return { ...state, ...unchecked, current: false, firstTests }
+  const attempt = state.attempt && { ...state.attempt, results: undefined }
+  return { ...state, attempt, current: false, firstTests: firstTestsAfter(state.firstTests, event) }
 }
 
 function firstTestsAfter(before: FirstTests | undefined, event: FirstTestsEvent): FirstTests {
