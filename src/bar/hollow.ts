@@ -31,7 +31,12 @@ function scriptStandIns(text: string): string[] {
     ...captured(text, /^export\s+(?:\*\s+as\s+([\w$]+)|(default)\b)/gm),
     ...captured(text, /^export\s*\{([^{}]*)\}/gm).flatMap(namesInList),
   ]
+  const assigned = [
+    ...captured(text, /^(?:module\.)?exports\.([\w$]+)\s*=/gm),
+    ...captured(text, /^module\.exports\s*=\s*\{([^{}:]*)\}/gm).flatMap(namesInList),
+  ]
   return [
+    ...assigned.map((name) => `;module.exports.${name} = function () {}`),
     ...names.map((name) => `function hollow_${name}() {}; export { hollow_${name} as ${name} }`),
     ...captured(text, /^(export \* from\s*["'][^"'\n]+["'])/gm),
   ]

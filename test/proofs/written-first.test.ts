@@ -15,8 +15,7 @@ test("the author tries until its tests are red, changes no work, is paid for, an
     { write: { [GOAL]: tests(SUM), ...FIX, "test/add.test.js": null }, usd: 0.5 },
   ])
   const agent = scriptedAgent([{ write: { [GOAL]: tests() } }, { write: FIX }])
-  const doneWhen = '"node --test" passes with a new test'
-  const { p, loop } = calc({ agent, doneWhen, testsFirst: author })
+  const { p, loop } = calc({ agent, testsFirst: author })
   const { ending, warnings, reason } = await finish(loop)
 
   expect([ending, author.calls.length, agent.calls.length], reason).toEqual(["met", 2, 2])
@@ -25,9 +24,11 @@ test("the author tries until its tests are red, changes no work, is paid for, an
   expect(warnings).toContain("and not src/add.js, test/add.test.js")
   expect(warnings).toContain(`has been put back: ${GOAL}`)
   expect([p.read(GOAL), p.read("test/add.test.js")]).toEqual([tests(SUM), tests(ZERO)])
-  const receipt = await loop.receipt()
-  expect(receipt).toMatchObject({ valid: true, usd: 0.75, loops: [{ testsWrittenFirst: { paths: [GOAL] } }] })
-  expect(receipt.loops[0].checks[0].proofs).toMatchObject([{ name: "sum" }])
+  expect(await loop.receipt()).toMatchObject({
+    valid: true,
+    usd: 0.75,
+    loops: [{ testsWrittenFirst: { paths: [GOAL] } }],
+  })
 })
 
 test("under `has no new failures`, they are no old failures", async () => {
@@ -74,7 +75,8 @@ test("unseen tests reach no worker, judge or round's commit, and are committed w
   expect(saw).toEqual(Array(10).fill(false))
   expect([...agent.calls, ...judge.calls].map(({ prompt }) => prompt).join()).not.toMatch(/SECRET_TITLE|goal\.test/)
   expect([p.git("show", `work:${GOAL}`), p.git("status", "--porcelain")]).toEqual([SECRET.trim(), ""])
-  expect((await loop.receipt()).valid).toBe(true)
+  const receipt = await loop.receipt()
+  expect([receipt.valid, receipt.loops[0].checks[0].proofs]).toMatchObject([true, [{ name: "SECRET_TITLE" }]])
 })
 
 test("after kill -9, tests that were paid for are not written again", async () => {
