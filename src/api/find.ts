@@ -68,6 +68,11 @@ export function locateById(id: string, env: NodeJS.ProcessEnv): Located | undefi
   return { root, name, dir, target: `--loop ${id}` }
 }
 
+/** The loops that have run in this folder. */
+export function locateAllHere(): Located[] {
+  return loopsIn(realFolder(".")).map((known) => ofKnown(known, `--loop ${known.id}`))
+}
+
 /** The loop of this name in this project, which may not have run yet. */
 export function locateByName(root: string, name: string, env: NodeJS.ProcessEnv): Located {
   return { root: realFolder(root), name, dir: loopDir(root, name, env), target: `--loop ${loopId(root, name)}` }

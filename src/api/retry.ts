@@ -3,11 +3,11 @@ import { type Composition, own } from "../core/composition/state.js"
 import { typed } from "../core/endings.js"
 import { LoopError } from "../errors.js"
 import { closest } from "../plan/suggest.js"
-import { COMPOSITION_FOLD, compositionDir } from "../state/composition.js"
+import { COMPOSITION_FOLD, compositionDir, isComposition } from "../state/composition.js"
 import { readJournal } from "../state/journal.js"
 import { askForRetry } from "../state/parts.js"
 import type { PartSummary } from "../state/summary.js"
-import type { Located } from "./find.js"
+import { type Located, locateAllHere } from "./find.js"
 import { summaryOfRun, wholeOf } from "./status.js"
 import { refuseAgent } from "./steer.js"
 
@@ -19,6 +19,14 @@ export interface RetryResult {
 }
 
 const MAX_NAMED = 20
+
+/** The pipeline or flow in this folder that has parked parts, if there is just one. */
+export function onlyOneParked(): Located | undefined {
+  const hasParked = ({ dir }: Located): boolean =>
+    isComposition(dir) && Object.keys(readJournal(compositionDir(dir), COMPOSITION_FOLD).state.parked).length > 0
+  const [one, another] = locateAllHere().filter(hasParked)
+  return another ? undefined : one
+}
 
 /** `wanted` is a part's path, its name, its item's id, or the id of its loop. */
 export function retry(loop: Located, wanted: string, env: NodeJS.ProcessEnv): RetryResult {

@@ -12,6 +12,7 @@ import type { ShellCheck } from "../plan/plan.js"
 import { isCode } from "../workspace/kinds.js"
 import { baseName } from "../workspace/names.js"
 import { manifestOf, textOf } from "../workspace/project.js"
+import type { Difference } from "../workspace/trees.js"
 import type { Changes } from "./changes.js"
 import { runInCopy } from "./copy.js"
 import { type Departure, departuresOf, keepsBuiltFiles } from "./departures.js"
@@ -173,10 +174,14 @@ function lineOf(check: ShellCheck): string {
 }
 
 /** Work done elsewhere was never watched, so its changes to the bar have not been put back. */
-function unsealed({ snapshots, sealed }: GuardContext, protect: string[], changes: Changes): Finding[] {
+function unsealed({ snapshots, sealed, backlogs }: GuardContext, protect: string[], changes: Changes): Finding[] {
   const all = [...changes.files, ...changes.allowed]
   const isProtected = matcher(protect)
-  const isSealed = (path: string): boolean => covers(sealed, join(snapshots.top, path))
+  const breaksSeal = ({ path, before, after }: Difference): boolean => {
+    const [file, { store }] = [join(snapshots.top, path), snapshots]
+    if (!backlogs?.paths.includes(file) || !before || !after) return covers(sealed, file)
+    return !backlogs.mayStand(file, store.get(before.id), store.get(after.id))
+  }
   return [
     {
       kind: "protected-changed",
@@ -188,7 +193,7 @@ function unsealed({ snapshots, sealed }: GuardContext, protect: string[], change
       kind: "bar-changed",
       what: "Files that the bar is read from",
       rulable: true,
-      found: changes.files.filter(({ path }) => isSealed(path)),
+      found: changes.files.filter(breaksSeal),
     },
   ].flatMap(({ kind, what, rulable, found }) => {
     const paths = found.map(({ path }) => path)

@@ -279,6 +279,20 @@ describe("ticking off", () => {
     expect([p.commits(), p.read("TODO.md")]).toEqual([[["a"]], "- [x] a\n"])
   })
 
+  test("a night's own ticks are no change to the bar of `loop check --since`, and a dropped item is", async () => {
+    const each = block('for each t in "TODO.md"', 'run "t.loop"', "tick them off")
+    const p = site({ "main.loop": flow(each), "t.loop": loop("t", ":", "test -f a"), "TODO.md": boxes("a", "b") })
+    const check = async (list) => {
+      p.write("TODO.md", list)
+      const { code, output } = await p.cli(["check", "main.loop", "--since", "main"])
+      return [code, /bar is read from|no item that can be verified/.exec(output)?.[0]]
+    }
+    p.write("a", "")
+    expect(await check("- [x] a\n- [x] b\n")).toEqual([0, undefined])
+    expect(await check("- [x] a\n")).toEqual([6, "bar is read from"])
+    expect(await check("- [ ] ~~a~~\n")).toEqual([1, "no item that can be verified"])
+  })
+
   test("a tick that a worker made before the run was killed does not count", async () => {
     const cheats = `sed -i '2s/.*/- [x] b/' TODO.md; touch {t.title}; ${hangs("a")}`
     const each = block('for each t in "TODO.md"', 'run "t.loop"', "tick them off")
@@ -337,7 +351,7 @@ test -f ../closed-2 && echo '[]' || echo '[{"number": 2, "title": "b"}]'\n`
 })
 
 test("--tasks needs no loop file, and neither does `loop retry` after it", async () => {
-  const p = project({ "TODO.md": boxes("a", "b") })
+  const p = project({ "TODO.md": boxes("a", "b"), "other.loop": loop("other") })
   const worker = "command:grep -qx a && test ! -f ../mended && touch mess || { rm -f mess; echo x >> work; }"
   const args = ["--check", "test ! -f mess", "--agent", worker, "--rounds", "1"]
   expect((await p.loop(["run", "--tasks", "TODO.md", ...args])).code).toBe(4)

@@ -1,5 +1,5 @@
-import { locate } from "../../api/find.js"
-import { retry } from "../../api/retry.js"
+import { locate, shownPath } from "../../api/find.js"
+import { onlyOneParked, retry } from "../../api/retry.js"
 import { printable } from "../../api/text.js"
 import { printJson, printLines } from "../view/text.js"
 import { run as runLoop } from "./run.js"
@@ -10,6 +10,10 @@ export async function run(
   file: string | undefined,
   options: Parameters<typeof runLoop>[1],
 ): Promise<number> {
+  // A night's folder holds its flow and its item's loop, and only one of them can be meant.
+  const meant = file === undefined && options.loop === undefined ? onlyOneParked() : undefined
+  if (meant?.file) file = shownPath(meant.file)
+  else if (meant) options = { ...options, loop: meant.name }
   const result = retry(locate(file, options), part, process.env)
   if (!result.running) return runLoop(file, options)
   if (options.json) printJson(result)

@@ -3,11 +3,11 @@ import { copyFileSync, renameSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
 import { isWithin, type ListPart, loopsIn, type PartItem } from "../../core/composition/parts.js"
 import { own } from "../../core/composition/state.js"
-import { LoopError } from "../../errors.js"
 import { readBytes } from "../../language/files.js"
+import { onlyAdds } from "../../language/lists/changes.js"
 import { printedBy } from "../../language/lists/command.js"
 import { MAX_MEGABYTES } from "../../language/lists/entry.js"
-import { markDone, parseList } from "../../language/lists/read.js"
+import { markDone } from "../../language/lists/read.js"
 import { createSpawn } from "../../process/spawn.js"
 import { writing } from "../../state/files.js"
 import { readHistory } from "../../state/history.js"
@@ -35,22 +35,6 @@ export function listBytes(ctx: PartsContext, where: Placement, step: ListPart): 
 /** A backlog may grow at any moment, even when no sandbox can tell its user's edit from a worker's. */
 export function takesAdditions({ list }: ListPart): boolean {
   return list.keepGoing === true || list.tick !== undefined
-}
-
-/** Whether `after` has new items, and every item of `before` just as it was. */
-export function onlyAdds(path: string, before: Buffer, after: Buffer): boolean {
-  const described = (bytes: Buffer): string[] =>
-    // Not only its key: a plan's commands and a story's goal stand outside the item, and are a part of its bar.
-    parseList(bytes, path).items.map(({ key, done, held, needs, text, fields }) =>
-      JSON.stringify([key, done, held, needs, text, fields]),
-    )
-  try {
-    const [old, now] = [described(before), new Set(described(after))]
-    return now.size > old.length && old.every((item) => now.has(item))
-  } catch (error) {
-    if (error instanceof LoopError) return false
-    throw error
-  }
 }
 
 /** Marks the item as done in its file. False if the file no longer holds it. */

@@ -82,6 +82,13 @@ async function setItems(
       ),
     step.name,
   )
+  // The work under review may itself have put every item aside.
+  if (bytes && toRun.length === 0 && ctx.session.options.checkOnly?.since)
+    throw new LoopError(
+      "empty-list",
+      `${step.list.file} has no item that can be verified.`,
+      "See why with `loop explain`.",
+    )
   const state = { bytes, unique, stored, parts: new Map(), isFirst: bytes !== undefined && !ctx.lists.has(step) }
   const named = toRun.map((item) => ({ name: names.get(item.key) as string, item }))
   const parts = partsFor(ctx, where, step, state, named)

@@ -20,6 +20,7 @@ import { usdSpent } from "../../core/limits.js"
 import type { Exit } from "../../core/results.js"
 import type { State } from "../../core/state.js"
 import { LoopError } from "../../errors.js"
+import { onlyAdds, onlyTicksOrAdds } from "../../language/lists/changes.js"
 import type { Functions } from "../../plan/callbacks.js"
 import { unwrapped } from "../../plan/demands.js"
 import { hashOf } from "../../plan/hash.js"
@@ -38,7 +39,7 @@ import type { Session } from "../session.js"
 import { promptSource } from "../setup.js"
 import { dirOf, forgetLists, loopNameOf, outlineOf, type PartsContext, type Placement } from "./context.js"
 import { commit, isStored } from "./finish.js"
-import { listPath, onlyAdds, takesAdditions } from "./list-source.js"
+import { listPath, takesAdditions } from "./list-source.js"
 
 const NOTE_CHARS = 2000
 const REPORT_CHARS = 8000
@@ -119,6 +120,8 @@ export async function runPart(ctx: PartsContext, where: Placement, part: LoopPar
   const lists = steps.filter((step) => !takesAdditions(step)).map(({ list }) => resolve(spec.root, list.file))
   const { plan, sealed } = place(spec, part.plan, where.moves, lists)
   const backlogs = backlogsOf(ctx, where, steps.filter(takesAdditions))
+  // A check verifies the items that are ticked too, so the ticks in work done elsewhere take nothing from its bar.
+  const mayStand = options.checkOnly?.since ? onlyTicksOrAdds : onlyAdds
   // Its question is left for later, so that the other parts can go on.
   const [ask, wait] = mayPark(part) ? [] : [ctx.ask, options.wait]
   // Each part has had its own judges, so a joint check goes to one only after a worker has changed something for it.
@@ -141,7 +144,7 @@ export async function runPart(ctx: PartsContext, where: Placement, part: LoopPar
       part: {
         ...{ parent: basename(session.dir), path, notify: spec.plan.notify, context: contextOf(ctx, part) },
         sealed: [...sealed, ...backlogs],
-        ...(backlogs.length > 0 && { backlogs: { paths: backlogs, mayStand: onlyAdds } }),
+        ...(backlogs.length > 0 && { backlogs: { paths: backlogs, mayStand } }),
         ...{ holdsTree: !where.aside, git: where.aside ? undefined : session.git, budget: ctx.budget(scope.caps) },
         wholeStart: ctx.wholeStart,
         joined: joins?.loops.map((loop) => dirOf(session, loop)),

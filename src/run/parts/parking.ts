@@ -50,7 +50,7 @@ export async function park(ctx: PartsContext, part: Part, exit: Exit): Promise<v
   } else await setAside(ctx, path, kept)
   ctx.parkedNow.add(path)
   const { base, tree } = own(journal.state.parked, path) as Parked
-  const work = base === tree ? "" : ` Its work is saved${aside ? "" : ", and has been taken out of the tree"}.`
+  const work = base === tree ? "" : `\nIts work is saved${aside ? "" : ", and has been taken out of the tree"}.`
   if (part.unit?.keepGoing) ctx.warn(`Parked ${reasonOf(exit).split("\n", 1)[0]}${work}`)
   noteFailure(ctx, part, exit)
 }

@@ -2,6 +2,7 @@
 import { join, resolve } from "node:path"
 import { Ledger } from "../../bar/ledger.js"
 import type { Outset, WorkMove } from "../../core/composition/state.js"
+import { onlyAdds } from "../../language/lists/changes.js"
 import { bareLoop, FILE_LIMITS } from "../../plan/defaults.js"
 import { ownOutputFiles } from "../../process/own-output.js"
 import { treeDir } from "../../state/paths.js"
@@ -13,7 +14,6 @@ import type { Entry, Store } from "../../workspace/store.js"
 import { differences, edited, fileAt, sameEntry } from "../../workspace/trees.js"
 import { moved } from "../placement.js"
 import { dirOf, listsIn, type PartsContext } from "./context.js"
-import { onlyAdds } from "./list-source.js"
 
 export interface PartTree extends Pick<Outset, "tree" | "original"> {
   snapshots: Snapshots
