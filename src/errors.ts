@@ -12,7 +12,7 @@ export class LoopError extends Error {
     readonly problem: string,
     readonly next: string,
   ) {
-    super(`${problem} ${next}`)
+    super(`${problem}${problem.endsWith("\n") ? "" : " "}${next}`)
   }
 }
 

@@ -1,5 +1,5 @@
 // How a review is worded, the same in the terminal and the dashboard. The page imports this, so nothing here may need Node.
-import { plural } from "../plan/wording.js"
+import { diffstat, plural } from "../plan/wording.js"
 import type { ReviewedPart } from "./review-part.js"
 import type { CountedChange } from "./types.js"
 import { spendText } from "./words.js"
@@ -24,12 +24,9 @@ export function tallyText(entries: ReviewedPart[]): string {
   return [met, ...Object.entries(others).flatMap(([what, n]) => (n > 0 ? `${n} ${what}` : []))].join(", ")
 }
 
-/** "3 files, +12 −4". */
 export function diffstatText(files: CountedChange[] | undefined): string {
   if (!files) return "snapshots gone"
-  if (files.length === 0) return "no change"
-  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + (file[key] ?? 0), 0)
-  return `${plural(files.length, "file")}, +${sum("added")} −${sum("removed")}`
+  return files.length === 0 ? "no change" : diffstat(files)
 }
 
 export function linesText({ added, removed }: CountedChange): string {

@@ -94,7 +94,7 @@ function partsOf(summary: LoopSummary): PartSummary[] {
   if (summary.parts) return entriesOf(summary.parts, summary.state === "met")
   const { id, name, stateDir, round, usd, git, parent } = summary
   const state = summary.state === "new" || summary.state === "interrupted" ? "pending" : summary.state
-  const own = { kind: "loop", id, name, path: name, stateDir, state, round, usd, parts: [], loop: summary } as const
+  const own = { kind: "loop", id, name, path: name, stateDir, state, round, usd, loop: summary } as const
   if (!parent) return [{ ...own, parts: [], commit: git?.commit }]
   const entries = entriesOf(readSummary(wholeOf({ dir: stateDir, target: "" }).dir).parts ?? [], false)
   const entry = entries.find((part) => loopsOf([part]).some((loop) => loop.id === id))

@@ -2,6 +2,9 @@ import { describeCheck, isJudgedCheck, isMachineCheck } from "../plan/checks.js"
 import type { Check, HookPoint, HumanCheck, JudgedCheck, LoopPlan, MachineCheck } from "../plan/plan.js"
 import type { CheckResult } from "./events.js"
 
+/** The id of a check of ours, which is in no plan and has a result only when it fails. */
+export const PRE_COMMIT = "git's pre-commit hook accepts the work"
+
 export interface BarItem<C extends Check> {
   /** The check as it is written, made unique. */
   id: string

@@ -117,9 +117,9 @@ export class GitWork {
     if (await signsCommits(this.site)) await verifySigner(this.site)
   }
 
-  /** Refuses a message that the commit-msg hook would. */
+  /** Refuses a message that the commit-msg hook would. There must be such a hook. */
   async verifyMessage(message: string): Promise<void> {
-    if (!this.hooks || !this.hasHook("commit-msg") || this.accepted.has(message)) return
+    if (!this.hooks || this.accepted.has(message)) return
     const result = await this.hooks.tryMessage(message)
     if (result.code === 0) return void this.accepted.add(message)
     throw new LoopError(

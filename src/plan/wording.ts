@@ -16,3 +16,9 @@ export function dollars(usd: number): string {
 export function about(sentence: (list: string) => string): (items: string[]) => string[] {
   return (items) => (items.length > 0 ? [sentence(all(items))] : [])
 }
+
+/** "3 files, +12 −4". */
+export function diffstat(files: { added?: number; removed?: number }[]): string {
+  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + (file[key] ?? 0), 0)
+  return `${plural(files.length, "file")}, +${sum("added")} −${sum("removed")}`
+}

@@ -1,5 +1,6 @@
 // What a reviewer wants to know of a loop's work, beside the evidence for its verdict.
 import { isAboutWork } from "../core/ballots.js"
+import { PRE_COMMIT } from "../core/bar.js"
 import { type AttemptRecord, type History, readHistory } from "../state/history.js"
 import { loopsOf } from "../state/parts.js"
 import { redactorOfRuns } from "../state/secrets.js"
@@ -59,16 +60,19 @@ export function stepsIn(history: History, loop: LoopSummary): Worked["steps"] {
 /**
  * The attempts in which an agent had the tree, less those that were undone. That takes in the baseline, where tests
  * may be written first. A loop that runs by itself may be met and reopen every day, so its work counts from its latest
- * baseline, as its receipt does.
+ * baseline, as its receipt does. One that the pre-commit hook reopened has its earlier work still to deliver.
  */
 function turnsOf({ attempts }: History, { parent }: Pick<LoopSummary, "parent">): AttemptRecord[] {
-  const opening = parent ? 0 : attempts.findLastIndex(({ kind }) => kind === "baseline")
+  const isOpening = ({ kind, checks }: AttemptRecord): boolean =>
+    kind === "baseline" && !checks.some(({ id }) => id === PRE_COMMIT)
+  const opening = parent ? 0 : attempts.findLastIndex(isOpening)
   return attempts.slice(Math.max(0, opening)).filter(({ kind, rolledBack }) => kind !== "again" && !rolledBack)
 }
 
 function claimsIn(turns: AttemptRecord[]): string[] {
   const rounds = turns.filter(({ kind, work }) => kind === "round" && work)
-  return rounds.flatMap((round) => ((round.verdict?.ok || round === rounds.at(-1)) && round.work?.note) || [])
+  const told = rounds.filter((round) => round.verdict?.ok || round === rounds.at(-1))
+  return [...new Set(told.flatMap(({ work }) => work?.note || []))]
 }
 
 function questionsIn({ attempts, state }: History, { met, votes, followUps }: LoopReceipt): string[] {

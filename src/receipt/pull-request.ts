@@ -6,7 +6,7 @@ import { isFinalTree } from "../core/composition/state.js"
 import { reasonOf } from "../core/endings.js"
 import type { FileStat } from "../git/diffstat.js"
 import { withoutClosing, wrapped } from "../git/message.js"
-import { plural } from "../plan/wording.js"
+import { diffstat, plural } from "../plan/wording.js"
 import { bound } from "../process/output.js"
 import type { PartSummary } from "../state/summary.js"
 import type { WorkAccount } from "./account.js"
@@ -56,7 +56,7 @@ export function pullRequestBody({ receipt: whole, accounts: all, parts, files }:
     headline(receipt, left),
     section("Not in this pull request", left.map(leftLine), ROOM.left),
     section("What changed, and why", changeBlocks(accounts, parts !== undefined), ROOM.changes, "\n\n"),
-    files && section(`Files: ${totalOf(files)}`, fileLines(files), ROOM.files),
+    files && section(`Files: ${diffstat(files)}`, fileLines(files), ROOM.files),
     section(
       "New tests that fail on the old code",
       each(({ checks }) => checks.flatMap(({ proofs = [] }) => proofs.map(proofLine))),
@@ -115,7 +115,7 @@ function changeBlocks(accounts: WorkAccount[], areParts: boolean): string[] {
   const share = Math.min(CLAIM_CHARS.most, Math.max(CLAIM_CHARS.least, Math.floor(ROOM.changes / worked.length / 3)))
   return worked.map(({ name, goal, followUps = [], claims, files }) =>
     joined([
-      areParts && `### ${span(name.split(" › ").at(-1) ?? name, 120)}${files?.length ? ` (${totalOf(files)})` : ""}`,
+      areParts && `### ${span(name.split(" › ").at(-1) ?? name, 120)}${files?.length ? ` (${diffstat(files)})` : ""}`,
       `**Goal:** ${span(goal, Math.min(share, 2000))}`,
       ...followUps.slice(-3).map((text) => `**Follow-up:** ${span(text, Math.min(share, 1000))}`),
       claims.length > 0 && `**The worker's summary**, which is its own claim:\n\n${quoted(claims.join("\n\n"), share)}`,
@@ -136,16 +136,11 @@ function fileLines(files: FileStat[]): string[] {
   }
   return Array.from(groups, ([place, inside]) => {
     const [file] = inside as [FileStat]
-    if (place !== file.path) return `- ${span(place, 200)}: ${totalOf(inside)}`
+    if (place !== file.path) return `- ${span(place, 200)}: ${diffstat(inside)}`
     const how = file.from ? `moved from ${span(file.from, 200)}` : file.status !== "changed" && file.status
     const lines = file.added === undefined ? "binary" : `+${file.added} −${file.removed}`
     return `- ${span(place, 200)}: ${how ? `${how}, ` : ""}${lines}`
   })
-}
-
-function totalOf(files: Pick<FileStat, "added" | "removed">[]): string {
-  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + (file[key] ?? 0), 0)
-  return `${plural(files.length, "file")}, +${sum("added")} −${sum("removed")}`
 }
 
 function evidenceLines({ numbers, votes, approvals }: WorkAccount, { tree, otherTrees }: Receipt): string[] {

@@ -1,5 +1,6 @@
 // The commits that git settings ask for along the way, and what each commit says.
 import { join } from "node:path"
+import { PRE_COMMIT } from "../core/bar.js"
 import { boundItems, isLoop, loopsIn, type Part, partOf } from "../core/composition/parts.js"
 import type { Judged } from "../core/state.js"
 import { messageFrom, subjectFrom, withoutClosing } from "../git/message.js"
@@ -8,7 +9,7 @@ import type { Plan } from "../plan/plan.js"
 import { itemFieldsIn } from "../plan/settings/git.js"
 import { readSummary } from "../state/status.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
-import { PRE_COMMIT } from "./pre-commit.js"
+import { dirOf } from "./parts/context.js"
 import type { Session } from "./session.js"
 import { promptSource } from "./setup.js"
 import { NO_MARKERS } from "./unfit.js"
@@ -61,7 +62,7 @@ export async function verifyCommits(session: Session): Promise<void> {
   const { git, spec } = session
   if (!git || git.setup.plan.commit === "never") return
   await git.verifySigner()
-  if (itemFieldsIn(git.setup.plan.message).length > 0) return
+  if (!git.hasHook("commit-msg") || itemFieldsIn(git.setup.plan.message).length > 0) return
   const parts = commitsParts(session) && spec.plan.kind !== "loop" ? loopsIn(partOf(spec.plan)) : []
   for (const part of parts) await git.verifyMessage(partMessage(session, part))
   await git.verifyMessage(wholeMessage(session, []))
@@ -73,16 +74,14 @@ export async function verifyPartCommit(session: Session, part: Part): Promise<vo
   if (!git || !commitsParts(session) || (isLoop(part) && part.joins)) return
   const fields = fieldsOf(session, part)
   if (fields.length > 0) writeRecord(fieldsFile(git), fields)
-  await git.verifyMessage(partMessage(session, part))
+  if (git.hasHook("commit-msg")) await git.verifyMessage(partMessage(session, part))
 }
 
 /** `parts` are the names of those of a pipeline or flow. */
 export function wholeMessage(session: Session, parts: string[]): string {
   const topic = topicOfWhole(session)
   const body = session.spec.plan.kind === "loop" ? topic.goal : parts.map((name) => `- ${name}`).join("\n")
-  // Otherwise the commit of a correction would say the same as the one that it corrects.
-  const followUps = (readSummary(session.dir).followUps ?? []).map(({ text }) => `Follow-up: ${text}`)
-  return worded(session, topic, [body, ...followUps.slice(-MOST_FOLLOW_UPS), VERIFIED].join("\n\n"))
+  return worded(session, topic, verifiedBody(session, body, session.dir))
 }
 
 /** A team that squashes takes the title for the commit's subject, and so has the same rule for it. */
@@ -103,7 +102,16 @@ export function commitsParts({ git }: Session): boolean {
 function partMessage(session: Session, part: Part): string {
   const goal = isLoop(part) ? goalOf(session, part.plan, part.name) : part.name
   const topic = { name: part.name, goal, plain: part.path, quoted: part.scope.items.length > 0 }
-  return worded(session, topic, `${goal}\n\n${VERIFIED}`, fieldsOf(session, part))
+  return worded(session, topic, verifiedBody(session, goal, dirOf(session, part)), fieldsOf(session, part))
+}
+
+/**
+ * Without the follow-ups of the loop in `dir`, a correction would say the same as the commit that it corrects. Each is
+ * cut to a line, since its user cannot reword one that a rule for messages refuses.
+ */
+function verifiedBody(session: Session, text: string, dir: string): string {
+  const followUps = readSummary(dir).followUps?.slice(-MOST_FOLLOW_UPS) ?? []
+  return [text, ...followUps.map((note) => subjectLine(session, `Follow-up: ${note.text}`)), VERIFIED].join("\n\n")
 }
 
 function topicOfWhole(session: Session): CommitTopic {

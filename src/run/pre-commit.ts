@@ -1,7 +1,7 @@
 // What git's pre-commit hook would say of a green tree. A complaint fails the round like a check, so the worker is told.
 import { fromTop, matcher } from "../bar/globs.js"
 import type { CheckOutcome } from "../checks/outcome.js"
-import { allPassed, barOf } from "../core/bar.js"
+import { allPassed, barOf, PRE_COMMIT } from "../core/bar.js"
 import { isFinalCheck } from "../core/composition/joint.js"
 import type { CheckResult } from "../core/events.js"
 import { LoopError } from "../errors.js"
@@ -9,8 +9,6 @@ import { isUnseen } from "../plan/checks.js"
 import { bound } from "../process/output.js"
 import { complaintOf } from "../workspace/run-git.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
-
-export const PRE_COMMIT = "git's pre-commit hook accepts the work"
 
 /** What a shell exits with for a program that it cannot run, or cannot find. */
 const CANNOT_START = [126, 127]

@@ -98,6 +98,7 @@ describe("a pre-commit hook's complaint", () => {
     const { code, stdout } = await p.cli(["run", "main.loop", "--branch", "late"])
     expect(code, stdout).toBe(0)
     expect([p.commits("late").at(-1), p.git("show", "late:a"), p.calls().length]).toEqual(["a", "ok", 3])
+    expect((await Loop.load(p.path("main.loop")).review()).files).toMatchObject([{ path: "a", status: "added" }])
   })
 
   it("outlasts the hook's deletion by a worker, from one run to the next, but not by the user", async () => {

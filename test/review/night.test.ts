@@ -77,6 +77,7 @@ test("its commands work as they are typed: an answer, a follow-up to a ticked it
   type(parts[3].next[1].command)
   expect((await review()).parts.map(({ state }) => state)).toEqual(["met", "rounds", "skipped", "met", "met"])
   expect(p.prompts().slice(calls).join()).toContain("Say it again")
+  expect(p.git("log", "--format=%b", "night")).toContain("Follow-up: Say it again")
 
   const before = p.calls().length
   type(parts[1].next[0].command)

@@ -3,7 +3,7 @@ import { block, site } from "../compose/support.js"
 export const HOSTILE = "<img src=x onerror=alert(1)> `id` $(touch owned) it's"
 const item = (id, title, does, more = {}) => ({ id, title, description: `«${does}»`, ...more })
 const TASKS = [
-  item(1, "Add the parser", "touch 1; echo a > parser.txt; echo Added it.; cat $BOX/cost"),
+  item(1, "Add the parser", "touch 1; echo a >> parser.txt; echo Added it.; cat $BOX/cost"),
   item(2, HOSTILE, "echo 2 > mess.txt; echo '<b>Stuck</b>'"),
   item(3, "Use the result", "touch 3", { dependencies: [2] }),
   item(4, "Pick a colour", "grep -qE bl+ue $BOX/prompts && touch 4 || echo QUESTION: Which colour?"),
