@@ -21,7 +21,7 @@ const MAX_PROOFS = 20
 const MAX_STUDIED = 2000
 /** What a test says when the code that it calls is not there at all. */
 const NOT_THERE =
-  /ImportError|ModuleNotFoundError|module '[\w.]+' has no attribute|Cannot find (module|package)|MODULE_NOT_FOUND|does not provide an export|is not a (function|constructor)|NoClassDefFoundError|undefined reference|Unable to find executable|error\[E04(25|32|33)\]|error\[E0599\]/
+  /ImportError|ModuleNotFoundError|NameError|(module '[\w.]+'|'(?!NoneType)\w+' object) has no attribute|Cannot find (module|package)|MODULE_NOT_FOUND|does not provide an export|is not a (function|constructor)|NoClassDefFoundError|undefined reference|Unable to find executable|error\[E04(25|32|33)\]|error\[E0599\]/
 
 const WANTED = "Add a test that runs the new behaviour, and that fails without the work"
 
@@ -60,12 +60,10 @@ export async function findProofs(
   const unknown = [...reds, old].find((run) => run?.status === "unknown")
   if (!old || unknown)
     return { untold: cannotTell(check, `it did not run on the baseline's files: ${unknown?.summary}`) }
-  if (!live.tests && old.status !== "passed" && roles.hasTests) {
-    const why = "it was red before any work and names no tests, so a new failure cannot be told from an old one"
-    return { untold: cannotTell(check, `${why}. Have it write JUnit XML, and name that with \`results in\``) }
-  }
-
   const runs = { live, old, files }
+  const masked = roles.hasTests && whyMasked(runs, first)
+  if (masked) return { untold: cannotTell(check, masked) }
+
   const found = provenBy(inspection, runs, first)
   const survivors = (proofs: Proof[], run: CheckOutcome): Proof[] => {
     const again = new Set(proofs.length > 0 ? provenBy(inspection, runs, run).map(({ name }) => name) : [])
@@ -85,6 +83,19 @@ export async function findProofs(
     return none(`${namesOf(steady)} can pass in a copy ${looks}. ${WANTED}`)
   }
   return confirmed(inspection, { ...check, times }, live, proofs)
+}
+
+/** Where the baseline is red by itself, and shows no tests, any new test at all would seem to fail there. */
+function whyMasked({ live, old, files }: Runs, run: CheckOutcome): string | undefined {
+  if (old.status === "passed") return undefined
+  if (!live.tests)
+    return "it was red before any work and names no tests, so a new failure cannot be told from an old one. Have it write JUnit XML, and name that with `results in`"
+  if (old.tests || run.tests || speaksOfAny(run, files)) return undefined
+  return `on the baseline's files it fails before any test runs, with or without the new ones (${old.summary}). Give the step that fails there a check of its own`
+}
+
+function speaksOfAny({ output }: CheckOutcome, files: string[]): boolean {
+  return files.some((path) => output.includes(posix.basename(path)))
 }
 
 /** The work's own files must pass in just such a copy, or it was the copy that the tests failed on. */
@@ -124,8 +135,7 @@ async function runWhileRed(
   const recipe = await baselineRecipe(inspection, tree)
   const runs = await withCopy(inspection, recipe, [once], repeat)
   // An install that refuses the old lock file beside the new manifest would make any test at all seem to fail.
-  const [{ setUpFailed, output }] = runs as [CopyOutcome]
-  const isUnrelated = setUpFailed && !testFiles.some((path) => output.includes(posix.basename(path)))
+  const isUnrelated = runs[0]?.setUpFailed && !speaksOfAny(runs[0], testFiles)
   return isUnrelated ? withCopy(inspection, { ...recipe, prepare: undefined }, [once], repeat) : runs
 }
 

@@ -49,12 +49,17 @@ test("a test that was red before is not new, nor is its copy under another title
   expect(reasonsOf(of)).toEqual([expect.stringContaining("no test that fails on the baseline's code is new")])
 })
 
-test("a set-up that fails on the baseline for another reason does not make a test fail there", async () => {
+test("a set-up or a step that fails on the baseline for another reason does not make a test fail there", async () => {
+  const step = "grep -q 'a + b' src/add.js"
   const agent = scriptedAgent([{ write: { ...FIX, "test/more.test.js": tests('test("empty", () => {})') } }])
-  const config = { agent, doneWhen: PROVED, setUp: "grep -q 'a + b' src/add.js", limits: { rounds: 1 } }
+  const config = { agent, doneWhen: PROVED, setUp: step, limits: { rounds: 1 } }
   expect(reasonsOf((await finish(calc(config).loop)).of)).toEqual([
     expect.stringContaining("passes on the baseline's code too"),
   ])
+  const { ending, reason } = await finish(
+    calc({ agent, doneWhen: `"${step} && node --test" passes with a new test` }).loop,
+  )
+  expect([ending, reason]).toEqual(["error", expect.stringContaining("fails before any test runs")])
 })
 
 test("a test that fails once by luck is no proof", async () => {
