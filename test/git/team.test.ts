@@ -136,7 +136,7 @@ describe("a pre-commit hook's complaint", () => {
 })
 
 describe("a removed stage's unfinished work", () => {
-  it("is saved, and stays out of the next commit, also in a file that the next stage changes", async () => {
+  it("outlasts a renaming, is saved, and stays out of the next commit, also in a file that the next stage changes", async () => {
     const file = (...stages: string[]) => onBranch("commit each story") + pipeline(...stages)
     const [bad, good] = [
       stage("bad", "echo bad >> f; touch mess", "false", "after 1 try: stop"),
@@ -144,20 +144,13 @@ describe("a removed stage's unfinished work", () => {
     ]
     const p = repository({ f: "", "main.loop": file(bad, good) })
     expect((await p.run()).ending).toBe("rounds")
+    p.write("main.loop", file(bad.replace('"bad"', '"renamed"'), good))
+    expect([(await p.run()).ending, p.read("f")]).toEqual(["rounds", "bad\nbad\n"])
     p.write("main.loop", file(good))
     const { ending, warnings } = await p.run()
     expect([ending, p.commits(), p.git("show", "fix:f"), p.has("mess")]).toEqual(["met", ["b,f"], "b", false])
     await p.cli(["restore", /saved as (\w+)/.exec(warnings)[1], "main.loop"])
-    expect([p.read("f"), p.has("mess")]).toEqual(["bad\n", true])
-  })
-
-  it("stays if the stage was only renamed", async () => {
-    const file = (name: string) =>
-      onBranch() + pipeline(stage(name, "echo more >> f", "test $(wc -l < f) = 2", "after 1 try: stop"))
-    const p = repository({ "main.loop": file("old") })
-    expect((await p.run()).ending).toBe("rounds")
-    p.write("main.loop", file("new"))
-    expect([(await p.run()).ending, p.git("show", "fix:f")]).toEqual(["met", "more\nmore"])
+    expect([p.read("f"), p.has("mess")]).toEqual(["bad\nbad\n", true])
   })
 })
 
