@@ -2,7 +2,7 @@ import { allPassed, barOf } from "./bar.js"
 import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
 import { awaitsFirstTests, unseenTestsOf, withFirstTests } from "./first-tests.js"
-import { followedUp, takesFollowUps } from "./follow-up.js"
+import { answersFollowUp, followedUp, takesFollowUps } from "./follow-up.js"
 import { exact, renewsDollars } from "./limits.js"
 import { withRed } from "./luck.js"
 import { afterRuling, afterTrial, withObjection } from "./objections.js"
@@ -98,7 +98,9 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
         work: event.work,
         ...(idle && { votes: carried.votes }),
       }
-      const followed = attempt.kind === "round" && !event.work.cut && state.followUpWaits && { followUpWaits: false }
+      const followed = attempt.kind === "round" &&
+        !event.work.cut &&
+        answersFollowUp(state, event.tree) && { followUpWaits: false }
       return { ...state, ...told, ...followed, tree: event.tree, current: true, attempt: worked }
     }
     case "checked": {

@@ -1,5 +1,7 @@
 // A follow-up is a note to a loop that is met. It joins the goal, and the loop goes on in the same history.
 import type { LoopPlan } from "../plan/plan.js"
+import { hasJudge } from "./ballots.js"
+import { barOf } from "./bar.js"
 import type { Running } from "./state.js"
 
 /** Only a worker's turn can answer one. */
@@ -17,6 +19,7 @@ export function followedUp(state: Running, text: string): Running {
     ...state,
     followUps: [...(state.followUps ?? []), text],
     followUpWaits: true,
+    followedTree: state.tree,
     settled: undefined,
     verified: false,
     current: false,
@@ -24,4 +27,10 @@ export function followedUp(state: Running, text: string): Running {
     // The checks passed before the follow-up was asked for, so they show nothing of it.
     opening: opening && { ...opening, alreadyGreen: true, passes: 0, plan: undefined },
   }
+}
+
+/** Whether a whole turn that left `tree` may have done the follow-up. The checks passed before it, and cannot say. */
+export function answersFollowUp(state: Running, tree: string): boolean {
+  const somebodyDecides = hasJudge(state) || barOf(state.run.plan).human.length > 0
+  return state.followUpWaits === true && (somebodyDecides || tree !== state.followedTree)
 }

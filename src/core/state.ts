@@ -74,8 +74,9 @@ export interface State {
   notices: string[]
   /** What people asked for once the loop was met. Each is a part of the goal from then on. */
   followUps?: string[]
-  /** No worker has had a whole turn since the latest of them. */
+  /** No worker has answered the latest of them, which was asked of `followedTree`. */
   followUpWaits?: boolean
+  followedTree?: string
   /** The worker's own question, which a person has approved for the next turn. */
   granted?: string
   /** The last handoff note. */

@@ -80,7 +80,7 @@ export function gapLine(gap: Gap, attempt: Attempt): string {
     case "request":
       return `The worker stopped to ask: ${attempt.work?.plea?.text}`
     case "follow-up":
-      return "A follow-up waits for the worker's turn."
+      return "The follow-up is still to be done: the worker has had no whole turn, or has changed no file."
     case "moving":
       return "The tree kept changing while it was being verified. Something is still writing to it."
   }

@@ -45,6 +45,15 @@ test("a follow-up stays in the goal for later rounds, and renews no budget", asy
   expect(agent.calls[2].prompt).toMatch(/# Goal[^#]*Name the arguments/)
 })
 
+test("with no judge, a turn that changes nothing has not done a follow-up", async () => {
+  const agent = scriptedAgent([fix, { note: "Done." }, tidy])
+  const { loop } = loopOn({ agent, doneWhen: FIXED })
+  await finish(loop)
+  await loop.say("Tidy up")
+  expect([(await finish(loop)).ending, agent.calls.length]).toEqual(["met", 3])
+  expect(agent.calls[2].prompt).toContain("has changed no file")
+})
+
 test("a pipeline takes a follow-up for one part, also while it runs, and one for the whole", async () => {
   const p = project({ "state.txt": "broken\n" })
   const first = scriptedAgent([fix, tidy, { write: { "names.txt": "tidier\n" } }])

@@ -42,7 +42,7 @@ export function rowOf(summary: LoopSummary): LoopRow {
 export function detailOf({ state, question, running, unfinished, verdict, lastExit }: LoopSummary): string {
   if (question) return question.text
   if (running || unfinished || !lastExit) return verdict?.missing.join("\n") ?? ""
-  return state === "not-yet" && lastExit.settled ? "A follow-up waits for the worker's turn." : reasonOf(lastExit)
+  return state === "not-yet" && lastExit.settled ? "A follow-up is still to be done." : reasonOf(lastExit)
 }
 
 /** Every config's loop is called `default`, so its folder says more. */
