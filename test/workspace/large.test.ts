@@ -223,7 +223,7 @@ describe("a machine that has run out", () => {
     expectTold(withLimit(28, loopWith({}).dir))
   })
 
-  test.skipIf(process.platform === "win32").each([0, 1, 3])("of descriptors but %i in a round is told so", (spare) => {
+  test.skipIf(process.platform === "win32").each([0, 1, 2])("of descriptors but %i in a round is told so", (spare) => {
     const config = `import { closeSync, openSync, writeFileSync } from "node:fs"
 export default {
   goal: "Fix it", workspace: ".", permissions: "bypass", doneWhen: ${JSON.stringify(FIXED)},
