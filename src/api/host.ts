@@ -21,7 +21,7 @@ export { createSpawn }
 
 /** Tells a loop's `notify` targets of something that no run of it can. Returns a warning for each that failed. */
 export function notifyFor(
-  { plan, root }: Pick<LoopSpec, "plan" | "root">,
+  { plan, root }: { plan: Pick<LoopSpec["plan"], "notify">; root: string },
   message: Notification,
   env: NodeJS.ProcessEnv,
 ): Promise<string[]> {

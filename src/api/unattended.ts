@@ -26,6 +26,10 @@ export function register({ root, name }: Pick<LoopSpec, "root" | "name">, env: N
   if (!readIdentity(dir)) writeIdentity(dir, { root, name })
 }
 
+export function isRegistered(dir: string): boolean {
+  return readIdentity(dir) !== undefined
+}
+
 /** The kinds of agent that a run of `plan` starts, where `env` decides the default. */
 export function agentsOf(plan: Plan, env: NodeJS.ProcessEnv): AgentRef["kind"][] {
   const refs = loopPlansOf(plan).flatMap(({ worker, judges, cycle }) => [

@@ -12,6 +12,7 @@ import { type Expression, nextTime } from "./expression.js"
 import { isLocal, LOCAL } from "./local.js"
 import { logLine } from "./log.js"
 import { deploy, storeName } from "./modal/modal.js"
+import { recordAudience } from "./tell.js"
 
 export interface ScheduleRequest {
   spec: LoopSpec
@@ -48,8 +49,10 @@ export async function addSchedule(
   ]
   writeEntry(entry, env)
   try {
-    if (isLocal(backend)) LOCAL[backend].install(entry, expression, env)
-    else warnings.push(...(await deploy(entry, expression, spec.plan, env)))
+    if (isLocal(backend)) {
+      warnings.push(...recordAudience(entry, spec.plan, env))
+      LOCAL[backend].install(entry, expression, env)
+    } else warnings.push(...(await deploy(entry, expression, spec.plan, env)))
   } catch (error) {
     deleteEntry(entry.id, env)
     throw error
@@ -79,6 +82,7 @@ function entryOf(request: ScheduleRequest, env: NodeJS.ProcessEnv): ScheduleEntr
     until,
     maxRuns: request.maxRuns ?? caps?.maxRuns ?? null,
     expiresAt: expiresMs ? new Date(now + expiresMs).toISOString() : null,
+    expiryPauses: isLocal(backend) && request.expiresMs === undefined,
     addedAt: new Date(now).toISOString(),
     node: process.execPath,
     cli: realpathSync(request.cli),

@@ -21,6 +21,8 @@ export interface ScheduleEntry {
   maxRuns: number | null
   /** Times are ISO 8601. */
   expiresAt: string | null
+  /** The expiry is the default one, and time spent waiting for a person puts it off. One that the user gave stands. */
+  expiryPauses?: boolean
   addedAt: string
   /** The Node and the untilmet that added it. */
   node: string
@@ -46,6 +48,12 @@ export interface TickResult {
 const ENTRY = "entry.json"
 
 export const isEntryId = (id: string): boolean => /^[\da-f]{8}$/.test(id)
+
+/** The expiry, as a tick at `time` would find it. */
+export function expiryAt({ expiresAt, expiryPauses, last }: ScheduleEntry, time: Date): string | null {
+  if (!expiresAt || !expiryPauses || last?.outcome !== "waiting") return expiresAt
+  return new Date(Date.parse(expiresAt) + Math.max(0, +time - Date.parse(last.at))).toISOString()
+}
 
 function schedulesDir(env: NodeJS.ProcessEnv): string {
   return join(stateHome(env), "schedules")

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs"
 import { messageOf } from "../api/basics.js"
 import { readSummary } from "../api/status.js"
+import { isLoopFile } from "../api/text.js"
+import { isRegistered, parseLoopFile } from "../api/unattended.js"
 import { stateDirOf } from "./backend.js"
-import { deleteEntry, readEntries, type ScheduleEntry, type TickResult, updateEntry } from "./entries.js"
+import { deleteEntry, expiryAt, readEntries, type ScheduleEntry, type TickResult, updateEntry } from "./entries.js"
 import { nextTime, parseExpression } from "./expression.js"
 import { isLocal, LOCAL } from "./local.js"
 import { logLine, tickLogPath } from "./log.js"
@@ -40,9 +42,10 @@ export function listSchedules(env: NodeJS.ProcessEnv): Schedule[] {
 }
 
 export function describe(entry: ScheduleEntry, env: NodeJS.ProcessEnv): Schedule {
-  const { id, expression, backend, until, runs, maxRuns, expiresAt, addedAt, last } = entry
+  const { id, expression, backend, until, runs, maxRuns, addedAt, last } = entry
   const dir = stateDirOf(entry, env)
   const next = nextTime(parseExpression(expression), new Date(), entry.timezone)
+  const expiresAt = expiryAt(entry, next ?? new Date())
   // A tick that was killed stays "running" in its entry. A live one has no run either for its first moments.
   const killed = last?.outcome === "running" && Date.now() - Date.parse(last.at) > 60_000 && !readSummary(dir).running
   return {
@@ -55,6 +58,7 @@ export function describe(entry: ScheduleEntry, env: NodeJS.ProcessEnv): Schedule
   }
 }
 
+/** Throws the mistake in a .loop file. */
 function problemOf(entry: ScheduleEntry, env: NodeJS.ProcessEnv): string | undefined {
   const needs = {
     Node: entry.node,
@@ -66,6 +70,11 @@ function problemOf(entry: ScheduleEntry, env: NodeJS.ProcessEnv): string | undef
   if (what) return `${what} is no longer at ${path}. Remove the schedule, and add it again.`
   if (isLocal(entry.backend) && !LOCAL[entry.backend].has(entry.id, env))
     return `It is not active in ${entry.backend}. Remove it, and add it again.`
+  if (entry.file && isLoopFile(entry.file)) parseLoopFile(entry.file)
+  const expiresAt = expiryAt(entry, new Date())
+  if (expiresAt && Date.now() >= Date.parse(expiresAt)) return "It has expired. To go on, add it again."
+  if (!isRegistered(stateDirOf(entry, env)))
+    return "The loop's state folder was deleted, so its history and its count of rounds and dollars start again."
   return undefined
 }
 

@@ -1,15 +1,18 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { LoopError, messageOf } from "../api/basics.js"
-import { createSpawn, notifyFor, runProcess, tryLock } from "../api/host.js"
+import { createSpawn, runProcess, tryLock } from "../api/host.js"
 import { readSummary } from "../api/status.js"
-import { BoundedText, bound, createRedactor, isLoopFile, printable, shellQuote } from "../api/text.js"
+import { BoundedText, bound, createRedactor, printable, shellQuote } from "../api/text.js"
+import { isRegistered, register } from "../api/unattended.js"
 import { EXIT_CODES, plural, reasonOf } from "../api/words.js"
 import { stateDirOf } from "./backend.js"
-import { readEntry, type ScheduleEntry, type TickResult, updateEntry } from "./entries.js"
+import { expiryAt, readEntry, type ScheduleEntry, type TickResult, updateEntry } from "./entries.js"
 import { tickEnvironment } from "./environment.js"
+import { recordLapsed } from "./lapsed.js"
 import { removeLocal } from "./local.js"
 import { logLine, logText } from "./log.js"
+import { refreshAudience, tell } from "./tell.js"
 
 /** Where a tick leaves its schedule. `ended` says why it is gone. */
 export interface TickReport {
@@ -25,6 +28,7 @@ export interface TickOptions {
 }
 
 const MAX_REASON = 2000
+const SETTLED = "the loop has settled"
 
 /** What every back end does at the appointed time. */
 export async function tick(id: string, options: TickOptions): Promise<TickReport> {
@@ -40,7 +44,8 @@ export async function tick(id: string, options: TickOptions): Promise<TickReport
     // Read again under the lock: the tick that held it may have counted a run, or ended the schedule.
     const entry = readEntry(id, env)
     if (!entry) return { runs: known.runs, last: known.last, ended: "it was removed" }
-    if (lock || hasExpired(entry)) return await advance(entry, dir, options)
+    const expiresAt = expiryAt(entry, new Date())
+    if (lock || hasExpired({ ...entry, expiresAt })) return await advance({ ...entry, expiresAt }, dir, options)
     logLine(dir, id, "skipped, and not counted: an earlier tick is still running.")
     return { runs: entry.runs, last: entry.last, ended: null }
   } finally {
@@ -49,31 +54,43 @@ export async function tick(id: string, options: TickOptions): Promise<TickReport
 }
 
 async function advance(entry: ScheduleEntry, dir: string, options: TickOptions): Promise<TickReport> {
-  const { id } = entry
+  const { id, expiresAt } = entry
   let { runs, last } = entry
   if (!whyOver(entry)) {
     const at = new Date().toISOString()
     // Counted first, so that a tick that is killed every time still comes to an end.
-    updateEntry(id, { runs: runs + 1, last: { at, outcome: "running", reason: "" } }, options.env)
+    updateEntry(id, { runs: runs + 1, expiresAt, last: { at, outcome: "running", reason: "" } }, options.env)
     logLine(dir, id, `run ${runs + 1}${entry.maxRuns ? ` of ${entry.maxRuns}` : ""} begins.`)
     const { outcome, reason } = await runOnce(entry, dir, options)
-    if (outcome !== "busy") runs++
+    // Nobody can answer a loop on Modal, so there its waiting must come to an end.
+    const waits = outcome === "waiting" && entry.backend !== "inside-modal"
+    if (outcome !== "busy" && !waits) runs++
     last = { at, outcome, reason }
     updateEntry(id, { runs, last }, options.env)
-    const what = outcome === "busy" ? "skipped, and not counted" : outcome
+    const what = outcome === "busy" ? "skipped, and not counted" : waits ? "waiting, and not counted" : outcome
     logLine(dir, id, `${what}: ${reason.replace(/\s*\n\s*/g, " ")}`)
   }
   const ended = whyOver({ ...entry, runs, last }) ?? null
   if (ended) {
     logLine(dir, id, `ends, since ${ended}.`)
+    // Before the removal, which under launchd ends this tick.
+    if (ended !== SETTLED && readEntry(id, options.env)) await tellOfLapse({ ...entry, last }, ended, options.env)
     removeLocal(id, { ...options.env, ...entry.env })
   }
   return { runs, last, ended }
 }
 
+function tellOfLapse(entry: ScheduleEntry, ended: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const { id, root, name, last } = entry
+  const why = `${ended}. Last result: ${last?.outcome ?? "none"}.`
+  recordLapsed({ id, folder: root, loop: name, at: new Date().toISOString(), why }, env)
+  const [reason, next] = [`The schedule ${id} has ended, since ${why}`, "To go on, add it again with `loop cron add`."]
+  return tell(entry, { outcome: "unscheduled", reason, next }, env)
+}
+
 function whyOver(entry: ScheduleEntry): string | undefined {
   const { until, last, runs, maxRuns } = entry
-  if (until === "settled" && (last?.outcome === "met" || last?.outcome === "impossible")) return "the loop has settled"
+  if (until === "settled" && (last?.outcome === "met" || last?.outcome === "impossible")) return SETTLED
   if (maxRuns !== null && runs >= maxRuns) return `it has had its ${plural(maxRuns, "run")}`
   return hasExpired(entry) ? "it has expired" : undefined
 }
@@ -87,6 +104,8 @@ async function runOnce(entry: ScheduleEntry, dir: string, options: TickOptions):
   const began = Date.now()
   let said: string
   try {
+    refreshAudience(entry, options.env)
+    await tellOfLostState(entry, dir, options.env)
     const ran = await runCli(entry, dir, options)
     if (ran.code === EXIT_CODES.busy) return { outcome: "busy", reason: ran.said }
     const { state, lastExit, unfinished, updatedAt } = readSummary(dir)
@@ -98,8 +117,18 @@ async function runOnce(entry: ScheduleEntry, dir: string, options: TickOptions):
   } catch (error) {
     said = messageOf(error)
   }
-  for (const warning of await notifyOfFailure(entry, said, options.env)) logLine(dir, entry.id, `warning: ${warning}`)
+  // A run that could not start has notified nobody.
+  const next = `Mend that; \`loop log ${entry.file ? shellQuote(entry.file) : `--loop ${shellQuote(entry.name)}`}\` shows the ticks.`
+  await tell(entry, { outcome: "error", reason: `The scheduled run failed: ${said}`, next }, options.env)
   return { outcome: "error", reason: said }
+}
+
+async function tellOfLostState(entry: ScheduleEntry, dir: string, env: NodeJS.ProcessEnv): Promise<void> {
+  if (entry.backend === "inside-modal" || !existsSync(entry.root) || isRegistered(dir)) return
+  const reason = `The loop's state folder ${dir} was deleted, so its history and its count of rounds and dollars start again.`
+  logLine(dir, entry.id, `warning: ${reason}`)
+  await tell(entry, { outcome: "error", reason, next: `To stop it, run \`loop cron remove ${entry.id}\`.` }, env)
+  register(entry, env)
 }
 
 async function runCli(
@@ -111,7 +140,7 @@ async function runCli(
     const next = `Put it back, or run \`loop cron remove ${entry.id}\`.`
     throw new LoopError("missing-root", `The project folder ${entry.root} is gone.`, next)
   }
-  const env = { ...bare, ...tickEnvironment(entry) }
+  const env = { ...bare, ...tickEnvironment(entry), UNTILMET_SCHEDULE: entry.id }
   // On Modal the checkout is a copy that nobody else works in, and the one that its user fetches.
   const command = entry.backend === "inside-modal" ? ["run"] : ["cron", "run"]
   const args = [entry.cli, ...command, ...(entry.file ? [entry.file] : ["--loop", entry.loopId])]
@@ -134,29 +163,5 @@ async function runCli(
       .toString()
       .replace(/^error: /, "")
       .trim(),
-  }
-}
-
-/**
- * A run that could not start has notified nobody. Only a .loop file is read for its targets: a config is code, and may
- * be the very thing that ended the run. Returns warnings.
- */
-async function notifyOfFailure(entry: ScheduleEntry, problem: string, bare: NodeJS.ProcessEnv): Promise<string[]> {
-  const { file, root, name } = entry
-  if (!file || !isLoopFile(file)) return []
-  const env = { ...bare, ...entry.env }
-  try {
-    Object.assign(env, tickEnvironment(entry))
-  } catch {
-    // An --env-file that cannot be used may be the very failure to tell of.
-  }
-  try {
-    const plan = (await import("../api/unattended.js")).parseLoopFile(file)
-    const reason = createRedactor(env).text(`The scheduled run failed: ${problem}`)
-    const next = `Mend that; \`loop log ${shellQuote(file)}\` shows the ticks.`
-    const news = { event: "exit", outcome: "error", reason, next, rounds: 0, usd: 0 } as const
-    return await notifyFor({ plan, root }, { loop: plan.title ?? name, root, ...news }, env)
-  } catch (error) {
-    return [`Could not notify anyone: ${messageOf(error).split("\n")[0]}`]
   }
 }

@@ -129,7 +129,12 @@ test("a task is UTF-16, quotes its words, and is not stopped by a battery or a t
   writeFileSync(calls, "")
   expect(task("@daily")).toMatchObject({
     Actions: { Exec: { Command: `"${entry.node}"`, Arguments: `"${entry.cli}" "cron" "tick" "${folder}"` } },
-    Settings: { StopIfGoingOnBatteries: false, DisallowStartIfOnBatteries: false, ExecutionTimeLimit: "PT0S" },
+    Settings: {
+      StopIfGoingOnBatteries: false,
+      DisallowStartIfOnBatteries: false,
+      ExecutionTimeLimit: "PT0S",
+      Priority: 4,
+    },
   })
   expect([...readFileSync(join(folder, "task.xml")).subarray(0, 4)]).toEqual([0xff, 0xfe, 0x3c, 0])
   expect(taskScheduler.remove(ID, env)).toBe(true)

@@ -1,5 +1,5 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
 import { expect, test } from "vitest"
 import { until } from "../support/project.js"
 import { AWKWARD, amend, loopFile, site } from "./site.js"
@@ -183,4 +183,53 @@ test("an --env-file in the work tree is not used once it has changed, since a wo
   await s.add([EVERY_MINUTE, "--until", "forever", "--env-file", "keys.env"])
   expect([(await s.fire(s.lines()[0])).code, (await s.fire(s.lines()[0])).code]).toEqual([0, 1])
   expect((await s.list())[0].last.reason).toContain("has changed since the schedule was added")
+})
+
+/** A site whose loop notifies into a file outside the project. */
+function notifying(more = "") {
+  const s = site({ "fix.loop": loopFile('notify: the command "teller"') + more })
+  s.script("teller", `cat >> "${s.base}/told"`)
+  const told = () =>
+    s
+      .read(join(s.base, "told"))
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line))
+  return { ...s, told }
+}
+
+test("a question is sent once, waiting uses up neither runs nor the default expiry, and the answer is taken up", async () => {
+  const s = notifying('  done when a human confirms "It reads well"\n')
+  const { stored } = await s.add([EVERY_MINUTE, "--until", "settled", "--max-runs", "1"])
+  const [line] = s.lines()
+  await s.fire(line)
+  const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString()
+  amend(stored, { expiresAt: daysAgo(2), last: { at: daysAgo(3), outcome: "waiting", reason: "" } })
+  await s.fire(line)
+  expect(JSON.parse(s.read(stored))).toMatchObject({ runs: 0, last: { outcome: "waiting" } })
+  expect((await s.loop(["approve"])).code).toBe(0)
+  await s.fire(line)
+  expect([s.told().map(({ outcome }) => outcome), s.turns(), s.lines()]).toEqual([["waiting", "met"], 1, []])
+})
+
+test("a typo, a deleted state folder, a moved project and an expiry are each notified and listed", async () => {
+  const s = notifying()
+  const { stored, log } = await s.add([EVERY_MINUTE, "--until", "forever"])
+  const [line] = s.lines()
+  const problem = async () => (await s.list())[0].problem
+  s.p.write("fix.loop", `${s.p.read("fix.loop")}  dome when "true" passes\n`)
+  expect(await problem()).toContain("dome when")
+  rmSync(dirname(log), { recursive: true })
+  await s.fire(line)
+  renameSync(s.p.dir, `${s.p.dir}-moved`)
+  await s.fire(line)
+  renameSync(`${s.p.dir}-moved`, s.p.dir)
+  amend(stored, { expiresAt: new Date(0).toISOString() })
+  await s.fire(line)
+  expect(s.told().map(({ outcome, reason }) => `${outcome}: ${reason}`)).toEqual(
+    [/^error: .*was deleted/, /^error: .*dome when/s, /^error: .*is gone/, /^unscheduled: .*it has expired/].map(
+      (words) => expect.stringMatching(words),
+    ),
+  )
+  expect((await s.loop(["cron", "list"])).stdout).toMatch(/No schedules.*ended at .*since it has expired/s)
 })

@@ -3,6 +3,7 @@ import { loopNameOf, printable } from "../../api/text.js"
 import { plural, STATE_WORDS } from "../../api/words.js"
 import { stateDirOf } from "../../schedule/backend.js"
 import { deleteEntry, isEntryId, readEntries, readEntry } from "../../schedule/entries.js"
+import { listLapsed } from "../../schedule/lapsed.js"
 import { listSchedules, type Schedule } from "../../schedule/list.js"
 import { removeLocal } from "../../schedule/local.js"
 import { logLine } from "../../schedule/log.js"
@@ -17,9 +18,11 @@ export interface CronOptions {
 
 export function list(options: CronOptions): number {
   const schedules = listSchedules(withToken(options))
-  if (options.json) console.log(JSON.stringify(schedules, null, 2))
-  else if (schedules.length === 0) console.log("No schedules. Add one with `loop cron add`.")
-  else console.log(printable(schedules.map(scheduleText).join("\n\n")))
+  const active = schedules.length > 0 ? schedules.map(scheduleText) : ["No schedules. Add one with `loop cron add`."]
+  const lapsed = listLapsed(process.env).map(
+    ({ id, folder, loop, at, why }) => `${id}  ${folder} (${loop}) ended at ${localTime(at)}, since ${why}`,
+  )
+  console.log(options.json ? JSON.stringify(schedules, null, 2) : printable([...active, ...lapsed].join("\n\n")))
   return 0
 }
 

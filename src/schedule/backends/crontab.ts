@@ -8,12 +8,14 @@ import { tickLogPath } from "../log.js"
 const MISSING = "Install cron (Debian and Ubuntu: `apt install cron`; Fedora: `dnf install cronie`) and start it."
 /** Vixie cron refuses or cuts a longer command. */
 const MAX_COMMAND_BYTES = 990
+/** Runs a command into the log `$0`. Without the log's folder, the shell would never start the command. */
+const LOGGED = '(umask 77; mkdir -p "$(dirname "$0")"); exec "$@" >> "$0" 2>&1'
 
 /** One line for each entry. The table is handled as bytes, since the user's own lines may be in any encoding. */
 export const crontab: Backend = {
   install(entry, expression, env) {
-    const log = quote(tickLogPath(stateDirOf(entry, env)))
-    const command = `${tickCommand(entry, env).map(quote).join(" ")} >> ${log} 2>&1 ${mark(entry.id)}`
+    const words = ["/bin/sh", "-c", LOGGED, tickLogPath(stateDirOf(entry, env)), ...tickCommand(entry, env)]
+    const command = `${words.map(quote).join(" ")} ${mark(entry.id)}`
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
       throw new LoopError(
         "command-too-long",

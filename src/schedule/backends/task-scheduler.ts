@@ -49,6 +49,8 @@ function taskXml(entry: ScheduleEntry, expression: Expression, env: NodeJS.Proce
     DisallowStartIfOnBatteries: "false",
     StopIfGoingOnBatteries: "false",
     ExecutionTimeLimit: "PT0S",
+    // The default, 7, is below normal, where a busy machine would let checks time out.
+    Priority: "4",
   }
   const task = element('Task xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task"', [
     element("RegistrationInfo", [element("Description", `untilmet schedule ${entry.id}`)]),
