@@ -58,10 +58,24 @@ test.each([
   [{ REFUSE: '{"code":-32603,"message":"Internal error","data":{"statusCode":529}}' }, ["1s", "2s"], "529"],
   [{ REFUSE: '{"code":-32603,"message":"Internal error: Overloaded"}' }, ["1s", "2s"], "once the service is back"],
   [{ REFUSE: '{"code":-32603,"message":"Out of cheese"}' }, ["200ms", "200ms"], "Out of cheese"],
-  [{ STOP: "max_tokens" }, ["200ms", "200ms"], "max_tokens"],
+  [{ STOP: "cancelled" }, ["200ms", "200ms"], "cancelled"],
+  [{ SPEAKS: "9" }, [], "version 9 of ACP"],
+  [{ LOGINS: "shop-key browser" }, [], "not logged in"],
   [{ ASKS: "not JSON" }, ["200ms", "200ms"], "exited with code 1"],
 ])("tells trouble apart, and gives up in the end: %j", async (env, waits, words) => {
   const { exit, of } = await pass({ agent, permissions: "bypass", limits: { timeout: "6.9s" } }, withEnv(env))
   expect(exit).toEqual({ finished: false, cause: "error", reason: expect.stringContaining(words) })
   expect(of("warning").flatMap(({ message }) => /Trying again in (\w+)/.exec(message)?.[1] ?? [])).toEqual(waits)
+})
+
+test.each([{ LOGINS: "shop-key" }, { LOGINS: "browser shop-key", SHOP_KEY: "dummy" }])("logs in: %j", async (env) => {
+  expect((await pass({ agent, permissions: "bypass" }, withEnv(env))).exit.finished).toBe(true)
+})
+
+test.each(["max_turn_requests", "refusal"])("a worker's edits are checked after %s", async (STOP) => {
+  const { loop } = loopFile([`run with the acp agent "echo fixed > state.txt; ${COMMAND}"`])
+  expect(await finish(loop, withEnv({ STOP }))).toMatchObject({
+    ending: "met",
+    warnings: expect.stringContaining(STOP),
+  })
 })

@@ -242,6 +242,34 @@ test.each([
   expect(warnings).toContain(new Date((Math.floor(resets_at / 60) + 1) * 60_000).toLocaleString())
 })
 
+test("Codex goes on over HTTP where its WebSocket gets a 404", async () => {
+  const model = await scriptedModel([FIX, DONE])
+  const path = join(model.env.HOME, ".codex/config.toml")
+  writeFileSync(
+    path,
+    contentOf(path).replace("stream_max_retries = 0", "stream_max_retries = 2\nsupports_websockets = true"),
+  )
+  const { ending, warnings } = await finish(working("codex").loop, { env: model.env })
+  expect([ending, warnings]).toEqual(["met", expect.stringMatching(/Codex is trying again.*404.*ws:/)])
+})
+
+test("Codex is tried again when it cannot read its account", async () => {
+  const { env } = await scriptedModel([])
+  const standIn = project({}, { git: false })
+  const program = `#!/usr/bin/env node
+require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method } = JSON.parse(line)
+  const reply = method === "account/read" ? { error: { code: -32603, message: "Timed out" } } : { result: {} }
+  if (id) console.log(JSON.stringify({ id, ...reply }))
+})`
+  standIn.write("codex", program, 0o755)
+  const options = { env: { ...env, PATH: `${standIn.dir}:${env.PATH}` } }
+  const { ending } = await cancelled(working("codex").loop, options, ({ message }) =>
+    /Timed out.*Trying again/s.test(message),
+  )
+  expect(ending).toBe("cancel")
+})
+
 test("Codex with a broken settings file says so", async () => {
   const model = await scriptedModel([])
   const path = join(model.env.HOME, ".codex/config.toml")

@@ -179,3 +179,37 @@ test("fuzz: live text adds up to the redacted message, with no part of a secret,
     fuzzing(7, 150),
   )
 })
+
+test("Claude Code's failure is no usage limit on extra usage, and no lost login while one cannot be renewed", () => {
+  const kindOf = (...messages) => READERS.claude.run(messages, { emit() {}, servers: [] }).trouble.kind
+  const failed = (api_error_status, result) => ({
+    type: "result",
+    subtype: "success",
+    is_error: true,
+    api_error_status,
+    result,
+  })
+  const limit = (isUsingOverage) => ({
+    type: "rate_limit_event",
+    rate_limit_info: { status: "rejected", resetsAt: 9e9, isUsingOverage },
+  })
+  expect([true, false].map((extra) => kindOf(limit(extra), failed(529, "Overloaded")))).toEqual([
+    "overload",
+    "usage-limit",
+  ])
+
+  // As the real program goes on with an expired login, when its token service cannot be reached.
+  const retries = [1, 2].map((attempt) => ({
+    subtype: "api_retry",
+    error: "authentication_failed",
+    error_status: 401,
+    attempt,
+  }))
+  const ending = (said) =>
+    kindOf(
+      { subtype: "init", apiKeySource: "none" },
+      ...retries,
+      failed(401, `Failed to authenticate. API Error: 401 ${said}`),
+    )
+  expect(["OAuth token has expired.", "OAuth token has been revoked."].map(ending)).toEqual(["overload", "fatal"])
+})

@@ -8,11 +8,10 @@ import { openSession } from "../session.js"
 import { causeOfStatus, type TroubleCause, troubleOf } from "../trouble.js"
 import type { ProgramOutcome } from "../turn.js"
 import { type ConversationHandle, converse } from "./conversation.js"
+import { AUTH_REQUIRED } from "./login.js"
 import { type SavedConversation, withSavedConversation } from "./saved-conversation.js"
 import { acpProgram, isOpencode } from "./setup.js"
 import { AcpStream } from "./stream.js"
-
-const AUTH_REQUIRED = -32000
 
 /** The protocol has a code only for a missing login, so the rest is told from the words of the error. */
 const CAUSE_PATTERNS: [RegExp, TroubleCause][] = [
@@ -68,7 +67,8 @@ async function connect(
   const { sessionId } = handle
   const known = { lastSaid, conversation: sessionId && JSON.stringify({ ...saved, sessionId, usd: totalUsd }) }
   if ("error" in ending) return { ...known, trouble: troubleIn(name, ending.error) ?? crash }
-  return ending.answered ? { ...known, answer: lastSaid } : { ...known, lost: ending.lost, trouble: ending.trouble }
+  const { answered, ...rest } = ending
+  return { ...known, ...rest, ...(answered && { answer: lastSaid }) }
 }
 
 function isCallOrReply(message: Fields): boolean {

@@ -4,6 +4,7 @@ import { VERSION } from "../../version.js"
 import type { Trouble, TurnRequest } from "../agent.js"
 import { type Fields, fields, list, text } from "../fields.js"
 import type { PromptPart } from "../images.js"
+import { loggingIn } from "./login.js"
 import type { SavedConversation } from "./saved-conversation.js"
 import type { AcpStream } from "./stream.js"
 
@@ -25,6 +26,7 @@ interface ConversationContext {
 
 interface PromptOutcome {
   answered?: boolean
+  blocked?: string
   lost?: boolean
   trouble?: Trouble
 }
@@ -35,16 +37,24 @@ interface Opened {
 }
 
 const { session } = methods.agent
+const CUT_SHORT = ["max_tokens", "max_turn_requests", "refusal"]
 
 /** From the greeting to the end of one prompt. */
 export async function converse(context: ConversationContext): Promise<PromptOutcome> {
   const { name, agent, request, stream, handle } = context
   const greeting = { protocolVersion: PROTOCOL_VERSION, clientInfo: { name: "untilmet", version: VERSION } }
-  const can = fields(fields(await agent.request(methods.agent.initialize, greeting)).agentCapabilities)
+  const { protocolVersion, agentCapabilities, authMethods } = fields(
+    await agent.request(methods.agent.initialize, greeting),
+  )
+  if (protocolVersion !== PROTOCOL_VERSION) {
+    const versions = `version ${JSON.stringify(protocolVersion)} of ACP, and untilmet speaks version ${PROTOCOL_VERSION}`
+    return fatal(`${name} speaks ${versions}. Update the older of the two.`)
+  }
+  const can = fields(agentCapabilities)
   if (context.parts.some((part) => part.type === "image") && !fields(can.promptCapabilities).image) {
     return fatal(`${name} takes no images. Choose another judge, or show the judges no images.`)
   }
-  const opened = await openConversation(context, can)
+  const opened = await openConversation(context, can, authMethods)
   if (!opened) return { lost: true }
   const refused = await chooseModel(context, opened)
   if (refused) return refused
@@ -57,19 +67,26 @@ export async function converse(context: ConversationContext): Promise<PromptOutc
   const prompt = [preface(request), ...context.parts]
   const { stopReason } = fields(await agent.request(session.prompt, { sessionId, prompt }))
   if (stopReason === "end_turn") return { answered: true }
-  return { trouble: { kind: "crash", message: `${name} ended its turn with "${text(stopReason)}".` } }
+  const message = `${name} ended its turn with "${text(stopReason)}".`
+  // A worker's edits are there to be checked. What a judge said before it was cut short is no vote.
+  if (request.role !== "execute" || !CUT_SHORT.includes(text(stopReason)))
+    return { trouble: { kind: "crash", message } }
+  request.emit({ type: "warning", message })
+  return { answered: true, ...(stopReason === "refusal" && { blocked: "Its model refused to go on." }) }
 }
 
 async function openConversation(
   { agent, request, saved }: ConversationContext,
   can: Fields,
+  authMethods: unknown,
 ): Promise<Opened | undefined> {
+  const withLogin = loggingIn(agent, authMethods, request.env)
   const { sessionId, folder = request.cwd } = saved
   const place = { cwd: folder, mcpServers: [] }
-  if (!request.conversation?.id) return agent.request(session.new, place)
+  if (!request.conversation?.id) return withLogin(() => agent.request(session.new, place))
   if (!sessionId || !(can.loadSession || fields(can.sessionCapabilities).resume)) return undefined
   const params = { ...place, sessionId }
-  return agent.request(can.loadSession ? session.load : session.resume, params).then(
+  return withLogin(() => agent.request(can.loadSession ? session.load : session.resume, params)).then(
     (reopened) => ({ ...fields(reopened), sessionId }),
     () => undefined,
   )

@@ -87,7 +87,11 @@ function conversationArgs({ conversation }: TurnRequest): string[] {
 function serviceHosts(env: Fields): string[] {
   const named = Object.entries(env).flatMap(([key, url]) => (/^ANTHROPIC_\w*BASE_URL$/.test(key) ? hostOf(url) : []))
   if (named.length > 0) return named
-  if (env.CLAUDE_CODE_USE_BEDROCK) return [`bedrock-runtime.${text(env.AWS_REGION) || "us-east-1"}.amazonaws.com`]
+  if (env.CLAUDE_CODE_USE_BEDROCK) {
+    const region = text(env.AWS_REGION) || text(env.AWS_DEFAULT_REGION) || "us-east-1"
+    // The model, its inference profiles, an assumed role, and single sign-on.
+    return ["bedrock-runtime", "bedrock", "sts", "portal.sso", "oidc"].map((name) => `${name}.${region}.amazonaws.com`)
+  }
   if (env.CLAUDE_CODE_USE_VERTEX) {
     const region = text(env.CLOUD_ML_REGION) || "us-east5"
     return [`${region === "global" ? "" : `${region}-`}aiplatform.googleapis.com`, "oauth2.googleapis.com"]

@@ -16,6 +16,9 @@ const CAUSES = new Map<unknown, TroubleCause>([
   ["server_error", "overload"],
 ])
 
+/** How it ends when a login could not be renewed, which is the same when the token service is only down. */
+const NOT_RENEWED = /OAuth (?:access )?token has expired|Failed to refresh OAuth token/
+
 /** Reads Claude Code's stream-json output. */
 export class ClaudeStream {
   /** Its last message of the turn. */
@@ -26,6 +29,7 @@ export class ClaudeStream {
   private conversation?: string
   private cause?: TroubleCause
   private limit?: Fields
+  private hasKey = true
 
   constructor(
     private readonly request: TurnRequest,
@@ -65,13 +69,20 @@ export class ClaudeStream {
     }
     const said = text(result.result) || list(result.errors).map(text).join(" ") || text(result.subtype)
     const cause = this.cause ?? causeOfStatus(amount(result.api_error_status)) ?? "crash"
-    if (isLasting(cause) || this.limit?.status !== "rejected") return troubleOf(CLAUDE, cause, said)
-    const resetsAt = amount(this.limit.resetsAt)
+    if (cause === "login" && NOT_RENEWED.test(said)) {
+      const { kind, message } = troubleOf(CLAUDE, "overload", said)
+      return { kind, message: `${message} Its login could not be renewed; if that lasts, run \`claude auth login\`.` }
+    }
+    // On extra usage the limit reads "rejected" while work goes on, so it is not why this turn failed.
+    const limited = this.limit?.status === "rejected" && !this.limit.isUsingOverage
+    if (isLasting(cause) || !limited) return troubleOf(CLAUDE, cause, said)
+    const resetsAt = amount(this.limit?.resetsAt)
     return { ...troubleOf(CLAUDE, "usage-limit", said), ...(resetsAt && { resetsAt: resetsAt * 1000 }) }
   }
 
   private started(init: Fields): void {
     this.conversation = text(init.session_id) || undefined
+    this.hasKey = init.apiKeySource !== "none"
     const down = list(init.mcp_servers)
       .map(fields)
       .find(({ name, status }) => this.request.servers.includes(text(name)) && !/connected|pending/.test(text(status)))
@@ -83,8 +94,9 @@ export class ClaudeStream {
     const cause = CAUSES.get(retry.error)
     const said = `${text(retry.error)}, status ${amount(retry.error_status) ?? "unknown"}`
     const isFirst = retry.attempt === 1
-    // The first retry is how it renews a login that has expired.
-    if (isLasting(cause) && !isFirst) this.lastingTrouble = troubleOf(CLAUDE, cause, said)
+    // Its first retries renew a login that has expired. With no key it makes two, and only then says why they failed.
+    const renews = isFirst || (cause === "login" && !this.hasKey && retry.attempt === 2)
+    if (isLasting(cause) && !renews) this.lastingTrouble = troubleOf(CLAUDE, cause, said)
     else if (isFirst) this.request.emit({ type: "warning", message: `Claude Code is trying again (${said}).` })
   }
 

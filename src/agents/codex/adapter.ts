@@ -53,8 +53,12 @@ async function startTurn(
   server.notify("initialized")
   // It starts on its defaults if its settings are broken, and would then seem only to be logged out.
   const { config } = await server.call("config/read", { cwd: request.cwd })
-  const { account, requiresOpenaiAuth } = await server.call("account/read", {})
-  if (requiresOpenaiAuth && !account) return { trouble: troubleOf(CODEX, "login", "") }
+  const accountTrouble = await server.call("account/read", {}).then(
+    ({ account, requiresOpenaiAuth }) => (requiresOpenaiAuth && !account ? troubleOf(CODEX, "login", "") : undefined),
+    // For a ChatGPT login it asks the service, which may be down for a moment.
+    (error) => troubleOf(CODEX, "overload", messageOf(error)),
+  )
+  if (accountTrouble) return { trouble: accountTrouble }
 
   const settings = threadSettings(request, await workingSandbox(server, request), fields(config))
   const failure = await openThread(server, stream, request, settings)

@@ -36,9 +36,11 @@ export function codexTrouble(error: Fields, limits: Fields): Trouble {
   return { ...troubleOf(CODEX, cause, said), ...(resetsAt && { resetsAt }) }
 }
 
-export function codexCause({ message, codexErrorInfo }: Fields): TroubleCause {
+export function codexCause({ message, additionalDetails, codexErrorInfo }: Fields): TroubleCause {
   const [kind, detail] = Object.entries(fields(codexErrorInfo))[0] ?? [text(codexErrorInfo)]
   const status = amount(fields(detail).httpStatusCode)
+  // A gateway with no WebSocket route. After its retries, Codex goes on over HTTP.
+  if (status === 404 && /\burl: wss?:/.test(`${text(message)} ${text(additionalDetails)}`)) return "overload"
   const worded = CAUSE_PATTERNS.find(([opening]) => opening.test(text(message)))?.[1]
   return causeOfStatus(status) ?? worded ?? CAUSES.get(kind) ?? "crash"
 }
