@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises"
 import type { Client, WorkflowExecutionDescription } from "@temporalio/client"
 import { LoopError, messageOf } from "../api/basics.js"
 import { refuseNewer } from "../api/host.js"
@@ -36,6 +37,8 @@ type Payloads =
 
 const ACTIVITY_QUEUE = 2
 const SCHEDULED = 1
+/** gRPC's CANCELLED, DEADLINE_EXCEEDED, INTERNAL (also a stream that was cut) and UNAVAILABLE. */
+const AWAY_CODES = [1, 4, 13, 14]
 
 /** Connects for as long as `use` takes. */
 export async function withFleet<T>(server: TemporalServer, use: (fleet: Fleet) => Promise<T>): Promise<T> {
@@ -49,6 +52,7 @@ export async function withFleet<T>(server: TemporalServer, use: (fleet: Fleet) =
     if (error instanceof sdk.NamespaceNotFoundError)
       throw new LoopError("fleet-namespace", `Temporal has no namespace "${server.namespace}".`, "Give --namespace.")
     if (!(error instanceof sdk.ServiceError) && !sdk.isGrpcServiceError(error)) throw error
+    if (isAway(sdk, error)) throw unreachable(server, error.cause ?? error)
     throw new LoopError(
       "fleet-refused",
       `Temporal refused: ${messageOf(error.cause ?? error)}.`,
@@ -57,6 +61,11 @@ export async function withFleet<T>(server: TemporalServer, use: (fleet: Fleet) =
   } finally {
     await connection.close()
   }
+}
+
+function isAway(sdk: ClientModule, error: unknown): boolean {
+  const cause = error instanceof sdk.ServiceError ? error.cause : error
+  return sdk.isGrpcServiceError(cause) && AWAY_CODES.includes(cause.code)
 }
 
 export class Fleet {
@@ -110,14 +119,19 @@ export class Fleet {
     return { dispatcher, queue: described.taskQueue, pending, ending: ended }
   }
 
-  /** Returns once the job has ended, in whatever way. */
-  async ended(id: string): Promise<void> {
-    await this.client.workflow
-      .getHandle(workflowIdOf(id))
-      .result()
-      .catch((error) => {
-        if (!(error instanceof this.sdk.WorkflowFailedError)) throw error
-      })
+  /** Returns once the job has ended, in whatever way. A server that is away, as in a restart, is waited for. */
+  async ended(id: string, onAway: () => void): Promise<void> {
+    for (let told = false; ; told = true) {
+      try {
+        await this.client.workflow.getHandle(workflowIdOf(id)).result()
+        return
+      } catch (error) {
+        if (error instanceof this.sdk.WorkflowFailedError) return
+        if (!isAway(this.sdk, error)) throw error
+      }
+      if (!told) onAway()
+      await sleep(1000)
+    }
   }
 
   async list(most: number): Promise<ListedJob[]> {

@@ -48,6 +48,10 @@ export function serverOf(options: ServerOptions, env: NodeJS.ProcessEnv): Tempor
   }
 }
 
+export function isCloud({ connection }: TemporalServer): boolean {
+  return /\.(?:tmprl\.cloud|api\.temporal\.io):\d+$/i.test(connection.address)
+}
+
 export function unreachable({ connection }: TemporalServer, error: unknown): LoopError {
   return new LoopError(
     "fleet-unreachable",

@@ -6,7 +6,7 @@ import { createRedactor } from "../api/text.js"
 import { Bases, openWorkerFolder } from "./bases.js"
 import { type Activities, OVERDRAWN, workflowIdOf } from "./job.js"
 import { loadWorkerSdk } from "./sdk.js"
-import { type TemporalServer, unreachable } from "./server.js"
+import { isCloud, type TemporalServer, unreachable } from "./server.js"
 import { type ActivityContext, announceEnding, runSlice } from "./slice.js"
 
 export interface WorkerOptions {
@@ -24,6 +24,8 @@ type WorkerModule = ReturnType<typeof loadWorkerSdk>
 
 /** Heartbeats also bring back a cancellation, so they are frequent. */
 const BEAT_MS = 1000
+/** Temporal Cloud bills each one that is sent. The SDK still sends them in time for a shorter --lost-after. */
+const CLOUD_BEAT_MS = 15_000
 
 /** Serves a queue until it is stopped. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
@@ -53,7 +55,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
       maxCachedWorkflows: 20,
       maxConcurrentWorkflowTaskExecutions: 4,
       maxConcurrentActivityTaskExecutions: options.slots,
-      maxHeartbeatThrottleInterval: BEAT_MS,
+      maxHeartbeatThrottleInterval: isCloud(server) ? CLOUD_BEAT_MS : BEAT_MS,
       stickyQueueScheduleToStartTimeout: "2s",
     }).catch((error) => {
       throw new LoopError(

@@ -41,7 +41,7 @@ function cleaned(message: Notification, env: NodeJS.ProcessEnv): Notification {
 
 async function deliver(target: NotifyPlan, message: Notification, context: NotifyContext): Promise<string | undefined> {
   if (target.kind === "command") return runCommand(target.command, message, context)
-  return post(addressOf(target, context.env), target.kind === "slack" ? slackBody(message) : message)
+  return post(addressOf(target, context.env), target.kind === "slack" ? slackBody(message) : message, context.env)
 }
 
 function addressOf(target: Exclude<NotifyPlan, { kind: "command" }>, env: NodeJS.ProcessEnv): string {

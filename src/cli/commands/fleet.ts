@@ -78,7 +78,7 @@ export function status([id, item]: FleetArgs, flags: FleetFlags): Promise<number
     if (id === undefined) return listJobs(fleet, flags)
     let job = await readJob(fleet, id)
     const index = typeof item === "string" ? findItem(job, item) : undefined
-    if (flags.wait && !job.ending) job = await fleet.ended(id).then(() => readJob(fleet, id))
+    if (flags.wait && !job.ending) job = await fleet.ended(id, sayAway).then(() => readJob(fleet, id))
     const one = index === undefined ? undefined : job.items[index]
     if (flags.json) printJson(one ?? job)
     else printLines(one ? itemLines(job, one) : jobLines(job))
@@ -179,11 +179,15 @@ async function reportJob(fleet: Fleet, id: string, { wait, json }: FleetFlags, s
       wait ? "Waiting for it to end. Ctrl-C leaves it running." : `Follow it with \`loop fleet status ${id}\`.`,
     ])
   if (!wait && !json) return 0
-  if (wait) await fleet.ended(id)
+  if (wait) await fleet.ended(id, sayAway)
   const job = await readJob(fleet, id)
   if (json) printJson(job)
   else printLines(["", ...jobLines(job)])
   return wait ? codeOf(job) : 0
+}
+
+function sayAway(): void {
+  console.error("warning: Temporal does not answer. Waiting for it to come back.")
 }
 
 function codeOf({ ending }: JobReport): number {

@@ -103,7 +103,8 @@ export function userProxy(env: NodeJS.ProcessEnv): string | undefined {
   return proxy && (proxy.includes("://") ? proxy : `http://${proxy}`)
 }
 
-function upstreamFor(target: Host, env: NodeJS.ProcessEnv): URL | undefined {
+/** The user's proxy, unless `target` is to be reached directly. */
+export function upstreamFor(target: Host, env: NodeJS.ProcessEnv): URL | undefined {
   const proxy = userProxy(env)
   const direct = (env.no_proxy || env.NO_PROXY || "").split(/[\s,]+/).some((entry) => {
     const host = parseHost(entry.replace(/^\./, ""))
@@ -112,11 +113,11 @@ function upstreamFor(target: Host, env: NodeJS.ProcessEnv): URL | undefined {
   return proxy && !direct && !isLoopback(target) ? new URL(proxy) : undefined
 }
 
-async function tunnel(proxy: URL, target: Host): Promise<Socket> {
+export async function tunnel(proxy: URL, target: Host, signal?: AbortSignal): Promise<Socket> {
   const path = formatHost(target)
   const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`)).toString("base64")
   const headers = { host: path, ...(proxy.username && { "proxy-authorization": `Basic ${login}` }) }
-  const request = httpRequest(proxy.origin, { method: "CONNECT", path, headers, agent: false }).end()
+  const request = httpRequest(proxy.origin, { method: "CONNECT", path, headers, agent: false, signal }).end()
   const [answer, socket, head] = (await once(request, "connect")) as [IncomingMessage, Socket, Buffer]
   if (answer.statusCode !== 200) {
     socket.destroy()
