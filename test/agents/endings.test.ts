@@ -250,7 +250,7 @@ test("Codex goes on over HTTP where its WebSocket gets a 404", async () => {
     contentOf(path).replace("stream_max_retries = 0", "stream_max_retries = 2\nsupports_websockets = true"),
   )
   const { ending, warnings } = await finish(working("codex").loop, { env: model.env })
-  expect([ending, warnings]).toEqual(["met", expect.stringMatching(/Codex is trying again.*404.*ws:/)])
+  expect([ending, warnings]).toEqual(["met", expect.stringMatching(/Codex is trying again.*404.*ws:/s)])
 })
 
 test("Codex is tried again when it cannot read its account", async () => {
