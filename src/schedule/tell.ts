@@ -11,19 +11,23 @@ import { entryDir, type ScheduleEntry } from "./entries.js"
 import { tickEnvironment } from "./environment.js"
 import { logLine } from "./log.js"
 
-type Plan = LoopSpec["plan"]
-type Target = Plan["notify"][number]
+type NotifyingPlan = Pick<LoopSpec["plan"], "title" | "notify">
+type NotifyTarget = NotifyingPlan["notify"][number]
 
 interface Audience {
   title?: string
   /** A webhook whose address is a variable's value is kept by the variable's name. */
-  targets: (Target | { kind: "variable"; name: string })[]
+  targets: (NotifyTarget | { kind: "variable"; name: string })[]
 }
 
 const audiencePath = (id: string, env: NodeJS.ProcessEnv): string => join(entryDir(id, env), "notify.json")
 
 /** Keeps whom to tell for when the loop cannot be read. Returns a warning if a target holds a secret, and is left out. */
-export function recordAudience({ id }: ScheduleEntry, { title, notify }: Plan, env: NodeJS.ProcessEnv): string[] {
+export function recordAudience(
+  { id }: ScheduleEntry,
+  { title, notify }: NotifyingPlan,
+  env: NodeJS.ProcessEnv,
+): string[] {
   const { text } = createRedactor(env)
   const targets = notify.flatMap((target): Audience["targets"] => {
     const name = target.kind === "webhook" && Object.keys(env).find((name) => env[name] === target.url)
@@ -58,16 +62,16 @@ export async function tell(
     logLine(stateDirOf(entry, bare), id, `warning: ${warning}`)
 }
 
-function recordedAudience(id: string, env: NodeJS.ProcessEnv): Pick<Plan, "title" | "notify"> {
+function recordedAudience(id: string, env: NodeJS.ProcessEnv): NotifyingPlan {
   const { title, targets = [] } = readJson<Audience>(audiencePath(id, env)) ?? {}
   const notify = targets.map(
-    (target): Target => (target.kind === "variable" ? { kind: "webhook", url: env[target.name] ?? "" } : target),
+    (target): NotifyTarget => (target.kind === "variable" ? { kind: "webhook", url: env[target.name] ?? "" } : target),
   )
   return { title, notify }
 }
 
 /** Only a .loop file is read: a config is code, and may be the very thing that ended the run. */
-function readablePlan({ file }: ScheduleEntry): Plan | undefined {
+function readablePlan({ file }: ScheduleEntry): NotifyingPlan | undefined {
   try {
     return file && isLoopFile(file) ? parseLoopFile(file) : undefined
   } catch {
