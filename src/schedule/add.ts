@@ -6,6 +6,7 @@ import { FORMAT, inTree, loopDir, readEnvFile, realFolder, realPath, treeTop } f
 import type { LoopSpec } from "../api/types.js"
 import { agentsOf, register, verifyUnattended } from "../api/unattended.js"
 import { tickCommand } from "./backend.js"
+import { privacyWarnings } from "./backends/launchd.js"
 import { deleteEntry, type ScheduleEntry, schedulesOf, writeEntry } from "./entries.js"
 import { digestOf, envFileWarnings, keyWarnings, recordEnvironment, tickEnvironment } from "./environment.js"
 import { type Expression, nextTime } from "./expression.js"
@@ -122,6 +123,7 @@ function verifyForTick(entry: ScheduleEntry, spec: LoopSpec, env: NodeJS.Process
   return [
     ...keyWarnings(agentsOf(spec.plan, tick), env, tick, { logins: true }),
     ...envFileWarnings(entry),
+    ...(entry.backend === "launchd" ? privacyWarnings(entry, env) : []),
     ...(/[\\/]_npx[\\/]/.test(entry.cli)
       ? ["This untilmet is in npx's cache, which npm may empty. Install it, and add the schedule again."]
       : []),

@@ -94,3 +94,14 @@ function intervals(expression: Expression): Pair[][] {
     ),
   )
 }
+
+/** macOS keeps these folders from a job, which does not inherit the terminal's permission. No program can ask for it ahead. */
+export function privacyWarnings({ root, envFile, cli, node }: ScheduleEntry, env: NodeJS.ProcessEnv): string[] {
+  const guarded = ["Desktop", "Documents", "Downloads"].map((name) => join(env.HOME ?? homedir(), name))
+  return guarded
+    .filter((folder) => [root, envFile, cli].some((path) => path && `${path}/`.startsWith(`${folder}/`)))
+    .map(
+      (folder) =>
+        `macOS keeps launchd jobs out of ${folder}, which a tick needs. Move what is there, or give ${node} Full Disk Access in System Settings.`,
+    )
+}
