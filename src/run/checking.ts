@@ -12,6 +12,7 @@ import type { Spawn } from "../process/child.js"
 import { NO_CHECK, type RunWithEnv, type Services } from "../services/services.js"
 import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
+import { shortageOf } from "../state/shortage.js"
 import type { CheckRun, GuardContext } from "../verify/guard.js"
 import { dropBytecode } from "../workspace/bytecode.js"
 import type { View } from "../workspace/view.js"
@@ -219,6 +220,9 @@ async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
         (env) => runAnyCheck({ ...ctx, env }, item.check, setup.workspace),
         isUnseen(item.check),
       )
+      // No work could mend this, and as a red check it would cost every round.
+      const shortage = outcome.output.startsWith("Could not start ") && shortageOf(outcome.output)
+      if (shortage) ctx.giveUp(shortage)
       if (signal.aborted) break
       ran.push({ item, outcome, result: reported(ctx, item, beforeAnyProof(ctx, item.check, outcome)) })
     }
