@@ -58,7 +58,7 @@ const ACTIONS = ["then", "reflect(?: on)?", "(?:plan|act)(?: again)?", "observe"
 const VALUES = [
   "claude code",
   ...AGENT_NAMES,
-  "the (?:acp agent|command|webhook)|using|as the reviewer|fast|strong",
+  "the (?:acp agent|command|webhook)|using|with|effort|as the reviewer|fast|strong",
   "all|majority|any|auto|read|bypass|unlimited|nightly|manual|slack",
 ]
 const STEP = "keyword.control.flow.loop"

@@ -9,7 +9,21 @@ import { commandAdapter } from "./command.js"
 import { functionAdapter } from "./function.js"
 import { INSTALL, locate } from "./locate.js"
 
-export function adapterFor(ref: AgentRef, functions: Functions): Adapter {
+/**
+ * An effort is chosen for a model. Where `meant` says which, turns on any other, such as a loop's fast model, keep that
+ * model's own.
+ */
+export function adapterFor(ref: AgentRef, functions: Functions, meant?: { model?: string }): Adapter {
+  const adapter = programAdapter(ref, functions)
+  const { effort } = ref
+  if (!effort) return adapter
+  return {
+    ...adapter,
+    turn: (request) => adapter.turn(meant && meant.model !== request.model ? request : { ...request, effort }),
+  }
+}
+
+function programAdapter(ref: AgentRef, functions: Functions): Adapter {
   switch (ref.kind) {
     case "claude":
       return claudeAdapter()

@@ -35,6 +35,8 @@ export interface TurnRequest {
   /** The environment that `start` passes on. */
   env: NodeJS.ProcessEnv
   model?: string
+  /** The program's own reasoning setting. One that cannot honour it ends the turn as `fatal`, before any spend. */
+  effort?: string
   permissions: Permissions
   /** Whether `start` puts the program in our sandbox. If not, the program's own means enforce `permissions`. */
   sandboxed: boolean

@@ -32,6 +32,7 @@ async function turn(command: string, request: TurnRequest): Promise<TurnResult> 
     LOOP_ROLE: role,
     LOOP_ROUND: String(round),
     LOOP_MODEL: model,
+    LOOP_EFFORT: request.effort,
     LOOP_IMAGES: images.length > 0 ? images.join("\n") : undefined,
   }
   const child = request.start({ ...shell(command), env, uses: cloudsIn(request.env) })

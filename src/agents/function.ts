@@ -42,8 +42,20 @@ function turn(agent: AgentFunction, request: TurnRequest): Promise<TurnResult> {
 }
 
 async function call(agent: AgentFunction, request: TurnRequest): Promise<TurnResult> {
-  const { role, round, prompt, cwd, model, permissions, images, env, signal, emit } = request
-  const reply = await agent({ role, round, prompt, cwd, model, permissions, images, env: { ...env }, signal, emit })
+  const { role, round, prompt, cwd, model, effort, permissions, images, env, signal, emit } = request
+  const reply = await agent({
+    role,
+    round,
+    prompt,
+    cwd,
+    model,
+    effort,
+    permissions,
+    images,
+    env: { ...env },
+    signal,
+    emit,
+  })
   if (typeof reply === "string") return { outcome: "finished", text: reply }
   emitSpend(fields(reply), emit)
   return role === "execute"

@@ -69,6 +69,7 @@ function readWorker(typed: string): Pick<Overrides, "agent" | "model"> {
     return worker
   } catch (error) {
     if (!(error instanceof Mistake)) throw error
+    if (/\beffort$/i.test(typed)) return refuseFlag("--agent", typed, `${error.problem} ${error.next}`)
     const meant = /^\.{0,2}\//.test(typed) ? shellQuote(`command:${typed}`) : closest(typed, AGENT_NAMES)
     const forms = `Give ${AGENT_NAMES.join(", ")}, "acp:COMMAND" for an ACP agent, or "command:COMMAND" for any program.`
     return refuseFlag("--agent", typed, meant ? `Did you mean ${meant}?` : forms)
@@ -77,9 +78,13 @@ function readWorker(typed: string): Pick<Overrides, "agent" | "model"> {
 
 function inLoop(plan: LoopPlan, { agent, model, limits }: Overrides): LoopPlan {
   const { prompt, permissions, agent: written } = plan.worker
-  // The file's models belong to the file's agent.
+  // The file's models and effort belong to the file's agent.
   const replaced = agent && written && agent.kind !== written.kind
-  const worker = { ...(replaced ? { prompt, permissions } : plan.worker), ...(agent && { agent }) }
+  const effort = !replaced && written?.effort && { effort: written.effort }
+  const worker = {
+    ...(replaced ? { prompt, permissions } : plan.worker),
+    ...(agent && { agent: { ...effort, ...agent } }),
+  }
   return {
     ...plan,
     worker: model ? { ...worker, model, planModel: undefined } : worker,

@@ -1,25 +1,40 @@
 // Agents and prompts: how a plan holds them, how a line or a config gives them, and how they are explained.
 import type { AgentFunction, Permissions, PromptFunction } from "./callbacks.js"
-import { byForm, converted, has, is, isRecord, isText, object, oneOf, type Schema, TEXT } from "./schema.js"
+import { badConfig, byForm, converted, has, is, isRecord, isText, object, oneOf, type Schema, TEXT } from "./schema.js"
 import type { Renaming } from "./setting.js"
 import { type Phrase, words } from "./syntax/phrase.js"
 import { readName } from "./syntax/values.js"
 
 export type AgentName = "claude" | "codex"
 
-/** The agents that are known by name: how a line may spell each, and what people call it. */
-const PROGRAMS: Record<AgentName, { spelt: RegExp; called: string }> = {
-  claude: { spelt: words("claude(?:(?: |-)code)?"), called: "Claude Code" },
-  codex: { spelt: words("codex(?: cli)?"), called: "Codex" },
+/**
+ * The agents that are known by name: how a line may spell each, and what people call it. `efforts` are all the levels
+ * that any of its models has. Its adapter asks it about the model at hand.
+ */
+const PROGRAMS: Record<AgentName, { spelt: RegExp; called: string; efforts?: string[] }> = {
+  claude: {
+    spelt: words("claude(?:(?: |-)code)?"),
+    called: "Claude Code",
+    efforts: ["low", "medium", "high", "xhigh", "max"],
+  },
+  codex: {
+    spelt: words("codex(?: cli)?"),
+    called: "Codex",
+    efforts: ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"],
+  },
 }
 
 export const AGENT_NAMES = Object.keys(PROGRAMS) as AgentName[]
 
-export type AgentRef =
+export type AgentRef = (
   | { kind: AgentName }
   | { kind: "acp"; command: string }
   | { kind: "command"; command: string }
   | { kind: "function"; name: string }
+) & {
+  /** The program's own reasoning setting. */
+  effort?: string
+}
 
 export type AgentSpec = AgentName | { acp: string } | { command: string } | AgentFunction
 
@@ -33,6 +48,8 @@ export interface JudgeRef {
 
 export interface JudgeOptions {
   model?: string
+  /** The program's own reasoning setting, such as "high". */
+  effort?: string
   /** Names a judge that keeps its conversation across rounds and runs. */
   reviewer?: string
 }
@@ -50,17 +67,47 @@ const ACP = words("(?:the |an )?acp(?: agent)?")
 const COMMAND = words("(?:the )?command")
 const USING = words("using(?: (?:the )?model)?")
 const REVIEWER = words("as (?:the |a )?reviewer")
+const WITH = words("with")
+const EFFORT = words("(?:reasoning )?effort")
 
 export function readAgent(phrase: Phrase): { agent: AgentRef; model?: string } {
-  const agent = readProgram(phrase)
-  return phrase.take(USING) ? { agent, model: readName(phrase, "the model") } : { agent }
+  const agent = readEffort(phrase, readProgram(phrase))
+  if (!phrase.take(USING)) return { agent }
+  const model = readName(phrase, "the model")
+  return { agent: readEffort(phrase, agent), model }
 }
 
 export function readJudge(phrase: Phrase): JudgeRef {
   const judge: JudgeRef = readAgent(phrase)
   if (phrase.take(REVIEWER)) judge.reviewer = readName(phrase, "the reviewer's name")
   if (!judge.model && phrase.take(USING)) judge.model = readName(phrase, "the model")
+  judge.agent &&= readEffort(phrase, judge.agent)
   return judge
+}
+
+function readEffort(phrase: Phrase, agent: AgentRef): AgentRef {
+  if (agent.effort || !phrase.take(WITH)) return agent
+  const at = phrase.at
+  const effort = readName(phrase, "the level of effort")
+  if (!phrase.take(EFFORT)) phrase.fail("Only a level of effort can follow `with`.", 'Write `with "high" effort`.', at)
+  return atEffort(agent, effort, (problem, next) => phrase.fail(problem, next, at))
+}
+
+function atEffort(agent: AgentRef, effort: string, refuse: (problem: string, next: string) => never): AgentRef {
+  const levels = PROGRAMS[agent.kind as AgentName]?.efforts
+  const level = levels ? effort.toLowerCase() : effort
+  if (levels && !levels.includes(level))
+    refuse(`${programOf(agent)} has no "${effort}" effort.`, `Its levels are ${levels.join(", ")}.`)
+  return { ...agent, effort: level }
+}
+
+/** A config gives `effort` beside the agent, at the key `at`. */
+export function withConfigEffort(agent: AgentRef | undefined, effort: string | undefined, at: string) {
+  if (effort === undefined) return agent
+  if (!agent) throw badConfig(`\`${at}\` names no program, and each has levels of its own.`, "Add `agent`.")
+  return atEffort(agent, effort, (problem, next) => {
+    throw badConfig(`\`${at}\` cannot be used. ${problem}`, next)
+  })
 }
 
 function readProgram(phrase: Phrase): AgentRef {
@@ -108,15 +155,19 @@ export function agentSchema(name: string): Schema<AgentRef> {
 
 export function judgeSchema(name: string, options: { [K in keyof JudgeOptions]: Schema<string> }): Schema<JudgeRef> {
   const agent = agentSchema(name)
-  return byForm((given): Schema<JudgeRef> => {
+  const optional = { ...options, effort: TEXT }
+  const judge = byForm((given): Schema<JudgeRef & { effort?: string }> => {
     if (!isRecord(given)) return converted(agent, (ref) => ({ agent: ref }))
     const kind = (["acp", "command"] as const).find((key) => key in given)
-    if (!kind) return object({}, { agent, ...options })
+    if (!kind) return object({}, { agent, ...optional })
     return converted(
-      object<Record<string, string>>({ [kind]: TEXT }, options),
+      object<Record<string, string>>({ [kind]: TEXT }, optional),
       ({ [kind]: command = "", ...rest }) => ({ agent: { kind, command }, ...rest }),
     )
   })
+  return converted(judge, ({ effort, ...ref }, { at }) =>
+    effort ? { ...ref, agent: withConfigEffort(ref.agent, effort, `${at}.effort`) } : ref,
+  )
 }
 
 export function renamedPrompt(prompt: PromptRef, to: Renaming): PromptRef {
@@ -138,7 +189,8 @@ export function explainPrompt(prompt: PromptRef): string {
 }
 
 export function explainAgent(agent: AgentRef | undefined, otherwise: string, model?: string): string {
-  return `${agent ? programOf(agent) : otherwise}${model ? ` using ${model}` : ""}`
+  const effort = agent?.effort ? ` with ${agent.effort} effort` : ""
+  return `${agent ? programOf(agent) : otherwise}${model ? ` using ${model}` : ""}${effort}`
 }
 
 export function explainJudge({ agent, model, reviewer }: JudgeRef): string {

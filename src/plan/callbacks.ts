@@ -68,6 +68,8 @@ export interface AgentCtx {
   /** The work tree; for a judge, a disposable view of it. */
   cwd: string
   model?: string
+  /** The level of reasoning, if the loop names one. */
+  effort?: string
   permissions: Permissions
   /** What a program in its place would get, with the loop's variables and its services' ports. */
   env: Record<string, string | undefined>

@@ -26,6 +26,8 @@ export type { AgentLimits, JudgesSpec, Limits, SandboxSpec }
 export interface ExecuteSpec {
   prompt?: Prompt
   model?: string
+  /** The program's own reasoning setting, such as "high". */
+  effort?: string
   permissions?: Permissions
   agent?: AgentSpec
 }

@@ -1,6 +1,6 @@
 // From a config to a plan. The table reads most keys; here are those that speak of several settings at once.
 import { resolve } from "node:path"
-import { type AgentRef, agentSchema, PERMISSIONS } from "./agents.js"
+import { type AgentRef, agentSchema, PERMISSIONS, withConfigEffort } from "./agents.js"
 import { type Contradiction, loopPlan, wholeRunPlan } from "./build.js"
 import type { Permissions } from "./callbacks.js"
 import { type LoopSpec, noFunctions } from "./functions.js"
@@ -12,8 +12,8 @@ import { putAt, SETTINGS, type SettingValues, valueAt } from "./table.js"
 interface OtherKeys {
   root?: string
   name?: string
-  execute?: { agent?: AgentRef; permissions?: Permissions }
-  verify?: { agent?: AgentRef; model?: string }
+  execute?: { agent?: AgentRef; effort?: string; permissions?: Permissions }
+  verify?: { agent?: AgentRef; model?: string; effort?: string }
   judges?: object
   git?: { branch?: string }
 }
@@ -23,9 +23,11 @@ const KEYS: Record<string, Schema<unknown>> = {
   root: TEXT,
   name: TEXT,
   "execute.agent": agentSchema("worker"),
+  "execute.effort": TEXT,
   "execute.permissions": PERMISSIONS,
   "verify.agent": agentSchema("judge"),
   "verify.model": TEXT,
+  "verify.effort": TEXT,
   "git.branch": TEXT,
 }
 
@@ -105,15 +107,16 @@ function promptOrOptions(prompt: Schema<unknown>, options: Schema<unknown>): Sch
 }
 
 function agentsOf({ execute = {}, verify, judges }: OtherKeys, stated: SettingValues): SettingValues {
-  if (stated.panel && (verify?.agent || verify?.model)) {
+  if (stated.panel && (verify?.agent || verify?.model || verify?.effort)) {
     throw badConfig("`verify` names an agent or model, and so does `judges.panel`.", "Move it into the panel.")
   }
   const keys = Object.keys(judges ?? {})
   const asksForJudges =
     judges !== undefined && (keys.length === 0 || keys.some((key) => !/^(nobody|rulings)$/.test(key)))
-  const judge = { agent: verify?.agent ?? (execute.agent && stated.agent), model: verify?.model }
+  const program = verify?.agent ?? (execute.agent || verify?.effort ? stated.agent : undefined)
+  const judge = { agent: withConfigEffort(program, verify?.effort, "verify.effort"), model: verify?.model }
   return {
-    agent: execute.agent ?? stated.agent,
+    agent: withConfigEffort(execute.agent ?? stated.agent, execute.effort, "execute.effort"),
     permissions: execute.permissions ?? stated.permissions,
     panel: stated.panel ?? (judge.agent || judge.model ? [judge] : []),
     judgeGoal: stated.judgeGoal ?? (verify !== undefined || asksForJudges),

@@ -212,7 +212,7 @@ function workerOf(
   const judgesToo = unnamed || (panel.length === 0 && (goal || plan.checks.some(isJudgedCheck)))
   // With no work to do, an agent that the loop does not name is not paid to judge unless the bar needs a judge.
   const ref = plan.worker.agent ?? (works || judgesToo ? defaultAgent(env) : undefined)
-  return ref && adapterFor(ref, functions)
+  return ref && adapterFor(ref, functions, plan.worker)
 }
 
 function isReady(adapter: Adapter, workspace: string, env: NodeJS.ProcessEnv): boolean {

@@ -38,6 +38,18 @@ const SAME: [string, object][] = [
     },
   ],
   ["run with codex", { agent: "codex" }],
+  ['run with codex using m with "high" effort', { agent: "codex", execute: { model: "m", effort: "high" } }],
+  [
+    'judged by claude with Max effort using m and the command "j" as the reviewer r with "3" effort',
+    {
+      judges: {
+        panel: [
+          { agent: "claude", model: "m", effort: "max" },
+          { command: "j", reviewer: "r", effort: "3" },
+        ],
+      },
+    },
+  ],
   ["models: fast a, strong b", { execute: { model: "b" }, fastModel: "a" }],
   [
     "models: fast a, strong b, act fast, plan strong",
@@ -137,6 +149,8 @@ describe("a config can say all that a .loop file can", () => {
     [{ whenPasses: "plan again" }, "No round follows"],
     [{ schedule: "on push" }, "`schedule` cannot be read"],
     [{ runTestsWith: "make test" }, "{file} or {name}"],
+    [{ agent: "claude", execute: { effort: "hihg" } }, 'Claude Code has no "hihg" effort'],
+    [{ judges: { panel: [{ effort: "high" }] } }, "`judges.panel[0].effort` names no program"],
     [{ tiers: { act: "fast" } }, "Add `fastModel`"],
     [{ doneWhen: [], judges: { goal: false } }, "`judges.goal` is false"],
     [{ doneWhen: { kind: "comand", command: "a" } }, '`doneWhen.kind` must be "command" or'],

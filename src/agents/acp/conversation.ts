@@ -37,6 +37,11 @@ interface Opened {
 }
 
 const { session } = methods.agent
+/** What a turn can choose, and the protocol's category of each. */
+const CHOICES = [
+  ["model", "model"],
+  ["effort", "thought_level"],
+] as const
 const CUT_SHORT = ["max_tokens", "max_turn_requests", "refusal"]
 
 /** From the greeting to the end of one prompt. */
@@ -56,7 +61,7 @@ export async function converse(context: ConversationContext): Promise<PromptOutc
   }
   const opened = await openConversation(context, can, authMethods)
   if (!opened) return { lost: true }
-  const refused = await chooseModel(context, opened)
+  const refused = await chooseOptions(context, opened)
   if (refused) return refused
 
   const { sessionId } = opened
@@ -92,21 +97,37 @@ async function openConversation(
   )
 }
 
-async function chooseModel(
-  { name, agent, request: { model } }: ConversationContext,
-  opened: Opened,
+/** The model comes first, since the levels of effort that the agent offers depend on it. */
+async function chooseOptions(
+  { name, agent, request }: ConversationContext,
+  { sessionId, configOptions }: Opened,
 ): Promise<PromptOutcome | undefined> {
-  if (!model) return undefined
-  const option = list(opened.configOptions)
+  let offered = configOptions
+  for (const [what, category] of CHOICES) {
+    const value = request[what]
+    if (!value) continue
+    const option = list(offered)
+      .map(fields)
+      .find((each) => each.category === category || each.id === what)
+    if (!option) return fatal(`${name} offers no choice of ${what}. Name "${value}" in its command instead.`)
+    // An agent may take a model that it does not list.
+    const levels = what === "effort" ? valuesOf(option) : [value]
+    if (!levels.includes(value)) return fatal(`${name} has no "${value}" effort. Its levels are ${levels.join(", ")}.`)
+    try {
+      const chosen = await agent.request(session.setConfigOption, { sessionId, configId: text(option.id), value })
+      offered = fields(chosen).configOptions ?? offered
+    } catch (error) {
+      return fatal(`${name} cannot use the ${what} "${value}" (${messageOf(error)}). Name one that it lists.`)
+    }
+  }
+  return undefined
+}
+
+/** An option's values may stand in groups. */
+function valuesOf({ options }: Fields): string[] {
+  return list(options)
     .map(fields)
-    .find(({ category, id }) => category === "model" || id === "model")
-  if (!option) return fatal(`${name} offers no choice of model. Name "${model}" in its command instead.`)
-  return agent
-    .request(session.setConfigOption, { sessionId: opened.sessionId, configId: text(option.id), value: model })
-    .then(
-      () => undefined,
-      (error) => fatal(`${name} cannot use the model "${model}" (${messageOf(error)}). Name one that it lists.`),
-    )
+    .flatMap((each) => (each.options ? valuesOf(each) : text(each.value)))
 }
 
 /** Coming first, it also keeps a prompt that begins with `/` from being read as a command. */

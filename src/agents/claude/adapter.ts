@@ -1,4 +1,4 @@
-import type { Adapter, TurnRequest } from "../agent.js"
+import type { Adapter, Trouble, TurnRequest } from "../agent.js"
 import { type Fields, fields, text } from "../fields.js"
 import { type PromptPart, promptParts } from "../images.js"
 import { requireProgram } from "../locate.js"
@@ -39,6 +39,7 @@ async function attempt(request: TurnRequest): Promise<ProgramOutcome> {
     message(message) {
       if (stream.result) return
       if (message.type === "control_request") session.send(reply(request, message))
+      if (message.type === "control_response") settingsTold(fields(message.response))
       stream.read(message)
       if (stream.result) session.close()
       else if (stream.lastingTrouble) session.interrupt()
@@ -46,10 +47,28 @@ async function attempt(request: TurnRequest): Promise<ProgramOutcome> {
     interrupt: () => session.send({ type: "control_request", request_id: "stop", request: { subtype: "interrupt" } }),
   })
   // `client_composed` keeps it from reading `@file` and a leading `/` as commands.
-  session.send({ type: "user", message: { role: "user", content: parts.map(contentBlock) }, client_composed: true })
+  const prompt = { type: "user", message: { role: "user", content: parts.map(contentBlock) }, client_composed: true }
+  const settingsTold = ({ request_id, response }: Fields): void => {
+    if (request_id !== "settings") return
+    stream.lastingTrouble ??= effortTrouble(request, fields(fields(response).applied))
+    if (stream.lastingTrouble || request.signal.aborted) session.close()
+    else session.send(prompt)
+  }
+  const askSettings = { type: "control_request", request_id: "settings", request: { subtype: "get_settings" } }
+  session.send(request.effort ? askSettings : prompt)
   const crash = await session.ended
   spend.settle(stream.result, Boolean(resumed))
   return stream.attempt(orOutdated(crash))
+}
+
+/** It lowers or drops, without a word, an effort that the model lacks. `applied` is what it says that it will send. */
+function effortTrouble({ effort }: TurnRequest, applied: Fields): Trouble | undefined {
+  if (applied.effort === effort) return undefined
+  const problem = `${CLAUDE.name} cannot give ${text(applied.model) || "its model"} "${effort}" effort`
+  const next = text(applied.effort)
+    ? `, and would use "${text(applied.effort)}". Ask for that, or name another model.`
+    : ". Leave the effort out, name another model, or update the program."
+  return { kind: "fatal", message: problem + next }
 }
 
 function contentBlock(part: PromptPart): object {

@@ -71,6 +71,8 @@ function settingsFor(request: TurnRequest): object {
   return {
     // Asking, whatever the user's rules allow, lets us see the other spellings of a push.
     permissions: { allow, deny, ask: request.denyPush ? ["Bash(git *)"] : [] },
+    // This variable outranks the --effort flag, and here it outranks the user's own, wherever that is set.
+    ...(request.effort && { env: { CLAUDE_CODE_EFFORT_LEVEL: request.effort } }),
     ...(request.servers.length > 0 && { enabledMcpjsonServers: request.servers }),
     // Inside our sandbox, Claude Code's own would fail every command without saying why.
     ...(!confinesItself(request) && { sandbox: { enabled: false } }),

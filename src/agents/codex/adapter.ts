@@ -1,7 +1,7 @@
 import { messageOf } from "../../errors.js"
 import { VERSION } from "../../version.js"
 import type { Adapter, TurnRequest } from "../agent.js"
-import { type Fields, fields, text } from "../fields.js"
+import { type Fields, fields, list, text } from "../fields.js"
 import { type PromptPart, promptParts } from "../images.js"
 import { requireProgram } from "../locate.js"
 import { loadPricer, ownRates } from "../prices.js"
@@ -61,13 +61,14 @@ async function startTurn(
   if (accountTrouble) return { trouble: accountTrouble }
 
   const settings = threadSettings(request, await workingSandbox(server, request), fields(config))
-  const failure = await openThread(server, stream, request, settings)
+  const failure = (await openThread(server, stream, request, settings)) ?? (await checkEffort(server, stream, request))
   if (failure) return failure
   const { threadId } = stream
   // As the turn's input, `$name` in the prompt would pull in the skill of that name. As history it stays text.
   const items = [{ type: "message", role: "user", content: parts.map(contentItem) }]
   await server.call("thread/inject_items", { threadId, items })
-  await server.call("turn/start", { threadId, input: [], outputSchema: request.schema && strictSchema(request.schema) })
+  const outputSchema = request.schema && strictSchema(request.schema)
+  await server.call("turn/start", { threadId, input: [], outputSchema, effort: request.effort })
   return undefined
 }
 
@@ -89,6 +90,23 @@ async function openThread(
   } catch (error) {
     return { ...cannotStart(error), lost: Boolean(threadId) }
   }
+}
+
+/** It sends on whatever level it is given. For a model that it does not list, the model's service decides. */
+async function checkEffort(
+  server: AppServer,
+  { model }: CodexStream,
+  { effort }: TurnRequest,
+): Promise<StartFailure | undefined> {
+  if (!effort) return undefined
+  const { data } = await server.call("model/list", { includeHidden: true }).catch(() => ({ data: [] }))
+  const listed = list(data)
+    .map(fields)
+    .find((each) => each.model === model)
+  const levels = list(listed?.supportedReasoningEfforts).map((level) => text(fields(level).reasoningEffort))
+  if (levels.length === 0 || levels.includes(effort)) return undefined
+  const message = `Codex cannot give ${model} "${effort}" effort. Its levels are ${levels.join(", ")}.`
+  return { trouble: { kind: "fatal", message } }
 }
 
 function cannotStart(error: unknown): StartFailure {

@@ -52,7 +52,12 @@ export interface TestAuthor extends JudgeRef {
 }
 
 export type TestAuthorSpec =
-  AgentSpec | (({ agent: AgentSpec } | { acp: string } | { command: string }) & { model?: string; unseen?: boolean })
+  | AgentSpec
+  | (({ agent: AgentSpec } | { acp: string } | { command: string }) & {
+      model?: string
+      effort?: string
+      unseen?: boolean
+    })
 
 export interface JudgesSpec {
   /** False leaves the goal to the checks, so that judges only vote on skills and scorecards, or audit. */

@@ -58,7 +58,8 @@ export const WORKER = section<WorkerSettings>(
       lines: [{ form: "run with AGENT", starts: lead("runs? with|runners?"), read: readWorker }],
       // One program does not know another's models.
       displaces: (agent, outer) =>
-        outer.agent && JSON.stringify(agent) !== JSON.stringify(outer.agent)
+        outer.agent &&
+        JSON.stringify({ ...agent, effort: undefined }) !== JSON.stringify({ ...outer.agent, effort: undefined })
           ? ["strongModel", "fastModel", "tiers"]
           : [],
       renamed: renamedAgent,
