@@ -28,9 +28,27 @@ export function isRepository(dir: string): boolean {
   return existsSync(join(marker, "HEAD")) || (existsSync(marker) && statSync(marker).isFile())
 }
 
+/** Each part of a pipeline asks again, mostly of the same index. */
+let latestListing: { stamp: string; files: string[] } | undefined
+
 export async function trackedFiles(top: string): Promise<string[]> {
   if (!isRepository(top)) return []
-  return fieldsOf(await runGit(["ls-files", "-z", "--recurse-submodules"], { cwd: top })).map(nameOf)
+  const stamp = indexStamp(top)
+  if (stamp && stamp === latestListing?.stamp) return latestListing.files
+  const files = fieldsOf(await runGit(["ls-files", "-z", "--recurse-submodules"], { cwd: top })).map(nameOf)
+  latestListing = stamp ? { stamp, files } : undefined
+  return files
+}
+
+/**
+ * Changes whenever the list of tracked files may have, since git puts a new file in the index's place. Undefined where
+ * the list depends on more, as with submodules, or the file system keeps only whole seconds.
+ */
+function indexStamp(top: string): string | undefined {
+  const index = join(top, ".git/index")
+  if (!existsSync(index) || existsSync(join(top, ".gitmodules"))) return undefined
+  const { ino, size, ctimeMs } = statSync(index)
+  return ctimeMs % 1000 === 0 ? undefined : `${top} ${ino} ${size} ${ctimeMs}`
 }
 
 /** The ignore rules that are not in the tree: the user's own, then the repository's. */

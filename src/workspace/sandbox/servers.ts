@@ -61,9 +61,9 @@ export function treeServers(
     // The dashboard is started in the project, by this same program.
     if (words[1] === process.argv[1] || ![targetOf(`${pid}/cwd`), ...words].some(isForeign)) return []
     const name = readProc(`${pid}/comm`).trim()
-    const held = SERVICE.test(name)
-      ? []
-      : namesIn(`/proc/${pid}/fd`).flatMap((fd) => portOf(targetOf(`${pid}/fd/${fd}`)) ?? [])
+    // Node gives each child sockets as its standard streams, and nothing listens on those.
+    const opened = SERVICE.test(name) ? [] : namesIn(`/proc/${pid}/fd`).filter((fd) => Number(fd) > 2)
+    const held = opened.flatMap((fd) => portOf(targetOf(`${pid}/fd/${fd}`)) ?? [])
     const given = held.length > 0 ? portsGivenTo(Number(pid), ours) : []
     if (servicePorts(env[SERVICE_PORTS]).some((port) => given.includes(port))) return []
     return [...new Set(held)].flatMap((port) => (given.includes(port) ? [] : { pid: Number(pid), name, port }))
