@@ -22,7 +22,7 @@ function repository(name) {
 const drive = (cwd, ...args) => JSON.parse(execFileSync(process.execPath, args, { cwd, env }))
 
 const [long, short] = [repository("long"), repository("short")]
-const { times, peakMB } = drive(long, driver, String(ROUNDS))
+const { times } = drive(long, driver, String(ROUNDS))
 drive(short, driver, "1")
 
 const [node, help, status, resumeLong, resumeShort] = timeInTurns(
@@ -44,9 +44,10 @@ reportRatio("Resume for one round after that history", resumeLong, "a resume aft
 reportRatio("Mean time a round", mean, "node -e 0", node, 1.5)
 reportRatio(`The last ten rounds of ${ROUNDS}`, around(ROUNDS - 5), "the ten around round 10", around(10), 1.3)
 report(`Peak memory of loop run over ${ROUNDS} rounds`, peakOfCommand(), 100, " MB")
-report(`Peak memory of a program that embeds those rounds`, peakMB, 100, " MB")
+// What a program that embeds the library holds beyond its live heap depends on how its host has set V8's collector.
 const [halfway, atEnd] = drive(repository("held"), "--expose-gc", driver, String(ROUNDS)).heldMB
-report(`Live heap at the end, ${atEnd.toFixed(1)} MB, against halfway`, atEnd / halfway, 1.1, "×")
+report("Live heap of a program that embeds those rounds", atEnd, 30, " MB")
+report("That heap, against what it was halfway", atEnd / halfway, 1.1, "×")
 const flood = drive(repository("flood"), driver, "1", "yes 'a line of test output' | head -c 100000000")
 report("Peak memory while a check prints 100 MB", flood.peakMB, 150, " MB")
 
