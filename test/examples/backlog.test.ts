@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { example } from "./copy.js"
+import { expectGuideToShow } from "./guide.js"
 
 const MET = ["cents", "price", "line", "total", "discount", "shipping", "coupon", "due", "receipt"]
 
@@ -14,6 +15,7 @@ test("backlog: nine of twelve tasks get a verified commit each, and three are pa
   const { code, output } = await p.loop(["run", "night.loop", "--agent", "command:node scripted-worker.mjs"])
 
   expect(code, output).toBe(4)
+  expectGuideToShow("backlog", (await p.loop(["review", "night.loop"])).stdout)
   expect(p.git("status", "--porcelain")).toBe("")
   const [list] = JSON.parse((await p.loop(["status", "night.loop", "--json"])).stdout).parts
   expect(list.parts.flatMap(({ parked, state, name }) => (parked ? `${name}: ${state}` : []))).toEqual([

@@ -1,7 +1,8 @@
 // The example runs unchanged, with the real Claude Code as the default agent. The model is scripted.
 import { expect, test } from "vitest"
 import { scriptedModel } from "../support/model.js"
-import { eventsIn, example } from "./copy.js"
+import { example } from "./copy.js"
+import { expectGuideToShow } from "./guide.js"
 
 test("feature: the work alone is not enough in a project that starts green, and the receipt names the test that proves it", async () => {
   const p = example("feature")
@@ -19,12 +20,13 @@ test("feature: the work alone is not enough in a project that starts green, and 
     { text: "Done." },
     { json: { ok: true, reason: "Met.", evidence, notes: ["Days are not read."] } },
   ])
-  const { code, stdout, output } = await p.loop(["run", "--json"], model.env)
+  const { code, output } = await p.loop(["run"], model.env)
 
   expect(code, output).toBe(0)
-  const [first] = eventsIn(stdout)("verdict")
-  expect(first.reason).toContain("2 tests passed, but no test is new or changed")
+  expect(output).toMatch(/Round 1.*2 tests passed, but no test is new or changed.*Round 2/s)
+  expectGuideToShow("add-a-feature", output)
   const receipt = (await p.loop(["receipt"], model.env)).stdout
   expect(receipt).toContain("`reads several units` in `test/duration.test.js`: fails there by assertion")
+  expectGuideToShow("add-a-feature", receipt, 1)
   expect(receipt).toMatch(/notes\n\n- .*`Days are not read\.`/)
 })

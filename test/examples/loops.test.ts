@@ -1,7 +1,8 @@
 // The examples run unchanged, with the real Claude Code as the default agent. The model is scripted.
 import { expect, test } from "vitest"
 import { scriptedModel } from "../support/model.js"
-import { eventsIn, example } from "./copy.js"
+import { eventsIn, eventsKeptBy, example } from "./copy.js"
+import { expectGuideToShow } from "./guide.js"
 
 const DONE = { text: "Done." }
 const approval = (path: string, quote: string) => ({ json: { ok: true, reason: "Met.", evidence: [{ path, quote }] } })
@@ -21,10 +22,11 @@ test("performance: a fast but wrong round is rolled back, and one query meets th
     DONE,
     approval("src/board.js", "getMany"),
   ])
-  const { code, stdout, output } = await p.loop(["run", "--json"], model.env)
-  const of = eventsIn(stdout)
-
+  const { code, output } = await p.loop(["run"], model.env)
   expect(code, output).toBe(0)
+  expectGuideToShow("performance-budget", output)
+
+  const of = await eventsKeptBy(p, model.env)
   expect(of("check").map(({ round, status }) => `${round} ${status}`)).toEqual([
     ...["0 passed", "0 failed"],
     ...["1 failed", "1 passed"],

@@ -2,17 +2,17 @@
 import { symlinkSync } from "node:fs"
 import { resolve } from "node:path"
 import { expect, test } from "vitest"
-import { eventsIn, example } from "./copy.js"
+import { eventsKeptBy, example } from "./copy.js"
+import { expectGuideToShow } from "./guide.js"
 
 test("migration: over 100 errors end at zero, and a syntax error that hides them is rolled back", async () => {
   const p = example("migration")
   symlinkSync(resolve("node_modules"), p.path("node_modules"))
-  const worker = `the command "node ${resolve("test/examples/migration-worker.mjs")}"`
-  p.write("loop.config", `run with ${worker}\njudged by nobody\n`)
-  const { code, stdout, output } = await p.loop(["run", "--json"])
-  const of = eventsIn(stdout)
-
+  const { code, output } = await p.loop(["run", "--agent", "command:node scripted-worker.mjs"])
   expect(code, output).toBe(0)
+  expectGuideToShow("migration", output)
+
+  const of = await eventsKeptBy(p)
   const [types, tests] = ["noEmit", "npm test"].map((name) => of("check").filter(({ check }) => check.includes(name)))
   expect(types.map(({ summary }) => summary.replace(/^exit [12], /, ""))).toEqual([
     "108 errors in 5 files",

@@ -8,6 +8,7 @@ import { QUIET, STEP_USD } from "../agents/real.js"
 import { scriptedModel } from "../support/model.js"
 import { project, until } from "../support/project.js"
 import { eventsIn, example } from "./copy.js"
+import { expectGuideToShow } from "./guide.js"
 
 const SHARE = "(_, n) => share + (n < cents % people ? 1 : 0)"
 const MEND = { text: "Sharing out the rest.", shell: `sed -i 's/() => share/${SHARE}/' src/split.js` }
@@ -72,7 +73,18 @@ async function npmStart(flags: string[], env = process.env) {
 }
 
 test("`npm start` sends a scripted worker back with the real test output, and spends nothing", async () => {
-  expect(await npmStart([])).toMatch(/SCRIPTED.*Round 1.*FAIL.*999 cents.*Round 2.*Met\. 2 rounds, \$0\.00/s)
+  const output = await npmStart([])
+  expect(output).toMatch(/SCRIPTED.*Round 1.*FAIL.*999 cents.*Round 2.*Met\. 2 rounds, \$0\.00/s)
+  expectGuideToShow("fix-a-bug", output)
+})
+
+test("a change that skips the sample's failing tests is green, and does not pass the gate", async () => {
+  const p = example("sample")
+  for (const command of ["init -q -b main", "add -A", "commit -qm Start"]) p.git(...command.split(" "))
+  p.write("test/split.test.js", p.read("test/split.test.js").replace(/^test(?=.*cent)/gm, "test.skip"))
+  const { code, output } = await p.loop(["check", "--since", "main"])
+  expectGuideToShow("ci-gate", output)
+  expect(code, output).toBe(6)
 })
 
 test.each(["claude", "codex"])("`npm start -- --agent %s` drives the sample to met", async (agent) => {

@@ -4,7 +4,8 @@ import { expect, test } from "vitest"
 import { scriptedModel } from "../support/model.js"
 import { processesWith } from "../support/processes.js"
 import { skipWithout } from "../support/toolchains.js"
-import { eventsIn, example } from "./copy.js"
+import { eventsKeptBy, example } from "./copy.js"
+import { expectGuideToShow } from "./guide.js"
 
 skipWithout("sandbox", "chromium", "redis", "curl")
 
@@ -27,10 +28,11 @@ test("web-app: Chromium tests the worktree's own server and Redis, with no netwo
     look,
     { json: { ok: true, reason: "Met.", evidence: [{ path: "src/server.js", quote: "LREM" }] } },
   ])
-  const { code, stdout, output } = await p.loop(["run", "--json"], { ...model.env, EXAMPLE: p.dir })
-  const of = eventsIn(stdout)
-
+  const { code, output } = await p.loop(["run"], { ...model.env, EXAMPLE: p.dir })
   expect(code, output).toBe(0)
+  expectGuideToShow("web-app", output)
+
+  const of = await eventsKeptBy(p, model.env)
   expect(of("check").map(({ summary }) => summary)).toEqual(["exit 1, 1 of 2 tests failed", "exit 0, 2 tests passed"])
   const [worker, , judge] = of("tool-result").map((result) => result.output)
   expect(worker).toMatch(/<span>tea<\/span><\/li>.*1$/s)

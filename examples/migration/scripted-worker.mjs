@@ -1,4 +1,5 @@
-// A worker for examples/migration that calls no model. It types the parameters of the files in which tsc finds errors.
+// A stand-in for a model, so that the migration can be tried for free.
+// It types the parameters of the files in which tsc finds errors, but leaves a syntax error in round 2.
 import { spawnSync } from "node:child_process"
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs"
 
@@ -11,6 +12,7 @@ const errors = spawnSync("node_modules/.bin/tsc", ["--noEmit"], { encoding: "utf
 const named = new Set(errors.match(/^src\/\w+\.ts/gm))
 if (round === 2) appendFileSync("src/stock.ts", "export const broken =\n")
 else for (const file of round === 1 ? [...named].slice(0, 2) : named) addTypes(file)
+console.log(JSON.stringify({ note: "Added types.", usd: 0 }))
 
 function addTypes(file) {
   const typed = readFileSync(file, "utf8").replace(/(?<=^export (?:const \w+ = |function \w+)\()[^)]*/gm, (names) =>
