@@ -88,14 +88,15 @@ async function readPart(
   const attempts: LoggedAttempt[] = []
   for (const attempt of history.attempts) {
     if (isOne && attempt.round !== round) continue
-    const shown = diff || isOne ? await changes.diff(attempt) : undefined
+    const step = archive === dir ? await changes.step(attempt, history.state) : attempt
+    const shown = diff || isOne ? await changes.diff(step).whole() : undefined
     const checks = attempt.checks.map((check) =>
       isOne ? { ...check, output: readCheckOutput(archive, check) } : check,
     )
     attempts.push({
       ...attempt,
       checks,
-      changes: redactor.json(changes.files(attempt)),
+      changes: redactor.json(changes.files(step)),
       diff: shown && (shown.missing ?? shown.patch),
     })
   }

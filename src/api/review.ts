@@ -6,6 +6,7 @@ import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary, PartSummary } from "../state/summary.js"
 import { historyOf, type ListedLoss, readLosses } from "../workspace/saved/notes.js"
+import { type DiffReader, diffReader } from "./changes.js"
 import type { Located } from "./find.js"
 import { type ReviewedPart, type ReviewUnit, reviewPart } from "./review-part.js"
 import { nextFor, summaryOfRun, wholeOf } from "./status.js"
@@ -60,13 +61,14 @@ export async function readReview(
       ...finished.flatMap(({ dir, notes }) => waitingNotes(dir, notes)),
     ],
     next: nextFor(summary, located),
-    ...(diff && { diff: await patchOf(located.dir, { steps, redactor }, MAX_DIFF_CHARS) }),
+    ...(diff && { diff: await patchOf(located.dir, { steps, redactor }) }),
   }
 }
 
-/** Only the `diff` of the review, cut to `maxChars`. */
-export function readReviewDiff(located: ReviewedLoop, maxChars: number, env: NodeJS.ProcessEnv): Promise<AttemptDiff> {
-  return patchOf(located.dir, gather(located, env), maxChars)
+/** Only the whole change, for a page. */
+export function reviewDiffReader(located: ReviewedLoop, env: NodeJS.ProcessEnv): DiffReader {
+  const { steps, redactor } = gather(located, env)
+  return diffReader(located.dir, steps, redactor)
 }
 
 interface Gathering {
@@ -128,11 +130,7 @@ function later(a: PartSummary | undefined, b: PartSummary): PartSummary {
   return a && (a.loop?.updatedAt ?? 0) > (b.loop?.updatedAt ?? 0) ? a : b
 }
 
-async function patchOf(
-  dir: string,
-  { steps, redactor }: Pick<Gathering, "steps" | "redactor">,
-  maxChars: number,
-): Promise<AttemptDiff> {
-  const diff = await stepReader(dir).diff(steps, maxChars)
+async function patchOf(dir: string, { steps, redactor }: Pick<Gathering, "steps" | "redactor">): Promise<AttemptDiff> {
+  const diff = await stepReader(dir).diff(steps, MAX_DIFF_CHARS)
   return { ...diff, patch: redactor.text(diff.patch) }
 }

@@ -4,10 +4,10 @@ import { join } from "node:path"
 import { LoopError } from "../errors.js"
 import { listFolder } from "../state/files.js"
 import { diffTrees, fitsGit } from "../workspace/diff.js"
-import { runGit } from "../workspace/run-git.js"
+import { compareNumbered, hunksOf, type ListedFile, listFiles, sidesOf } from "../workspace/file-diffs.js"
 import type { Change } from "../workspace/snapshots.js"
 import { Store } from "../workspace/store.js"
-import { type Difference, differences, edited, fileAt, sameEntry } from "../workspace/trees.js"
+import { type Difference, differences, fileAt, sameEntry } from "../workspace/trees.js"
 
 /** The trees that an attempt began and ended with. */
 export interface TreeStep {
@@ -37,6 +37,10 @@ export interface StepReader {
   counted(lists: TreeStep[][]): Promise<(CountedChange[] | undefined)[]>
   /** Not redacted. */
   diff(steps: TreeStep[], maxChars: number): Promise<AttemptDiff>
+  /** Every file, however long the diff is. Not redacted. */
+  listed(steps: TreeStep[]): Promise<ListedFile[]>
+  /** The hunks of some of those files, by key. Not redacted. */
+  hunks(steps: TreeStep[], keys: string[]): Promise<Map<string, string>>
 }
 
 /** Parts that run side by side have stores of their own. */
@@ -78,6 +82,16 @@ export function stepReader(dir: string): StepReader {
         throw error
       }
     },
+    async listed(steps) {
+      return (await Promise.all([...(net(steps) ?? [])].map(([store, files]) => listFiles(store, files)))).flat()
+    },
+    async hunks(steps, keys) {
+      const all = new Map<string, string>()
+      for (const [store, files] of net(steps) ?? [])
+        for (const [key, hunks] of await hunksOf(store, files, keys))
+          all.set(key, (all.get(key) ?? "") + withControlsShown(hunks))
+      return all
+    },
   }
 }
 
@@ -107,28 +121,15 @@ function changeOf({ path, before, after }: Difference): Change {
   return { path, status: before ? (after ? "changed" : "deleted") : "added" }
 }
 
-/** Two trees that hold nothing but these files, as they were and as they are. */
-function sidesOf(store: Store, files: Difference[]): [string, string] {
-  const side = (which: "before" | "after"): string =>
-    edited(
-      store,
-      store.putFolder([]),
-      files.flatMap((file) => (file[which] ? [[file.path, file[which]] as const] : [])),
-    )
-  return [side("before"), side("after")]
-}
-
-/** Git compares one pair of trees in each store, in which every file is named by its number. */
+/** Git is started once for each store. */
 async function countLines(
   groups: [Store, Difference[]][],
 ): Promise<Map<Difference, Omit<CountedChange, keyof Change>>> {
   const counts = new Map<Difference, { added: number; removed: number }>()
   for (const store of new Set(groups.map(([store]) => store))) {
     const files = groups.flatMap(([own, files]) => (own === store ? files : [])).filter((file) => fitsGit(store, file))
-    const numbered = files.map((file, n) => ({ ...file, path: String(n) }))
-    const args = ["diff-tree", "--numstat", "--no-renames", "--no-textconv", ...sidesOf(store, numbered)]
-    const output = await runGit(args, { cwd: store.dir, env: { GIT_DIR: store.dir }, isolated: true })
-    for (const [, added, removed, n] of `${output}`.matchAll(/^(\d+)\t(\d+)\t(\d+)$/gm))
+    const output = await compareNumbered(store, files, ["--numstat", "--no-renames"])
+    for (const [, added, removed, n] of output.matchAll(/^(\d+)\t(\d+)\t(\d+)$/gm))
       counts.set(files[Number(n)] as Difference, { added: Number(added), removed: Number(removed) })
   }
   return counts

@@ -45,8 +45,11 @@ export async function work(ctx: RunContext): Promise<Exit | undefined> {
     tree,
     notices,
   } = await workerTurn(ctx, finishing ? "finish" : "act", model, cycle.act ? worker.permissions : "read")
-  if (end.outcome === "trouble" || (end.outcome === "cut" && (end.by === "cancel" || end.by === "deadline")))
+  if (end.outcome === "trouble" || (end.outcome === "cut" && (end.by === "cancel" || end.by === "deadline"))) {
+    // The round stays open, and whoever reads it before the next run sees what it has changed so far.
+    if (tree !== before) ctx.journal.record({ type: "looked", tree, bar: stateOf(ctx).bar, notices })
     return exitFor(end)
+  }
 
   ctx.reporter.enter("handoff")
   const note = noteOf(ctx, end.text)

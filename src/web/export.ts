@@ -1,10 +1,10 @@
 // One loop as a single HTML file: the dashboard's page, with the answers of its routes packed inside.
 
 import { basename, dirname, join } from "node:path"
-import { PAGE_DIFF_CHARS } from "../api/changes.js"
+import type { DiffReader } from "../api/changes.js"
 import { readReceipt } from "../api/receipt.js"
-import { readReview, readReviewDiff } from "../api/review.js"
-import type { LoopEvent } from "../api/types.js"
+import { readReview, reviewDiffReader } from "../api/review.js"
+import type { ListedFile, LoopEvent } from "../api/types.js"
 import { readImage, readTranscript } from "../api/watch.js"
 import { documentOf, readAssets } from "./document.js"
 import { plainJson } from "./json.js"
@@ -13,6 +13,7 @@ import type { AttemptView, Bundle, LoopView, Stage } from "./views.js"
 
 /** For diffs, transcripts, images and the output of checks. The latest rounds have first call on it. */
 const ROOM_CHARS = 20_000_000
+const FILES_AT_ONCE = 200
 const LEFT_OUT = "Left out, to keep this file small."
 const UNSEEN = "Left out: this check is unseen."
 
@@ -40,12 +41,13 @@ function withoutUnseen(json: string, ids: Set<string>): string {
 }
 
 /** Without its commands, which whoever gets the file cannot run. */
-async function packReview(dir: string, { answers }: Packing): Promise<void> {
+async function packReview(dir: string, packing: Packing): Promise<void> {
+  const { answers } = packing
   const loop = { dir, root: "", name: "", target: "" }
   const { git, parts, ...review } = await readReview(loop, {}, process.env)
   const shared = { ...review, git: git && { ...git, worktree: undefined }, next: "" }
   answers[`loops/${review.id}/review`] = { ...shared, parts: parts.map((part) => ({ ...part, next: [] })) }
-  answers[`loops/${review.id}/review/diff`] = await readReviewDiff(loop, PAGE_DIFF_CHARS, process.env)
+  await packDiff(`loops/${review.id}/review/diff`, reviewDiffReader(loop, process.env), packing)
 }
 
 async function packLoop(dir: string, packing: Packing): Promise<void> {
@@ -62,22 +64,16 @@ async function packAttempt(dir: string, loop: LoopReader, index: number, packing
   const attempt = loop.attempt(index) as AttemptView
   const { round } = attempt
   for (const { id, unseen } of attempt.checks) if (unseen) packing.unseen.add(id)
-  const fitted = <T>(value: T): T | undefined => {
-    const size = JSON.stringify(value)?.length ?? 0
-    if (size > packing.room) return undefined
-    packing.room -= size
-    return value
-  }
   const pack = async (path: string, read: () => unknown): Promise<void> => {
-    if (packing.room > ROOM_CHARS / 100) packing.answers[`${base}/${path}`] ??= fitted(await read())
+    if (hasRoom(packing)) packing.answers[`${base}/${path}`] ??= fitted(await read(), packing)
   }
   packing.answers[`${base}/attempts/${index}`] = {
     ...attempt,
     checks: attempt.checks.map((check) =>
-      check.unseen ? { ...check, summary: "", output: UNSEEN } : { ...check, output: fitted(check.output) ?? LEFT_OUT },
+      check.unseen ? { ...check, summary: "", output: UNSEEN } : { ...check, output: fitted(check.output, packing) ?? LEFT_OUT },
     ),
   }
-  await pack(`attempts/${index}/diff`, () => loop.diff(index))
+  if (hasRoom(packing)) await packDiff(`${base}/attempts/${index}/diff`, (await loop.diff(index)) as DiffReader, packing)
   await pack(`rounds/${round}/transcript`, () => ({ events: readTranscript(dir, round).events.map(withoutOutput) }))
   for (const { name } of attempt.images) {
     await pack(`rounds/${round}/images/${encodeURIComponent(name)}`, () => {
@@ -85,6 +81,36 @@ async function packAttempt(dir: string, loop: LoopReader, index: number, packing
       return image && `data:${image.type};base64,${image.bytes.toString("base64")}`
     })
   }
+}
+
+/** A long diff lists every file. The lines of the shortest go first, and get half of the room that is left. */
+async function packDiff(path: string, reader: DiffReader, packing: Packing): Promise<void> {
+  const diff = await reader.whole()
+  packing.answers[path] = fitted(diff.files ? { ...diff, patch: "" } : diff, packing)
+  if (!diff.files || !packing.answers[path]) return
+  const linesOf = ({ added = 0, removed = 0 }: ListedFile): number => added + removed
+  const keys = diff.files.toSorted((a, b) => linesOf(a) - linesOf(b)).map(({ key }) => key)
+  const share = { room: packing.room / 2 }
+  packing.room -= share.room
+  for (let at = 0, isFull = false; at < keys.length && !isFull; at += FILES_AT_ONCE) {
+    for (const [key, hunks] of await reader.hunks(keys.slice(at, at + FILES_AT_ONCE))) {
+      packing.answers[`${path}/${key}`] = fitted({ hunks }, share, path.length + key.length)
+      isFull = share.room < ROOM_CHARS / 100
+    }
+  }
+  packing.room += share.room
+}
+
+/** The value, if there is room for it and `more` characters. It then takes that room. */
+function fitted<T>(value: T, space: { room: number }, more = 0): T | undefined {
+  const size = (JSON.stringify(value)?.length ?? 0) + more
+  if (size > space.room) return undefined
+  space.room -= size
+  return value
+}
+
+function hasRoom({ room }: Packing): boolean {
+  return room > ROOM_CHARS / 100
 }
 
 /** Whoever gets the file can run no command on the loop, and has no use for where it lives. */

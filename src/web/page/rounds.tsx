@@ -58,7 +58,7 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
       ) : !view ? (
         <Pending of={attempt} />
       ) : tab === "diff" ? (
-        <Diff key={chosen} path={`${path}/diff`} tree={view.tree} />
+        <Diff key={chosen} path={`${path}/diff`} tree={`${view.tree} ${latest && loop.standing} ${Boolean(view.claim)}`} />
       ) : tab === "screenshots" ? (
         <Screenshots id={loop.id} attempt={view} />
       ) : (

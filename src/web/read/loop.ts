@@ -1,8 +1,8 @@
 import { barLines, scorecardsOf } from "../../api/bar.js"
-import { changeReader } from "../../api/changes.js"
+import { changeReader, type DiffReader } from "../../api/changes.js"
 import { nextFor, readSummary, wholeOf } from "../../api/status.js"
 import { followUpTarget } from "../../api/steer.js"
-import type { AttemptDiff, PartSummary } from "../../api/types.js"
+import type { PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
 import { commandLine, EXIT_CODES, shownState } from "../../api/words.js"
 import type { AttemptView, LoopView, Stage } from "../views.js"
@@ -14,7 +14,7 @@ import { seriesOf } from "./series.js"
 export interface LoopReader {
   view(): LoopView
   attempt(index: number): AttemptView | undefined
-  diff(index: number): Promise<AttemptDiff> | undefined
+  diff(index: number): Promise<DiffReader | undefined>
 }
 
 export function openLoop(dir: string): LoopReader {
@@ -26,9 +26,10 @@ export function openLoop(dir: string): LoopReader {
       const attempt = history().attempts[index]
       return attempt && attemptView(dir, attempt)
     },
-    diff(index) {
-      const attempt = history().attempts[index]
-      return attempt && changes.diff(attempt)
+    async diff(index) {
+      const { attempts, state } = history()
+      const attempt = attempts[index]
+      return attempt && changes.diff(await changes.step(attempt, state))
     },
   }
 }

@@ -9,9 +9,9 @@ import { streamSSE } from "hono/streaming"
 import { Hono } from "hono/tiny"
 import type { ContentfulStatusCode } from "hono/utils/http-status"
 import { LoopError, messageOf } from "../../api/basics.js"
-import { PAGE_DIFF_CHARS } from "../../api/changes.js"
+import type { DiffReader } from "../../api/changes.js"
 import { type Located, locateById } from "../../api/find.js"
-import { readReview, readReviewDiff } from "../../api/review.js"
+import { readReview, reviewDiffReader } from "../../api/review.js"
 import { answer, say, stop } from "../../api/steer.js"
 import { parseObject } from "../../api/text.js"
 import { historyName, readImage, readTranscript } from "../../api/watch.js"
@@ -72,14 +72,14 @@ function reading(locate: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
   return new Hono()
     .get("/", (c) => json(c, loopOf(c).view()))
     .get("/attempts/:n{\\d+}", (c) => json(c, found(loopOf(c).attempt(number(c)), "attempt")))
-    .get("/attempts/:n{\\d+}/diff", async (c) => json(c, found(await loopOf(c).diff(number(c)), "attempt")))
+    .get("/attempts/:n{\\d+}/diff/:key?", async (c) => diff(c, found(await loopOf(c).diff(number(c)), "attempt")))
     .get("/rounds/:n{\\d+}/transcript", (c) => json(c, { events: readTranscript(dirOf(c), number(c)).events }))
     .get("/rounds/:n{\\d+}/images/:name", (c) => {
       const { type, bytes } = found(readImage(dirOf(c), number(c), c.req.param("name")), "image")
       return c.body(new Uint8Array(bytes), 200, { "content-type": type })
     })
     .get("/review", async (c) => json(c, await readReview(locate(c), {}, env)))
-    .get("/review/diff", async (c) => json(c, await readReviewDiff(locate(c), PAGE_DIFF_CHARS, env)))
+    .get("/review/diff/:key?", (c) => diff(c, reviewDiffReader(locate(c), env)))
     .get("/receipt", async (c) => json(c, await (await import("../../api/receipt.js")).readReceipt(dirOf(c), env)))
     .get("/events", (c) => {
       const dir = dirOf(c)
@@ -88,6 +88,12 @@ function reading(locate: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
       if (!cursor) throw badCursor(after)
       return streamSSE(c, (stream) => streamLoop(stream, dir, cursor))
     })
+}
+
+/** The whole change, or the file that the route's `key` names. */
+async function diff(c: Context, reader: DiffReader): Promise<Response> {
+  const key = c.req.param("key")
+  return json(c, key ? { hunks: found((await reader.hunks([key])).get(key), "file") } : await reader.whole())
 }
 
 function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono {
