@@ -63,7 +63,10 @@ export function diffReader(dir: string, steps: TreeStep[], redactor: Redactor): 
     async whole() {
       const diff = await reader.diff(steps, PAGE_DIFF_CHARS)
       const files = CUT.test(diff.patch) ? await reader.listed(steps) : undefined
-      const named = files?.map(({ path, renamedFrom, ...file }) => ({ ...file, ...redactor.json({ path, renamedFrom }) }))
+      const named = files?.map(({ path, renamedFrom, ...file }) => ({
+        ...file,
+        ...redactor.json({ path, renamedFrom }),
+      }))
       return { ...diff, patch: redactor.text(diff.patch), files: named }
     },
     async hunks(keys) {

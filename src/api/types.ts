@@ -1,4 +1,5 @@
 // The shapes that api/ takes and gives. Types only, so the dashboard's page can import them too.
+export type { DiagnosticFile } from "../checks/diagnostic-files.js"
 export type { Answer, AttemptKind, CheckResult, Question, SeatResult, Work } from "../core/events.js"
 export type { CheckStatus, Exit } from "../core/results.js"
 export type { Reading } from "../core/state.js"
@@ -16,5 +17,5 @@ export type { UnreadableLoop } from "../state/status.js"
 export type { Delivery, LoopState, LoopSummary, PartState, PartSummary } from "../state/summary.js"
 export type { ListedFile } from "../workspace/file-diffs.js"
 export type { Change } from "../workspace/snapshots.js"
-export type { BarLine, Scorecard } from "./bar.js"
+export type { BarLine, Dissent, Scorecard } from "./bar.js"
 export type { PageDiff } from "./changes.js"

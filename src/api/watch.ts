@@ -1,25 +1,20 @@
 // Following loops as they run, cheaply enough to poll: what has changed in a state folder, and only that.
 import { createHash } from "node:crypto"
-import { closeSync, existsSync, lstatSync, openSync, readFileSync, readSync, realpathSync, statSync } from "node:fs"
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs"
 import { readFile } from "node:fs/promises"
-import { extname, join } from "node:path"
-import { listFolder } from "../state/files.js"
-import { followHistory, type History } from "../state/history.js"
+import { join } from "node:path"
+import type { DiagnosticFile } from "../checks/diagnostic-files.js"
+import type { CheckResult } from "../core/events.js"
+import { listFolder, parseObject } from "../state/files.js"
+import { followHistory, type History, readCheckFile } from "../state/history.js"
 import { readInbox } from "../state/inbox.js"
 import { FILES, loopsDir } from "../state/paths.js"
 import { isLoopId } from "./find.js"
 
 export { type History, readCheckOutput } from "../state/history.js"
 export { redactorOfRuns } from "../state/secrets.js"
+export { readImage, shownIn } from "../state/shown.js"
 export { readTranscript, transcriptRounds } from "../state/transcript.js"
-
-const IMAGE_TYPES: Record<string, string> = {
-  ".png": "image/png",
-  ".jpg": "image/jpeg",
-  ".jpeg": "image/jpeg",
-  ".gif": "image/gif",
-  ".webp": "image/webp",
-}
 
 /** The state folder of every loop and part on this machine. */
 export function stateFolders(env: NodeJS.ProcessEnv): string[] {
@@ -80,16 +75,16 @@ export function readPartialMessage(dir: string, round: number): Promise<string> 
   return readFile(join(dir, FILES.partial(round)), "utf8").catch(() => "")
 }
 
-/** An image that the judges were shown. The name must be one of the folder's own files, and no link is followed. */
-export function readImage(dir: string, round: number, name: string): { type: string; bytes: Buffer } | undefined {
-  if (!imageNames(dir, round).includes(name)) return undefined
-  const path = join(realpathSync(dir), FILES.shown(round), name)
-  if (!lstatSync(path).isFile() || realpathSync(path) !== path) return undefined
-  return { type: IMAGE_TYPES[extname(name).toLowerCase()] as string, bytes: readFileSync(path) }
+/** Undefined where no list was kept. */
+export function readDiagnosticFiles(dir: string, { diagnosticFiles }: CheckResult): DiagnosticFile[] | undefined {
+  return parseObject<{ files: DiagnosticFile[] }>(readCheckFile(dir, diagnosticFiles) ?? "")?.files
 }
 
-export function imageNames(dir: string, round: number): string[] {
-  return listFolder(join(dir, FILES.shown(round)))
-    .filter((name) => extname(name).toLowerCase() in IMAGE_TYPES)
-    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+/**
+ * Why a finished round has no transcript, check output or images. Pruning spares the baseline's, and state that was
+ * carried here from another machine comes with none.
+ */
+export function roundIsGone(dir: string, round: number): "pruned" | "elsewhere" | undefined {
+  if (existsSync(join(dir, FILES.round(round)))) return undefined
+  return round === 0 || !existsSync(join(dir, FILES.events(0))) ? "elsewhere" : "pruned"
 }

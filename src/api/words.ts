@@ -11,6 +11,7 @@ export {
   typed,
 } from "../core/endings.js"
 export { takesWords } from "../core/events.js"
+export { roundedApart } from "../core/figures.js"
 export { dollars, exact } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"
 export { plural } from "../plan/wording.js"

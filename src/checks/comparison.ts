@@ -1,5 +1,6 @@
 // Holds the work's number to a target relative to the baseline's. The two are measured in turns, and compared by rank
 // (the Mann-Whitney test), which assumes nothing of the noise and gives one wild sample no more weight than any other.
+import { roundedApart } from "../core/figures.js"
 import { asksForGain, describeTarget, type RelativeCheck } from "../plan/checks.js"
 import { type MetricOutcome, measure, type Sample, tidy } from "./metric.js"
 
@@ -79,7 +80,9 @@ function isBetter({ bound }: RelativeCheck, value: number, other: number): boole
 
 function described(check: RelativeCheck, samples: Samples, met: boolean): Omit<MetricOutcome, "output"> {
   const [work, baseline] = [measure(samples.work), measure(samples.baseline)]
-  const percent = Number((((work.value - baseline.value) / Math.abs(baseline.value)) * 100).toFixed(1))
+  const percent = roundedApart(tidy(((work.value - baseline.value) / Math.abs(baseline.value)) * 100), 1, [
+    check.target.percent,
+  ])
   const change = percent && Number.isFinite(percent) && `${Math.abs(percent)}% ${percent < 0 ? "less" : "more"} than`
   const spread = Math.max(work.spread, baseline.spread)
   const mediansMeet = !isBetter(check, limitOf(check, baseline.value), work.value)

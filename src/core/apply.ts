@@ -248,6 +248,7 @@ function opened(state: Running, attempt: Attempt): State {
     attempt: undefined,
     // A verdict from `loop check`, given before any work, settles nothing.
     last: settles(state.last?.verdict) ? undefined : state.last,
+    best: undefined,
     settled: undefined,
     carried: undefined,
     proved: state.followUpWaits ? state.proved : undefined,
@@ -267,6 +268,7 @@ function judged(state: Running, last: Judged): State {
   const closed: Running = {
     ...state,
     last,
+    best: undefined,
     attempt: undefined,
     question: undefined,
     round: Math.max(state.round, last.round),
@@ -295,8 +297,10 @@ function judged(state: Running, last: Judged): State {
   }
   const why = setback(state, last)
   const { flat, kept } = state.progress
-  if (why && kept)
-    return { ...ended, rollback: { tree: kept.tree, why }, progress: { ...state.progress, flat: flat + 1 } }
+  if (why && kept) {
+    const best = [state.best, state.last, state.opening].find((found) => found?.tree === kept.tree)
+    return { ...ended, best, rollback: { tree: kept.tree, why }, progress: { ...state.progress, flat: flat + 1 } }
+  }
   return { ...ended, progress: { ...advance(state, last), flat: isFlat(state, last) ? flat + 1 : 0 } }
 }
 

@@ -158,6 +158,8 @@ export interface CheckResult {
   hook?: HookPoint
   tests?: TestCounts
   diagnostics?: DiagnosticCounts
+  /** The file that lists them by file. */
+  diagnosticFiles?: string
   /** Short hashes of the failing tests' names; absent where they are unknown or too many. */
   failing?: string[]
   metric?: Measurement

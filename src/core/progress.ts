@@ -2,6 +2,7 @@ import { checkBallots, goalBallot, tally, votesIn } from "./ballots.js"
 import { barOf } from "./bar.js"
 import { diagnosticReadings, uncountedIn } from "./diagnostics.js"
 import type { CheckResult, SeatResult } from "./events.js"
+import { roundedApart } from "./figures.js"
 import type { Attempt, Progress, Reading, Running } from "./state.js"
 
 /** How many trees and test names are remembered. */
@@ -184,7 +185,9 @@ function union(known: string[], added: string[]): string[] {
 }
 
 function mean(values: number[]): number {
-  return rounded(values.reduce((sum, value) => sum + value, 0) / values.length)
+  const exact = Number((values.reduce((sum, value) => sum + value, 0) / values.length).toPrecision(13))
+  // A pass mark has one decimal at most, in practice, and a mean just under it must not read as that.
+  return roundedApart(exact, 2, [roundedApart(exact, 1)])
 }
 
 function rounded(value: number): number {

@@ -47,6 +47,8 @@ export interface State {
   opening?: Opening
   attempt?: Attempt
   last?: Judged
+  /** While `last` is a round that was rolled back: what was found of the tree that is kept. */
+  best?: TreeEvidence
   /** The latest verdicts in short, for the judges. */
   earlier: { round: number; tree: string; reason: string }[]
   /** The latest rounds since the loop last opened, for the worker. */
@@ -176,6 +178,9 @@ export interface Judged extends Attempt {
   ignoredChanges: string[]
 }
 
+/** What was found of one tree. A baseline has no `missing`. */
+export type TreeEvidence = Pick<Attempt, "tree" | "results" | "votes"> & { missing?: string[] }
+
 /** A number that a loop is trying to move. */
 export interface Reading {
   label: string
@@ -238,6 +243,11 @@ export function initialState(): State {
 
 export function noProgress(): Progress {
   return { flat: 0, seen: [], numbers: {}, passed: [], tests: {} }
+}
+
+/** About the latest tree that was checked and not rolled back. */
+export function latestEvidence({ attempt, best, last, opening }: State): TreeEvidence | undefined {
+  return attempt?.results ? attempt : (best ?? last ?? opening)
 }
 
 export function settles(verdict: Verdict | undefined): boolean {

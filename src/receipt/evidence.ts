@@ -1,5 +1,6 @@
 // What one loop's journal says for its latest verdict.
 import { barOf } from "../core/bar.js"
+import { goalForReaders } from "../core/composition/joint.js"
 import type { Answer, CheckResult, JournalEvent, Question, Ruling, Started, Subject } from "../core/events.js"
 import { firstTestsOf } from "../core/first-tests.js"
 import { readingsOf } from "../core/progress.js"
@@ -111,7 +112,13 @@ export function readEvidence(dir: string, name: string): LoopEvidence | undefine
   const isRelevant = (ruling: Ruling): boolean =>
     !run.checkOnly?.since || findings.some(({ id }) => ruling.findings.includes(id))
   const receipt: LoopReceipt = {
-    ...{ name, goal: run.goal, met: !state.attempt && last?.verdict.ok === true, tree, bar: attempt?.bar ?? state.bar },
+    ...{
+      name,
+      goal: goalForReaders(run.goal),
+      met: !state.attempt && last?.verdict.ok === true,
+      tree,
+      bar: attempt?.bar ?? state.bar,
+    },
     followUps: state.followUps,
     verifiedAt: state.attempt ? undefined : gathered.verifiedAt,
     since: run.checkOnly?.label,

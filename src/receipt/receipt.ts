@@ -57,13 +57,11 @@ const NOT_MET = "The loop is not met."
 /** Reads the receipt of the loop, pipeline or flow whose state is in `dir`. It takes no lock and executes no config. */
 export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.env): Promise<Receipt> {
   const summary = readSummary(dir)
-  const parts = summary.parts ? loopsOf(summary.parts) : [{ loop: summary, path: summary.name, kind: "loop" }]
+  const parts = summary.parts ? loopsOf(summary.parts) : [{ loop: summary, path: summary.name }]
   const steps = stepReader(dir)
-  const ran = parts.flatMap(({ loop, path, kind }) => {
+  const ran = parts.flatMap(({ loop, path }) => {
     const evidence = readEvidence(loop.stateDir, path)
     if (evidence) evidence.receipt.changes = steps.files(stepsIn(readHistory(loop.stateDir), loop))
-    // The goal on record is worded for a worker that has to mend it.
-    if (evidence && kind === "verify") evidence.receipt.goal = "The parts' command checks all pass on one tree."
     return evidence ?? []
   })
   const loops = ran.map(({ receipt }) => receipt)

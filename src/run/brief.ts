@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs"
+import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { joined } from "../agents/markdown.js"
 import { openRoles } from "../bar/roles.js"
@@ -13,7 +13,8 @@ import { barOf } from "../core/bar.js"
 import { BoundedText, bound } from "../process/output.js"
 import type { LoopEvent } from "../state/events.js"
 import { readHistory } from "../state/history.js"
-import { FILES, treeDir } from "../state/paths.js"
+import { treeDir } from "../state/paths.js"
+import { keepShown } from "../state/shown.js"
 import { readTranscript } from "../state/transcript.js"
 import { isCode } from "../workspace/kinds.js"
 import { addedTests } from "./added-tests.js"
@@ -46,7 +47,8 @@ export async function briefFor(
   // A verification with no worker has no round of its own for files to be older than.
   const since = attempt.kind === "again" ? (state.last?.at ?? 0) : attempt.at
   const attachments = gatherAttachments(plan.judges.attach, { workspace, hidden, since })
-  keepShown(ctx, attachments.images)
+  const shown = attachments.images.map(({ path, name }) => ({ source: path, path: ctx.redactor.text(name) }))
+  keepShown(ctx.dir, attempt, shown)
   const work =
     attempt.work ?? (attempt.kind === "again" && state.last?.tree === attempt.tree ? state.last.work : undefined)
   return {
@@ -134,21 +136,4 @@ function toolCalls(ctx: RunContext): string {
     }
   }
   return calls.toString()
-}
-
-/** The next round may overwrite the images, and people want to see what the judges saw. */
-function keepShown(ctx: RunContext, images: JudgeBrief["attachments"]["images"]): void {
-  const dir = join(ctx.dir, FILES.shown(stateOf(ctx).latest))
-  if (images.length > 0) mkdirSync(dir, { recursive: true })
-  for (const { path, name } of images)
-    copyFileSync(
-      path,
-      join(
-        dir,
-        name
-          .replace(/[^\p{L}\p{N}._-]+/gu, "-")
-          .replace(/^[.-]+/, "")
-          .slice(-120),
-      ),
-    )
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { diagnosticFiles } from "../checks/diagnostic-files.js"
 import { digestOf } from "../checks/digest.js"
 import { runFunctionCheck } from "../checks/function.js"
 import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
@@ -253,18 +254,23 @@ export function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome
 
 function resultOf(ctx: RunContext, { id, check, hook }: CheckItem, outcome: CheckOutcome): CheckResult {
   const { status, summary, ms, metric, tests, output } = outcome
-  const kept = (text: string | undefined): string | undefined => {
-    if (text === undefined || !output) return undefined
-    const file = `${FILES.round(stateOf(ctx).latest)}/check-${hashOf(text).slice(0, 12)}.log`
+  const kept = (text: string, ending = "log"): string => {
+    const file = `${FILES.round(stateOf(ctx).latest)}/check-${hashOf(text).slice(0, 12)}.${ending}`
     writeWhole(join(ctx.dir, file), text)
     return file
   }
-  const [log, digest] = [kept(output), kept(digestOf(outcome))]
+  const [log, digest] = [output, digestOf(outcome)].map((text) =>
+    output && text !== undefined ? kept(text) : undefined,
+  )
+  const { counts, listed = [] } = outcome.observed?.diagnostics ?? {}
+  const byFile = listed.length > 0 && {
+    diagnosticFiles: kept(JSON.stringify({ files: diagnosticFiles(listed) }), "json"),
+  }
   const failing = tests?.tests.filter((test) => test.status === "failed") ?? []
   const named = tests?.complete && failing.length === tests.counts.failed && failing.length <= MAX_FAILING_NAMES
   return {
     ...{ id, status, summary, ms: Math.round(ms), log, digest, hook, metric, tests: tests?.counts },
-    ...(outcome.observed?.diagnostics && { diagnostics: outcome.observed.diagnostics.counts }),
+    ...(counts && { diagnostics: counts, ...byFile }),
     ...(outcome.proofs && { proofs: ctx.redactor.json(outcome.proofs) }),
     ...(isUnseen(check) && { unseen: true }),
     ...(named && { failing: failing.map(({ name }) => hashOf(name).slice(0, 8)) }),

@@ -20,6 +20,7 @@ import { CANNOT_SEE } from "./ignored-work.js"
 import { remember } from "./memory.js"
 import { enter, startAnew } from "./opening.js"
 import { movedEnv, place } from "./placement.js"
+import { redLines } from "./reason.js"
 import { openReporter } from "./reporter.js"
 import { untilGivenUp } from "./services.js"
 import type { Driver, Session } from "./session.js"
@@ -97,9 +98,10 @@ function takeSlot(env: NodeJS.ProcessEnv): Lock & { number: number } {
 }
 
 /** A run that reached a limit says how far it came, and what is still missing. */
-function withReport(exit: Exit, { last, progress, notices }: State): Exit {
+function withReport(exit: Exit, { last, best, progress, notices }: State): Exit {
   if (!["budget", "rounds", "stalled"].includes(endingOf(exit))) return exit
-  const missing = last && last.missing.length > 0 ? ["Still missing:", ...last.missing.map((line) => `- ${line}`)] : []
+  const gaps = best ? (best.missing ?? redLines(best.results)) : (last?.missing ?? [])
+  const missing = gaps.length > 0 ? ["Still missing:", ...gaps.map((line) => `- ${line}`)] : []
   const unseen = notices.filter((notice) => notice.startsWith(CANNOT_SEE))
   return reworded(exit, (reason) =>
     [reason, ...unseen, ...progressLines(Object.values(progress.numbers)), ...missing].join("\n"),

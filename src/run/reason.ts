@@ -64,6 +64,11 @@ export function reasonFor(state: Running, attempt: Attempt): string {
 }
 
 /** One line that says what is missing. */
+/** For a tree that has had no verdict. */
+export function redLines(results: CheckResult[] = []): string[] {
+  return results.filter(({ status }) => status !== "passed").map(checkLine)
+}
+
 export function gapLine(gap: Gap, attempt: Attempt): string {
   switch (gap.kind) {
     case "check":

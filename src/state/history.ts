@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
+import { checkBallots, type Tally, tally, unheardSeats } from "../core/ballots.js"
 import type { AttemptKind, CheckResult, JournalEvent, Ruling, SeatResult, Work } from "../core/events.js"
 import { readingsOf, rowScores } from "../core/progress.js"
 import type { Exit, Finding, Verdict } from "../core/results.js"
@@ -24,8 +25,8 @@ export interface AttemptRecord {
   work?: Work
   checks: CheckResult[]
   findings: Finding[]
-  /** `rows` holds the mean score of each row of a scorecard. */
-  ballots: { id: string; casts: SeatResult[]; rows: [row: string, score: number][] }[]
+  /** `rows` holds the mean score of each row of a scorecard. A scorecard or a skill has a `tally` once all have voted. */
+  ballots: { id: string; casts: SeatResult[]; rows: [row: string, score: number][]; tally?: Tally }[]
   rulings: Ruling[]
   readings: Reading[]
   /** What people said since the attempt before. */
@@ -84,8 +85,13 @@ export function followHistory(dir: string): () => History {
 
 /** A check's bounded output. */
 export function readCheckOutput(dir: string, { log }: CheckResult): string {
-  const inside = log !== undefined && /^rounds\/\d+\/[\w-]+\.log$/.test(log)
-  return inside && existsSync(join(dir, log)) ? readFileSync(join(dir, log), "utf8") : ""
+  return readCheckFile(dir, log) ?? ""
+}
+
+/** One of the files that a check's result names. Undefined once it has been pruned. */
+export function readCheckFile(dir: string, file = ""): string | undefined {
+  const inside = /^rounds\/\d+\/[\w-]+\.(log|json)$/.test(file)
+  return inside && existsSync(join(dir, file)) ? readFileSync(join(dir, file), "utf8") : undefined
 }
 
 type Gathered = Pick<AttemptRecord, "usd" | "rulings" | "said" | "notices">
@@ -108,6 +114,10 @@ function gather(event: JournalEvent, into: Gathered): void {
 
 function recordOf(state: Running, attempt: Attempt, gathered: Gathered): AttemptRecord {
   const { kind, round, at, before, tree, bar, plan, work } = attempt
+  const tallyOf = (id: string): Tally | undefined => {
+    const ballot = checkBallots(state).find((each) => each.id === id)
+    return ballot && unheardSeats(ballot, attempt).length === 0 ? tally(ballot, attempt.votes[id]) : undefined
+  }
   return {
     ...gathered,
     ...{ kind, round, startedAt: at, before, tree, bar, plan, work },
@@ -117,6 +127,7 @@ function recordOf(state: Running, attempt: Attempt, gathered: Gathered): Attempt
       id,
       casts: casts.flatMap((cast) => cast ?? []),
       rows: rowScores(casts),
+      tally: tallyOf(id),
     })),
     readings: readingsOf(state, attempt),
     missing: [],

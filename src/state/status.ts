@@ -1,11 +1,12 @@
 // What a loop's state folder says, read without a lock and without running any of the user's code.
 import { statSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
+import { goalForReaders } from "../core/composition/joint.js"
 import { endingOf, isMet } from "../core/endings.js"
 import { takesWords } from "../core/events.js"
 import { usdSpent } from "../core/limits.js"
 import type { Verdict } from "../core/results.js"
-import type { State } from "../core/state.js"
+import { latestEvidence, type State } from "../core/state.js"
 import { messageOf } from "../errors.js"
 import { isComposition } from "./composition.js"
 import { listFolder, readJson, scanLines } from "./files.js"
@@ -81,7 +82,7 @@ function readFacts(dir: string, fallback: LoopName): Omit<LoopSummary, "state"> 
     workspace: run && resolve(root, run.plan.workspace),
     runsAs: run?.plan.runsAs,
     title: run?.plan.title,
-    goal: run?.goal ?? "",
+    goal: goalForReaders(run?.goal ?? ""),
     file: run?.plan.sources[0],
     round: state.round,
     usd: state.usd,
@@ -92,7 +93,7 @@ function readFacts(dir: string, fallback: LoopName): Omit<LoopSummary, "state"> 
     lastExit: state.lastExit,
     unfinished: state.unfinished,
     verdict: last && { ...last.verdict, round: last.round, tree: last.tree, bar: last.bar, missing: last.missing },
-    checks: state.attempt?.results ?? last?.results ?? state.opening?.results ?? [],
+    checks: latestEvidence(state)?.results ?? [],
     numbers: Object.values(state.progress.numbers),
     question: pendingQuestion(dir, state, parent),
     followUps: followUpsOf(dir, state),

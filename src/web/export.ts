@@ -70,10 +70,16 @@ async function packAttempt(dir: string, loop: LoopReader, index: number, packing
   packing.answers[`${base}/attempts/${index}`] = {
     ...attempt,
     checks: attempt.checks.map((check) =>
-      check.unseen ? { ...check, summary: "", output: UNSEEN } : { ...check, output: fitted(check.output, packing) ?? LEFT_OUT },
+      check.unseen
+        ? { ...check, summary: "", output: UNSEEN }
+        : { ...check, output: fitted(check.output, packing) ?? LEFT_OUT },
     ),
   }
-  if (hasRoom(packing)) await packDiff(`${base}/attempts/${index}/diff`, (await loop.diff(index)) as DiffReader, packing)
+  if (hasRoom(packing))
+    await packDiff(`${base}/attempts/${index}/diff`, (await loop.diff(index)) as DiffReader, packing)
+  await pack(`attempts/${index}/diagnostics`, () => ({
+    checks: loop.diagnostics(index)?.filter(({ unseen }) => !unseen),
+  }))
   await pack(`rounds/${round}/transcript`, () => ({ events: readTranscript(dir, round).events.map(withoutOutput) }))
   for (const { name } of attempt.images) {
     await pack(`rounds/${round}/images/${encodeURIComponent(name)}`, () => {

@@ -4,6 +4,7 @@ import type {
   AttemptRecord,
   BarLine,
   CheckResult,
+  DiagnosticFile,
   LoopState,
   LoopSummary,
   Question,
@@ -30,7 +31,10 @@ export interface LoopRow {
   usdUnknown: boolean
   checks: { passed: number; total: number }
   /** The first number that the loop tries to move. */
-  number?: { label: string; first: number; last: number; max?: number; better: Reading["better"] }
+  number?: { label: string; first: number; last: number; max?: number; target?: number } & Pick<
+    Reading,
+    "better" | "kind"
+  >
   updatedAt: number
 }
 
@@ -64,6 +68,8 @@ export interface LoopView extends LoopRow {
   /** The command that goes on with a loop that is not running. */
   resume?: string
   attempts: AttemptLine[]
+  /** Under `keep the best`, or after a rollback: the index of the attempt whose files are kept. */
+  kept?: number
   series: Series[]
   scorecards: Scorecard[]
   stages?: Stage[]
@@ -84,6 +90,7 @@ export interface Series {
   better: Reading["better"]
   target?: number
   max?: number
+  dissent?: Scorecard["dissent"]
 }
 
 /** A part of a pipeline or flow. One that has run is a loop of its own, under `id`. */
@@ -97,12 +104,32 @@ export interface Stage {
 type AsRecorded = "startedAt" | "endedAt" | "tree" | "usd" | "verdict" | "missing" | "findings" | "rulings"
 
 export interface AttemptView extends AttemptLine, Pick<AttemptRecord, AsRecorded | "said" | "notices" | "plan"> {
-  checks: (Omit<CheckResult, "log" | "failing"> & { output: string })[]
+  checks: (Omit<CheckResult, "log" | "failing" | "diagnosticFiles"> & { output: string })[]
   ballots: { id: string; casts: SeatResult[] }[]
   /** The worker's report: a claim, not evidence. */
   claim?: Work
-  /** What the judges were shown, each with the latest earlier round that has an image of that name. */
-  images: { name: string; previous?: number }[]
+  /**
+   * What the judges were shown. `name` asks for the copy. `before` is the latest earlier image at that `path`, or a
+   * round that may have had one and is gone; `previous` is that image's round.
+   */
+  images: { name: string; path: string; previous?: number; before?: EarlierImage }[]
+  /** Why its round has no transcript, check output or images. */
+  gone?: "pruned" | "elsewhere"
+}
+
+export interface EarlierImage extends Pick<AttemptView, "round" | "gone"> {
+  /** The attempt's name. */
+  attempt: string
+  name?: string
+}
+
+export interface CheckDiagnostics extends Pick<CheckResult, "unseen"> {
+  check: string
+  counts: NonNullable<CheckResult["diagnostics"]>
+  /** From the same tool, in the attempt of that name. */
+  before?: CheckDiagnostics["counts"] & { attempt: string }
+  /** Absent where no list was kept. */
+  files?: DiagnosticFile[]
 }
 
 /** The message that the worker is still writing. */

@@ -1,5 +1,6 @@
 import { isCode, isConfiguration } from "./kinds.js"
 import { readRecord, writeRecord } from "./records.js"
+import type { SavedReport } from "./reports.js"
 import type { Store } from "./store.js"
 import { differences, edited, fileAt } from "./trees.js"
 
@@ -15,7 +16,7 @@ const REPORT = /(^|\/)(coverage|htmlcov|test-results)\/|(^|\/)(\.?coverage|junit
 /**
  * Tells the output of checks from the tree. A file is output when the checks created it, or rewrite it on every run.
  * It is tree again once someone else writes code into it, or anything that the checks then leave standing.
- * Runner configuration is never output, whoever wrote it.
+ * Runner configuration is never output, whoever wrote it. A report of ours is output while it is as we wrote it.
  */
 export class Outputs {
   private readonly outputs: Map<string, string>
@@ -27,6 +28,8 @@ export class Outputs {
   constructor(
     private readonly store: Store,
     private readonly file: string,
+    /** Those of our own reports that git does not track. */
+    private readonly reports: () => SavedReport[],
   ) {
     const remembered = readRecord<Remembered>(file)
     this.outputs = new Map(remembered?.outputs)
@@ -36,10 +39,11 @@ export class Outputs {
 
   /** The files of `scan` that are output. */
   within(scan: string): string[] {
-    return [...this.outputs].flatMap(([path, left]) => {
+    const ofChecks = [...this.outputs].flatMap(([path, left]) => {
       const now = fileAt(this.store, scan, path)
       return now && (now.id === left || !isCode(path)) ? [path] : []
     })
+    return [...new Set([...ofChecks, ...this.reportsIn(scan)])]
   }
 
   treeOf(scan: string): string {
@@ -69,8 +73,9 @@ export class Outputs {
   learn(before: string, scan: string, tracked: ReadonlySet<string>): void {
     const earlier = new Map(this.outputs)
     const rewritten = new Map<string, string>()
+    const reports = this.reportsIn(scan)
     for (const { path, before: was, after: now } of differences(this.store, before, scan)) {
-      if (!now || tracked.has(path) || isConfiguration(path)) continue
+      if (!now || tracked.has(path) || reports.includes(path) || isConfiguration(path)) continue
       if (was ? this.isVolatile(path, was.id) : !this.wasAdopted(path, now.id)) this.outputs.set(path, now.id)
       else if (was) rewritten.set(path, now.id)
       else this.outputs.delete(path)
@@ -78,6 +83,10 @@ export class Outputs {
     for (const path of earlier.keys()) if (!fileAt(this.store, scan, path)) this.outputs.delete(path)
     this.rewritten = rewritten
     this.see(scan)
+  }
+
+  private reportsIn(scan: string): string[] {
+    return this.reports().flatMap(([path, blob]) => (fileAt(this.store, scan, path)?.id === blob ? path : []))
   }
 
   /** A formatter leaves its own result alone; a report is different every time. */

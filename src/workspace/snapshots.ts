@@ -8,6 +8,7 @@ import { baseName, inTree, parentOf } from "./names.js"
 import { Outputs } from "./outputs.js"
 import { readRecord, writeRecord } from "./records.js"
 import { finishInterrupted } from "./replace.js"
+import { savedReports } from "./reports.js"
 import { realPath, treeTop } from "./repository.js"
 import { restoreTree } from "./restore.js"
 import { type Scan, Scanner } from "./scan.js"
@@ -51,7 +52,7 @@ export class Snapshots {
   /** Our own files and folders in the tree. */
   readonly leftOut: ReadonlySet<string>
   private readonly pinsFile: string
-  private readonly outputsFile: string
+  private readonly treeDir: string
   private loaded?: { hashes: Hashes; outputs: Outputs }
   private scanner?: Scanner
   private latest?: Scan
@@ -64,7 +65,7 @@ export class Snapshots {
     this.workspace = realPath(workspace)
     this.store = new Store(join(treeDir, "snapshots.git"), signal)
     this.pinsFile = join(loopDir, "ignore-rules.json")
-    this.outputsFile = join(treeDir, "outputs.json")
+    this.treeDir = treeDir
     this.leftOut = new Set(this.pathsOf([stateHome(process.env), treeDir, loopDir, scratchHome(), ...exclude]))
   }
 
@@ -174,7 +175,12 @@ export class Snapshots {
 
   /** Read at the first snapshot, by when the caller has the lock. */
   private get state(): { hashes: Hashes; outputs: Outputs } {
-    this.loaded ??= { hashes: new Hashes(this.store), outputs: new Outputs(this.store, this.outputsFile) }
+    this.loaded ??= {
+      hashes: new Hashes(this.store),
+      outputs: new Outputs(this.store, join(this.treeDir, "outputs.json"), () =>
+        savedReports(this.treeDir).filter(([path]) => !this.scanner?.membership.tracked.has(path)),
+      ),
+    }
     return this.loaded
   }
 

@@ -1,6 +1,7 @@
 import { LoopError, refuseFlag } from "../../api/basics.js"
 import { locate } from "../../api/find.js"
 import { readLog, readLogByPart } from "../../api/log.js"
+import { expectReport } from "../../api/reports.js"
 import { summaryOfRun } from "../../api/status.js"
 import { printable } from "../../api/text.js"
 import { typed } from "../../api/words.js"
@@ -22,7 +23,9 @@ export async function run(file: string | undefined, options: LogFlags): Promise<
   const located = locate(file, options)
   if (options.html) {
     summaryOfRun(located)
-    process.stdout.write(await (await import("../../web/export.js")).logHtml(located.dir))
+    const html = await (await import("../../web/export.js")).logHtml(located.dir)
+    expectReport(located, html, process.env)
+    process.stdout.write(html)
     return 0
   }
   const [round, history] = [options.round, options.history].map((typed) => (typed ? Number(typed) : undefined))

@@ -52,7 +52,7 @@ export function budgetText(usd: number | null): string {
   return usd === null ? "unlimited spend" : dollars(usd)
 }
 
-export function rounded(value: number): string {
+function rounded(value: number): string {
   return String(Number(value.toPrecision(6)))
 }
 

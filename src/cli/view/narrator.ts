@@ -3,7 +3,7 @@
 import { parseObject, printable } from "../../api/text.js"
 import type { LoopEvent, WorkerReport } from "../../api/types.js"
 import { dollars, formatDuration, verdictState } from "../../api/words.js"
-import { checkLine, labelled, rounded, stateText, voteLines } from "./lines.js"
+import { checkLine, labelled, stateText, voteLines } from "./lines.js"
 import { clip, columns, indented, isTerminal, oneLine, paint } from "./text.js"
 
 type EventOf<Type> = Extract<LoopEvent, { type: Type }>
@@ -105,7 +105,7 @@ function checkLines(event: EventOf<"check">, { heading, first }: PartProgress): 
   const { check: id, status, output, metric } = event
   const line = checkLine({ ...event, id }, first.get(id))
   if (metric && !metric.baseline && !first.has(id))
-    first.set(id, `${heading === "Baseline" ? "baseline" : "was"} ${rounded(metric.value)}`)
+    first.set(id, `${heading === "Baseline" ? "baseline" : "was"} ${metric.value}`)
   // Our output may go to a file that the worker can read, so an unseen check's stays in `loop log`.
   if (status === "passed" || metric || id.endsWith(" unseen")) return [line]
   // A baseline is expected to fail tests, so their output is noise. Other failures are shown: the command may be mistyped.

@@ -1,5 +1,6 @@
 import { scorecardsOf } from "../../api/bar.js"
 import type { AttemptRecord } from "../../api/types.js"
+import { exact, roundedApart } from "../../api/words.js"
 import { columns, oneLine, paint, table } from "./text.js"
 
 const NAME_CELLS = 32
@@ -22,7 +23,7 @@ export function scorecardTables(attempts: AttemptRecord[]): string[] {
         oneLine(name, NAME_CELLS),
         ...scores.map((now, n) => cell(now, scores[n - 1])),
       ]),
-      [`Total of ${rows.length * 10}`, ...totals.map((total) => cell(total))].map(paint.bold),
+      [`Total of ${rows.length * 10}`, ...totals.map((total) => cell(exact(total)))].map(paint.bold),
     ]
     return ["", paint.bold(oneLine(id)), ...table(cells, 1).map((line) => `  ${line}`)]
   })
@@ -30,6 +31,6 @@ export function scorecardTables(attempts: AttemptRecord[]): string[] {
 
 function cell(score: number | undefined, before = score): string {
   if (score === undefined || before === undefined) return "-"
-  const text = String(Number(score.toFixed(1)))
+  const text = String(roundedApart(score, 1, [Math.round(score * 2) / 2]))
   return score === before ? text : score > before ? paint.green(text) : paint.red(text)
 }

@@ -114,7 +114,11 @@ export function printLines(lines: string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  printLines([withControlsEscaped(JSON.stringify(value, null, 2))])
+  process.stdout.write(jsonText(value))
+}
+
+export function jsonText(value: unknown): string {
+  return `${withControlsEscaped(JSON.stringify(value, null, 2))}\n`
 }
 
 /** Prints lines for a person. Under `--json` they go to standard error, so that standard output still parses. */

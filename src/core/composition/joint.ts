@@ -13,6 +13,11 @@ export function jointChecks(group: GroupPart | ListPart, met = loopsIn(group)): 
   })
 }
 
+/** A joint check's goal is worded for a worker that has to mend it, so it would tell a reader that it has failed. */
+export function goalForReaders(goal: string): string {
+  return goal === GOAL ? "The parts' command checks all pass on one tree." : goal
+}
+
 export function isFinalCheck(path: string): boolean {
   return path.startsWith("(final check")
 }

@@ -40,7 +40,9 @@ export function withoutUnseenOutput(ctx: RunContext, outcome: CheckOutcome): Che
     outcome.summary.includes('"') ||
     (outcome.status !== "passed" && names.some((name) => outcome.summary.includes(name)))
   const summary = isTelling ? `with the unseen tests${counts}` : outcome.summary
-  return { ...outcome, summary, output: "", failures: undefined }
+  const { observed } = outcome
+  const counted = observed?.diagnostics && { ...observed, diagnostics: { ...observed.diagnostics, listed: [] } }
+  return { ...outcome, summary, output: "", failures: undefined, observed: counted ?? observed }
 }
 
 function worstOf(ctx: RunContext, outcomes: CheckOutcome[]): CheckOutcome {

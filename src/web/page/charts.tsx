@@ -2,8 +2,9 @@ import type { VNode } from "preact"
 import { useState } from "preact/hooks"
 import { attemptName, dollars } from "../../api/words.js"
 import type { AttemptLine, LoopView, Series } from "../views.js"
+import { DissentLine } from "./dissent.js"
 import { Card } from "./pieces.js"
-import { figure } from "./words.js"
+import { exactFigure, figure } from "./words.js"
 
 interface PickProps {
   chosen: number
@@ -24,14 +25,19 @@ export function Charts({ loop, ...choice }: { loop: LoopView } & PickProps): VNo
     <Card title="Progress">
       <div class="charts">
         {loop.series.map((series) => (
-          <Chart key={series.label} series={series} attempts={loop.attempts} {...choice} />
+          <Chart key={series.label} series={series} loop={loop} {...choice} />
         ))}
       </div>
     </Card>
   )
 }
 
-function Chart({ series, attempts, chosen, choose }: { series: Series; attempts: AttemptLine[] } & PickProps): VNode {
+function Chart({
+  series,
+  loop: { attempts, kept },
+  chosen,
+  choose,
+}: { series: Series; loop: LoopView } & PickProps): VNode {
   const [hovered, setHovered] = useState<number>()
   const { values, target, max, kind, label } = series
   const points = values.flatMap((value, index) => (value === null ? [] : [{ index, value }]))
@@ -44,23 +50,34 @@ function Chart({ series, attempts, chosen, choose }: { series: Series; attempts:
     const { left, width } = (currentTarget as Element).getBoundingClientRect()
     return Math.round(Math.min(1, Math.max(0, (clientX - left) / width)) * (values.length - 1))
   }
-  const shown = kind === "spend" ? dollars : figure
-  const [first, last] = [points[0], points.at(-1)]
-  const current = points.findLast(({ index }) => index <= (hovered ?? chosen))
+  // Money stays spent. Any other number of a round that was rolled back is off the line.
+  const isSpend = kind === "spend"
+  const discarded = points.filter(({ index }) => !isSpend && attempts[index]?.rolledBack)
+  const standing = points.filter(({ index }) => isSpend || !attempts[index]?.rolledBack)
+  const [first, last] = [standing[0], standing.at(-1)]
+  const asked = hovered ?? (isSpend && chosen === kept ? values.length - 1 : chosen)
+  const current = points.find(({ index }) => index === asked) ?? standing.findLast(({ index }) => index <= asked)
+  const best = isSpend ? undefined : points.find(({ index }) => index === kept)
+  const shown = (value: number, other?: number): string =>
+    isSpend ? dollars(value) : figure(value, target, max, other)
+  const dots = (some: typeof points): string => some.map((point) => `M${place(point)}h0`).join("")
+  const attempt = current && (attempts[current.index] as AttemptLine)
+  const fate = current && discarded.includes(current) ? ", rolled back" : current === best ? ", kept" : ""
+  const dissent = current && series.dissent?.[current.index]
   const title = kind === "diagnostics" ? (label.includes(" (warnings from ") ? "Warnings" : "Errors") : KINDS[kind]
   const source = kind === "diagnostics" ? /s( from .*)\)$/.exec(label)?.[1] : ""
   const caption = title ? `${title}${source ?? ""}: ${/"(.+)"/.exec(label)?.[1] ?? label}` : label
-  const line = `M${points.map(place).join("L")}`
+  const line = `M${standing.map(place).join("L")}`
   return (
     <figure class={`chart ${kind}`}>
       <figcaption>
         <span class="small clipped" title={caption}>
           {caption}
         </span>
-        <strong>{current ? shown(current.value) : "–"}</strong>{" "}
+        <strong>{current ? shown(current.value, first?.value) : "–"}</strong>{" "}
         <span class="small">
           {max !== undefined && `of ${figure(max)} `}
-          {target !== undefined && `needs ${series.better === "lower" ? "≤" : "≥"} ${figure(target)}`}
+          {target !== undefined && `needs ${series.better === "lower" ? "≤" : "≥"} ${exactFigure(target)}`}
         </span>
       </figcaption>
       <svg
@@ -73,16 +90,20 @@ function Chart({ series, attempts, chosen, choose }: { series: Series; attempts:
         onPointerUp={(event) => choose(indexAt(event))}
       >
         <path class="axis" d="M0,100H100" />
-        {first && last && <path class="area" d={`${line}V100H${x(first.index)}Z`} />}
+        {first && <path class="area" d={`${line}V100H${x(first.index)}Z`} />}
         {target !== undefined && <path class="target" d={`M0,${y(target)}H100`} />}
-        <path class="line" d={line} />
-        {points.length <= MOST_DOTS && <path class="dots" d={points.map((point) => `M${place(point)}h0`).join("")} />}
-        {current && <path class="current" d={`M${place(current)}h0`} />}
+        {best && <path class="kept" d={dots([best])} />}
+        {first && <path class="line" d={line} />}
+        {standing.length <= MOST_DOTS && <path class="dots" d={dots(standing)} />}
+        <path class="discarded" d={dots(discarded)} />
+        {current && <path class="current" d={dots([current])} />}
+        <path class="discarded-hole" d={dots(discarded)} />
       </svg>
       <p class="small ends">
-        <span>{first && `from ${shown(first.value)}`}</span>
-        <span>{current && `showing ${attemptName(attempts[current.index] as AttemptLine).toLowerCase()}`}</span>
+        <span>{first && `from ${shown(first.value, current?.value)}`}</span>
+        <span>{attempt && `showing ${attemptName(attempt).toLowerCase()}${fate}`}</span>
       </p>
+      {attempt && dissent && <DissentLine dissent={dissent} when={attemptName(attempt)} />}
     </figure>
   )
 }

@@ -5,7 +5,7 @@ import type { SeatResult } from "../../api/types.js"
 import { formatDuration } from "../../api/words.js"
 import type { AttemptView } from "../views.js"
 import { Badge, Fold, Mark, Prose } from "./pieces.js"
-import { figure } from "./words.js"
+import { exactFigure, goneText } from "./words.js"
 
 const REQUESTS = {
   blocked: "It says that it is blocked",
@@ -15,12 +15,13 @@ const REQUESTS = {
 const CUTS = { timeout: "Its turn was cut off by the time limit.", budget: "Its turn was cut off by the budget." }
 
 export function Evidence({ attempt }: { attempt: AttemptView }): VNode {
-  const { verdict, checks, findings, rulings, ballots, said, notices, plan, claim } = attempt
+  const { verdict, checks, findings, rulings, ballots, said, notices, plan, claim, gone } = attempt
   const parts = [
     verdict?.ok && <Prose text={verdict.reason} />,
     listed("From people", said, (text) => <Prose text={text} />),
     listed("Notices", notices, (text) => <Prose text={text} />),
     listed("Checks", checks, (check) => <Check check={check} />),
+    gone && checks.length > 0 && <p class="small">{goneText("check output", gone)}</p>,
     listed("Integrity findings", findings, ({ message, detail }) => (
       <Fold summary={<Line mark="unknown" text={message} />}>
         <pre>{detail}</pre>
@@ -102,8 +103,8 @@ function Vote({ cast }: { cast: SeatResult }): VNode {
       <div class="title">
         <strong>{cast.judge}</strong>
         <Badge of={[stand, !vote ? "ask" : vote.ok ? "good" : "bad"]} />
-        {vote?.score !== undefined && <span class="small">score {figure(vote.score)} of 10</span>}
-        {vote?.progress !== undefined && <span class="small">{figure(vote.progress)}% of the way</span>}
+        {vote?.score !== undefined && <span class="small">score {exactFigure(vote.score)} of 10</span>}
+        {vote?.progress !== undefined && <span class="small">{exactFigure(vote.progress)}% of the way</span>}
       </div>
       <Prose text={"vote" in cast ? cast.vote.reason : cast.silence} />
       {vote?.evidence?.map(({ path, quote }) => (
@@ -112,7 +113,7 @@ function Vote({ cast }: { cast: SeatResult }): VNode {
         </blockquote>
       ))}
       {scores.length > 0 && (
-        <p class="small">{scores.map(([row, score]) => `${row}\u00a0${figure(score)}`).join(" · ")}</p>
+        <p class="small">{scores.map(([row, score]) => `${row}\u00a0${exactFigure(score)}`).join(" · ")}</p>
       )}
     </div>
   )

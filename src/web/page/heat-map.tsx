@@ -1,9 +1,10 @@
 import type { VNode } from "preact"
 import { useLayoutEffect, useRef } from "preact/hooks"
-import type { Scorecard } from "../../api/types.js"
+import type { Dissent, Scorecard } from "../../api/types.js"
 import { attemptName } from "../../api/words.js"
 import type { AttemptLine } from "../views.js"
-import { Card } from "./pieces.js"
+import { DissentLine } from "./dissent.js"
+import { Card, Mark } from "./pieces.js"
 import { attemptMark, figure } from "./words.js"
 
 const COLUMNS = 12
@@ -24,6 +25,8 @@ export function HeatMap({
   const end = Math.max(COLUMNS, scored.findLastIndex((index) => index <= chosen) + 1 + COLUMNS / 2)
   const columns = scored.slice(0, end).slice(-COLUMNS)
   const { minScore = 8 } = card
+  const current = scored.findLast((index) => index <= chosen)
+  const dissent = current === undefined ? undefined : card.dissent[current]
   useLayoutEffect(() => {
     const header = pane.current?.querySelector<HTMLElement>("th.chosen") ?? pane.current?.querySelector("th:last-child")
     if (pane.current && header)
@@ -45,7 +48,7 @@ export function HeatMap({
                 <th
                   key={index}
                   scope="col"
-                  class={index === chosen ? "chosen" : ""}
+                  class={`${index === chosen ? "chosen" : ""} ${attempts[index]?.rolledBack ? "discarded" : ""}`}
                   title={attemptName(attempts[index] as AttemptLine)}
                 >
                   {attemptMark(attempts[index] as AttemptLine)}
@@ -58,24 +61,53 @@ export function HeatMap({
               <tr key={name}>
                 <th scope="row">{name}</th>
                 {columns.map((index) => (
-                  <Cell key={index} score={scores[index] ?? null} minScore={minScore} />
+                  <Cell
+                    key={index}
+                    row={name}
+                    score={scores[index] ?? null}
+                    minScore={minScore}
+                    dissent={card.dissent[index]}
+                  />
                 ))}
               </tr>
             ))}
           </tbody>
+          <tfoot>
+            <tr>
+              <th scope="row">The judges' vote</th>
+              {columns.map((index) => (
+                <td key={index}>
+                  <Mark status={card.statuses[index] ?? "open"} />
+                </td>
+              ))}
+            </tr>
+          </tfoot>
         </table>
       </section>
+      {dissent && <DissentLine dissent={dissent} when={attemptName(attempts[current as number] as AttemptLine)} />}
     </Card>
   )
 }
 
-function Cell({ score, minScore }: { score: number | null; minScore: number }): VNode {
+function Cell(props: { row: string; score: number | null; minScore: number; dissent?: Dissent }): VNode {
+  const { row, score, minScore, dissent } = props
   if (score === null) return <td>–</td>
+  const text = figure(score, minScore)
+  const low = dissent?.objections.flatMap(({ judge, under }) =>
+    under.flatMap(([name, own]) => (name === row ? `${judge} gave ${own}` : [])),
+  )
+  if (dissent && low?.length) {
+    return (
+      <td class={`disputed ${dissent.passed ? "over-1" : "under-1"}`} title={low.join(", ")}>
+        {text}
+      </td>
+    )
+  }
   const shade =
     score >= minScore
       ? score >= (minScore + 10) / 2
         ? "over-2"
         : "over-1"
       : `under-${Math.min(SHADES, Math.ceil(((minScore - score) / minScore) * (SHADES + 1)))}`
-  return <td class={shade}>{figure(score)}</td>
+  return <td class={shade}>{text}</td>
 }

@@ -1,36 +1,38 @@
 import type { VNode } from "preact"
 import { useEffect, useMemo, useState } from "preact/hooks"
 import { ago, spendText } from "../../api/words.js"
+import { matcherFor } from "../search.js"
 import type { LoopList, LoopRow, RowState } from "../views.js"
 import { useEvents } from "./live.js"
 import { Badge, Pending, Sentence, useFirst } from "./pieces.js"
-import { Link } from "./route.js"
-import { useLoaded } from "./source.js"
+import { useKept } from "./place.js"
+import { go, Link } from "./route.js"
+import { load, useLoaded } from "./source.js"
 import { count, figure, folderOf, stateBadge } from "./words.js"
 
 const GROUPS: [title: string, standings: RowState[]][] = [
   ["Needs you", ["waiting", "answered"]],
   ["Running", ["running"]],
   ["Unreadable", ["unreadable"]],
-  [
-    "Stopped short",
-    ["stalled", "budget", "rounds", "not-yet", "error", "interrupted", "not-yet", "yield", "cancel", "new"],
-  ],
+  ["Stopped short", ["stalled", "budget", "rounds", "not-yet", "error", "interrupted", "yield", "cancel", "new"]],
   ["Settled", ["met", "impossible"]],
 ]
 const FIRST_ROWS = 20
 
-export function LoopListPage(): VNode {
+export function LoopListPage({ search }: { search: string }): VNode {
   const first = useLoaded<LoopList>("loops")
   const [changed, setChanged] = useState<Record<string, LoopRow | undefined>>({})
-  const [search, setSearch] = useState("")
+  const deeper = useDeeperMatches(search, changed)
   useEvents("events", first.data && String(first.data.revision), {
     loops: ({ loops, removed }: LoopList) =>
       setChanged((before) => ({ ...before, ...byId(loops), ...Object.fromEntries(removed.map((id) => [id])) })),
   })
   const all = useMemo(() => ({ ...byId(first.data?.loops ?? []), ...changed }), [first.data, changed])
-  const listed = useMemo(() => matching(all, ""), [all])
-  const shown = useMemo(() => (search.trim() ? matching(all, search) : listed), [listed, search])
+  const listed = useMemo(() => matching(all, (row) => isTopLevel(row, all)), [all])
+  const shown = useMemo(() => {
+    const matches = matcherFor(search)
+    return search.trim() ? matching(all, (row) => deeper.ids.has(row.id) || matches(row)) : listed
+  }, [listed, search, deeper.ids])
   const waiting = listed.filter(({ standing }) => standing === "waiting").length
   useEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}Loops · untilmet`
@@ -51,11 +53,11 @@ export function LoopListPage(): VNode {
           aria-label="Search loops"
           placeholder="Search name, goal or folder"
           value={search}
-          onInput={(event) => setSearch(event.currentTarget.value)}
+          onInput={(event) => go({ search: event.currentTarget.value })}
         />
       </div>
       {!first.data && <Pending of={first} />}
-      {first.data && shown.length === 0 && (
+      {first.data && shown.length === 0 && !deeper.pending && (
         <p class="card empty">
           {listed.length > 0 ? (
             "No loop matches."
@@ -105,8 +107,21 @@ function Headway({ row: { number, checks } }: { row: LoopRow }): VNode {
   return (
     <>
       <span class="row-number" title={number?.label}>
-        {number && number.first !== number.last && <span class="muted">{figure(number.first)} → </span>}
-        {number && <strong class={gain > 0 ? "good" : gain < 0 ? "bad" : ""}>{figure(number.last)}</strong>}
+        {number && number.first !== number.last && (
+          <span class="muted">{figure(number.first, number.last, number.target)} → </span>
+        )}
+        {number && (
+          <strong class={gain > 0 ? "good" : gain < 0 ? "bad" : ""}>
+            {figure(number.last, number.first, number.target)}
+          </strong>
+        )}
+        {number?.kind === "diagnostics" && (
+          <span class="muted">
+            {" "}
+            {number.label.includes(" (warnings from ") ? "warning" : "error"}
+            {number.last !== 1 && "s"}
+          </span>
+        )}
         {number?.max !== undefined && <span class="muted"> of {number.max}</span>}
       </span>
       <span class="row-checks small">
@@ -124,7 +139,7 @@ function Headway({ row: { number, checks } }: { row: LoopRow }): VNode {
 }
 
 function Group({ title, rows }: { title: string; rows: LoopRow[] }): VNode | null {
-  const [shown, more] = useFirst(rows, FIRST_ROWS)
+  const [shown, more] = useFirst(rows, FIRST_ROWS, title)
   if (rows.length === 0) return null
   return (
     <section class="group">
@@ -143,15 +158,29 @@ function Group({ title, rows }: { title: string; rows: LoopRow[] }): VNode | nul
   )
 }
 
-/** A part is listed under its pipeline, unless that cannot be read or the part is searched for. */
-function matching(all: Record<string, LoopRow | undefined>, search: string): LoopRow[] {
-  const folded = (text: string): string => text.normalize().toLowerCase()
-  const words = folded(search).split(/\s+/).filter(Boolean)
-  const matches = (row: LoopRow): boolean => {
-    if (words.length === 0) return !row.parent || (all[row.parent]?.standing ?? "unreadable") === "unreadable"
-    const text = folded([row.title, row.goal, row.root, row.id, stateBadge(row.standing)[0]].join("\n"))
-    return words.every((word) => text.includes(word))
-  }
+/** The loops that match only by text which their rows leave out. The last answer stands until the next is in. */
+function useDeeperMatches(search: string, version: unknown): { ids: Set<string>; pending: boolean } {
+  const [found, setFound] = useKept("found", { search: "", ids: new Set<string>() })
+  useEffect(() => {
+    if (!search.trim()) return setFound({ search, ids: new Set() })
+    let isWanted = true
+    void load<{ ids: string[] }>(`search?${new URLSearchParams({ words: search })}`)
+      // The page says for itself when the server cannot be reached.
+      .catch(() => ({ ids: [] }))
+      .then(({ ids }) => isWanted && setFound({ search, ids: new Set(ids) }))
+    return () => {
+      isWanted = false
+    }
+  }, [search, version])
+  return { ids: found.ids, pending: found.search !== search }
+}
+
+/** A part is listed under its pipeline, unless that cannot be read. */
+function isTopLevel({ parent }: LoopRow, all: Record<string, LoopRow | undefined>): boolean {
+  return !parent || (all[parent]?.standing ?? "unreadable") === "unreadable"
+}
+
+function matching(all: Record<string, LoopRow | undefined>, matches: (row: LoopRow) => boolean): LoopRow[] {
   // Running loops would change places with every event.
   const time = ({ standing, updatedAt }: LoopRow): number => (standing === "running" ? 0 : updatedAt)
   return Object.values(all)

@@ -42,8 +42,9 @@ export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
     )
   }
   const last = loop.attempts.length - 1
-  const chosen = Math.min(route.attempt ?? last, last)
-  const choose = (index: number): void => go({ ...route, attempt: index === last ? undefined : index })
+  const leading = loop.attempts[last]?.rolledBack ? (loop.kept ?? last) : last
+  const chosen = Math.min(route.attempt ?? leading, last)
+  const choose = (index: number): void => go({ ...route, attempt: index === leading ? undefined : index })
   return (
     <>
       <BackLinks id={id} parent={loop.parent} />

@@ -41,7 +41,11 @@ function App(): VNode {
       </header>
       <main>
         <Problem text={TROUBLE[connection]} />
-        {route.id ? <LoopPage key={route.id} id={route.id} route={route} /> : <LoopListPage />}
+        {route.id ? (
+          <LoopPage key={route.id} id={route.id} route={route} />
+        ) : (
+          <LoopListPage search={route.search ?? ""} />
+        )}
       </main>
     </ReportConnection.Provider>
   )

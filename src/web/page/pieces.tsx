@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact"
 import { useState } from "preact/hooks"
 import type { BarLine } from "../../api/types.js"
+import { useKept } from "./place.js"
 import type { Loaded } from "./source.js"
 import type { Tone } from "./words.js"
 
@@ -69,9 +70,9 @@ export function Fold(props: { summary: ComponentChildren; open?: boolean; childr
   )
 }
 
-/** The first items of a list that may hold thousands, and the button that adds more. */
-export function useFirst<T>(items: T[], first: number): [shown: T[], more: VNode | false] {
-  const [most, setMost] = useState(first)
+/** The first items of a list that may hold thousands, and the button that adds more. With a `name`, Back finds as many. */
+export function useFirst<T>(items: T[], first: number, name?: string): [shown: T[], more: VNode | false] {
+  const [most, setMost] = useKept(name, first)
   const more = items.length > most && (
     <button type="button" class="plain" onClick={() => setMost(most + MORE_ITEMS)}>
       Show {Math.min(MORE_ITEMS, items.length - most)} more

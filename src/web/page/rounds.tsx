@@ -1,13 +1,15 @@
 import type { VNode } from "preact"
+import { useRef } from "preact/hooks"
 import { attemptName, dollars, formatDuration } from "../../api/words.js"
-import type { AttemptLine, AttemptView, LoopView } from "../views.js"
+import type { AttemptLine, AttemptView, EarlierImage, LoopView } from "../views.js"
+import { Diagnostics } from "./diagnostics.js"
 import { Diff } from "./diff.js"
 import { Evidence } from "./evidence.js"
 import { Badge, Pending } from "./pieces.js"
 import { go, type Route } from "./route.js"
 import { bundle, imageUrl, useLoaded } from "./source.js"
 import { type LiveEvents, Transcript } from "./transcript.js"
-import { moment, OUTCOMES } from "./words.js"
+import { goneText, moment, OUTCOMES } from "./words.js"
 
 interface Props {
   loop: LoopView
@@ -17,7 +19,13 @@ interface Props {
   live?: LiveEvents
 }
 
-const TABS = { verdict: "Verdict", diff: "Diff", screenshots: "Screenshots", transcript: "Transcript" }
+const TABS = {
+  verdict: "Verdict",
+  diagnostics: "Diagnostics",
+  diff: "Diff",
+  screenshots: "Screenshots",
+  transcript: "Transcript",
+}
 
 /** One attempt at a time, with a way to reach the others. */
 export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
@@ -26,9 +34,20 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
   const latest = chosen === loop.attempts.length - 1
   const attempt = useLoaded<AttemptView>(path, latest ? loop : loop.history)
   const view = attempt.data
-  const tabs = Object.entries(TABS).filter(([tab]) => tab !== "screenshots" || view?.images.length || route.tab === tab)
+  const has = { diagnostics: view?.checks.some(({ diagnostics }) => diagnostics), screenshots: view?.images.length }
+  const tabs = Object.entries(TABS).filter(
+    ([tab]) => !(tab in has) || has[tab as keyof typeof has] || route.tab === tab,
+  )
   const working = latest && loop.standing === "running"
   const tab = route.tab && route.tab in TABS ? route.tab : working ? "transcript" : "verdict"
+  // The next round, or the run's end, must not take a transcript from somebody who is reading it.
+  const unpinned = useRef<Route>(undefined)
+  const onReading = (isReading: boolean): void => {
+    const back = unpinned.current
+    unpinned.current = isReading && working ? route : undefined
+    if (isReading && working) go({ ...route, attempt: chosen, tab: "transcript" })
+    else if (back && working && route.attempt === chosen) go(back)
+  }
   return (
     <section class="card" id="round">
       <div class="heading">
@@ -37,6 +56,7 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
             <h2>{attemptName(line)}</h2>
             <Badge of={line.outcome === "under way" && working ? ["Under way", "busy"] : OUTCOMES[line.outcome]} />
             {line.rolledBack && <Badge of={["Rolled back", "ask"]} />}
+            {loop.kept === chosen && <Badge of={["Best, and kept", "good"]} />}
           </div>
           <ul class="facts small">
             <li>{view && moment(view.startedAt)}</li>
@@ -44,7 +64,7 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
             {view && view.usd > 0 && <li>{dollars(view.usd)}</li>}
           </ul>
         </div>
-        <Picker attempts={loop.attempts} chosen={chosen} choose={choose} />
+        <Picker loop={loop} chosen={chosen} choose={choose} />
       </div>
       <div class="tabs">
         {tabs.map(([name, label]) => (
@@ -53,12 +73,20 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
           </button>
         ))}
       </div>
-      {tab === "transcript" ? (
-        <Transcript key={line.round} loop={loop} round={line.round} live={live} />
+      {tab === "transcript" && view?.gone ? (
+        <p class="empty">{goneText("transcript", view.gone)}</p>
+      ) : tab === "transcript" ? (
+        <Transcript key={line.round} loop={loop} round={line.round} live={live} onReading={onReading} />
       ) : !view ? (
         <Pending of={attempt} />
       ) : tab === "diff" ? (
-        <Diff key={chosen} path={`${path}/diff`} tree={`${view.tree} ${latest && loop.standing} ${Boolean(view.claim)}`} />
+        <Diff
+          key={chosen}
+          path={`${path}/diff`}
+          tree={`${view.tree} ${latest && loop.standing} ${Boolean(view.claim)}`}
+        />
+      ) : tab === "diagnostics" ? (
+        <Diagnostics key={chosen} path={`${path}/diagnostics`} attempt={view} />
       ) : tab === "screenshots" ? (
         <Screenshots id={loop.id} attempt={view} />
       ) : (
@@ -68,7 +96,7 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
   )
 }
 
-function Picker({ attempts, chosen, choose }: Pick<Props, "chosen" | "choose"> & { attempts: AttemptLine[] }): VNode {
+function Picker({ loop: { attempts, kept }, chosen, choose }: Pick<Props, "loop" | "chosen" | "choose">): VNode {
   return (
     <div class="buttons picker">
       <button type="button" aria-label="Earlier round" disabled={chosen === 0} onClick={() => choose(chosen - 1)}>
@@ -83,6 +111,7 @@ function Picker({ attempts, chosen, choose }: Pick<Props, "chosen" | "choose"> &
                 : line.kind === "baseline"
                   ? "Baseline"
                   : attemptName(line)}
+              {line.rolledBack ? ", rolled back" : index === kept && ", kept"}
             </option>
           ))
           .reverse()}
@@ -100,16 +129,18 @@ function Picker({ attempts, chosen, choose }: Pick<Props, "chosen" | "choose"> &
 }
 
 function Screenshots({ id, attempt }: { id: string; attempt: AttemptView }): VNode {
-  if (attempt.images.length === 0) return <p class="empty">The judges were shown no images in this round.</p>
-  const shot = (name: string, round: number | undefined): VNode => {
-    const caption = round === undefined ? "Before" : round === 0 ? "Baseline" : `Round ${round}`
-    const url = round === undefined ? undefined : imageUrl(id, round, name)
-    const image = <img src={url} alt={`${name}, ${caption}`} loading="lazy" />
+  if (attempt.gone) return <p class="empty">{goneText("record of what the judges saw", attempt.gone)}</p>
+  if (attempt.images.length === 0) return <p class="empty">The judges were shown no images here.</p>
+  const shot = (path: string, of?: EarlierImage): VNode => {
+    const caption = of?.attempt ?? "Before"
+    const url = of?.name && imageUrl(id, of.round, of.name)
+    const image = <img src={url} alt={`${path}, ${caption}`} loading="lazy" />
+    const absent = of?.gone ? goneText("record of what the judges saw", of.gone) : "Left out, to keep the file small."
     return (
       <figure>
         <figcaption class="small">{caption}</figcaption>
         {!url ? (
-          <p class="empty">{round === undefined ? "No earlier one." : "Left out, to keep the file small."}</p>
+          <p class="empty">{of ? absent : "No earlier one."}</p>
         ) : bundle ? (
           image
         ) : (
@@ -122,11 +153,11 @@ function Screenshots({ id, attempt }: { id: string; attempt: AttemptView }): VNo
   }
   return (
     <>
-      {attempt.images.map(({ name, previous }) => (
+      {attempt.images.map(({ name, path, before }) => (
         <div key={name} class="shots">
-          <h3>{name}</h3>
-          {attempt.round > 0 && shot(name, previous)}
-          {shot(name, attempt.round)}
+          <h3>{path}</h3>
+          {(before || attempt.round > 0) && shot(path, before)}
+          {shot(path, { attempt: attemptName(attempt), round: attempt.round, name })}
         </div>
       ))}
     </>

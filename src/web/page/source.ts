@@ -7,7 +7,7 @@ export const bundle: Bundle | undefined = packed ? JSON.parse(packed) : undefine
 export const token = new URLSearchParams(location.search).get("token") ?? ""
 
 export function apiUrl(path: string, query: Record<string, string> = {}): string {
-  return `/api/v1/${path}?${new URLSearchParams({ ...query, token })}`
+  return `/api/v1/${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams({ ...query, token })}`
 }
 
 export function imageUrl(id: string, round: number, name: string): string | undefined {
@@ -15,7 +15,7 @@ export function imageUrl(id: string, round: number, name: string): string | unde
   return bundle ? (bundle.answers[path] as string | undefined) : apiUrl(path)
 }
 
-async function load<T>(path: string): Promise<T> {
+export async function load<T>(path: string): Promise<T> {
   if (!bundle) return ask(path)
   if (bundle.answers[path]) return bundle.answers[path] as T
   throw new Error("This was left out, to keep the file small.")
@@ -30,12 +30,12 @@ export interface Loaded<T> {
   error?: string
 }
 
-/** Loads `path`, and again when `version` changes. Requests go one at a time, so a busy loop cannot pile them up. */
-export function useLoaded<T>(path: string, version: unknown = 0): Loaded<T> {
+/** Loads `path`, if any, and again when `version` changes. Requests go one at a time, so a busy loop cannot pile them up. */
+export function useLoaded<T>(path: string | undefined, version: unknown = 0): Loaded<T> {
   const [state, setState] = useState<Loaded<T> & { path?: string; version?: unknown }>({})
   const [asking, setAsking] = useState(false)
   useEffect(() => {
-    if (asking || (state.path === path && state.version === version)) return
+    if (path === undefined || asking || (state.path === path && state.version === version)) return
     setAsking(true)
     load<T>(path)
       .then(

@@ -6,6 +6,7 @@ import type { LoopView, PartialMessage } from "../views.js"
 import { Line } from "./evidence.js"
 import { Fold, Pending, Prose } from "./pieces.js"
 import { useLoaded } from "./source.js"
+import { resultsOf } from "./tool-results.js"
 import { figure } from "./words.js"
 
 /** What has come by the live stream: every event from round `from` on. */
@@ -19,10 +20,26 @@ const PAGE = 200
 const GIST_CHARS = 300
 const PHASES = { execute: "Execute", handoff: "Handoff", verify: "Verify" }
 
-export function Transcript({ loop, round, live }: { loop: LoopView; round: number; live?: LiveEvents }): VNode {
-  if (!live || round < live.from) return <Stored path={`loops/${loop.id}/rounds/${round}/transcript`} />
-  const draft = live.draft?.round === round ? live.draft.text : ""
-  return <Log events={live.events.filter((event) => event.round === round)} draft={draft} />
+interface TranscriptProps {
+  loop: LoopView
+  round: number
+  live?: LiveEvents
+  /** The reader has left the end, or is back at it. */
+  onReading(isReading: boolean): void
+}
+
+export function Transcript({ loop, round, live, onReading }: TranscriptProps): VNode {
+  const isLive = live !== undefined && round >= live.from
+  const stored = useLoaded<{ events: LoopEvent[] }>(isLive ? undefined : `loops/${loop.id}/rounds/${round}/transcript`)
+  // When the stream lets go of this round, what it brought stays in view until the stored events are in.
+  const latest = useRef<LoopEvent[]>(undefined)
+  latest.current = isLive
+    ? live.events.filter((event) => event.round === round)
+    : (stored.data?.events ?? latest.current)
+  if (!latest.current) return <Pending of={stored} />
+  return (
+    <Log events={latest.current} draft={live?.draft?.round === round ? live.draft.text : ""} onReading={onReading} />
+  )
 }
 
 /** The latest thing said or done, on one line that keeps its height. */
@@ -51,45 +68,51 @@ function gistOf(event: LoopEvent): string {
   return `${toolName} ${subject ?? ""}`
 }
 
-function Stored({ path }: { path: string }): VNode {
-  const transcript = useLoaded<{ events: LoopEvent[] }>(path)
-  return transcript.data ? <Log events={transcript.data.events} /> : <Pending of={transcript} />
-}
-
-/** Stays at its end as events come, unless the reader has scrolled up. */
-function Log({ events, draft }: { events: LoopEvent[]; draft?: string }): VNode {
-  const [most, setMost] = useState(PAGE)
+/** Stays at its end as events come, and drops the earliest, unless the reader has scrolled up. */
+function Log({
+  events,
+  draft,
+  onReading,
+}: { events: LoopEvent[]; draft: string } & Pick<TranscriptProps, "onReading">): VNode {
+  const [earlier, setEarlier] = useState(0)
   const pane = useRef<HTMLDivElement>(null)
-  const following = useRef(true)
-  useLayoutEffect(() => {
-    if (pane.current && following.current) pane.current.scrollTop = pane.current.scrollHeight
-  }, [events.length, draft])
-  const keyOf = (event: LoopEvent & { toolCallId: string }): string => `${event.judge} ${event.toolCallId}`
-  const results = new Map(
-    events.flatMap((event) => (event.type === "tool-result" ? [[keyOf(event), event.output]] : [])),
-  )
+  const [first, reading] = [useRef(0), useRef(false)]
+  const results = resultsOf(events)
   const shown = events.filter(({ type }) => type !== "tool-result" && type !== "cost")
-  const onScroll = ({ currentTarget: box }: { currentTarget: HTMLElement }): void => {
-    following.current = box.scrollHeight - box.scrollTop - box.clientHeight < 40
+  // Measured before the new events are drawn: a scroll event may come too late.
+  const following = !pane.current || isAtEnd(pane.current)
+  if (following || first.current > shown.length) first.current = Math.max(0, shown.length - PAGE)
+  const start = Math.max(0, first.current - earlier)
+  useLayoutEffect(() => {
+    if (pane.current && following) pane.current.scrollTop = pane.current.scrollHeight
+  }, [events.length, draft])
+  const onScroll = ({ currentTarget }: { currentTarget: HTMLElement }): void => {
+    if (reading.current !== isAtEnd(currentTarget)) return
+    reading.current = !reading.current
+    onReading(reading.current)
   }
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a pane that scrolls must be reachable by keyboard
     <div class="log" role="log" aria-label="Transcript" tabIndex={0} ref={pane} onScroll={onScroll}>
       {shown.length === 0 && !draft && <p class="empty">Nothing has been said yet.</p>}
-      {shown.length > most && (
-        <button type="button" class="plain" onClick={() => setMost(most + PAGE)}>
-          Show earlier ({figure(shown.length - most)} more)
+      {start > 0 && (
+        <button type="button" class="plain" onClick={() => setEarlier(earlier + PAGE)}>
+          Show earlier ({figure(start)} more)
         </button>
       )}
-      {shown.slice(-most).map((event) => (
+      {shown.slice(start).map((event) => (
         <div key={event.seq} class={`said ${event.type}`}>
           {event.judge && event.type !== "vote" && <span class="small block">{event.judge}</span>}
-          {entryOf(event, event.type === "tool-call" ? results.get(keyOf(event)) : undefined)}
+          {entryOf(event, results.get(event.seq))}
         </div>
       ))}
       {draft && <p class="said prose draft">{draft}</p>}
     </div>
   )
+}
+
+function isAtEnd({ scrollHeight, scrollTop, clientHeight }: HTMLElement): boolean {
+  return scrollHeight - scrollTop - clientHeight < 40
 }
 
 function entryOf(event: LoopEvent, result: unknown): ComponentChildren {

@@ -1,5 +1,5 @@
-import { capitalized, STATE_WORDS } from "../../api/words.js"
-import type { AttemptLine, RowState } from "../views.js"
+import { capitalized, roundedApart, STATE_WORDS } from "../../api/words.js"
+import type { AttemptLine, AttemptView, RowState } from "../views.js"
 
 export type Tone = "good" | "bad" | "ask" | "busy" | "idle"
 
@@ -33,11 +33,23 @@ export function attemptMark({ kind, round }: AttemptLine): string {
   return { round: String(round), baseline: "Base", again: "Again", finish: "Finish" }[kind]
 }
 
-const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 })
-const FRACTIONS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 })
+const NUMBERS = new Intl.NumberFormat("en", { maximumSignificantDigits: 21 })
 
-export function figure(value: number): string {
-  return (Math.abs(value) < 1 ? FRACTIONS : NUMBERS).format(value)
+/** Two decimals, or three digits of a fraction; more where it would be taken for a whole number, or for one of `beside`. */
+export function figure(value: number, ...beside: (number | undefined)[]): string {
+  const decimals = value === 0 ? 0 : Math.max(2, 2 - Math.floor(Math.log10(Math.abs(value))))
+  const others = [Math.round(value), ...beside.filter((other) => other !== undefined)]
+  return NUMBERS.format(roundedApart(value, decimals, others))
+}
+
+/** With every digit, as a target is. */
+export function exactFigure(value: number): string {
+  return NUMBERS.format(value)
+}
+
+/** Why something that a round once had cannot be shown. */
+export function goneText(what: string, gone: NonNullable<AttemptView["gone"]>): string {
+  return gone === "pruned" ? `This round's ${what} was pruned.` : `This round's ${what} is not on this machine.`
 }
 
 export function count(number: number, noun: string): string {

@@ -1,8 +1,9 @@
 import type { AttemptRecord } from "../../api/types.js"
-import { imageNames, readCheckOutput, redactorOfRuns } from "../../api/watch.js"
-import type { AttemptLine, AttemptView } from "../views.js"
+import { readCheckOutput, readDiagnosticFiles, redactorOfRuns, roundIsGone, shownIn } from "../../api/watch.js"
+import { attemptName } from "../../api/words.js"
+import type { AttemptLine, AttemptView, CheckDiagnostics } from "../views.js"
 
-/** How many rounds back an image's predecessor is looked for. */
+/** How many attempts back an image's predecessor is looked for. */
 const LOOK_BACK = 50
 
 export function attemptLine({ kind, round, verdict, endedAt, rolledBack }: AttemptRecord): AttemptLine {
@@ -10,7 +11,13 @@ export function attemptLine({ kind, round, verdict, endedAt, rolledBack }: Attem
   return { kind, round, rolledBack, outcome: judged ?? (endedAt === undefined ? "under way" : "measured") }
 }
 
-export function attemptView(dir: string, attempt: AttemptRecord): AttemptView {
+/** Without `keep the best`, only a finishing pass is ever rolled back. */
+export function keptIn(attempts: AttemptRecord[], keepBest = false): number | undefined {
+  const index = attempts.findLastIndex(({ endedAt, rolledBack }) => endedAt !== undefined && !rolledBack)
+  return index >= 0 && (keepBest || attempts.at(-1)?.rolledBack) ? index : undefined
+}
+
+export function attemptView(dir: string, attempt: AttemptRecord, earlier: AttemptRecord[]): AttemptView {
   const { startedAt, endedAt, tree, usd, verdict, missing, findings, rulings, said, notices, plan } = attempt
   return {
     ...attemptLine(attempt),
@@ -19,21 +26,43 @@ export function attemptView(dir: string, attempt: AttemptRecord): AttemptView {
     findings: findings.length > 0 ? redactorOfRuns([dir], process.env).json(findings) : [],
     claim: attempt.work,
     checks: attempt.checks.map((result) => {
-      const { log: _log, failing: _failing, ...shown } = result
+      const { log: _log, failing: _failing, diagnosticFiles: _files, ...shown } = result
       return { ...shown, output: readCheckOutput(dir, result) }
     }),
     ballots: attempt.ballots.map(({ id, casts }) => ({ id, casts })),
-    images: imagesOf(dir, attempt.round),
+    images: imagesOf(dir, attempt, earlier),
+    gone: endedAt === undefined ? undefined : roundIsGone(dir, attempt.round),
   }
 }
 
-function imagesOf(dir: string, round: number): AttemptView["images"] {
-  const images: AttemptView["images"] = imageNames(dir, round).map((name) => ({ name }))
-  for (let earlier = round - 1; earlier >= Math.max(0, round - LOOK_BACK); earlier--) {
-    const unpaired = images.filter(({ previous }) => previous === undefined)
+/** Of each check that has any, with its counts on the tree that the attempt began with. */
+export function diagnosticsOf(dir: string, attempt: AttemptRecord, earlier: AttemptRecord[]): CheckDiagnostics[] {
+  const start = earlier.findLast(({ rolledBack, checks }) => !rolledBack && checks.length > 0)
+  return attempt.checks.flatMap((check) => {
+    const { id, unseen, diagnostics: counts } = check
+    const was = start?.checks.find((other) => other.id === id)?.diagnostics
+    const before = start && was && was.from === counts?.from ? { ...was, attempt: attemptName(start) } : undefined
+    return counts ? { check: id, unseen, counts, before, files: readDiagnosticFiles(dir, check) } : []
+  })
+}
+
+function imagesOf(dir: string, attempt: AttemptRecord, earlier: AttemptRecord[]): AttemptView["images"] {
+  const shownAt = ({ round, startedAt, ballots }: AttemptRecord): ReturnType<typeof shownIn> => {
+    const all = shownIn(dir, round)
+    const own = all.filter(({ at }) => at === startedAt)
+    return own.length > 0 || ballots.length === 0 ? own : all.filter(({ at }) => at === undefined)
+  }
+  const images: AttemptView["images"] = shownAt(attempt).map(({ name, path }) => ({ name, path }))
+  for (const other of earlier.slice(-LOOK_BACK).reverse()) {
+    const unpaired = images.filter(({ before }) => !before)
     if (unpaired.length === 0) break
-    const names = imageNames(dir, earlier)
-    for (const image of unpaired) if (names.includes(image.name)) image.previous = earlier
+    const shown = shownAt(other)
+    const gone = roundIsGone(dir, other.round)
+    for (const image of unpaired) {
+      const name = shown.findLast(({ path }) => path === image.path || path === image.name)?.name
+      if (name) image.previous = other.round
+      if (name || gone) image.before = { attempt: attemptName(other), round: other.round, name, gone }
+    }
   }
   return images
 }

@@ -5,8 +5,8 @@ import { followUpTarget } from "../../api/steer.js"
 import type { PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
 import { commandLine, EXIT_CODES, shownState } from "../../api/words.js"
-import type { AttemptView, LoopView, Stage } from "../views.js"
-import { attemptLine, attemptView } from "./attempt.js"
+import type { AttemptView, CheckDiagnostics, LoopView, Stage } from "../views.js"
+import { attemptLine, attemptView, diagnosticsOf, keptIn } from "./attempt.js"
 import { detailOf, rowOf } from "./row.js"
 import { seriesOf } from "./series.js"
 
@@ -14,6 +14,7 @@ import { seriesOf } from "./series.js"
 export interface LoopReader {
   view(): LoopView
   attempt(index: number): AttemptView | undefined
+  diagnostics(index: number): CheckDiagnostics[] | undefined
   diff(index: number): Promise<DiffReader | undefined>
 }
 
@@ -23,8 +24,12 @@ export function openLoop(dir: string): LoopReader {
   return {
     view: () => loopView(dir, history),
     attempt(index) {
-      const attempt = history().attempts[index]
-      return attempt && attemptView(dir, attempt)
+      const { attempts } = history()
+      return attempts[index] && attemptView(dir, attempts[index], attempts.slice(0, index))
+    },
+    diagnostics(index) {
+      const { attempts } = history()
+      return attempts[index] && diagnosticsOf(dir, attempts[index], attempts.slice(0, index))
     },
     async diff(index) {
       const { attempts, state } = history()
@@ -56,6 +61,7 @@ function loopView(dir: string, history: () => History): LoopView {
     next: explained ? nextFor(summary, loop) : undefined,
     resume: running ? undefined : commandLine("run", wholeOf(loop)),
     attempts: attempts.map(attemptLine),
+    kept: keptIn(attempts, run?.plan.keepBest),
     series: run ? seriesOf(attempts, run.plan, row.usdUnknown) : [],
     scorecards: scorecardsOf(attempts, run?.plan),
     stages: summary.parts?.map(stageOf),

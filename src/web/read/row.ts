@@ -1,20 +1,31 @@
 import { tryReadSummary } from "../../api/status.js"
 import type { LoopSummary, UnreadableLoop } from "../../api/types.js"
 import { reasonOf, shownState } from "../../api/words.js"
+import { folded } from "../search.js"
 import type { LoopRow } from "../views.js"
 
 const TITLE_CHARS = 120
 const TEXT_CHARS = 200
 
+/** `uncut` is for searching: the folded texts that the row has no room for. */
+export interface ListedLoop {
+  row: LoopRow
+  uncut?: string
+}
+
 /** Undefined for a folder in which no loop has run. */
-export function readRow(dir: string): LoopRow | undefined {
+export function readListed(dir: string): ListedLoop | undefined {
   const summary = tryReadSummary(dir)
   if (!summary) return undefined
-  if ("unreadable" in summary) return unreadableRow(summary)
+  if ("unreadable" in summary) return { row: unreadableRow(summary) }
   try {
-    return rowOf(summary)
+    const row = rowOf(summary)
+    const texts = [summary.title ?? "", summary.goal, ...(summary.followUps ?? []).map(({ text }) => text)]
+    const cut = texts.filter((text) => text && text !== row.title && text !== row.goal)
+    return { row, uncut: cut.length > 0 ? folded(cut.join("\n")) : undefined }
   } catch {
-    return unreadableRow({ ...summary, unreadable: `${dir} holds a journal whose entries lack some of their fields.` })
+    const unreadable = `${dir} holds a journal whose entries lack some of their fields.`
+    return { row: unreadableRow({ ...summary, unreadable }) }
   }
 }
 
@@ -35,6 +46,8 @@ export function rowOf(summary: LoopSummary): LoopRow {
       last: checks.find(({ id }) => id === number.last.label)?.metric?.value ?? number.last.value,
       max: number.last.max,
       better: number.last.better,
+      kind: number.last.kind,
+      target: targetIn(number.last.label),
     },
   }
 }
@@ -43,6 +56,12 @@ export function detailOf({ state, question, running, unfinished, verdict, lastEx
   if (question) return question.text
   if (running || unfinished || !lastExit) return verdict?.missing.join("\n") ?? ""
   return state === "not-yet" && lastExit.settled ? "A follow-up is still to be done." : reasonOf(lastExit)
+}
+
+/** A metric goes by its check as that is written, which names the target after the command. */
+function targetIn(label: string): number | undefined {
+  const target = /" reports at (?:least|most) (-?[\d.]+(?:e[-+]?\d+)?)[^"]*$/.exec(label)?.[1]
+  return target ? Number(target) : undefined
 }
 
 /** Every config's loop is called `default`, so its folder says more. */

@@ -1,6 +1,6 @@
 // A history as numbers by attempt, for the charts and the heat map.
 
-import { barOf } from "../../api/bar.js"
+import { barOf, dissentOn } from "../../api/bar.js"
 import type { AttemptRecord, LoopPlan } from "../../api/types.js"
 import type { Series } from "../views.js"
 
@@ -35,7 +35,7 @@ function readingSeries(attempts: AttemptRecord[], plan: LoopPlan): Series[] {
     const check = [...machine, ...judged].find(({ id }) => id === label)?.check
     if (check?.kind !== "metric") return check?.kind === "skill" ? check.minScore : undefined
     if (typeof check.target === "number") return check.target
-    return Number((first + (Math.abs(first) * check.target.percent) / 100).toPrecision(6))
+    return Number((first + (Math.abs(first) * check.target.percent) / 100).toPrecision(13))
   }
   const series = new Map<string, Series>()
   for (const [index, { readings }] of attempts.entries()) {
@@ -47,6 +47,8 @@ function readingSeries(attempts: AttemptRecord[], plan: LoopPlan): Series[] {
         better,
         target: kind === "diagnostics" ? 0 : targetOf(label, value),
         values: blanks(attempts),
+        // A scorecard's total has no target to be mistaken for a pass, and its heat map shows who objected.
+        dissent: kind === "score" && targetOf(label, value) ? dissentOn(label, attempts) : undefined,
       }
       line.values[index] = value
       line.max = max

@@ -1,7 +1,8 @@
 import { basename, dirname, join } from "node:path"
 import { setImmediate } from "node:timers/promises"
 import { stampOf, stateFolders } from "../../api/watch.js"
-import { readRow } from "../read/row.js"
+import { readListed } from "../read/row.js"
+import { matcherFor } from "../search.js"
 import type { LoopList, LoopRow } from "../views.js"
 
 interface CachedRow {
@@ -9,6 +10,7 @@ interface CachedRow {
   revision: number
   /** Absent once the loop has gone, and for a folder in which none has run. */
   row?: LoopRow
+  uncut?: string
 }
 
 const BATCH = 100
@@ -37,6 +39,15 @@ export class Catalog {
     if (performance.now() >= this.sweepDue) await this.sweep()
     else for (const [dir, { row }] of this.entries) if (!row || UNDER_WAY.includes(row.standing)) this.look(dir)
     return this.since(revision)
+  }
+
+  /** The ids of the loops that match `search` only by text that their rows leave out. */
+  async search(search: string): Promise<string[]> {
+    await this.changes(this.revision)
+    const matches = matcherFor(search)
+    return [...this.entries.values()].flatMap(({ row, uncut }) =>
+      row && uncut && matches(row, uncut) && !matches(row) ? row.id : [],
+    )
   }
 
   private since(revision: number): LoopList {
@@ -72,9 +83,9 @@ export class Catalog {
     const stamp = stampOf(dir)
     // A running loop is always read again: a kill changes no file, so it would stay "running" for ever.
     if (stamp === known.stamp && known.row?.standing !== "running") return
-    const row = readRow(dir)
+    const { row, uncut } = readListed(dir) ?? {}
     const same = JSON.stringify(row) === JSON.stringify(known.row)
-    this.entries.set(dir, { stamp, row, revision: same ? known.revision : ++this.revision })
+    this.entries.set(dir, { stamp, row, uncut, revision: same ? known.revision : ++this.revision })
     // A part's progress touches none of its pipeline's files, so the pipeline's row would go stale without this.
     const whole = row?.parent && this.entries.get(join(dirname(dir), row.parent))
     if (whole && !same) whole.stamp = ""

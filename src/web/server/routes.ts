@@ -42,6 +42,7 @@ export function apiListener(env: NodeJS.ProcessEnv): RequestListener {
   catalog.all().catch(() => {})
   const app = new Hono()
   app.get("/api/v1/loops", async (c) => json(c, await catalog.all()))
+  app.get("/api/v1/search", async (c) => json(c, { ids: await catalog.search(c.req.query("words") ?? "") }))
   app.get("/api/v1/events", (c) => {
     const after = resumeFrom(c) ?? "0"
     if (!/^\d+$/.test(after)) throw badCursor(after)
@@ -73,6 +74,9 @@ function reading(locate: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
     .get("/", (c) => json(c, loopOf(c).view()))
     .get("/attempts/:n{\\d+}", (c) => json(c, found(loopOf(c).attempt(number(c)), "attempt")))
     .get("/attempts/:n{\\d+}/diff/:key?", async (c) => diff(c, found(await loopOf(c).diff(number(c)), "attempt")))
+    .get("/attempts/:n{\\d+}/diagnostics", (c) =>
+      json(c, { checks: found(loopOf(c).diagnostics(number(c)), "attempt") }),
+    )
     .get("/rounds/:n{\\d+}/transcript", (c) => json(c, { events: readTranscript(dirOf(c), number(c)).events }))
     .get("/rounds/:n{\\d+}/images/:name", (c) => {
       const { type, bytes } = found(readImage(dirOf(c), number(c), c.req.param("name")), "image")

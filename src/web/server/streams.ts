@@ -3,7 +3,7 @@
 import type { SSEStreamingApi } from "hono/streaming"
 import { historyName, readPartialMessage, readTranscript, stampOf, transcriptRounds } from "../../api/watch.js"
 import { plainJson } from "../json.js"
-import { readRow } from "../read/row.js"
+import { readListed } from "../read/row.js"
 import type { PartialMessage } from "../views.js"
 import type { Catalog } from "./catalog.js"
 
@@ -51,7 +51,7 @@ export async function streamLoop(stream: SSEStreamingApi, dir: string, after: Cu
     const draft = plainJson({ round: text ? place.round : 0, text } satisfies PartialMessage)
     if (draft !== sent.draft) await stream.writeSSE({ event: "draft", data: draft })
     const start = performance.now()
-    const row = plainJson(readRow(dir) ?? null)
+    const row = plainJson(readListed(dir)?.row ?? null)
     took = performance.now() - start
     const change = stampOf(dir) + row
     if (change !== sent.change) await stream.writeSSE({ event: "change", data: row })
