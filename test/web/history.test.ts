@@ -207,7 +207,7 @@ test("a live transcript stays where it is read, through later rounds, and each r
     return churn({ round: 1 })
   }
   const agent = scriptedAgent([first, churn, churn, fix])
-  const { loop } = loopOn({ doneWhen: FIXED, agent })
+  const { loop } = loopOn({ doneWhen: FIXED, agent, limits: { rounds: 4 } })
   const running = finish(loop)
   await until(() => agent.calls.length)
   const { page, shows } = await visit(`/loops/${await idOf(loop)}`)

@@ -76,7 +76,13 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
       {tab === "transcript" && view?.gone ? (
         <p class="empty">{goneText("transcript", view.gone)}</p>
       ) : tab === "transcript" ? (
-        <Transcript key={line.round} loop={loop} round={line.round} live={live} onReading={onReading} />
+        <Transcript
+          key={`${loop.history} ${line.round}`}
+          loop={loop}
+          round={line.round}
+          live={live}
+          onReading={onReading}
+        />
       ) : !view ? (
         <Pending of={attempt} />
       ) : tab === "diff" ? (

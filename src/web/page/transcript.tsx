@@ -30,12 +30,12 @@ interface TranscriptProps {
 
 export function Transcript({ loop, round, live, onReading }: TranscriptProps): VNode {
   const isLive = live !== undefined && round >= live.from
-  const stored = useLoaded<{ events: LoopEvent[] }>(isLive ? undefined : `loops/${loop.id}/rounds/${round}/transcript`)
-  // When the stream lets go of this round, what it brought stays in view until the stored events are in.
-  const latest = useRef<LoopEvent[]>(undefined)
-  latest.current = isLive
-    ? live.events.filter((event) => event.round === round)
-    : (stored.data?.events ?? latest.current)
+  const path = `loops/${loop.id}/rounds/${round}/transcript`
+  const stored = useLoaded<{ events: LoopEvent[] }>(isLive ? undefined : path, live !== undefined)
+  const events = isLive ? live.events.filter((event) => event.round === round) : stored.data?.events
+  // A transcript only grows, so when the stream and the stored events take over from each other, the longer stays.
+  const latest = useRef(events)
+  if (events && events.length >= (latest.current?.length ?? 0)) latest.current = events
   if (!latest.current) return <Pending of={stored} />
   return (
     <Log events={latest.current} draft={live?.draft?.round === round ? live.draft.text : ""} onReading={onReading} />
