@@ -133,7 +133,7 @@ test("the list puts those that need a person first, and a loop shows each round 
       page.getByAltText(`Round ${round}`).evaluate((image) => image.decode().then(() => image.naturalWidth)),
     )
   await page.goBack()
-  await shows("newest")
+  await shows(/^1 of \d+ loops/)
 })
 
 test("a pipeline shows its stages, and is answered from its page and resumed by the command there", async () => {
