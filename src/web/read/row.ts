@@ -8,13 +8,13 @@ const TITLE_CHARS = 120
 const TEXT_CHARS = 200
 
 /** `uncut` is for searching: the folded texts that the row has no room for. */
-export interface ListedLoop {
+interface SearchableRow {
   row: LoopRow
   uncut?: string
 }
 
 /** Undefined for a folder in which no loop has run. */
-export function readListed(dir: string): ListedLoop | undefined {
+export function readListed(dir: string): SearchableRow | undefined {
   const summary = tryReadSummary(dir)
   if (!summary) return undefined
   if ("unreadable" in summary) return { row: unreadableRow(summary) }
