@@ -1,5 +1,5 @@
 // What `Loop.define` and its siblings return, and what `Loop.pipeline` and `Loop.flow` make of such parts.
-import type { LoopConfig } from "../plan/config.js"
+import type { Limits, LoopConfig } from "../plan/config.js"
 import type { RunConfig } from "../plan/settings/run.js"
 import type { Run, RunOptions } from "../run/options.js"
 import type { LoopCheckOptions, LoopCheckResult } from "./check/library.js"
@@ -23,7 +23,7 @@ interface CompositionConfig extends RunConfig, Pick<LoopConfig, "root" | "name" 
   /** For every part that is given as a config. A part's own value wins, and `limits` are merged key by key. */
   defaults?: Partial<Omit<LoopConfig, "goal" | "root" | "name" | "git" | keyof RunConfig>>
   /** One budget for all parts. The default is their own limits added up; `Infinity` lifts it. */
-  limits?: { usd?: number }
+  limits?: Pick<Limits, "usd" | "inAll">
 }
 
 export interface PipelineConfig extends CompositionConfig {

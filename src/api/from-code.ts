@@ -18,6 +18,7 @@ import {
   readConfig,
   type Schema,
   TEXT,
+  TIME_LIMIT,
   wholeUpTo,
 } from "../plan/schema.js"
 import { USD_LIMIT } from "../plan/settings/limits.js"
@@ -35,13 +36,21 @@ interface Assembly extends Omit<LoopSpec, "plan"> {
   specOf: SpecOf
 }
 
-const RUN_KEYS = [...new Set(WHOLE_RUN_SETTINGS.map(({ inConfig }) => inConfig[0] ?? ""))]
+/** Of `limits`, only `inAll` is for the run as a whole. */
+const RUN_KEYS = [...new Set(WHOLE_RUN_SETTINGS.map(({ inConfig }) => inConfig[0] ?? ""))].filter(
+  (key) => key !== "limits",
+)
 const WHOLE_KEYS = ["root", "name", ...RUN_KEYS]
 
 /** `specFromConfig` checks these keys, as it does a loop's. */
 const UNCHECKED = Object.fromEntries(WHOLE_KEYS.map((key): [string, Schema<unknown>] => [key, (given) => given]))
 const PARTS = is<unknown[]>("a list that is not empty", (given) => Array.isArray(given) && given.length > 0)
-const OPTIONS = { ...UNCHECKED, defaults: OBJECT, keepGoing: FLAG, limits: object({}, { usd: USD_LIMIT }) }
+const OPTIONS = {
+  ...UNCHECKED,
+  defaults: OBJECT,
+  keepGoing: FLAG,
+  limits: object({}, { usd: USD_LIMIT, inAll: TIME_LIMIT }),
+}
 const FOR_EACH = object(
   {},
   {
@@ -77,7 +86,17 @@ export function specFromParts(kind: "pipeline" | "flow", config: unknown, cwd: s
       : { kind, steps: stepsOf(parts, whole) }
   const { sources, warnings, functions } = whole
   const settings = Object.fromEntries(Object.entries(own).filter(([field]) => RUN_KEYS.includes(field)))
-  const plan = { ...body, workspace: ".", sources: [...sources], warnings, notify: [], ...settings, usd: null }
+  const inAll = limits?.inAll !== undefined && { inAllMs: limits.inAll }
+  const plan = {
+    ...body,
+    workspace: ".",
+    sources: [...sources],
+    warnings,
+    notify: [],
+    ...settings,
+    ...inAll,
+    usd: null,
+  }
   return { root, name, functions, plan: { ...plan, usd: limits?.usd === undefined ? defaultCap(plan) : limits.usd } }
 }
 
@@ -126,6 +145,7 @@ function partOf(part: unknown, at: string, whole: Assembly): Plan {
     ([key, value]) => RUN_KEYS.includes(key) && [value ?? []].flat().length > 0 && (!file || key === "git"),
   )
   if (own) throw badConfig(`\`${at}\` has \`${own[0]}\` settings, which are for a run as a whole.`)
+  if (spec.plan.inAllMs) throw badConfig(`\`${at}\` has \`limits.inAll\`, which is for a run as a whole.`)
   if (spec.plan.notify.length > 0) whole.warnings.push(`${file} notifies only when it is run by itself.`)
   const plan = adopt(
     spec,

@@ -1,8 +1,8 @@
 // Checks what a program passed to a method. A caller without types would otherwise see a misspelt option ignored.
 import { LoopError } from "../errors.js"
-import { DURATION_FORMS } from "../plan/duration.js"
 import { closest } from "../plan/suggest.js"
-import { deadlineOf } from "../run/options.js"
+import { TIME_FORMS } from "../plan/time.js"
+import { deadlineOf } from "../run/deadline.js"
 
 type OptionRule = [accepts: (value: unknown) => boolean, next: string]
 
@@ -22,8 +22,8 @@ const RULES = {
   signal: [(value) => typeof Object(value).addEventListener === "function", "Give an AbortSignal."],
   env: [(value) => typeof value === "object" && value !== null, "Give an object of variables."],
   deadline: [
-    (value) => !Number.isNaN(deadlineOf(value as string)),
-    `Give epoch milliseconds, a Date or a duration. ${DURATION_FORMS}`,
+    (value) => !Number.isNaN(deadlineOf((value as string) ?? Infinity, Date.now())),
+    `Give epoch milliseconds, a Date, a duration such as "90m", or a time. ${TIME_FORMS}`,
   ],
 } satisfies Record<string, OptionRule>
 

@@ -7,6 +7,7 @@ import { mapPlans } from "../plan/map.js"
 import type { AgentRef, LimitsPlan, LoopPlan, Plan } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
 import { Mistake, Phrase } from "../plan/syntax/phrase.js"
+import { parseSpan, parseTime, TIME_FORMS } from "../plan/time.js"
 import { shellQuote } from "../process/run.js"
 import { refuseFlag } from "./basics.js"
 import { type GitFlags, withGitFlags } from "./git-flags.js"
@@ -47,6 +48,27 @@ export function overridden(spec: LoopSpec, overrides: Overrides): LoopSpec {
   const change = (plan: Plan): Plan =>
     plan.kind === "loop" ? inLoop(plan, overrides) : usd === undefined ? plan : { ...plan, usd }
   return withGitFlags({ ...spec, plan: mapPlans(spec.plan, change) }, overrides)
+}
+
+export interface DeadlineFlags {
+  until?: string
+  for?: string
+}
+
+/** Epoch milliseconds: the earlier of `--until` and `--for`. Infinity lifts the file's limit, and undefined leaves it. */
+export function readDeadline({ until, for: span }: DeadlineFlags): number | undefined {
+  const now = Date.now()
+  const times: number[] = []
+  if (until !== undefined) {
+    const next = parseSpan(until) && /[a-z]/i.test(until) ? "For a length of time, give --for." : TIME_FORMS
+    const time = parseTime(until, now) ?? refuseFlag("--until", until, next)
+    times.push(time > now ? time : refuseFlag("--until", until, "That time has passed. Give a later one."))
+  }
+  if (span !== undefined) {
+    const next = parseTime(span, now) ? "For a time of day, give --until." : DURATION_FORMS
+    times.push(UNLIMITED.test(span) ? Infinity : now + (parseSpan(span) ?? refuseFlag("--for", span, next)))
+  }
+  return times.length > 0 ? Math.min(...times) : undefined
 }
 
 export function readCount(flag: string, typed: string): number {

@@ -32,6 +32,12 @@ export function withGoal(command: Command, what: string): Command {
     })
 }
 
+export function withDeadline(command: Command): Command {
+  return command
+    .option("--until <time>", "yield at this time, such as 7am, 07:00 or 2030-01-31T07:00")
+    .option("--for <duration>", "yield after this long, such as 8h, or `unlimited`")
+}
+
 /** Collects a flag that may be given more than once. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]

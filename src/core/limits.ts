@@ -1,13 +1,19 @@
 import type { CycleAction } from "../plan/plan.js"
 import { plural } from "../plan/wording.js"
 import type { Effect, ExitEffect, Outside } from "./effects.js"
-import type { InterruptCause } from "./results.js"
+import type { Exit, InterruptCause } from "./results.js"
 import type { Attempt, Running, State } from "./state.js"
 
 /** What a vote is taken to cost until one has been paid for. */
 const FIRST_VOTE_USD = 0.2
 /** Less than a day, so that a daily schedule is clear of it however late its last tick ran. */
 const RENEWAL_MS = 12 * 3_600_000
+
+export const TIME_IS_UP: Exit = {
+  settled: false,
+  cause: "yield",
+  reason: "The time for this run is up. The work so far is kept.",
+}
 
 export function interrupt(cause: InterruptCause, reason: string): ExitEffect {
   return { do: "exit", exit: { settled: false, cause, reason } }
@@ -82,7 +88,7 @@ export function reasonToStop(state: Running, outside: Outside): Effect | undefin
 
 export function reasonToYield(roundsDone: boolean, pastDeadline: boolean): ExitEffect | undefined {
   if (roundsDone) return interrupt("yield", "The rounds asked for in this run are done.")
-  return pastDeadline ? interrupt("yield", "The deadline has passed.") : undefined
+  return pastDeadline ? { do: "exit", exit: TIME_IS_UP } : undefined
 }
 
 /** `when it fails: stop` and `when blocked: stop`. A note from a person lets the loop go on. */

@@ -206,6 +206,7 @@ export class Fleet {
       else if (signal?.signalName === ANSWER) dispatcher.answer(first(signal.input))
       else if (signal?.signalName === CANCEL || event.workflowExecutionCancelRequestedEventAttributes)
         dispatcher.cancelled = true
+      else if (event.timerFiredEventAttributes) dispatcher.timeIsUp()
       else if (end) ending = first(end.result)
     }
     return { dispatcher, ending, items }

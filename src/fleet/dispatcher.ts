@@ -25,6 +25,8 @@ export class Dispatcher {
   readonly job: FleetJob
   readonly rows: ItemRow[]
   cancelled = false
+  /** It was its deadline that cancelled it. */
+  private timedOut = false
   usd = 0
   private readonly totals: Omit<JobState, "job" | "rows" | "replies">
   private readonly grants = new Map<number, number>()
@@ -130,10 +132,16 @@ export class Dispatcher {
     }
   }
 
+  timeIsUp(): void {
+    this.timedOut ||= !this.cancelled
+    this.cancelled = true
+  }
+
   /** Undefined while anything runs, can be started, or waits for a person. */
   ending(): JobEnding | undefined {
     if (this.running > 0) return undefined
-    if (this.cancelled) return "cancel"
+    if (this.cancelled && !this.timedOut) return "cancel"
+    if (this.timedOut && this.waiting.size + this.begun.size + this.fresh.size > 0) return "yield"
     if (this.halted) return "error"
     if (this.waiting.size > 0 || this.next()) return undefined
     if (this.begun.size + this.fresh.size > 0) return "budget"

@@ -27,6 +27,10 @@ export interface FleetJob {
   /** A worker that is silent for this long is replaced. */
   lostAfterMs: number
   notifies: boolean
+  /** Epoch milliseconds. Running slices then save their work, and the job ends as `yield`. */
+  deadline?: number
+  /** The file's time `in all`, which a resumed job gets again. */
+  inAllMs?: number
 }
 
 export const ITEM_STATES = [
@@ -90,7 +94,7 @@ export interface SliceResult {
   usdUnknown: boolean
 }
 
-export type JobEnding = Exclude<ItemState, "running" | "queued" | "waiting">
+export type JobEnding = Exclude<ItemState, "running" | "queued" | "waiting"> | "yield"
 
 export interface JobNotice {
   job: JobRef
@@ -128,7 +132,7 @@ export function howToAnswer(item: string): string {
   return `Answer with \`loop fleet approve ${item}\` or \`loop fleet reject ${item} --reason "…"\`.`
 }
 
-export function stateWords(state: ItemState): string {
+export function stateWords(state: ItemState | JobEnding): string {
   return state === "queued" ? state : STATE_WORDS[state]
 }
 

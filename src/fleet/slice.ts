@@ -171,7 +171,11 @@ async function runRounds(slice: Slice, spec: LoopSpec): Promise<Exit> {
   }
   for (; ; rounds++) {
     const usdBefore = usd
-    const run = startRun({ ...spec, plan: { ...loop, notify: [] } }, { env, signal, part, rounds: 1 })
+    // Notifications and the time `in all` are the job's.
+    const run = startRun(
+      { ...spec, plan: { ...loop, notify: [], inAllMs: undefined } },
+      { env, signal, part, rounds: 1 },
+    )
     for await (const event of run) if (event.type === "warning") say(item.key, `warning: ${event.message}`)
     const exit = await run.done()
     const totals = totalsOf(slice)

@@ -20,6 +20,8 @@ export interface SubmitOptions {
   /** Null lifts the limit; undefined leaves the file's. */
   usd?: number | null
   atOnce?: number
+  /** Epoch milliseconds. Infinity lifts the file's time `in all`; undefined leaves it. */
+  deadline?: number
   sliceRounds: number
   lostAfterMs: number
 }
@@ -74,7 +76,15 @@ export async function prepareJob(file: string, options: SubmitOptions): Promise<
   const serial = atOnce === 1 && items.length > 1 && options.atOnce === undefined
   const hint = `The ${plural(items.length, "item")} run one at a time. For more, give --at-once N, or write \`, N at a time\`.`
   return {
-    job: { format: FORMAT, id, stamp, remote, ...limits, notifies: spec.plan.notify.length > 0 },
+    job: {
+      format: FORMAT,
+      id,
+      stamp,
+      remote,
+      ...limits,
+      ...timeOf(spec.plan.inAllMs, options),
+      notifies: spec.plan.notify.length > 0,
+    },
     manifest: { format: FORMAT, file: inTree(top, file) ?? "", folder: basename(top), title, author, setup, items },
     project,
     warnings: [...spec.plan.warnings, ...project.warnings, ...skips, ...(serial ? [hint] : [])],
@@ -102,7 +112,7 @@ export async function submitJob(fleet: Fleet, { job, manifest, project }: Submis
 export async function resumeJob(
   fleet: Fleet,
   id: string,
-  changes: Pick<SubmitOptions, "usd" | "atOnce">,
+  changes: Pick<SubmitOptions, "usd" | "atOnce" | "deadline">,
 ): Promise<number> {
   const { dispatcher, queue, ending } = await fleet.read(id)
   if (!ending)
@@ -120,6 +130,7 @@ export async function resumeJob(
     throw new LoopError("fleet-job-ended", jobEnded(id).problem, `No item can go on: ${dispatcher.summary()}.`)
   const job = {
     ...dispatcher.job,
+    ...timeOf(dispatcher.job.inAllMs, changes),
     usd: changes.usd === undefined ? dispatcher.job.usd : changes.usd,
     atOnce: changes.atOnce ?? dispatcher.job.atOnce,
   }
@@ -129,6 +140,13 @@ export async function resumeJob(
   // A slice that never reported back tells its true total the next time.
   await fleet.start({ ...jobState, job, rows, errorsInARow: 0, unaccountedUsd: 0 }, queue)
   return open
+}
+
+function timeOf(
+  inAllMs: number | null | undefined,
+  { deadline = Date.now() + (inAllMs ?? Infinity) }: Pick<SubmitOptions, "deadline">,
+): Pick<FleetJob, "deadline" | "inAllMs"> {
+  return { deadline: deadline < Infinity ? deadline : undefined, inAllMs: inAllMs ?? undefined }
 }
 
 function refuseTooWide(atOnce: number): void {

@@ -9,6 +9,7 @@ import {
   defineSignal,
   proxyActivities,
   setHandler,
+  sleep,
   workflowInfo,
 } from "@temporalio/workflow"
 import { Dispatcher } from "./dispatcher.js"
@@ -44,6 +45,13 @@ export async function untilmetJob(jobState: JobState): Promise<JobEnding> {
   setHandler(defineSignal(CANCEL), cancel)
   setHandler(defineQuery<boolean>(OVERDRAWN), () => dispatcher.overdrawn)
   CancellationScope.current().cancelRequested.catch(cancel)
+  // The workflow's only timer, which is how a reader of its history knows it. No worker's own clock counts.
+  const { deadline } = dispatcher.job
+  const timeIsUp = (): void => {
+    dispatcher.timeIsUp()
+    slices.cancel()
+  }
+  if (deadline !== undefined) sleep(Math.max(1, deadline - Date.now())).then(timeIsUp, () => {})
 
   const historyIsFull = (): boolean =>
     workflowInfo().continueAsNewSuggested && workflowInfo().historyLength > dispatcher.job.atOnce * EVENTS_A_SLOT

@@ -247,13 +247,15 @@ function base({
 
 /**
  * A part may repeat what the whole says, and no more. A file that can also be run alone may keep its own schedule and
- * notifications for that; but to pass over its `git:` block would put its work where its author did not want it.
+ * notifications for that; but to pass over its `git:` block would put its work where its author did not want it,
+ * and to pass over its time `in all` would lift a limit.
  */
 function refuseWholeRunSettings(part: Layer, { whole, report }: CompileJob, { isFile = false } = {}): void {
   for (const { name, inConfig } of WHOLE_RUN_SETTINGS) {
     const line = part.lines[name]
     if (!line || isDeepStrictEqual(part.values[name], whole?.values[name])) continue
-    if (isFile && inConfig[0] !== "git") report.warn(line, "applies only when this file is run by itself.")
+    if (isFile && inConfig[0] !== "git" && name !== "inAllMs")
+      report.warn(line, "applies only when this file is run by itself.")
     else
       report.error(
         line,

@@ -58,7 +58,7 @@ export function loopPlan(values: SettingValues, refuse: Refuse): LoopPlan {
 export function wholeRunPlan(
   values: SettingValues,
   refuse: Refuse,
-): Pick<Plan, "git" | "notify" | "schedule" | "runsAs"> {
+): Pick<Plan, "git" | "notify" | "schedule" | "runsAs" | "inAllMs"> {
   const { git, ...plan } = placed(WHOLE_RUN_SETTINGS, { ...values, schedule: values.schedule ?? undefined }, {}) as Plan
   const { gitWork, gitCommit, gitMessage, gitPush, pullRequest = false } = values
   if (!gitWork && !gitCommit && !gitMessage && gitPush === undefined && !pullRequest) return plan

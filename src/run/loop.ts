@@ -27,7 +27,7 @@ import type { Driver, Session } from "./session.js"
 import { prepare, type Setup } from "./setup.js"
 
 export function openLoop(session: Session): Driver {
-  const { options, dir, redactor, signal, deadline } = session
+  const { options, dir, redactor, signal } = session
   const archived = startAnew(session.spec.setup, dir, options)
   const journal = openJournal(dir, LOOP_FOLD)
   const transcript = openTranscript(dir, journal.state.latest)
@@ -52,7 +52,7 @@ export function openLoop(session: Session): Driver {
       const { setup, sealed } = placed(session)
       const tree = treeDir(treeTop(setup.workspace), setup.env)
       const base = {
-        ...{ setup, sealed, options, journal, reporter, redactor, dir, deadline, git: session.git },
+        ...{ setup, sealed, options, journal, reporter, redactor, dir, deadline: session.deadline, git: session.git },
         spawn: createSpawn(join(tree, "processes")),
         env: { ...setup.env, ...movedEnv(setup.variables(), session.moves), LOOP_SLOT: String(slot.number) },
         afterRound: commitRound(session),

@@ -2,7 +2,6 @@ import type { Observed } from "../checks/observed.js"
 import type { Answer, Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
 import type { GitWork } from "../git/work.js"
-import { parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { NotifyPlan } from "../plan/plan.js"
 import type { LoopEvent } from "../state/events.js"
@@ -22,7 +21,10 @@ export interface RunOptions {
   debug?: boolean
   /** Yields after this many rounds in this run. */
   rounds?: number
-  /** Begins no round after this: epoch milliseconds, a Date, or a duration from now such as "90m". */
+  /**
+   * Ends the run as `yield` then, even in the middle of a turn: epoch milliseconds, a Date, a duration from now such as
+   * "90m", or a time such as "7am". It takes the place of `limits.inAll`.
+   */
   deadline?: number | Date | string
   /** Stays for a person's answer, instead of ending as `waiting`. */
   wait?: boolean
@@ -95,11 +97,4 @@ export interface SharedBudget {
   spend(usd: number | null): void
   /** Calls back whenever anybody spends, until the returned function is called. */
   onSpend(listener: () => void): () => void
-}
-
-/** Epoch milliseconds. */
-export function deadlineOf(deadline: RunOptions["deadline"]): number {
-  return typeof deadline === "string"
-    ? Date.now() + (parseDuration(deadline) ?? Number.NaN)
-    : Number(deadline ?? Infinity)
 }

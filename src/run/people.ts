@@ -36,13 +36,7 @@ export function askPerson(ctx: RunContext, question: Question): Promise<Exit | u
 
 /** Returns once the question is answered or the run is cancelled, or with the exit for a run that does not stay. */
 export async function stayForAnswer(
-  {
-    options: { ask, wait },
-    dir,
-    signal,
-    deadline,
-    git,
-  }: Pick<RunContext, "options" | "dir" | "signal" | "deadline" | "git">,
+  { options: { ask, wait }, dir, signal, git }: Pick<RunContext, "options" | "dir" | "signal" | "git">,
   question: Question,
   isAnswered: () => boolean,
 ): Promise<Exit | undefined> {
@@ -64,7 +58,7 @@ export async function stayForAnswer(
     })
   try {
     while (!signal.aborted && !isAnswered()) {
-      if (!(asking || wait) || Date.now() >= deadline) return waiting
+      if (!(asking || wait)) return waiting
       await sleep(POLL_MS)
     }
     return undefined

@@ -18,7 +18,7 @@ export interface Session {
   dir: string
   signal: AbortSignal
   /** Epoch milliseconds, or Infinity. */
-  deadline: number
+  readonly deadline: number
   redactor: Redactor
   /** Into the git worktree, if there is one. */
   moves: PlacementChange[]

@@ -11,12 +11,14 @@ import { createSpawn, endLeftovers } from "../process/spawn.js"
 import type { LoopEvent } from "../state/events.js"
 import { keepFlags } from "../state/flags.js"
 import { announce } from "./announce.js"
+import { stayAwake } from "./awake.js"
 import { type Claim, claim, seize } from "./claim.js"
+import { deadlineOf, setAlarm } from "./deadline.js"
 import { driveAndDeliver } from "./deliver.js"
 import { CANCELLED, exitOf } from "./exits.js"
 import { type Feed, linkSignals, startHandle } from "./handle.js"
 import { openLoop } from "./loop.js"
-import { deadlineOf, type Run, type StartOptions } from "./options.js"
+import type { Run, StartOptions } from "./options.js"
 import { openComposition } from "./parts/composition.js"
 import { topsOf, worktreeMoves } from "./placement.js"
 import { verifySpec } from "./preflight.js"
@@ -63,21 +65,31 @@ async function runClaimed(
   const notices: Promise<void>[] = []
   let last: ExitEvent | undefined
   let driver: Driver | undefined
+  const began = Date.now()
+  const given = options.deadline === undefined ? undefined : deadlineOf(options.deadline ?? Infinity, began)
+  const awake = options.part?.parent ? undefined : stayAwake(env, topsOf(spec, start.moves))
   const session: Session = {
     ...{ ...start, dir: held.dir, signal: controller.signal, git: options.part?.git },
-    deadline: deadlineOf(options.deadline),
+    get deadline() {
+      return given ?? began + (session.spec.plan.inAllMs ?? Infinity)
+    },
     redactor: createRedactor([env, ...spec.environments]),
     push(event, size) {
       if (event.type === "exit") last = event
       else feed.push(event, size)
+      // A person may take days to answer.
+      if (event.type === "question") awake?.release()
+      else if (event.type !== "warning") awake?.hold()
       // A run that does not stay for the answer ends at once, and its exit tells of the question.
       if (event.type === "question" && driver && (options.ask || options.wait))
         notices.push(announce(session, driver, event))
     },
   }
+  const alarm = setAlarm(controller, () => session.deadline)
+  awake?.hold()
   try {
     driver = spec.plan.kind === "loop" ? openLoop(session) : openComposition(session, startRun)
-    const exit = record(session, driver, await driveWithGit(session, driver))
+    const exit = record(session, driver, alarm.explain(await driveWithGit(session, driver)))
     await Promise.all([...notices, announce(session, driver, { type: "exit", exit })])
     try {
       driver.emit({ type: "exit", exit, ...driver.totals() })
@@ -88,6 +100,8 @@ async function runClaimed(
     return last as ExitEvent
   } finally {
     dispose()
+    alarm.dispose()
+    awake?.release()
     driver?.close()
   }
 }

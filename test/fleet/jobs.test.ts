@@ -176,6 +176,18 @@ test("one budget and one limit on concurrency cover the job, and a higher budget
   expect(Math.max(...open)).toBeLessThanOrEqual(2)
 })
 
+test("a job ends at its time with its work kept, and is resumed for another span", async () => {
+  const job = fleetProject(queue, {
+    "one.loop": loopOf(`done when "test -f done" passes\nmay write: $NOTES\nlimits: 20s in all`),
+    "agent.sh": `test -f half && exec touch done; echo half > half; sleep 600`,
+  })
+  const { code, ending, items } = await job.run("one.loop")
+  expect([code, ending, items[0].state]).toEqual([7, "yield", "queued"])
+  expect(job.inRemote("show", `${items[0].branch}:half`)).toBe("half")
+  expect((await job.fleet(["status", job.id])).stdout).toContain(`loop fleet resume ${job.id}`)
+  expect((await job.toEnd("resume", job.id, "--for", "1h")).code).toBe(0)
+})
+
 test("cancel stops the agent and keeps its work, and a person's commit on the branch is not overwritten", async () => {
   const job = fleetProject(queue, {
     "one.loop": loopOf(`done when "test -f done" passes\nmay write: $NOTES`),

@@ -55,6 +55,8 @@ const SAME: [string, object][] = [
     "models: fast a, strong b, act fast, plan strong",
     { execute: { model: "b" }, fastModel: "a", tiers: { act: "fast", plan: "strong" } },
   ],
+  ["limits: 1h 30m in all, 15m a round", { limits: { inAll: "90m", timeout: "15m" } }],
+  ["limits: unlimited time in all", { limits: { inAll: Infinity } }],
   ["permissions: bypass", { execute: { permissions: "bypass" } }],
   ["permissions: read", { permissions: "read" }],
   ["target: app", { workspace: "app" }],

@@ -16,6 +16,16 @@ test("a tick in a bare environment runs the loop from awkward paths, and a settl
   expect(await s.list()).toEqual([])
 })
 
+test("a tick ends at the loop's time in all, and the schedule stays", async () => {
+  const s = site({
+    "fix.loop":
+      'loop "slow":\n  goal: wait\n  run with the command "sleep 600"\n  done when "false" passes\n  limits: 1s in all\n',
+  })
+  await s.add([EVERY_MINUTE, "fix.loop", "--until", "settled"])
+  await s.fire(s.lines()[0])
+  expect(await s.list()).toMatchObject([{ runs: 1, last: { outcome: "yield" } }])
+})
+
 test("forever verifies again on each tick, reopens when the goal no longer holds, and ends at its cap", async () => {
   const s = site()
   const { log } = await s.add([EVERY_MINUTE, "--until", "forever", "--max-runs", "3"])

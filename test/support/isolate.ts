@@ -24,6 +24,7 @@ const scratch = {
   TMPDIR: tmp,
   LANG: "C.UTF-8",
   UNTILMET_HOME: join(base, "state"),
+  UNTILMET_AWAKE: "off",
   RUSTUP_HOME: outer.RUSTUP_HOME ?? join(homedir(), ".rustup"),
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "Test",

@@ -1,7 +1,7 @@
 // Each export is a `loop fleet` command. It takes the arguments and the flags, and returns the exit code.
 import { LoopError, refuseFlag } from "../../api/basics.js"
 import { locate } from "../../api/find.js"
-import { readCount, readOverrides } from "../../api/overrides.js"
+import { type DeadlineFlags, readCount, readDeadline, readOverrides } from "../../api/overrides.js"
 import { createRedactor, DURATION_FORMS, parseDuration } from "../../api/text.js"
 import { dollars, EXIT_CODES, plural } from "../../api/words.js"
 import { type Fleet, jobEnded, withFleet } from "../../fleet/client.js"
@@ -14,7 +14,7 @@ import { oneLine, printJson, printLines, table } from "../view/text.js"
 
 type FleetArgs = [first?: string, second?: string | string[]] | string[]
 
-interface FleetFlags extends ServerOptions {
+interface FleetFlags extends ServerOptions, DeadlineFlags {
   queue: string
   slots: string
   remote: string
@@ -199,8 +199,9 @@ function connected(flags: FleetFlags, use: (fleet: Fleet) => Promise<number>): P
   return withFleet(serverOf(flags, process.env), use)
 }
 
-function limitsOf({ usd, atOnce }: FleetFlags): { usd?: number | null; atOnce?: number } {
+function limitsOf({ usd, atOnce, ...flags }: FleetFlags): { usd?: number | null; atOnce?: number; deadline?: number } {
   return {
+    deadline: readDeadline(flags),
     usd: readOverrides({ usd }).limits.usd,
     atOnce: atOnce === undefined ? undefined : readCount("--at-once", atOnce),
   }

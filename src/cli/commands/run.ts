@@ -1,7 +1,14 @@
 import { Console } from "node:console"
 import { LoopError } from "../../api/basics.js"
 import { isCheckRecord, type Located, locate, locateFileless } from "../../api/find.js"
-import { type OverrideFlags, overridden, readCount, readOverrides } from "../../api/overrides.js"
+import {
+  type DeadlineFlags,
+  type OverrideFlags,
+  overridden,
+  readCount,
+  readDeadline,
+  readOverrides,
+} from "../../api/overrides.js"
 import { startRun } from "../../api/run.js"
 import { type GoalFlags, goalSpec, specOf, tasksSpec } from "../../api/spec.js"
 import type { LoopSpec } from "../../api/types.js"
@@ -9,9 +16,9 @@ import { askingForSandbox } from "../no-sandbox.js"
 import type { OneLoopOptions } from "../options.js"
 import { terminalAsker } from "../view/ask.js"
 import { showRun } from "../view/show.js"
-import { typedFlags } from "../view/text.js"
+import { printLines, typedFlags } from "../view/text.js"
 
-interface RunFlags extends OneLoopOptions, OverrideFlags, Partial<GoalFlags> {
+interface RunFlags extends OneLoopOptions, OverrideFlags, DeadlineFlags, Partial<GoalFlags> {
   tasks?: string
   n?: string
   fresh?: boolean
@@ -31,6 +38,7 @@ export async function run(
   if (json) globalThis.console = new Console(process.stderr)
   const rounds = options.n === undefined ? undefined : readCount("-n", options.n)
   const overrides = readOverrides(options)
+  const deadline = readDeadline(options)
   const { located, read } = choose(file, options)
   const reload = async (): Promise<LoopSpec> => adjust(overridden(await read(), overrides))
   const spec = await reload()
@@ -39,8 +47,20 @@ export async function run(
   const { agent, model, usd, timeout, branch, pr } = options
   const flags = located.file ? typedFlags({ agent, model, rounds: options.rounds, usd, timeout, branch, pr }) : []
   const start = () =>
-    startRun(spec, { fresh, force, wait, debug, rounds, reload, target: located.target, flags, ask: asker?.ask })
+    startRun(spec, {
+      fresh,
+      force,
+      wait,
+      debug,
+      rounds,
+      deadline,
+      reload,
+      target: located.target,
+      flags,
+      ask: asker?.ask,
+    })
   const started = json ? start() : await askingForSandbox(start)
+  if (!json && options.until && deadline) printLines([`It stops by ${new Date(deadline).toLocaleString()}.`])
   return showRun(started, { located, plan: spec.plan, json, wait, asker, flags })
 }
 

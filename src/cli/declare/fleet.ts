@@ -1,4 +1,5 @@
 import type { Command } from "commander"
+import { withDeadline } from "../options.js"
 
 const QUEUE = ["--queue <name>", "the Temporal task queue", "untilmet"] as const
 const WAIT = ["--wait", "stay until the job ends, and exit with its code"] as const
@@ -22,7 +23,7 @@ export function declareFleet(program: Command): void {
   declare("worker", "Work on jobs from this machine, until stopped")
     .option(...QUEUE)
     .option("--slots <n>", "items to work on at a time", "1")
-  declare("submit", "Start a job: one loop for each item of a `for each`, or a single loop")
+  withDeadline(declare("submit", "Start a job: one loop for each item of a `for each`, or a single loop"))
     .argument("[file]", "a .loop file or a config, committed (default: this folder's loop)")
     .option("--remote <remote>", "the git remote for work and state: a name or an address", "origin")
     .option("--setup <command>", "makes a fresh checkout ready, such as `npm ci`")
@@ -50,7 +51,7 @@ export function declareFleet(program: Command): void {
   declare("cancel", "Stop a job, keeping its work")
     .argument("<job>")
     .option(...WAIT)
-  declare("resume", "Go on with a job that was cancelled, or ended on its budget or on errors")
+  withDeadline(declare("resume", "Go on with a job that was cancelled, or ended on its budget, its time or errors"))
     .argument("<job>")
     .option(USD, "a new budget for the whole job, counting what it has spent")
     .option(AT_ONCE, "items at a time, across all workers")

@@ -1,5 +1,5 @@
 import type { Command } from "commander"
-import { aboutOneLoop, onDemand, repeated, withGoal } from "../options.js"
+import { aboutOneLoop, onDemand, repeated, withDeadline, withGoal } from "../options.js"
 
 const EVENTS = "print one event a line"
 
@@ -43,7 +43,7 @@ export function declareRun(program: Command): void {
 }
 
 function withOverrides(command: Command): Command {
-  return command
+  return withDeadline(command)
     .option("--agent <agent>", "the worker: claude, codex, acp:COMMAND or command:COMMAND")
     .option("--model <model>", "the worker's model")
     .option("--rounds <n>", "the limit on rounds, or `unlimited`")

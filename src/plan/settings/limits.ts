@@ -32,6 +32,8 @@ export interface Limits extends AgentLimits {
   checkTimeout?: Duration
   /** Flat rounds in a row that end a run. The default is 2. */
   stall?: number
+  /** For one run, by the clock. It then ends as `yield`. */
+  inAll?: Duration
   /** Said when the rounds run out. */
   warning?: string
 }
@@ -42,8 +44,11 @@ export interface LimitSettings extends LimitsPlan {
 
 const MINUTE = 60_000
 const ROUNDS = "(?:rounds?|tr(?:y|ies)|attempts?|cycles?|iterations?)"
-const IN_LIMITS: Heading = { form: "limits: 20 rounds, $10", starts: label("limits?") }
+export const IN_LIMITS: Heading = { form: "limits: 20 rounds, $10", starts: label("limits?") }
 const OBSERVE: Heading = { form: "observe:", starts: words("observe\\s*(?::|$)") }
+
+/** Time `in all` is a setting of the run as a whole. */
+const TIME_FOR_EACH = new RegExp(`(?=${DURATION.source})(?!(?:${DURATION.source}\\s*)+in\\s+(?:all|total)\\b)`, "iy")
 
 const PER: Choices<"timeoutMs" | "checkTimeoutMs"> = {
   "a round": [words("(?:(?:a|per|each|every) |/\\s*)(?:round|cycle|try|turn)"), "timeoutMs"],
@@ -109,9 +114,7 @@ export const LIMITS = section<LimitSettings>(
     timeoutMs: {
       key: "limits.timeout",
       schema: TIME_LIMIT,
-      lines: [
-        { form: "15m a round, 2m a check", starts: new RegExp(`(?=${DURATION.source})`, "iy"), read: readTimeLimit },
-      ],
+      lines: [{ form: "15m a round, 2m a check", starts: TIME_FOR_EACH, read: readTimeLimit }],
       default: 30 * MINUTE,
       configDefault: 5 * MINUTE,
       explain: (ms, { checkTimeoutMs }) => `An agent's turn may take ${span(ms)}, and a check ${span(checkTimeoutMs)}.`,
@@ -128,7 +131,7 @@ export const LIMITS = section<LimitSettings>(
       schema: COUNT_LIMIT,
       lines: [
         countOf("3 flat rounds", `flat ${ROUNDS}`, "flat rounds"),
-        { form: "unlimited rounds", starts: words("unlimited"), read: readLifted },
+        { form: "unlimited rounds", starts: words("unlimited(?! time in\\b)"), read: readLifted },
       ],
       default: 2,
     },
@@ -163,6 +166,7 @@ function countOf(form: string, source: string, what: string): LineRule<number, L
 
 function readTimeLimit(phrase: Phrase, statement: LineContext<LimitSettings>, { index }: RegExpExecArray): undefined {
   const ms = readDuration(phrase)
+  if (!Object.values(PER).some(([pattern]) => phrase.sees(pattern))) phrase.expected([...Object.keys(PER), "in all"])
   statement.set(phrase.choose(PER), ms, index)
 }
 

@@ -1,10 +1,13 @@
 // When a run takes place, and who hears of it.
-import { asInLine, byForm, converted, has, is, listOf, object, type Schema, TEXT } from "../schema.js"
-import { type LineContext, section } from "../setting.js"
+
+import { formatDuration } from "../duration.js"
+import { asInLine, byForm, converted, has, is, listOf, object, type Schema, TEXT, TIME_LIMIT } from "../schema.js"
+import { fixed, type LineContext, section } from "../setting.js"
 import { label, lead, type Phrase, words } from "../syntax/phrase.js"
 import { unquote } from "../syntax/quotes.js"
-import { readName, readText, SEPARATOR } from "../syntax/values.js"
+import { DURATION, readDuration, readName, readText, SEPARATOR } from "../syntax/values.js"
 import { all } from "../wording.js"
+import { IN_LIMITS } from "./limits.js"
 
 export interface RunPlan {
   notify: NotifyPlan[]
@@ -12,13 +15,15 @@ export interface RunPlan {
   schedule?: string
   /** A name that is recorded in the journal and the receipt. */
   runsAs?: string
+  /** How long one run may take, by the clock. Null for no limit. */
+  inAllMs?: number | null
 }
 
 export type NotifyPlan = { kind: "slack" } | { kind: "webhook"; url: string } | { kind: "command"; command: string }
 
 export type NotifySpec = "slack" | { webhook: string } | { command: string }
 
-export interface RunConfig extends Omit<RunPlan, "notify"> {
+export interface RunConfig extends Omit<RunPlan, "notify" | "inAllMs"> {
   /** Who is told of every ending and question. */
   notify?: NotifySpec | NotifySpec[]
 }
@@ -39,6 +44,8 @@ const RECIPIENT = byForm((given): Schema<NotifyPlan> => {
   )
 })
 
+const IN_ALL = words("in (?:all|total)")
+
 export const RUN = section<RunSettings>(
   { wholeRun: true, joint: "none", bar: false },
   {
@@ -57,6 +64,23 @@ export const RUN = section<RunSettings>(
       userOnly: "`schedule`",
       explain: (schedule) => `\`loop cron add\` schedules it as "${schedule}".`,
     },
+    inAllMs: {
+      key: "limits.inAll",
+      schema: TIME_LIMIT,
+      block: IN_LIMITS,
+      lines: [
+        {
+          form: "8h in all",
+          starts: new RegExp(`(?=(?:${DURATION.source}\\s*)+${IN_ALL.source})`, "iy"),
+          read: readInAll,
+        },
+        fixed("unlimited time in all", "unlimited time in (?:all|total)", null),
+      ],
+      explain: (ms) =>
+        ms === null
+          ? "A run may take any time."
+          : `A run ends after ${formatDuration(ms)}, and the next one goes on from there.`,
+    },
     runsAs: {
       schema: TEXT,
       lines: [{ form: "runs as: NAME", starts: lead("runs? as"), read: (phrase) => readText(phrase, "the name") }],
@@ -64,6 +88,12 @@ export const RUN = section<RunSettings>(
     },
   },
 )
+
+function readInAll(phrase: Phrase): number {
+  const ms = readDuration(phrase)
+  phrase.take(IN_ALL)
+  return ms
+}
 
 export const SCHEDULES = new Map([
   ["manual", null],
