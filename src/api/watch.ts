@@ -80,11 +80,7 @@ export function readDiagnosticFiles(dir: string, { diagnosticFiles }: CheckResul
   return parseObject<{ files: DiagnosticFile[] }>(readCheckFile(dir, diagnosticFiles) ?? "")?.files
 }
 
-/**
- * Why a finished round has no transcript, check output or images. Pruning spares the baseline's, and state that was
- * carried here from another machine comes with none.
- */
-export function roundIsGone(dir: string, round: number): "pruned" | "elsewhere" | undefined {
-  if (existsSync(join(dir, FILES.round(round)))) return undefined
-  return round === 0 || !existsSync(join(dir, FILES.events(0))) ? "elsewhere" : "pruned"
+/** Whether `loop ls --prune` took a finished round's transcript, check output and images. It spares the baseline's. */
+export function isPruned(dir: string, round: number): boolean {
+  return round > 0 && !existsSync(join(dir, FILES.round(round)))
 }

@@ -13,6 +13,8 @@ import type { AttemptView, Bundle, LoopView, Stage } from "./views.js"
 
 /** For diffs, transcripts, images and the output of checks. The latest rounds have first call on it. */
 const ROOM_CHARS = 20_000_000
+/** Of that, what the rounds leave for the whole change. */
+const REVIEW_CHARS = 1_000_000
 const FILES_AT_ONCE = 200
 const LEFT_OUT = "Left out, to keep this file small."
 const UNSEEN = "Left out: this check is unseen."
@@ -26,9 +28,10 @@ interface Packing {
 
 /** The loop whose state is in `dir`, as a page that needs no server and no network. */
 export async function logHtml(dir: string): Promise<string> {
-  const packing: Packing = { answers: {}, room: ROOM_CHARS, unseen: new Set() }
-  await packReview(dir, packing)
+  const packing: Packing = { answers: {}, room: ROOM_CHARS - REVIEW_CHARS, unseen: new Set() }
   await packLoop(dir, packing)
+  packing.room += REVIEW_CHARS
+  await packReview(dir, packing)
   const bundle: Bundle = { id: basename(dir), exportedAt: Date.now(), answers: packing.answers }
   return documentOf(readAssets(), withoutUnseen(plainJson(bundle), packing.unseen))
 }

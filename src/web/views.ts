@@ -110,14 +110,14 @@ export interface AttemptView extends AttemptLine, Pick<AttemptRecord, AsRecorded
   claim?: Work
   /**
    * What the judges were shown. `name` asks for the copy. `before` is the latest earlier image at that `path`, or a
-   * round that may have had one and is gone; `previous` is that image's round.
+   * round that may have had one and was pruned; `previous` is that image's round.
    */
   images: { name: string; path: string; previous?: number; before?: EarlierImage }[]
-  /** Why its round has no transcript, check output or images. */
-  gone?: "pruned" | "elsewhere"
+  /** Its round's transcript, check output and images were deleted. */
+  pruned: boolean
 }
 
-export interface EarlierImage extends Pick<AttemptView, "round" | "gone"> {
+export interface EarlierImage extends Pick<AttemptView, "round" | "pruned"> {
   /** The attempt's name. */
   attempt: string
   name?: string

@@ -5,7 +5,7 @@ import { folded } from "../search.js"
 import type { AttemptView, CheckDiagnostics } from "../views.js"
 import { Fold, Pending, useFirst } from "./pieces.js"
 import { useLoaded } from "./source.js"
-import { count, figure, goneText } from "./words.js"
+import { count, figure } from "./words.js"
 
 type FileEntry = NonNullable<CheckDiagnostics["files"]>[number]
 
@@ -19,7 +19,7 @@ export function Diagnostics({ path, attempt }: { path: string; attempt: AttemptV
   if (!loaded.data) return <Pending of={loaded} />
   const { checks } = loaded.data
   if (checks.length === 0) return <p class="empty">No errors or warnings were reported here.</p>
-  const absent = attempt.gone ? goneText("list by file", attempt.gone) : "No list by file was kept."
+  const absent = attempt.pruned ? "This round's list by file was pruned." : "No list by file was kept."
   return (
     <div class="evidence">
       {checks.map((check) => (

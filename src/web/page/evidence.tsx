@@ -5,7 +5,7 @@ import type { SeatResult } from "../../api/types.js"
 import { formatDuration } from "../../api/words.js"
 import type { AttemptView } from "../views.js"
 import { Badge, Fold, Mark, Prose } from "./pieces.js"
-import { exactFigure, goneText } from "./words.js"
+import { exactFigure } from "./words.js"
 
 const REQUESTS = {
   blocked: "It says that it is blocked",
@@ -15,13 +15,13 @@ const REQUESTS = {
 const CUTS = { timeout: "Its turn was cut off by the time limit.", budget: "Its turn was cut off by the budget." }
 
 export function Evidence({ attempt }: { attempt: AttemptView }): VNode {
-  const { verdict, checks, findings, rulings, ballots, said, notices, plan, claim, gone } = attempt
+  const { verdict, checks, findings, rulings, ballots, said, notices, plan, claim, pruned } = attempt
   const parts = [
     verdict?.ok && <Prose text={verdict.reason} />,
     listed("From people", said, (text) => <Prose text={text} />),
     listed("Notices", notices, (text) => <Prose text={text} />),
     listed("Checks", checks, (check) => <Check check={check} />),
-    gone && checks.length > 0 && <p class="small">{goneText("check output", gone)}</p>,
+    pruned && checks.length > 0 && <p class="small">This round's check output was pruned.</p>,
     listed("Integrity findings", findings, ({ message, detail }) => (
       <Fold summary={<Line mark="unknown" text={message} />}>
         <pre>{detail}</pre>

@@ -9,7 +9,7 @@ import { Badge, Pending } from "./pieces.js"
 import { go, type Route } from "./route.js"
 import { bundle, imageUrl, useLoaded } from "./source.js"
 import { type LiveEvents, Transcript } from "./transcript.js"
-import { goneText, moment, OUTCOMES } from "./words.js"
+import { moment, OUTCOMES } from "./words.js"
 
 interface Props {
   loop: LoopView
@@ -19,6 +19,7 @@ interface Props {
   live?: LiveEvents
 }
 
+const PRUNED_IMAGES = "Any images of this round were pruned."
 const TABS = {
   verdict: "Verdict",
   diagnostics: "Diagnostics",
@@ -73,8 +74,8 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
           </button>
         ))}
       </div>
-      {tab === "transcript" && view?.gone ? (
-        <p class="empty">{goneText("transcript", view.gone)}</p>
+      {tab === "transcript" && view?.pruned ? (
+        <p class="empty">This round's transcript was pruned.</p>
       ) : tab === "transcript" ? (
         <Transcript
           key={`${loop.history} ${line.round}`}
@@ -135,13 +136,13 @@ function Picker({ loop: { attempts, kept }, chosen, choose }: Pick<Props, "loop"
 }
 
 function Screenshots({ id, attempt }: { id: string; attempt: AttemptView }): VNode {
-  if (attempt.gone) return <p class="empty">{goneText("record of what the judges saw", attempt.gone)}</p>
+  if (attempt.pruned) return <p class="empty">{PRUNED_IMAGES}</p>
   if (attempt.images.length === 0) return <p class="empty">The judges were shown no images here.</p>
   const shot = (path: string, of?: EarlierImage): VNode => {
     const caption = of?.attempt ?? "Before"
     const url = of?.name && imageUrl(id, of.round, of.name)
     const image = <img src={url} alt={`${path}, ${caption}`} loading="lazy" />
-    const absent = of?.gone ? goneText("record of what the judges saw", of.gone) : "Left out, to keep the file small."
+    const absent = of?.pruned ? PRUNED_IMAGES : "Left out, to keep the file small."
     return (
       <figure>
         <figcaption class="small">{caption}</figcaption>
@@ -163,7 +164,7 @@ function Screenshots({ id, attempt }: { id: string; attempt: AttemptView }): VNo
         <div key={name} class="shots">
           <h3>{path}</h3>
           {(before || attempt.round > 0) && shot(path, before)}
-          {shot(path, { attempt: attemptName(attempt), round: attempt.round, name })}
+          {shot(path, { attempt: attemptName(attempt), round: attempt.round, name, pruned: false })}
         </div>
       ))}
     </>

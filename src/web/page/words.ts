@@ -1,5 +1,5 @@
 import { capitalized, roundedApart, STATE_WORDS } from "../../api/words.js"
-import type { AttemptLine, AttemptView, RowState } from "../views.js"
+import type { AttemptLine, RowState } from "../views.js"
 
 export type Tone = "good" | "bad" | "ask" | "busy" | "idle"
 
@@ -45,11 +45,6 @@ export function figure(value: number, ...beside: (number | undefined)[]): string
 /** With every digit, as a target is. */
 export function exactFigure(value: number): string {
   return NUMBERS.format(value)
-}
-
-/** Why something that a round once had cannot be shown. */
-export function goneText(what: string, gone: NonNullable<AttemptView["gone"]>): string {
-  return gone === "pruned" ? `This round's ${what} was pruned.` : `This round's ${what} is not on this machine.`
 }
 
 export function count(number: number, noun: string): string {

@@ -1,5 +1,5 @@
 import type { AttemptRecord } from "../../api/types.js"
-import { readCheckOutput, readDiagnosticFiles, redactorOfRuns, roundIsGone, shownIn } from "../../api/watch.js"
+import { isPruned, readCheckOutput, readDiagnosticFiles, redactorOfRuns, shownIn } from "../../api/watch.js"
 import { attemptName } from "../../api/words.js"
 import type { AttemptLine, AttemptView, CheckDiagnostics } from "../views.js"
 
@@ -31,7 +31,7 @@ export function attemptView(dir: string, attempt: AttemptRecord, earlier: Attemp
     }),
     ballots: attempt.ballots.map(({ id, casts }) => ({ id, casts })),
     images: imagesOf(dir, attempt, earlier),
-    gone: endedAt === undefined ? undefined : roundIsGone(dir, attempt.round),
+    pruned: endedAt !== undefined && isPruned(dir, attempt.round),
   }
 }
 
@@ -57,11 +57,11 @@ function imagesOf(dir: string, attempt: AttemptRecord, earlier: AttemptRecord[])
     const unpaired = images.filter(({ before }) => !before)
     if (unpaired.length === 0) break
     const shown = shownAt(other)
-    const gone = roundIsGone(dir, other.round)
+    const pruned = isPruned(dir, other.round)
     for (const image of unpaired) {
       const name = shown.findLast(({ path }) => path === image.path || path === image.name)?.name
       if (name) image.previous = other.round
-      if (name || gone) image.before = { attempt: attemptName(other), round: other.round, name, gone }
+      if (name || pruned) image.before = { attempt: attemptName(other), round: other.round, name, pruned }
     }
   }
   return images
