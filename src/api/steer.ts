@@ -9,7 +9,7 @@ import { createRedactor } from "../process/redact.js"
 import { isCheckRecord } from "../run/check/name.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity, writeIdentity } from "../state/identity.js"
-import { post } from "../state/inbox.js"
+import { type AboutQuestion, digestOf, post } from "../state/inbox.js"
 import { readJournal } from "../state/journal.js"
 import { ownerLeft, ownerOf, requestStop } from "../state/owner.js"
 import { readSummary } from "../state/status.js"
@@ -49,16 +49,35 @@ export interface StopResult {
 
 const STOP_MS = 30_000
 
-export function answer(loop: Located, approved: boolean, options: AnswerOptions, env: NodeJS.ProcessEnv): AnswerResult {
+export function answer(
+  loop: Located,
+  approved: boolean,
+  options: AnswerOptions & Partial<AboutQuestion>,
+  env: NodeJS.ProcessEnv,
+): AnswerResult {
   refuseAgent(approved ? "approve" : "reject", env)
   const text = createRedactor(env).text(options.reason?.trim() ?? "")
   if (!approved && !text) {
     const next = `Tell the worker what should change: ${typed("reject", loop, '--reason "…"')}.`
     throw new LoopError("bad-flag", "A rejection needs --reason.", next)
   }
-  const { question: pending, running } = readSummary(loop.dir, loop)
+  const summary = readSummary(loop.dir, loop)
+  const question = openQuestion(loop, summary, options)
+  post(loop.dir, { type: "answer", question: question.id, digest: digestOf(question), approved, text })
+  return { approved, question, running: summary.running }
+}
+
+/** The question that waits for an answer, which must be the one that was `meant`, if any was. */
+function openQuestion(
+  loop: Located,
+  { question: pending, running }: LoopSummary,
+  meant: Partial<AboutQuestion>,
+): AnswerResult["question"] {
   // The dashboard shows ids without their control characters, and sends them back so.
-  if (options.question !== undefined && !(pending && printable(pending.id) === printable(options.question)))
+  const isMeant =
+    (meant.question === undefined || (pending && printable(pending.id) === printable(meant.question))) &&
+    (meant.digest === undefined || (pending && digestOf(pending) === meant.digest))
+  if (!isMeant)
     throw new LoopError("question-gone", "The loop is not asking that any more.", "Look at it again before you answer.")
   if (!pending) {
     const next = `See where it stands with ${typed("status", loop)}.`
@@ -67,11 +86,16 @@ export function answer(loop: Located, approved: boolean, options: AnswerOptions,
   const { answered, ...question } = pending
   if (answered)
     throw new LoopError("already-answered", "The pending question has already been answered.", goOn(loop, running))
-  post(loop.dir, { type: "answer", question: question.id, approved, text })
-  return { approved, question, running }
+  return question
 }
 
-export function say(loop: Located, note: string, env: NodeJS.ProcessEnv): SayResult {
+/** With `meant.question`, the note is the answer to that question, and can become nothing else. */
+export function say(
+  loop: Located,
+  note: string,
+  env: NodeJS.ProcessEnv,
+  meant: Partial<AboutQuestion> = {},
+): SayResult {
   refuseAgent("say", env)
   const text = createRedactor(env).text(note.trim())
   if (!text)
@@ -79,6 +103,13 @@ export function say(loop: Located, note: string, env: NodeJS.ProcessEnv): SayRes
   const summary = readSummary(loop.dir, loop)
   const { question } = summary
   const running = summary.running || ownerOf(wholeOf(loop).dir) !== undefined
+  if (meant.question !== undefined) {
+    const asked = openQuestion(loop, summary, meant)
+    if (!takesWords(asked))
+      throw new LoopError("needs-yes-or-no", "Words alone do not answer this question.", "Approve it or reject it.")
+    post(loop.dir, { type: "note", text, question: asked.id, digest: digestOf(asked) })
+    return { noted: true, answers: true, running }
+  }
   const followedUp = followUpTarget(summary)
   const kind = followedUp ? ({ followUp: true } as const) : {}
   post(followedUp ?? loop.dir, { type: "note", text, ...kind })

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Question } from "../core/events.js"
 import type { Exit } from "../core/results.js"
-import { discard, postAnswer, readInbox } from "../state/inbox.js"
+import { discard, isAbout, isPlainNote, postAnswer, readInbox } from "../state/inbox.js"
 import { type RunContext, stateOf } from "./context.js"
 import { linkSignals } from "./handle.js"
 
@@ -11,7 +11,8 @@ const POLL_MS = 100
 export function takeMessages(ctx: Pick<RunContext, "dir" | "journal">): void {
   for (const message of readInbox(ctx.dir)) {
     const { id, text } = message
-    if (!stateOf(ctx).messages.includes(id)) {
+    const { messages, question } = stateOf(ctx)
+    if (!messages.includes(id) && (isPlainNote(message) || isAbout(message, question))) {
       if (message.type === "note") ctx.journal.record({ type: "noted", message: id, text, followUp: message.followUp })
       else
         ctx.journal.record({

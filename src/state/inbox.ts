@@ -2,14 +2,24 @@
 import { randomUUID } from "node:crypto"
 import { rmSync } from "node:fs"
 import { join } from "node:path"
-import type { Answer } from "../core/events.js"
+import type { Answer, Question } from "../core/events.js"
 import { LoopError } from "../errors.js"
+import { hashOf } from "../plan/hash.js"
 import { createRedactor } from "../process/redact.js"
 import { listFolder, readJson, writeWhole } from "./files.js"
 import { FILES } from "./paths.js"
 
+/** Which question a message is for. It counts for no other, and is dropped once that one is no longer asked. */
+export interface AboutQuestion {
+  /** Its id. */
+  question: string
+  /** From `digestOf`. */
+  digest?: string
+}
+
 export type InboxMessage =
-  { type: "note"; text: string; followUp?: boolean } | ({ type: "answer"; question: string } & Answer)
+  | ({ type: "note"; text: string; followUp?: boolean } & Partial<AboutQuestion>)
+  | ({ type: "answer" } & AboutQuestion & Answer)
 
 const MAX_MESSAGE_CHARS = 20_000
 
@@ -31,6 +41,20 @@ export function post(dir: string, message: InboxMessage): void {
 /** For an answer from a program's own `ask`, whose types nothing has checked. Only `true` is a yes. */
 export function postAnswer(dir: string, question: string, { approved, text }: Answer): void {
   post(dir, { type: "answer", question, approved: approved === true, text: text ?? "" })
+}
+
+/** An id alone does not say what was asked: after `--fresh`, round 1's question has the id that the old one had. */
+export function digestOf({ text, tree }: Question): string {
+  return hashOf([text, tree]).slice(0, 16)
+}
+
+export function isAbout({ question: id, digest }: Partial<AboutQuestion>, question: Question | undefined): boolean {
+  return question !== undefined && id === question.id && (digest === undefined || digest === digestOf(question))
+}
+
+/** A note that names no question answers whichever one takes words. */
+export function isPlainNote(message: InboxMessage): boolean {
+  return message.type === "note" && message.question === undefined
 }
 
 /** The messages not yet taken, oldest first. */

@@ -6,7 +6,7 @@ import { endingOf } from "../core/endings.js"
 import { takesWords } from "../core/events.js"
 import { exact } from "../core/limits.js"
 import { COMPOSITION_FOLD, compositionDir } from "./composition.js"
-import { post, readInbox } from "./inbox.js"
+import { isAbout, isPlainNote, post, readInbox } from "./inbox.js"
 import { readJournal } from "./journal.js"
 import type { LoopSummary, PartState, PartSummary } from "./summary.js"
 
@@ -114,7 +114,7 @@ function stateOfGroup(parts: PartSummary[]): PartState {
 /** The first that nobody has answered, so that answering again and again reaches them all. */
 function firstQuestion(dir: string, whole: Composition, loops: ReturnType<typeof loopsOf>): LoopSummary["question"] {
   const messages = readInbox(dir)
-  let notes = messages.filter(({ type }) => type === "note").length
+  let notes = messages.filter(isPlainNote).length
   const questions = [
     ...loops.flatMap(({ id, path, loop: { question } }) =>
       question ? [{ ...question, id: questionId(id, question.id), part: path }] : [],
@@ -123,7 +123,7 @@ function firstQuestion(dir: string, whole: Composition, loops: ReturnType<typeof
   ].map((question) => {
     const answered =
       question.answered ||
-      messages.some((message) => message.type === "answer" && message.question === question.id) ||
+      messages.some((message) => isAbout(message, question)) ||
       (takesWords(question) && notes-- > 0)
     return { ...question, answered }
   })

@@ -2,7 +2,7 @@
 import { isWithin } from "../../core/composition/parts.js"
 import { takesWords } from "../../core/events.js"
 import { compositionDir } from "../../state/composition.js"
-import { discard, type InboxMessage, post, readInbox } from "../../state/inbox.js"
+import { discard, type InboxMessage, isAbout, isPlainNote, post, readInbox } from "../../state/inbox.js"
 import { loopsOf, questionId, retriesAskedFor } from "../../state/parts.js"
 import { readSummary } from "../../state/status.js"
 import type { CompositionJournal } from "./context.js"
@@ -37,7 +37,7 @@ export function openMail(dir: string, journal: CompositionJournal, onRetry: () =
     if (messages.length === 0 || (ids === held && !next)) return
     for (const { id, ...message } of messages) {
       const loops = loopsOf(readSummary(dir).parts ?? [])
-      if (message.type === "answer") for (const path of answer(message, loops, journal)) retry(path)
+      if (!isPlainNote(message)) for (const path of answer(message, loops, journal)) retry(path)
       else {
         const readers = readersOf(loops, journal, beforeWork)
         if (readers.length === 0 && !next) continue
@@ -60,11 +60,16 @@ export function openMail(dir: string, journal: CompositionJournal, onRetry: () =
 }
 
 /** Returns the paths of the parts that asked. An answer to a question that is no longer asked is dropped, as by a loop. */
-function answer(message: InboxMessage & { type: "answer" }, loops: Loops, journal: CompositionJournal): string[] {
-  const { question: asked, approved, text } = message
-  const gates = Object.entries(journal.state.questions).flatMap(([path, { id }]) => (id === asked ? path : []))
-  for (const path of gates) journal.record({ type: "answered", path, answer: { approved, text } })
-  const asking = loops.filter(({ id, loop }) => loop.question && questionId(id, loop.question.id) === asked)
+function answer(message: InboxMessage, loops: Loops, journal: CompositionJournal): string[] {
+  const gates: string[] = []
+  for (const [path, question] of Object.entries(journal.state.questions)) {
+    if (message.type !== "answer" || !isAbout(message, question)) continue
+    journal.record({ type: "answered", path, answer: { approved: message.approved, text: message.text } })
+    gates.push(path)
+  }
+  const asking = loops.filter(
+    ({ id, loop: { question } }) => question && isAbout(message, { ...question, id: questionId(id, question.id) }),
+  )
   for (const { stateDir, loop } of asking) post(stateDir, { ...message, question: loop.question?.id ?? "" })
   return [...gates, ...asking.map(({ path }) => path)]
 }
