@@ -3,6 +3,7 @@ import { type Composition, own } from "../core/composition/state.js"
 import { typed } from "../core/endings.js"
 import { LoopError } from "../errors.js"
 import { closest } from "../plan/suggest.js"
+import { printable } from "../process/output.js"
 import { COMPOSITION_FOLD, compositionDir, isComposition } from "../state/composition.js"
 import { readJournal } from "../state/journal.js"
 import { askForRetry } from "../state/parts.js"
@@ -74,7 +75,7 @@ function flattened(parts: PartSummary[]): PartSummary[] {
 function matching(parts: PartSummary[], wanted: string, state: Composition): PartSummary[] {
   const plain = (text = ""): string => text.normalize().toLowerCase().replaceAll("›", ">").replace(/^#/, "")
   const ways: ((part: PartSummary) => boolean)[] = [
-    ({ path, id, loop }) => path === wanted || (loop !== undefined && id === wanted),
+    ({ path, id, loop }) => path === wanted || printable(path) === wanted || (loop !== undefined && id === wanted),
     ({ path, name }) => [plain(path), plain(name)].includes(plain(wanted)),
     ({ path }) => plain(own(state.parked, path)?.id) === plain(wanted),
   ]

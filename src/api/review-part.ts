@@ -58,9 +58,9 @@ export function reviewPart(
 ): ReviewedPart {
   const { name, path, state, round, usd, commit, skippedFor, parked } = part
   const loops = loopsOf([part]).map(({ loop }) => loop)
-  const loop = loops.find((one) => one.state !== "met") ?? loops.at(-1)
+  const loop = leadingLoop(part)
   const accounts = worked.map(({ account }) => account)
-  const needs = needsOf(part, loop)
+  const needs = needsOfPart(part)
   const exit = parked?.exit ?? loop?.lastExit
   const gate = state === "waiting" && !loop?.question ? ["It needs your approval before it starts."] : []
   const openQuestions = [...gate, ...accounts.flatMap(({ openQuestions }) => openQuestions)]
@@ -80,7 +80,13 @@ export function reviewPart(
   }
 }
 
-function needsOf({ state, parked }: PartSummary, loop: LoopSummary | undefined): ReviewedPart["needs"] {
+function leadingLoop(part: PartSummary): LoopSummary | undefined {
+  const loops = loopsOf([part]).map(({ loop }) => loop)
+  return loops.find((one) => one.state !== "met") ?? loops.at(-1)
+}
+
+export function needsOfPart(part: PartSummary): ReviewedPart["needs"] {
+  const [{ state, parked }, loop] = [part, leadingLoop(part)]
   if (state === "met") return "nothing"
   if (parked?.retry || loop?.question?.answered) return "open"
   if (parked) return "decide"

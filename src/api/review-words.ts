@@ -10,6 +10,9 @@ export const SECTIONS: [needs: ReviewedPart["needs"], title: string][] = [
   ["open", "Still to do"],
 ]
 
+/** How many parts of each section the page starts with. */
+export const FIRST_PARTS = 20
+
 /** "9 of 12 parts met, 2 parked, 1 skipped". */
 export function tallyText(entries: ReviewedPart[]): string {
   // Names in parentheses are those of our own checks and merges.

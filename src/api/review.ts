@@ -5,10 +5,12 @@ import { loopsOf } from "../state/parts.js"
 import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary, PartSummary } from "../state/summary.js"
+import { pacer } from "../workspace/pace.js"
 import { historyOf, type ListedLoss, readLosses } from "../workspace/saved/notes.js"
 import { type DiffReader, diffReader } from "./changes.js"
 import type { Located } from "./find.js"
-import { type ReviewedPart, type ReviewUnit, reviewPart } from "./review-part.js"
+import { needsOfPart, type ReviewedPart, type ReviewUnit, reviewPart } from "./review-part.js"
+import { FIRST_PARTS } from "./review-words.js"
 import { nextFor, summaryOfRun, wholeOf } from "./status.js"
 import { waitingNotes } from "./watch.js"
 
@@ -33,6 +35,11 @@ export interface Review extends Pick<LoopSummary, AsInStatus | "parent" | "git" 
   diff?: AttemptDiff
 }
 
+/** `unread` counts the parts whose histories were not read. If there are any, the whole has no `files`. */
+export interface ReviewOutline extends Review {
+  unread: number
+}
+
 type ReviewedLoop = Pick<Located, "root" | "name" | "dir" | "target">
 
 const MAX_DIFF_CHARS = 20_000_000
@@ -44,7 +51,19 @@ export async function readReview(
   { diff }: ReviewOptions,
   env: NodeJS.ProcessEnv,
 ): Promise<Review> {
-  const { summary, units, steps, redactor } = gather(located, env)
+  const gathered = await gather(located, env)
+  return { ...(await reviewOf(located, gathered)), ...(diff && { diff: await patchOf(located.dir, gathered) }) }
+}
+
+/** Quick however long a backlog is, since it reads the histories of only the first parts of each section. */
+export async function readReviewOutline(located: ReviewedLoop, env: NodeJS.ProcessEnv): Promise<ReviewOutline> {
+  const gathered = await gather(located, env, FIRST_PARTS)
+  const { unread } = gathered
+  const review = await reviewOf(located, unread > 0 ? { ...gathered, steps: [] } : gathered)
+  return { ...review, files: unread > 0 ? undefined : review.files, unread }
+}
+
+async function reviewOf(located: ReviewedLoop, { summary, units, steps, redactor }: Gathering): Promise<Review> {
   const counted = await stepReader(located.dir).counted([steps, ...units.map(({ worked }) => stepsOf(worked))])
   const [files, ...ofUnits] = counted.map((files) =>
     files?.map((file) => ({ ...file, path: redactor.text(file.path) })),
@@ -61,13 +80,12 @@ export async function readReview(
       ...finished.flatMap(({ dir, notes }) => waitingNotes(dir, notes)),
     ],
     next: nextFor(summary, located),
-    ...(diff && { diff: await patchOf(located.dir, { steps, redactor }) }),
   }
 }
 
 /** Only the whole change, for a page. */
-export function reviewDiffReader(located: ReviewedLoop, env: NodeJS.ProcessEnv): DiffReader {
-  const { steps, redactor } = gather(located, env)
+export async function reviewDiffReader(located: ReviewedLoop, env: NodeJS.ProcessEnv): Promise<DiffReader> {
+  const { steps, redactor } = await gather(located, env)
   return diffReader(located.dir, steps, redactor)
 }
 
@@ -77,18 +95,27 @@ interface Gathering {
   /** Those of the whole change. */
   steps: TreeStep[]
   redactor: ReturnType<typeof redactorOfRuns>
+  unread: number
 }
 
-function gather(located: ReviewedLoop, env: NodeJS.ProcessEnv): Gathering {
+/** Reads the histories of up to `most` parts in each section. */
+async function gather(located: ReviewedLoop, env: NodeJS.ProcessEnv, most = Infinity): Promise<Gathering> {
   const summary = summaryOfRun(located)
-  const units = partsOf(summary).map((part) => ({
-    part,
-    worked: loopsOf([part]).flatMap(({ loop, path }) => readWork(loop, path) ?? []),
-  }))
+  const units: ReviewUnit[] = []
+  const seen = { decide: 0, open: 0, nothing: 0 }
+  const pause = pacer()
+  let unread = 0
+  for (const part of partsOf(summary)) {
+    const loops = loopsOf([part])
+    const isRead = ++seen[needsOfPart(part)] <= most
+    if (!isRead && loops.length > 0) unread++
+    units.push({ part, worked: isRead ? loops.flatMap(({ loop, path }) => readWork(loop, path) ?? []) : [] })
+    await pause()
+  }
   const kept = units.flatMap(({ part, worked }) => (part.parked && summary.parts ? [] : worked))
   const dirs = units.flatMap(({ worked }) => worked.map(({ dir }) => dir)).slice(0, PARTS_WITH_SECRETS)
   const redactor = redactorOfRuns([...new Set([located.dir, ...dirs])], env)
-  return { summary, units, steps: [...stepsOf(kept), ...lastWord(summary)], redactor }
+  return { summary, units, steps: [...stepsOf(kept), ...lastWord(summary)], redactor, unread }
 }
 
 /** The parts that get an entry each. A part by itself is looked up in its whole, which knows its commit. */

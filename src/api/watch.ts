@@ -1,38 +1,27 @@
 // Following loops as they run, cheaply enough to poll: what has changed in a state folder, and only that.
 import { createHash } from "node:crypto"
-import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs"
+import { closeSync, existsSync, openSync, readSync } from "node:fs"
 import { readFile } from "node:fs/promises"
 import { join } from "node:path"
 import type { DiagnosticFile } from "../checks/diagnostic-files.js"
 import type { CheckResult } from "../core/events.js"
 import { listFolder, parseObject } from "../state/files.js"
 import { followHistory, type History, readCheckFile } from "../state/history.js"
-import { readInbox } from "../state/inbox.js"
+import { isPlainNote, readInbox } from "../state/inbox.js"
 import { FILES, loopsDir } from "../state/paths.js"
 import { isLoopId } from "./find.js"
 
 export { type History, readCheckOutput } from "../state/history.js"
+export { rememberRestingParts } from "../state/resting.js"
 export { redactorOfRuns } from "../state/secrets.js"
 export { readImage, shownIn } from "../state/shown.js"
+export { stampOf } from "../state/stamp.js"
 export { readTranscript, transcriptRounds } from "../state/transcript.js"
 
 /** The state folder of every loop and part on this machine. */
 export function stateFolders(env: NodeJS.ProcessEnv): string[] {
   const home = loopsDir(env)
   return listFolder(home).flatMap((name) => (isLoopId(name) ? [join(home, name)] : []))
-}
-
-/** Changes when a run starts or ends, when the journal grows, and when a message comes or goes. */
-export function stampOf(dir: string): string {
-  const stamp = (name: string): string => {
-    try {
-      const stats = statSync(join(dir, name), { throwIfNoEntry: false })
-      return `${stats?.size}:${stats?.ctimeMs}`
-    } catch {
-      return "unreadable"
-    }
-  }
-  return [".", FILES.journal, FILES.inbox].map(stamp).join(" ")
 }
 
 /** Returns a reader of the history in `dir` that takes in only what the journal has gained, and survives `--fresh`. */
@@ -66,7 +55,7 @@ export function historyName(dir: string): string {
 export function waitingNotes(dir: string, taken: string[]): string[] {
   return [
     ...taken,
-    ...readInbox(dir).flatMap((message) => (message.type === "note" && !message.followUp ? message.text : [])),
+    ...readInbox(dir).flatMap((message) => (isPlainNote(message) && !("followUp" in message) ? message.text : [])),
   ]
 }
 

@@ -39,15 +39,21 @@ export interface Worked {
   notes: string[]
 }
 
-/** Undefined for a loop that never ran. */
+const workOf = new WeakMap<LoopSummary, Worked>()
+
+/** Undefined for a loop that never ran. It is read once for each summary. */
 export function readWork(loop: LoopSummary, name: string): Worked | undefined {
+  const known = workOf.get(loop)
+  if (known) return { ...known, account: { ...known.account, name } }
   const { id, stateDir: dir } = loop
   const receipt = readEvidence(dir, name)?.receipt
   if (!receipt) return undefined
   const history = readHistory(dir)
   const [claims, openQuestions] = [claimsIn(turnsOf(history, loop)), questionsIn(history, receipt)]
   const account = { ...receipt, id, claims, openQuestions }
-  return { account, dir, steps: stepsIn(history, loop), notes: history.state.notes }
+  const worked = { account, dir, steps: stepsIn(history, loop), notes: history.state.notes }
+  workOf.set(loop, worked)
+  return worked
 }
 
 export function stepsIn(history: History, loop: LoopSummary): Worked["steps"] {

@@ -10,12 +10,13 @@ import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
 import { VERSION } from "../version.js"
+import { pacer } from "../workspace/pace.js"
 import { historyOf, type ListedLoss, readLosses } from "../workspace/saved/notes.js"
 import type { Change } from "../workspace/snapshots.js"
 import { stepsIn } from "./account.js"
-import { stepReader } from "./changes.js"
+import { type StepReader, stepReader } from "./changes.js"
 import { compareWithVerdict } from "./compare.js"
-import { type Approval, approvalOf, type LoopReceipt, readEvidence } from "./evidence.js"
+import { type Approval, approvalOf, type LoopEvidence, type LoopReceipt, readEvidence } from "./evidence.js"
 
 /** What was verified, as plain JSON. */
 export interface Receipt {
@@ -59,11 +60,13 @@ export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.
   const summary = readSummary(dir)
   const parts = summary.parts ? loopsOf(summary.parts) : [{ loop: summary, path: summary.name }]
   const steps = stepReader(dir)
-  const ran = parts.flatMap(({ loop, path }) => {
-    const evidence = readEvidence(loop.stateDir, path)
-    if (evidence) evidence.receipt.changes = steps.files(stepsIn(readHistory(loop.stateDir), loop))
-    return evidence ?? []
-  })
+  const ran: LoopEvidence[] = []
+  const pause = pacer()
+  for (const part of parts) {
+    const evidence = evidenceOf(part, steps)
+    if (evidence) ran.push(evidence)
+    await pause()
+  }
   const loops = ran.map(({ receipt }) => receipt)
   const whole = summary.parts && readWhole(dir)
   const { tree, bar } = (whole ? whole.verified : loops[0]) ?? {}
@@ -96,6 +99,24 @@ export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.
   // The journal is redacted already; the names of files that changed are not.
   const dirs = ran.map((evidence) => evidence.dir)
   return redactorOfRuns(dirs, env).json(receipt)
+}
+
+const evidenceBySummary = new WeakMap<LoopSummary, LoopEvidence>()
+
+/** It is read once for each summary. */
+function evidenceOf(
+  { loop, path, kind }: { loop: LoopSummary; path: string; kind?: string },
+  steps: StepReader,
+): LoopEvidence | undefined {
+  const known = evidenceBySummary.get(loop)
+  if (known?.receipt.name === path) return known
+  const evidence = readEvidence(loop.stateDir, path)
+  if (!evidence) return undefined
+  evidence.receipt.changes = steps.files(stepsIn(readHistory(loop.stateDir), loop))
+  // The goal on record is worded for a worker that has to mend it.
+  if (kind === "verify") evidence.receipt.goal = "The parts' command checks all pass on one tree."
+  evidenceBySummary.set(loop, evidence)
+  return evidence
 }
 
 /** What a pipeline or flow recorded between its parts. */

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { checkBallots, type Tally, tally, unheardSeats } from "../core/ballots.js"
-import type { AttemptKind, CheckResult, JournalEvent, Ruling, SeatResult, Work } from "../core/events.js"
+import type { AttemptKind, CheckResult, JournalEvent, Question, Ruling, SeatResult, Work } from "../core/events.js"
 import { readingsOf, rowScores } from "../core/progress.js"
 import type { Exit, Finding, Verdict } from "../core/results.js"
 import type { Attempt, Reading, Running, State } from "../core/state.js"
@@ -38,10 +38,23 @@ export interface AttemptRecord {
   rolledBack: boolean
 }
 
+/** What a person said to a question. `approved` is absent for an answer in words. */
+export interface AnswerRecord {
+  question: Question
+  approved?: boolean
+  text: string
+  time: number
+}
+
 export interface History {
   attempts: AttemptRecord[]
   exits: { time: number; round: number; exit: Exit }[]
   state: State
+  answers: AnswerRecord[]
+  /** The trees that rollbacks displaced, each with the round that it followed. */
+  displaced: { round: number; tree: string }[]
+  /** The files' roles that the latest green was verified by. */
+  roles?: { hash: string; warning?: string }
   /** When a part that was parked was last taken up, and the trees without and with its work so far. */
   takenUp?: { endedAt: number; before: string; tree: string }
 }
@@ -58,10 +71,14 @@ export function followHistory(dir: string): () => History {
   let folded: Folded<State> | undefined
   let gathered = nothingGathered()
   let takenUp: History["takenUp"]
+  const aside: Pick<History, "answers" | "displaced" | "roles"> = { answers: [], displaced: [] }
 
   const visit = (entry: JournalEntry<JournalEvent>, before: State, after: State): void => {
     const previous = attempts.at(-1)
     gather(entry, gathered)
+    if (before.question && !after.question) aside.answers.push(...answerIn(entry, before.question))
+    if (entry.type === "rolled-back") aside.displaced.push({ round: after.round, tree: entry.saved })
+    if (entry.type === "inspected") aside.roles = entry.roles ?? aside.roles
     if (entry.type === "exit") exits.push({ time: entry.time, round: after.round, exit: after.lastExit ?? entry.exit })
     if (entry.type === "taken-up" && entry.trees)
       takenUp = { endedAt: entry.time, before: entry.trees.baseline, tree: entry.trees.tree }
@@ -79,7 +96,7 @@ export function followHistory(dir: string): () => History {
     folded = replay(dir, LOOP_FOLD, folded, visit)
     const { state } = folded
     const underWay = state.attempt && state.run ? [recordOf(state as Running, state.attempt, gathered)] : []
-    return { attempts: [...attempts, ...underWay], exits, state, takenUp }
+    return { attempts: [...attempts, ...underWay], exits, state, takenUp, ...aside }
   }
 }
 
@@ -92,6 +109,12 @@ export function readCheckOutput(dir: string, { log }: CheckResult): string {
 export function readCheckFile(dir: string, file = ""): string | undefined {
   const inside = /^rounds\/\d+\/[\w-]+\.(log|json)$/.test(file)
   return inside && existsSync(join(dir, file)) ? readFileSync(join(dir, file), "utf8") : undefined
+}
+
+/** For the entry that ended `question`, which an edit to the files may do as well. */
+function answerIn(entry: JournalEntry<JournalEvent>, question: Question): AnswerRecord[] {
+  if (entry.type === "answered") return [{ question, ...entry.answer, time: entry.time }]
+  return entry.type === "noted" ? [{ question, text: entry.text, time: entry.time }] : []
 }
 
 type Gathered = Pick<AttemptRecord, "usd" | "rulings" | "said" | "notices">

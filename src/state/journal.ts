@@ -120,6 +120,16 @@ export function openJournal<S, E extends { type: string }>(dir: string, fold: Fo
   }
 }
 
+/** Whether the journal in `dir` has an entry of this type, which is told without parsing any. */
+export function hasEntry(dir: string, type: string): boolean {
+  const start = Buffer.from(`{"type":"${type}"`)
+  let found = false
+  scanLines(join(dir, FILES.journal), 0, (line) => {
+    found ||= line.length >= start.length && start.compare(line, 0, start.length) === 0
+  })
+  return found
+}
+
 /** Undefined for a damaged line of the journal at `path`. */
 export function entryIn<E>(line: Buffer, path: string): JournalEntry<E> | undefined {
   const entry = parseObject<JournalEntry<E>>(line.toString())

@@ -44,8 +44,10 @@ export interface UnreadableLoop {
 type LoopName = Omit<Identity, "format">
 
 export function readSummary(dir: string, fallback: LoopName = { root: "", name: "" }): LoopSummary {
-  const facts = readFacts(dir, fallback)
-  return { ...facts, state: stateOf(facts) }
+  return remembered(dir, () => {
+    const facts = readFacts(dir, fallback)
+    return { ...facts, state: stateOf(facts) }
+  })
 }
 
 /** The one place where a status is derived. */
@@ -140,14 +142,12 @@ export function tryReadSummary(dir: string): LoopSummary | UnreadableLoop | unde
 function pendingQuestion(dir: string, { question }: State, parent?: string): LoopSummary["question"] {
   if (!question) return undefined
   const notesAnswer = takesWords(question)
-  const answered = readInbox(dir).some((message) =>
-    message.type === "note" ? notesAnswer : message.question === question.id,
-  )
+  const answered = readInbox(dir).some((message) => (isPlainNote(message) ? notesAnswer : isAbout(message, question)))
   // The answer to a part's question waits in the inbox of its pipeline until that runs again.
   const viaParent =
     parent !== undefined &&
-    readInbox(join(dirname(dir), parent)).some(
-      (message) => message.type === "answer" && message.question === questionId(basename(dir), question.id),
+    readInbox(join(dirname(dir), parent)).some((message) =>
+      isAbout(message, { ...question, id: questionId(basename(dir), question.id) }),
     )
   return { ...question, answered: answered || viaParent }
 }

@@ -9,7 +9,7 @@ import { setUpHint } from "../plan/settings/services.js"
 import { bound } from "../process/output.js"
 import { treeOf } from "./copy.js"
 import type { Departure } from "./departures.js"
-import { finding, listed, nameOfCheck } from "./finding.js"
+import { comparison, finding, listed, nameOfCheck } from "./finding.js"
 import type { BarRun, CopyOutcome } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
@@ -24,7 +24,7 @@ export async function findingsOn(
 ): Promise<Finding[]> {
   const shown = (result: CheckOutcome, chars: number): string =>
     isUnseen(check) ? result.status : `${result.summary}\n${bound(result.output, chars)}`
-  const results = `With it: ${shown(outcome, 0).split("\n", 1)[0]}\nWithout it: ${shown(without, 3000)}`
+  const results = { with: shown(outcome, 0).split("\n", 1).join(), without: shown(without, 3000) }
   const name = nameOfCheck(check)
   const local = needed.filter(({ group }) => group === "local")
   const kinds: [string, Departure[], (names: string) => string][] = [
@@ -48,7 +48,7 @@ export async function findingsOn(
   for (const [kind, departures, message] of kinds.filter(([, each]) => each.length > 0)) {
     const about = [isUnseen(check) || describeCheck(check), departures.map(({ mark }) => mark)]
     const diff = await diffOf(inspection, departures)
-    const detail = `The change:\n${diff || "(to files that git ignores, which may hold secrets)"}\n${results}`
+    const detail = comparison(diff, results)
     const paths = departures.map(({ path }) => path)
     findings.push(finding(kind, about, message(namesOf(inspection, departures)), { paths, detail, diff }))
   }

@@ -50,7 +50,7 @@ async function packReview(dir: string, packing: Packing): Promise<void> {
   const { git, parts, ...review } = await readReview(loop, {}, process.env)
   const shared = { ...review, git: git && { ...git, worktree: undefined }, next: "" }
   answers[`loops/${review.id}/review`] = { ...shared, parts: parts.map((part) => ({ ...part, next: [] })) }
-  await packDiff(`loops/${review.id}/review/diff`, reviewDiffReader(loop, process.env), packing)
+  await packDiff(`loops/${review.id}/review/diff`, await reviewDiffReader(loop, process.env), packing)
 }
 
 async function packLoop(dir: string, packing: Packing): Promise<void> {

@@ -1,4 +1,7 @@
 // What the dashboard's routes answer, and what an exported page holds. These shapes are public: add, never change.
+import type { GivenAnswer, QuestionInFull } from "../api/questions.js"
+import type { LoopSaves } from "../api/saves.js"
+import type { ServiceLine } from "../api/services.js"
 import type {
   AttemptKind,
   AttemptRecord,
@@ -7,7 +10,7 @@ import type {
   DiagnosticFile,
   LoopState,
   LoopSummary,
-  Question,
+  PartSummary,
   Reading,
   Scorecard,
   SeatResult,
@@ -56,7 +59,10 @@ export interface LoopView extends LoopRow {
   worker?: string
   judges: string[]
   bar: BarLine[]
-  question?: Question & { answered: boolean; part?: string }
+  question?: QuestionInFull
+  answers: GivenAnswer[]
+  services: ServiceLine[]
+  saves: LoopSaves
   /** Notes that the worker has yet to get. */
   notes: string[]
   /** What people asked for once it was met. */
@@ -94,9 +100,10 @@ export interface Series {
 }
 
 /** A part of a pipeline or flow. One that has run is a loop of its own, under `id`. */
-export interface Stage {
-  name: string
+export interface Stage extends Pick<PartSummary, "kind" | "name" | "path" | "skippedFor"> {
   standing: RowState
+  /** The run went on without it. With `retry`, a run is to take it up again. `saved`: it had work, which is kept. */
+  parked?: { retry: boolean; saved: boolean }
   row?: LoopRow
   stages?: Stage[]
 }

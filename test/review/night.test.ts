@@ -58,7 +58,7 @@ test.skipIf(lacks("chromium"))(
     await page.getByLabel("Ask for a correction").fill("One more line")
     await page.getByRole("button", { name: "Send follow-up" }).click()
     await page.getByText("Waiting for the next round").waitFor()
-    await page.locator("form").getByText(`loop run --loop ${id} ${flags}`).waitFor()
+    await page.locator(".note").getByText(`loop run --loop ${id} ${flags}`).waitFor()
     expect((await review()).parts[4]).toMatchObject({ needs: "open", followUps: ["One more line"] })
 
     const pages = [id, parts[1].id].map((one) => ui.address(`/loops/${one}?view=review`))

@@ -6,6 +6,7 @@ import { FIXED, finish, loopOn } from "../support/library.js"
 import { until } from "../support/project.js"
 import { skipWithout } from "../support/toolchains.js"
 import { dashboard, idOf } from "./dashboard.js"
+import { backlog, mishaps, shipping } from "./decisions.js"
 import { checkout, pipeline, ran, rounding } from "./loops.js"
 
 skipWithout("chromium")
@@ -49,5 +50,21 @@ test("every page of the dashboard passes loop audit, on touch, in light and dark
   await run
   expect(code, output).toBe(0)
   expect(output).toContain("44 views of 11 pages")
+  expect(output).not.toContain("still loading")
+})
+
+test("so do a ruling, a backlog, answers, roles, services and saves", { timeout: 600_000 }, async () => {
+  const [ruling, harmed, night] = [await shipping(), await mishaps(), await backlog(40)]
+  await harmed.breakService()
+  const { question, stages } = await ui.get(`loops/${night.id}`)
+  await ui.post(`loops/${night.id}/notes`, { question: question.id, text: LONG })
+  await ui.post(`loops/${stages[0].stages[0].row.id}/notes`, { text: LONG })
+  await ui.post(`loops/${night.id}/retry`, { part: "Réparer le cache" })
+
+  const loops = [`${ruling.id}?tab=files`, `${harmed.id}?tab=files`, night.id, `${night.id}?view=review`]
+  const flags = ["--widths", "360,1280", "--inputs", "touch", "--wait-for", "main .card", "--no-screenshots"]
+  const { code, output } = await night.p.loop(["audit", ...loops.map((path) => ui.address(`/loops/${path}`)), ...flags])
+  expect(code, output).toBe(0)
+  expect(output).toContain("16 views of 4 pages")
   expect(output).not.toContain("still loading")
 })

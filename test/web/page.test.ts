@@ -1,39 +1,18 @@
 import { writeFileSync } from "node:fs"
 import { pathToFileURL } from "node:url"
 import { scriptedAgent } from "untilmet/testing"
-import { afterAll, expect, onTestFinished, test } from "vitest"
+import { expect, test } from "vitest"
 import { churn, FIXED, finish, fix, loopOn, no } from "../support/library.js"
 import { until } from "../support/project.js"
-import { has, skipWithout } from "../support/toolchains.js"
-import { dashboard, idOf, openBrowser } from "./dashboard.js"
+import { skipWithout } from "../support/toolchains.js"
+import { idOf } from "./dashboard.js"
 import { checkout, pipeline } from "./loops.js"
+import { browse } from "./visit.js"
 
 skipWithout("chromium")
 
-const [ui, browser] = await Promise.all([dashboard(), has("chromium") ? openBrowser() : undefined])
-afterAll(() => Promise.all([ui.close(), browser?.close()]))
+const { ui, visit } = await browse()
 const HUMAN = 'a human confirms "it reads well"'
-
-/** Opens a page that must raise no error, break no policy and ask no other host for anything. */
-async function visit(url: string) {
-  const page = await browser.newPage()
-  page.setDefaultTimeout(90_000)
-  const faults = []
-  page.on("pageerror", ({ message }) => faults.push(message))
-  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()))
-  page.on(
-    "request",
-    (request) => /^http/.test(request.url()) && !request.url().startsWith(ui.url.origin) && faults.push(request.url()),
-  )
-  onTestFinished(async () => {
-    await page.close()
-    expect(faults).toEqual([])
-  })
-  await page.goto(url.startsWith("/") ? ui.address(url) : url)
-  const shows = (text: string | RegExp) => page.getByText(text).filter({ visible: true }).first().waitFor()
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click()
-  return { page, shows, press }
-}
 
 test("a live run is watched from the list to its receipt, and goes on at once when approved", async () => {
   let step = 0
@@ -112,6 +91,7 @@ test("Stop asks once, and ends the run cleanly", async () => {
   await press("Stop")
   await press("Stop this run now")
   expect((await running).ending).toBe("cancel")
+  await shows("The run was stopped")
   await shows("Go on with")
 })
 
@@ -175,13 +155,13 @@ test("text from goals, agents, diffs and checks stays text, in the page and in t
       judges: { panel: [judge] },
       limits: { rounds: 1 },
     },
-    { "said.txt": markup("check"), "hidden.txt": "rewsna eht\n" },
+    { "said.txt": markup("check"), "hidden.txt": "tluser neddih eht\n" },
   )
   await finish(loop)
   const id = await idOf(loop)
   const { stdout: html } = await p.loop(["log", "--html", "--loop", id])
   expect(html).not.toMatch(/(?![\n\t])[\p{Cc}\u202e]/u)
-  for (const kept of ["the answer", "rev hidden.txt", p.dir]) expect(html).not.toContain(kept)
+  for (const kept of ["the hidden result", "rev hidden.txt", p.dir]) expect(html).not.toContain(kept)
   writeFileSync(p.path("../log.html"), html)
 
   for (const url of [`/loops/${id}`, pathToFileURL(p.path("../log.html")).href]) {

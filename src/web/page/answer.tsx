@@ -1,26 +1,85 @@
-// What a person can do to a loop: answer its question, send a note, stop it.
+// Where a loop stands with its people: its question, the answers that it has had, and how its run ended.
 import type { VNode } from "preact"
 import { useState } from "preact/hooks"
+import type { GivenAnswer, QuestionInFull } from "../../api/questions.js"
 import { takesWords } from "../../api/words.js"
 import type { LoopView } from "../views.js"
-import { Card, Command, Problem, Prose, Sentence } from "./pieces.js"
-import { bundle, send } from "./source.js"
-import { stateBadge } from "./words.js"
+import { ActionButton, useAction } from "./action.js"
+import { Badge, Card, Command, Problem, Prose, Sentence, useFirst } from "./pieces.js"
+import { Ruling } from "./ruling.js"
+import { bundle } from "./source.js"
+import { moment, stateBadge } from "./words.js"
 
-type PendingQuestion = NonNullable<LoopView["question"]>
+const FIRST_ANSWERS = 3
 
-/** The question, or why the loop is not running, and what comes next. */
-export function Situation({ loop }: { loop: LoopView }): VNode | null {
-  const { question, standing, resume, next, detail } = loop
-  if (question && !question.answered) return <QuestionForm key={question.id} id={loop.id} question={question} />
-  if (loop.running || standing === "met" || standing === "new") return null
-  const title = { answered: "Your answer is waiting for the next run", interrupted: "The last run was cut off" }
+export function Situation({ loop }: { loop: LoopView }): VNode {
+  const { question, answers } = loop
+  const [earlier] = useState(answers.filter(({ time }) => time).length)
+  const latest = answers.length > earlier ? answers.at(-1) : undefined
   return (
-    <Card
-      title={title[standing as keyof typeof title] ?? stateBadge(standing)[0]}
-      class={`notice ${stateBadge(standing)[1]}`}
-    >
-      {detail && <Prose text={detail} />}
+    <>
+      {latest && (
+        <section class="card notice idle" role="status" aria-label="The latest answer">
+          <Answer answer={latest} />
+        </section>
+      )}
+      <Ending loop={loop} />
+      {question && !question.answered && (
+        <QuestionForm key={question.id + question.digest} id={loop.id} question={question} />
+      )}
+    </>
+  )
+}
+
+/** Every answer, the latest first. */
+export function Answers({ answers }: { answers: GivenAnswer[] }): VNode | null {
+  const [shown, more] = useFirst(answers.toReversed(), FIRST_ANSWERS)
+  if (answers.length === 0) return null
+  return (
+    <Card title="Answers" class="answers">
+      {shown.map((answer, n) => (
+        <Answer key={answers.length - n} answer={answer} />
+      ))}
+      {more}
+    </Card>
+  )
+}
+
+function Answer({ answer: { question, part, approved, text, time } }: { answer: GivenAnswer }): VNode {
+  return (
+    <div class="answer">
+      <div class="title">
+        <Badge
+          of={approved === undefined ? ["Answered", "idle"] : approved ? ["Approved", "good"] : ["Rejected", "bad"]}
+        />
+        <span class="small">{[part, time ? moment(time) : "not taken by a run yet"].filter(Boolean).join(" · ")}</span>
+      </div>
+      <Prose text={question} />
+      {text && (
+        <blockquote>
+          <Prose text={text} />
+        </blockquote>
+      )}
+    </div>
+  )
+}
+
+/** Why the loop is not running, and what comes next. Where it only waits, its question says that. */
+function Ending({ loop }: { loop: LoopView }): VNode | null {
+  const { question, standing, resume, next, detail } = loop
+  if (loop.running || standing === "met" || standing === "new" || standing === "waiting") return null
+  const title = {
+    answered: "Your answer is waiting for the next run",
+    interrupted: "The last run was cut off",
+    cancel: "The run was stopped",
+  }
+  const [label, tone] = stateBadge(standing)
+  return (
+    <Card title={title[standing as keyof typeof title] ?? label} class={`notice ${tone}`}>
+      {!question && detail && <Prose text={detail} />}
+      {question && !question.answered && standing in title && (
+        <p>Its question is still open. The next run takes the answer.</p>
+      )}
       {next ? (
         <p>
           <Sentence text={next} />
@@ -32,71 +91,7 @@ export function Situation({ loop }: { loop: LoopView }): VNode | null {
   )
 }
 
-export function NoteForm({ loop }: { loop: LoopView }): VNode {
-  const [text, setText] = useState("")
-  const { act, busy, error } = useAction(loop.id)
-  const waiting = [...loop.followUps.flatMap(({ text, waits }) => (waits ? text : [])), ...loop.notes]
-  const submit = async (event: Event): Promise<void> => {
-    event.preventDefault()
-    if (await act("notes", { text })) setText("")
-  }
-  return (
-    <form class="card" onSubmit={submit}>
-      <h2>
-        <label for="note">{loop.takesFollowUp ? "Ask for a correction" : "Note to the worker"}</label>
-      </h2>
-      {loop.takesFollowUp && (
-        <p class="small">It joins the goal, and the loop opens again with its history and spend.</p>
-      )}
-      {waiting.length > 0 && (
-        <div role="status">
-          <p class="small">
-            {loop.standing === "met" ? "It was met before a worker read:" : "Waiting for the next round:"}
-          </p>
-          {waiting.map((note) => (
-            <blockquote key={note}>
-              <Prose text={note} />
-            </blockquote>
-          ))}
-          {loop.resume && !loop.question && loop.standing !== "met" && <Command text={loop.resume} />}
-        </div>
-      )}
-      <textarea id="note" rows={2} value={text} onInput={(event) => setText(event.currentTarget.value)} />
-      <Problem text={error} />
-      <div class="buttons">
-        <button type="submit" disabled={busy || !text.trim()}>
-          {loop.takesFollowUp ? "Send follow-up" : "Send note"}
-        </button>
-      </div>
-    </form>
-  )
-}
-
-export function StopButton({ id }: { id: string }): VNode {
-  const [step, setStep] = useState<"idle" | "asking" | "sent">("idle")
-  const { act, busy, error } = useAction(id)
-  const press = async (): Promise<void> => setStep(step === "idle" ? "asking" : (await act("stop")) ? "sent" : "idle")
-  return (
-    <div class="buttons">
-      <Problem text={error} />
-      <button
-        type="button"
-        class={step === "asking" ? "danger" : ""}
-        disabled={busy || step === "sent"}
-        onClick={press}
-      >
-        {{ idle: "Stop", asking: "Stop this run now", sent: "Stopping…" }[step]}
-      </button>
-      {step === "asking" && (
-        <button type="button" onClick={() => setStep("idle")}>
-          Keep going
-        </button>
-      )}
-    </div>
-  )
-}
-
-function QuestionForm({ id, question }: { id: string; question: PendingQuestion }): VNode {
+function QuestionForm({ id, question }: { id: string; question: QuestionInFull }): VNode {
   const [reason, setReason] = useState("")
   const [hint, setHint] = useState<string>()
   const { act, busy, error } = useAction(id)
@@ -106,12 +101,13 @@ function QuestionForm({ id, question }: { id: string; question: PendingQuestion 
     setHint(
       lacking ? `Write ${verb === "reject" ? "a reason" : "your answer"} first: the worker acts on it.` : undefined,
     )
-    if (!lacking) void act(verb, verb === "notes" ? { text: reason } : { question: question.id, reason })
+    const shown = { question: question.id, digest: question.digest }
+    if (!lacking) void act(verb, verb === "notes" ? { ...shown, text: reason } : { ...shown, reason })
   }
   return (
     <Card title={bundle ? "It was waiting for an answer" : "This loop needs your answer"} class="notice ask">
       {question.part && <p class="small">From the stage “{question.part}”</p>}
-      <p class="prose">{question.text}</p>
+      {question.ruling ? <Ruling {...question.ruling} /> : <p class="prose">{question.text}</p>}
       {!bundle && (
         <>
           <label class="small" for="reason">
@@ -121,16 +117,16 @@ function QuestionForm({ id, question }: { id: string; question: PendingQuestion 
             <textarea id="reason" rows={1} value={reason} onInput={(event) => setReason(event.currentTarget.value)} />
             <div class="buttons">
               {inWords && (
-                <button type="button" class="primary" disabled={busy} onClick={press("notes")}>
+                <ActionButton class="primary" disabled={busy} onPress={press("notes")}>
                   Send answer
-                </button>
+                </ActionButton>
               )}
-              <button type="button" class={inWords ? "" : "primary"} disabled={busy} onClick={press("approve")}>
+              <ActionButton class={inWords ? "" : "primary"} disabled={busy} onPress={press("approve")}>
                 Approve
-              </button>
-              <button type="button" disabled={busy} onClick={press("reject")}>
+              </ActionButton>
+              <ActionButton disabled={busy} onPress={press("reject")}>
                 Reject
-              </button>
+              </ActionButton>
             </div>
           </div>
           <Problem text={hint ?? error} />
@@ -138,19 +134,4 @@ function QuestionForm({ id, question }: { id: string; question: PendingQuestion 
       )}
     </Card>
   )
-}
-
-/** `act` tells whether the server took it. */
-function useAction(id: string): { act(verb: string, body?: object): Promise<boolean>; busy: boolean; error?: string } {
-  const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false })
-  const act = async (verb: string, body?: object): Promise<boolean> => {
-    setState({ busy: true })
-    const error = await send(`loops/${id}/${verb}`, body).then(
-      () => undefined,
-      ({ message }: Error) => message,
-    )
-    setState({ busy: false, error })
-    return !error
-  }
-  return { ...state, act }
 }

@@ -2,18 +2,24 @@ import type { VNode } from "preact"
 import { useEffect, useState } from "preact/hooks"
 import type { LoopEvent } from "../../api/types.js"
 import { ago, dollars, spendText } from "../../api/words.js"
-import type { LoopView, PartialMessage, Stage } from "../views.js"
-import { NoteForm, Situation, StopButton } from "./answer.js"
+import type { LoopView, PartialMessage } from "../views.js"
+import { useAfterAction } from "./action.js"
+import { Answers, Situation } from "./answer.js"
 import { Charts } from "./charts.js"
 import { HeatMap } from "./heat-map.js"
-import { Row } from "./list.js"
 import { useEvents } from "./live.js"
-import { Badge, Card, Mark, Pending, Problem, Prose, useFirst } from "./pieces.js"
+import { NoteForm } from "./note.js"
+import { Badge, Card, Mark, Pending, Problem, Prose } from "./pieces.js"
 import { ReceiptCard } from "./receipt.js"
 import { ReviewPage } from "./review.js"
+import { RolesCard } from "./roles.js"
 import { Rounds } from "./rounds.js"
 import { go, Link, type Route } from "./route.js"
+import { Losses, SavesCard } from "./saves.js"
+import { ServicesCard } from "./services.js"
 import { bundle, useLoaded } from "./source.js"
+import { Stages } from "./stages.js"
+import { StopButton } from "./stop.js"
 import { type LiveEvents, Now } from "./transcript.js"
 import { count, folderOf, stateBadge } from "./words.js"
 
@@ -41,6 +47,7 @@ export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
       </>
     )
   }
+  const aboutFiles = route.tab === "files"
   const last = loop.attempts.length - 1
   const leading = loop.attempts[last]?.rolledBack ? (loop.kept ?? last) : last
   const chosen = Math.min(route.attempt ?? leading, last)
@@ -51,24 +58,25 @@ export function LoopPage({ id, route }: { id: string; route: Route }): VNode {
       <Heading loop={loop} reviewable={loop.updatedAt > 0 && (!bundle || bundle.id === id)} />
       <Problem text={error} />
       <Situation loop={loop} />
+      <Losses saves={loop.saves} />
       {loop.standing === "met" && !loop.parent && <ReceiptCard loop={loop} />}
       {loop.standing === "running" && !loop.stages && live && <Now live={live} />}
       <div class={loop.stages ? "columns whole" : "columns"}>
         <div class="side">
           <GoalCard loop={loop} />
+          <Answers answers={loop.answers} />
           {!bundle && <NoteForm loop={loop} />}
         </div>
         <div class="body">
-          {loop.stages && (
-            <Card title="Stages" class="stages">
-              <Stages stages={loop.stages} />
-            </Card>
-          )}
+          {loop.stages && <Stages loop={loop} stages={loop.stages} />}
+          <ServicesCard services={loop.services} />
           <Charts loop={loop} chosen={chosen} choose={choose} />
           {loop.scorecards.map((card) => (
             <HeatMap key={card.id} card={card} attempts={loop.attempts} chosen={chosen} />
           ))}
           {last >= 0 && <Rounds {...{ loop, route, chosen, choose, live }} />}
+          {!bundle && !loop.stages && loop.worker && <RolesCard loop={loop} open={aboutFiles} />}
+          <SavesCard saves={loop.saves} open={aboutFiles} />
         </div>
       </div>
     </>
@@ -91,6 +99,8 @@ function useLoop(id: string): { loop?: LoopView; error?: string; live?: LiveEven
   }, [data])
   const update = (change: (before: LiveEvents) => Partial<LiveEvents>): void =>
     setLive((before) => before && { ...before, ...change(before) })
+  // What is sent to one part changes nothing that the stream of the whole would report.
+  useAfterAction(() => setVersion((before) => before + 1))
   useEvents(`loops/${id}/events`, opened && `${opened.history}.${opened.latest}`, {
     change: () => setVersion((before) => before + 1),
     reset: () => setLive({ from: 0, events: [] }),
@@ -185,36 +195,5 @@ function GoalCard({ loop }: { loop: LoopView }): VNode | null {
         </dl>
       )}
     </Card>
-  )
-}
-
-function Stages({ stages }: { stages: Stage[] }): VNode {
-  const [shown, more] = useFirst(stages, 100)
-  return (
-    <>
-      <ol class="rows">
-        {shown.map(({ name, standing, row, stages: inner }) => (
-          <li key={row?.id ?? name}>
-            {inner ? (
-              <div class="nested">
-                <div class="title">
-                  <h3>{name}</h3>
-                  <Badge of={stateBadge(standing)} />
-                </div>
-                <Stages stages={inner} />
-              </div>
-            ) : row ? (
-              <Row row={{ ...row, title: name, root: "" }} />
-            ) : (
-              <div class="row">
-                <Badge of={stateBadge(standing)} />
-                <span class="row-name">{name}</span>
-              </div>
-            )}
-          </li>
-        ))}
-      </ol>
-      {more}
-    </>
   )
 }

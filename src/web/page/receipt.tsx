@@ -3,11 +3,12 @@ import { useEffect, useState } from "preact/hooks"
 import type { LoopReceipt, Receipt } from "../../api/types.js"
 import type { LoopView } from "../views.js"
 import { Line } from "./evidence.js"
-import { Badge, Fold, Pending } from "./pieces.js"
+import { Badge, Fold, Pending, useFirst } from "./pieces.js"
 import { bundle, useLoaded } from "./source.js"
 import { count } from "./words.js"
 
 const LISTED_FILES = 10
+const FIRST_PARTS = 20
 
 /** What was verified, and whether the files are still those. */
 export function ReceiptCard({ loop }: { loop: LoopView }): VNode {
@@ -20,8 +21,9 @@ export function ReceiptCard({ loop }: { loop: LoopView }): VNode {
   }, [])
   const loaded = useLoaded<Receipt>(`loops/${loop.id}/receipt`, `${loop.updatedAt} ${returns}`)
   const receipt = loaded.data
+  const [parts, more] = useFirst(receipt?.loops ?? [], FIRST_PARTS)
   if (!receipt) return <Pending of={loaded} />
-  const { valid, problem, differences, tree, commit, bar, loops, approvals } = receipt
+  const { valid, problem, differences, tree, commit, bar, approvals } = receipt
   const facts = Object.entries({ Tree: tree, Commit: commit, Bar: bar }).filter(([, hash]) => hash)
   const changed = differences.slice(0, LISTED_FILES).map(({ path }) => path)
   return (
@@ -37,12 +39,13 @@ export function ReceiptCard({ loop }: { loop: LoopView }): VNode {
       </p>
       <Fold summary="What was verified">
         <div class="evidence">
-          {loops.map((part) => (
+          {parts.map((part) => (
             <div key={part.name}>
               <h3>{part.name}</h3>
               <Proof part={part} tree={tree} />
             </div>
           ))}
+          {more}
           {approvals.map(({ question, text }) => (
             <Line key={question} mark="passed" text={`Approved: ${question}`} note={text} />
           ))}

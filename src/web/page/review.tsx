@@ -1,10 +1,11 @@
 // What was done, what it cost, what needs a decision, and the next command for each part.
 import type { VNode } from "preact"
-import type { Review } from "../../api/review.js"
+import type { Review, ReviewOutline } from "../../api/review.js"
 import type { ReviewedPart } from "../../api/review-part.js"
 import {
   costText,
   diffstatText,
+  FIRST_PARTS,
   heldUp,
   isNotable,
   linesText,
@@ -16,40 +17,48 @@ import {
 } from "../../api/review-words.js"
 import { capitalized } from "../../api/words.js"
 import type { LoopView } from "../views.js"
-import { NoteForm } from "./answer.js"
 import { Diff } from "./diff.js"
-import { Badge, Card, Command, Fold, Pending, Prose, Sentence, useFirst } from "./pieces.js"
+import { NoteForm } from "./note.js"
+import { Badge, Card, Command, Fold, Pending, Problem, Prose, Sentence, useFirst } from "./pieces.js"
 import { Link } from "./route.js"
+import { Losses } from "./saves.js"
 import { bundle, useLoaded } from "./source.js"
 import { count, figure, stateBadge } from "./words.js"
 
 interface PartContext {
   nameOf(part: ReviewedPart): string
   held: Map<string, ReviewedPart[]>
+  /** Only the first parts of each section have been read so far. */
+  partial: boolean
 }
 
-const FIRST_PARTS = 20
 const OPEN_PARTS = 5
 const FIRST_FILES = 10
 
 export function ReviewPage({ loop }: { loop: LoopView }): VNode {
   // A review reads every part's history, so it is read again for news and not for every step of a run.
   const version = [loop.history, loop.standing, loop.round, loop.followUps.length, loop.question?.id].join()
-  const loaded = useLoaded<Review>(`loops/${loop.id}/review`, version)
-  const review = loaded.data
-  if (!review) return <Pending of={loaded} />
-  const { parts, files, git, next, lost, kind } = review
+  const outline = useLoaded<ReviewOutline>(bundle ? undefined : `loops/${loop.id}/review/outline`, version)
+  const whole = useLoaded<Review>(bundle || outline.data?.unread ? `loops/${loop.id}/review` : undefined, outline.data)
+  const review = whole.data ?? outline.data
+  if (!review) return <Pending of={bundle ? whole : outline} />
+  const unread = whole.data ? 0 : (outline.data?.unread ?? 0)
+  const { parts, files, git, next, kind } = review
   const alone = kind === "loop" ? parts[0] : undefined
-  const context = { nameOf: namer(parts), held: heldUp(parts) }
+  const context = { nameOf: namer(parts), held: heldUp(parts), partial: unread > 0 }
   const commit = git?.commit ?? alone?.commit
   const places = [git?.branch && `Branch ${git.branch}`, commit && `Commit ${commit.slice(0, 7)}`, git?.pullRequest]
   return (
     <>
+      <Losses saves={loop.saves} />
       <Card title={alone ? (review.parent ? alone.name : "Review") : tallyText(parts)}>
         <ul class="facts">
-          {[capitalized(diffstatText(files)), ...places].map((fact) => fact && <li key={fact}>{fact}</li>)}
+          <li aria-busy={unread > 0}>
+            {unread > 0 ? `Reading ${count(unread, "more part")}…` : capitalized(diffstatText(files))}
+          </li>
+          {places.map((fact) => fact && <li key={fact}>{fact}</li>)}
         </ul>
-        {lost.length > 0 && <Losses lost={lost} id={review.id} />}
+        <Problem text={outline.error ?? whole.error} />
         {review.unreadNotes.map((note) => (
           <Remark key={note} label="A note that came too late to be read" text={note} />
         ))}
@@ -76,24 +85,10 @@ export function ReviewPage({ loop }: { loop: LoopView }): VNode {
   )
 }
 
-function Losses({ lost, id }: Pick<Review, "lost" | "id">): VNode {
-  const [shown, more] = useFirst(lost, OPEN_PARTS)
-  return (
-    <>
-      {shown.map(({ what, how, save }) => (
-        <div key={what} class="part">
-          <Remark label="Destroyed by a run" text={`${what} (${how})`} />
-          {!bundle && <Command text={`loop restore ${save} --loop ${id}`} />}
-        </div>
-      ))}
-      {more}
-    </>
-  )
-}
-
 function Section({ title, parts, ...context }: PartContext & { title: string; parts: ReviewedPart[] }): VNode | null {
   const standsOut = (part: ReviewedPart): boolean => part.needs === "decide" || isNotable(part)
-  const [shown, more] = useFirst([...parts.filter(standsOut), ...parts.filter((part) => !standsOut(part))], FIRST_PARTS)
+  const sorted = context.partial ? parts : [...parts.filter(standsOut), ...parts.filter((part) => !standsOut(part))]
+  const [shown, more] = useFirst(sorted, FIRST_PARTS)
   if (parts.length === 0) return null
   return (
     <section class="group">
@@ -113,7 +108,7 @@ function Section({ title, parts, ...context }: PartContext & { title: string; pa
           </li>
         ))}
       </ul>
-      {more}
+      {!context.partial && more}
     </section>
   )
 }

@@ -1,5 +1,8 @@
 import { barLines, scorecardsOf } from "../../api/bar.js"
 import { changeReader, type DiffReader } from "../../api/changes.js"
+import { answersGiven, questionInFull } from "../../api/questions.js"
+import { savesOf } from "../../api/saves.js"
+import { serviceLines } from "../../api/services.js"
 import { nextFor, readSummary, wholeOf } from "../../api/status.js"
 import { followUpTarget } from "../../api/steer.js"
 import type { PartSummary } from "../../api/types.js"
@@ -41,15 +44,20 @@ export function openLoop(dir: string): LoopReader {
 
 function loopView(dir: string, history: () => History): LoopView {
   const summary = readSummary(dir)
-  const { running, limits, used, goal, question } = summary
+  const { running, limits, used, goal } = summary
   const row = rowOf(summary)
-  const { attempts, state } = history()
+  const recorded = history()
+  const { attempts, state } = recorded
   const { run } = state
   const loop = { dir, target: `--loop ${summary.id}` }
   // A waiting loop is answered on the page itself.
   const explained = summary.state in EXIT_CODES && summary.state !== "waiting"
   return {
-    ...{ ...row, goal, running, used, question, detail: detailOf(summary), history: historyName(dir) },
+    ...{ ...row, goal, running, used, detail: detailOf(summary), history: historyName(dir) },
+    question: questionInFull(summary),
+    answers: answersGiven(summary, recorded),
+    services: serviceLines(dir, state),
+    saves: savesOf(summary, recorded, process.env),
     latest: state.latest,
     limits: limits && { rounds: limits.rounds, usd: limits.usd },
     worker: run?.worker,
@@ -68,12 +76,12 @@ function loopView(dir: string, history: () => History): LoopView {
   }
 }
 
-function stageOf({ name, state, loop, parts, parked, skippedFor }: PartSummary): Stage {
+function stageOf({ kind, name, path, state, loop, parts, parked, skippedFor }: PartSummary): Stage {
   const asPart = state === "pending" ? "new" : state
   const standing = loop && !skippedFor && (!parked || loop.question) ? shownState(loop) : asPart
   return {
-    name,
-    standing,
+    ...{ kind, name, path, standing, skippedFor },
+    parked: parked && { retry: parked.retry, saved: parked.base !== parked.tree },
     row: loop && { ...rowOf(loop), standing },
     stages: parts.length > 0 ? parts.map(stageOf) : undefined,
   }

@@ -11,10 +11,11 @@ import type { ContentfulStatusCode } from "hono/utils/http-status"
 import { LoopError, messageOf } from "../../api/basics.js"
 import type { DiffReader } from "../../api/changes.js"
 import { type Located, locateById } from "../../api/find.js"
-import { readReview, reviewDiffReader } from "../../api/review.js"
+import { retry } from "../../api/retry.js"
+import { readReview, readReviewOutline, reviewDiffReader } from "../../api/review.js"
 import { answer, say, stop } from "../../api/steer.js"
 import { parseObject } from "../../api/text.js"
-import { historyName, readImage, readTranscript } from "../../api/watch.js"
+import { historyName, readImage, readTranscript, rememberRestingParts } from "../../api/watch.js"
 import { plainJson } from "../json.js"
 import { type LoopReader, openLoop } from "../read/loop.js"
 import { Catalog } from "./catalog.js"
@@ -32,11 +33,15 @@ const STATUSES: Record<string, ContentfulStatusCode> = {
   "never-ran": 404,
   "question-gone": 409,
   "already-answered": 409,
+  "needs-yes-or-no": 409,
+  "not-parked": 409,
+  "which-part": 409,
   "not-running": 409,
   "message-too-long": 413,
 }
 
 export function apiListener(env: NodeJS.ProcessEnv): RequestListener {
+  rememberRestingParts()
   const catalog = new Catalog(env)
   // The first reading is the slow one. If it fails, so will the request for the list, which says why.
   catalog.all().catch(() => {})
@@ -83,7 +88,9 @@ function reading(locate: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
       return c.body(new Uint8Array(bytes), 200, { "content-type": type })
     })
     .get("/review", async (c) => json(c, await readReview(locate(c), {}, env)))
-    .get("/review/diff/:key?", (c) => diff(c, reviewDiffReader(locate(c), env)))
+    .get("/review/diff/:key?", async (c) => diff(c, await reviewDiffReader(locate(c), env)))
+    .get("/review/outline", async (c) => json(c, await readReviewOutline(locate(c), env)))
+    .get("/roles", async (c) => json(c, await (await import("../../api/roles.js")).readRoles(locate(c), env)))
     .get("/receipt", async (c) => json(c, await (await import("../../api/receipt.js")).readReceipt(dirOf(c), env)))
     .get("/events", (c) => {
       const dir = dirOf(c)
@@ -113,8 +120,10 @@ function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
   }
   // The question must be named, or a page that has fallen behind could approve what nobody has seen.
   const answering = (approved: boolean) => (loop: Located, fields: RequestFields) =>
-    answer(loop, approved, { question: textOf(fields, "question"), reason: textOf(fields, "reason", !approved) }, env)
-  const noting = (loop: Located, fields: RequestFields) => say(loop, textOf(fields, "text"), env)
+    answer(loop, approved, { ...questionIn(fields), reason: textOf(fields, "reason", !approved) }, env)
+  const noting = (loop: Located, fields: RequestFields) =>
+    say(loop, textOf(fields, "text"), env, "question" in fields || "digest" in fields ? questionIn(fields) : {})
+  const retrying = (loop: Located, fields: RequestFields) => retry(loop, textOf(fields, "part"), env)
   const stopping = async (loop: Located): Promise<void> => {
     const { stopped } = await stop(loop, { wait: false })
     if (!stopped) throw new LoopError("not-running", "The loop is not running.", "There is nothing to stop.")
@@ -123,7 +132,12 @@ function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
     .post("/approve", limit, accept(answering(true)))
     .post("/reject", limit, accept(answering(false)))
     .post("/notes", limit, accept(noting))
+    .post("/retry", limit, accept(retrying))
     .post("/stop", limit, accept(stopping))
+}
+
+function questionIn(fields: RequestFields): { question: string; digest?: string } {
+  return { question: textOf(fields, "question"), digest: "digest" in fields ? textOf(fields, "digest") : undefined }
 }
 
 function textOf(fields: RequestFields, key: string, required = true): string {
