@@ -18,6 +18,7 @@ export type { Exit, Finding, InterruptCause, Verdict, Vote } from "./core/result
 export { LoopBusy, LoopError } from "./errors.js"
 export type { AgentCtx, AgentFunction, CheckCtx, CheckFunction, PromptCtx, WorkerReport } from "./plan/callbacks.js"
 export type {
+  AgentChoiceSpec,
   AgentConfig,
   AgentLimits,
   AgentSpec,

@@ -1,9 +1,10 @@
 // The flags of `loop run` that change the plan.
 
-import { AGENT_NAMES, readAgent } from "../plan/agents.js"
+import { AGENT_NAMES, type AgentChoice } from "../plan/agents.js"
 import { DURATION_FORMS, parseDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { mapPlans } from "../plan/map.js"
+import { readAgents } from "../plan/or-else.js"
 import type { AgentRef, LimitsPlan, LoopPlan, Plan } from "../plan/plan.js"
 import { closest } from "../plan/suggest.js"
 import { Mistake, Phrase } from "../plan/syntax/phrase.js"
@@ -22,6 +23,7 @@ export interface OverrideFlags extends GitFlags {
 
 export interface Overrides extends GitFlags {
   agent?: AgentRef
+  orElse?: AgentChoice[]
   model?: string
   limits: Partial<LimitsPlan>
 }
@@ -81,12 +83,12 @@ function readDollars(typed: string): number {
 }
 
 /** Takes the forms of `run with` too. */
-function readWorker(typed: string): Pick<Overrides, "agent" | "model"> {
+function readWorker(typed: string): Pick<Overrides, "agent" | "model" | "orElse"> {
   const [, kind, command] = /^(acp|command):\s*(\S.*)$/s.exec(typed) ?? []
   if (command) return { agent: { kind: kind === "acp" ? "acp" : "command", command } }
   try {
     const phrase = new Phrase(typed)
-    const worker = readAgent(phrase)
+    const worker = readAgents(phrase)
     phrase.end()
     return worker
   } catch (error) {
@@ -98,8 +100,8 @@ function readWorker(typed: string): Pick<Overrides, "agent" | "model"> {
   }
 }
 
-function inLoop(plan: LoopPlan, { agent, model, limits }: Overrides): LoopPlan {
-  const { prompt, permissions, agent: written } = plan.worker
+function inLoop(plan: LoopPlan, { agent, model, orElse, limits }: Overrides): LoopPlan {
+  const { prompt, permissions, whenStalled, agent: written } = plan.worker
   // The file's models and effort belong to the file's agent.
   const replaced = agent && written && agent.kind !== written.kind
   const effort = !replaced && written?.effort && { effort: written.effort }
@@ -107,9 +109,11 @@ function inLoop(plan: LoopPlan, { agent, model, limits }: Overrides): LoopPlan {
     ...(replaced ? { prompt, permissions } : plan.worker),
     ...(agent && { agent: { ...effort, ...agent } }),
   }
+  // `--agent` stands for the whole of the `run with` line, and for no other.
+  const lists = { orElse: agent ? orElse : plan.worker.orElse, whenStalled }
   return {
     ...plan,
-    worker: model ? { ...worker, model, planModel: undefined } : worker,
+    worker: { ...worker, ...lists, ...(model && { model, planModel: undefined }) },
     limits: { ...plan.limits, ...limits },
   }
 }

@@ -24,6 +24,8 @@ export interface ReviewedPart
   /** Absent where the snapshots are gone. */
   files?: CountedChange[]
   followUps: string[]
+  /** Where several workers are listed: who worked, and in which rounds. */
+  workers?: { agent: string; rounds: number[] }[]
   /** The worker's own summaries. They are claims, not evidence. */
   claims: string[]
   /** The tests that fail without the work. */
@@ -64,11 +66,15 @@ export function reviewPart(
   const exit = parked?.exit ?? loop?.lastExit
   const gate = state === "waiting" && !loop?.question ? ["It needs your approval before it starts."] : []
   const openQuestions = [...gate, ...accounts.flatMap(({ openQuestions }) => openQuestions)]
+  const workers = accounts.flatMap((account) =>
+    account.workers.flatMap(({ agent, rounds }) => (rounds ? { agent, rounds } : [])),
+  )
   return {
     ...{ name, path, id: loop?.id, state, needs, parked: parked !== undefined, skippedFor, round, usd, commit, files },
     reason: needs === "decide" && exit && state !== "waiting" ? withoutPath(reasonOf(exit), path) : undefined,
     usdUnknown: loops.some(({ usdUnknown }) => usdUnknown),
     followUps: loops.flatMap(({ followUps = [] }) => followUps.map(({ text }) => text)),
+    ...(workers.length > 0 && { workers }),
     claims: accounts.flatMap(({ claims }) => claims),
     proofs: accounts.flatMap(({ checks }) => checks.flatMap(({ proofs = [] }) => proofs)),
     notes: accounts.flatMap(({ votes }) =>

@@ -1,5 +1,5 @@
 // How a review is worded, the same in the terminal and the dashboard. The page imports this, so nothing here may need Node.
-import { diffstat, plural } from "../plan/wording.js"
+import { diffstat, plural, roundsText } from "../plan/wording.js"
 import type { ReviewedPart } from "./review-part.js"
 import type { CountedChange } from "./types.js"
 import { spendText } from "./words.js"
@@ -66,6 +66,10 @@ export function remarksOn(part: ReviewedPart): [label: string, text: string][] {
       part.notes.map(({ judge, text }) => `${text} (${judge})`),
     ),
     ...each("proved by", part.proofs.length > 0 ? [part.proofs.map(({ name }) => name).join("\n")] : []),
+    ...each(
+      "worked on by",
+      part.workers ? [part.workers.map(({ agent, rounds }) => `${agent}: ${roundsText(rounds)}`).join("\n")] : [],
+    ),
     ...each("the worker's claim", part.claims),
   ]
 }

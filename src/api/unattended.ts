@@ -5,7 +5,8 @@ import { LoopError } from "../errors.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { loopPlansOf } from "../plan/loops.js"
 import type { AgentRef, Plan } from "../plan/plan.js"
-import { namedJudges } from "../plan/settings/judges.js"
+import { judgingAgents } from "../plan/settings/judges.js"
+import { workingAgents } from "../plan/settings/worker.js"
 import { verifySpec } from "../run/preflight.js"
 import { readIdentity, writeIdentity } from "../state/identity.js"
 import { loopDir } from "../state/paths.js"
@@ -34,7 +35,8 @@ export function isRegistered(dir: string): boolean {
 export function agentsOf(plan: Plan, env: NodeJS.ProcessEnv): AgentRef["kind"][] {
   const refs = loopPlansOf(plan).flatMap(({ worker, judges, cycle }) => [
     worker.agent ?? (cycle.act || cycle.plan || judges.goal ? defaultAgent(env) : undefined),
-    ...namedJudges(judges).map(({ agent }) => agent),
+    ...workingAgents(worker),
+    ...judgingAgents(judges),
   ])
   return [...new Set(refs.flatMap((ref) => ref?.kind ?? []))]
 }

@@ -19,7 +19,7 @@ export { plural } from "../plan/wording.js"
 import { nextStep } from "../core/endings.js"
 import { dollars } from "../core/limits.js"
 import { formatDuration } from "../plan/duration.js"
-import type { AttemptRecord, LoopState, LoopSummary, PartState, Question } from "./types.js"
+import type { AttemptRecord, LoopState, LoopSummary, Outage, PartState, Question } from "./types.js"
 
 /** Where a loop or a part stands, or how a run ended. */
 export type AnyState = LoopState | PartState | "answered" | "busy"
@@ -84,4 +84,12 @@ export function attemptName({ kind, round }: Pick<AttemptRecord, "kind" | "round
 /** How to answer `question`. `then` ends the sentence, where the next step is not `loop run`. */
 export function howToAnswer(target: string, question: Pick<Question, "kind"> | undefined, then = ""): string {
   return nextStep("waiting", target, question).replace(/, then .*/, `${then}.`)
+}
+
+/** Why an agent is out, as in "codex: at its usage limit". */
+export const OUTAGE_WORDS: Record<Outage["cause"], string> = {
+  "usage-limit": "at its usage limit",
+  overload: "its service is down",
+  crash: "failing",
+  fatal: "refused by its service, or not logged in",
 }

@@ -3,9 +3,11 @@ import { storedExit } from "./endings.js"
 import { type Answer, type JournalEvent, type Started, takesWords } from "./events.js"
 import { awaitsFirstTests, unseenTestsOf, withFirstTests } from "./first-tests.js"
 import { answersFollowUp, followedUp, takesFollowUps } from "./follow-up.js"
+import { climbedTo } from "./ladder.js"
 import { exact, renewsDollars } from "./limits.js"
 import { withRed } from "./luck.js"
 import { afterRuling, afterTrial, withObjection } from "./objections.js"
+import { outagesAfterExit, withOutageEvent } from "./outages.js"
 import { advance, isFlat, setback } from "./progress.js"
 import { pauseAfter } from "./questions.js"
 import { withRound } from "./rounds.js"
@@ -48,10 +50,18 @@ export function apply(before: State, event: JournalEvent): State {
     case "taken-up":
       return takenUp(state, event)
     case "rolled-back": {
-      const undone = state.last?.verdict.ok ? undefined : state.last?.round
-      const rounds = state.rounds?.map((row) => (row.round === undone ? { ...row, rolledBack: true as const } : row))
+      const { last, rollback } = state
+      const since = rollback?.since ?? (last && !last.verdict.ok ? last.round - 1 : Infinity)
+      const rounds = state.rounds?.map((row) => (row.round > since ? { ...row, rolledBack: true as const } : row))
       return { ...state, rounds, tree: event.tree, current: true, rollback: undefined }
     }
+    case "climbed":
+      return climbedTo(state, event.step)
+    case "agent-out":
+    case "agent-back":
+      return { ...state, outages: withOutageEvent(state.outages, event) }
+    case "turn-failed":
+      return state
     case "exit":
       return exited(state, event)
     default:
@@ -84,7 +94,7 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
     case "planned":
       return { ...state, current: false, attempt: { ...attempt, plan: event.plan } }
     case "working":
-      return { ...state, current: false, attempt: { ...attempt, turns: attempt.turns + 1 } }
+      return { ...state, worker: event.agent, current: false, attempt: { ...attempt, turns: attempt.turns + 1 } }
     case "worked": {
       const told =
         attempt.kind === "round"
@@ -178,7 +188,7 @@ function looked(state: Running, { tree, bar }: Event<"looked">): State {
     ...next,
     ...(state.run.checkOnly?.apart && !state.verifiedAgain && { since: { round: state.round, usd: state.usd } }),
     verified: false,
-    progress: bar === state.bar ? progress : { ...progress, flat: 0, seen: [], kept: undefined },
+    progress: bar === state.bar ? progress : { ...progress, flat: 0, seen: [], kept: undefined, best: undefined },
   }
   if (attempt) {
     const moves = attempt.moves + (attempt.results ? 1 : 0)
@@ -187,7 +197,11 @@ function looked(state: Running, { tree, bar }: Event<"looked">): State {
   // Between attempts the change is somebody else's. It is never rolled back, and it may be what the worker asked for.
   const byUser = !state.verified && !state.rollback
   const fresh = byUser
-    ? { progress: { ...changed.progress, flat: 0, kept: undefined }, pause: undefined, question: undefined }
+    ? {
+        progress: { ...changed.progress, flat: 0, kept: undefined, best: undefined },
+        pause: undefined,
+        question: undefined,
+      }
     : {}
   return { ...changed, ...fresh, edited: state.edited || byUser }
 }
@@ -255,6 +269,7 @@ function opened(state: Running, attempt: Attempt): State {
     edited: false,
     requestsInARow: 0,
     rounds: undefined,
+    climbed: undefined,
     since: { at: attempt.at, ...state.since },
     opening: { round: state.round, tree, results, votes, alreadyGreen, passes: 0 },
     progress: advance({ ...state, progress: noProgress() }, attempt),
@@ -352,7 +367,8 @@ function noted(state: Running, text: string): State {
 }
 
 function exited(state: Running, { exit }: Event<"exit">): State {
-  const ended = { ...state, lastExit: storedExit(exit, Boolean(state.run.checkOnly)), unfinished: false }
+  const lastExit = storedExit(exit, Boolean(state.run.checkOnly))
+  const ended = { ...state, lastExit, unfinished: false, outages: outagesAfterExit(state.outages) }
   if (exit.settled) return { ...ended, settled: "exited", carried: undefined }
   // A rejected gate has now stopped a run; the next run asks again.
   return state.attempt?.work ? ended : { ...ended, answers: approvalsIn(state.answers) }

@@ -3,6 +3,7 @@ import { allPassed, barOf, hooksAt } from "./bar.js"
 import type { Effect, Outside } from "./effects.js"
 import type { EarlyHook, Question } from "./events.js"
 import { firstTestsDue } from "./first-tests.js"
+import { isStalled, stepOf } from "./ladder.js"
 import { interrupt, outOfMoney, reasonToStop, spentLimit } from "./limits.js"
 import { gateQuestion, planQuestion } from "./questions.js"
 import { type Attempt, type Running, settles } from "./state.js"
@@ -47,6 +48,7 @@ function betweenAttempts(state: Running, outside: Outside): Effect {
   const worthVerifying = state.edited ? stop || barOf(run.plan).machine.length > 0 : stop && !hasWorker(state)
   if (worthVerifying && last && !state.verified && !state.verifiedAgain) return again
   if (state.pause) return { do: "ask", question: state.pause }
+  if (!stop && isStalled(state)) return { do: "climb", step: stepOf(state) + 1 }
   const gates = run.plan.gates.approveBefore.map((action) => gate(state, gateQuestion(state, action)))
   return stop ?? gates.find(Boolean) ?? { do: "begin", kind: "round" }
 }
@@ -80,8 +82,8 @@ function execute(state: Running, attempt: Attempt, outside: Outside): Effect | u
   if (limit) return limit
 
   const needsApproval = plan.gates.approvePlan && state.opening?.plan === undefined
-  const otherModel =
-    plan.cycle.act && plan.worker.planModel !== undefined && plan.worker.planModel !== plan.worker.model
+  const { model, planModel = model } = plan.worker
+  const otherModel = plan.cycle.act && stepOf(state) === 0 && planModel !== model
   const plansApart = needsApproval || otherModel || hooksAt(plan, "after-plan").length > 0
   if (plansApart && attempt.plan === undefined) return { do: "plan" }
   if (hookDue("after-plan")) return { do: "hook", point: "after-plan" }

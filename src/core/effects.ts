@@ -36,8 +36,10 @@ export type Effect =
   | { do: "give-verdict"; conclusion: Exclude<Conclusion, { is: "open" }> }
   /** Closes a finishing pass. Records `pass-ended`. */
   | { do: "end-pass"; kept: boolean }
-  /** Under `keep the best`, returns to an earlier tree. Records `rolled-back`. */
-  | { do: "roll-back"; tree: string; why: string }
+  /** Returns to an earlier tree. Records `rolled-back`. */
+  | { do: "roll-back"; tree: string; why: string; since?: number }
+  /** Takes the next `when stalled` line. Records `climbed`. */
+  | { do: "climb"; step: number }
   | ExitEffect
 
 export type ExitEffect = { do: "exit"; exit: Exit }

@@ -1,5 +1,6 @@
 // What the journal holds. These shapes are a stored format: later releases must go on reading them.
 import type { HookPoint, LoopPlan } from "../plan/plan.js"
+import type { Outage, OutageEvent } from "./outages.js"
 import type {
   CheckStatus,
   DiagnosticCounts,
@@ -18,7 +19,13 @@ export type JournalEvent =
   | { type: "began"; kind: AttemptKind; tree: string; at: number }
   | { type: "hooked"; point: EarlyHook; results: CheckResult[]; notices?: string[] }
   | { type: "planned"; plan: string }
-  | { type: "working" }
+  /** An agent begins the worker's turn, or takes it over. `inProcess`: no sandbox holds it. */
+  | { type: "working"; agent?: string; inProcess?: boolean }
+  /** One of several that are listed could not finish that turn. */
+  | { type: "turn-failed"; cause: Outage["cause"]; changedFiles: boolean }
+  | OutageEvent
+  /** The loop has stalled, and goes on with the agent of its `step`th `when stalled` line. */
+  | { type: "climbed"; step: number; notices: string[] }
   | { type: "worked"; tree: string; work: Work; notices?: string[] }
   | { type: "spent"; usd: number | null; estimated?: boolean }
   | { type: "checked"; tree: string; results: CheckResult[]; stamped?: StampedFile[]; notices?: string[] }
@@ -38,7 +45,7 @@ export type JournalEvent =
   /** With no result, the objection's test is no check. */
   | { type: "objection-tried"; number: number; result?: CheckResult }
   /** `complaint` says why the tests are refused. */
-  | { type: "tests-written"; files: TestFile[]; complaint?: string }
+  | { type: "tests-written"; files: TestFile[]; complaint?: string; agent?: string }
   | { type: "tests-tried"; complaint?: string }
   | { type: "tests-delivered" }
   | { type: "ruled"; ruling: Ruling }
@@ -79,6 +86,8 @@ export interface Started {
   goalId: { named: string; content: string }
   /** Who works, and the panel's seats. No seats: the loop has no judge. */
   worker: string
+  /** Present where several agents may work: those of `run with`, then those of each `when stalled` line. */
+  workers?: string[][]
   panel: string[]
   /** Who gives the rulings, where that is not the panel. */
   arbiter?: string
@@ -167,8 +176,11 @@ export interface CheckResult {
   proofs?: Proof[]
 }
 
-/** One seat's part in a ballot: a valid vote, or why there is none. */
-export type SeatResult = { judge: string; vote: Vote } | { judge: string; silence: string }
+/**
+ * One seat's part in a ballot: a valid vote, or why there is none. `judge` names whoever answered, as in "codex in place
+ * of claude". Where several agents are listed for the seat, `agent` is that one alone.
+ */
+export type SeatResult = { judge: string; agent?: string } & ({ vote: Vote } | { silence: string })
 
 export interface Ruling {
   /** Empty for a ruling on the worker's claim that a check is wrong. */

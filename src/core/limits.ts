@@ -1,6 +1,7 @@
 import type { CycleAction } from "../plan/plan.js"
 import { plural } from "../plan/wording.js"
 import type { Effect, ExitEffect, Outside } from "./effects.js"
+import { canClimb, isStalled } from "./ladder.js"
 import type { Exit, InterruptCause } from "./results.js"
 import type { Attempt, Running, State } from "./state.js"
 
@@ -81,8 +82,7 @@ export function reasonToStop(state: Running, outside: Outside): Effect | undefin
   const limit = spentLimit(state, outside) ?? toldToStop(state)
   if (limit) return limit
   const { flat } = state.progress
-  if (flat >= (state.run.plan.limits.stall ?? Infinity))
-    return interrupt("stalled", `No progress in ${plural(flat, "round")}.`)
+  if (isStalled(state) && !canClimb(state)) return interrupt("stalled", `No progress in ${plural(flat, "round")}.`)
   return reasonToYield(state.round >= (state.run.yieldAt ?? Infinity), outside.pastDeadline)
 }
 

@@ -3,7 +3,7 @@ import { barOf } from "./bar.js"
 import { diagnosticReadings, uncountedIn } from "./diagnostics.js"
 import type { CheckResult, SeatResult } from "./events.js"
 import { roundedApart } from "./figures.js"
-import type { Attempt, Progress, Reading, Running } from "./state.js"
+import type { Attempt, Judged, Progress, Reading, Running, ScoredTree, TreeEvidence } from "./state.js"
 
 /** How many trees and test names are remembered. */
 const MEMORY = 2000
@@ -33,7 +33,7 @@ export function isFlat(state: Running, attempt: Attempt): boolean {
 }
 
 /** Progress with this attempt's results taken in. `flat` is left as it was. */
-export function advance(state: Running, attempt: Attempt): Progress {
+export function advance(state: Running, attempt: Attempt | Judged): Progress {
   const { progress } = state
   const readings = readingsOf(state, attempt)
   const passed = passedIn(state, attempt)
@@ -55,7 +55,25 @@ export function advance(state: Running, attempt: Attempt): Progress {
     numbers,
     tests,
     kept: { tree: attempt.tree, passed, readings: bestOf(progress.kept?.readings ?? [], readings) },
+    best: bestTree(state, attempt, { tree: attempt.tree, passed, readings }),
   }
+}
+
+/** More checks passing is better, then no number worse, then no fewer tests passing. Of two alike the later holds more work. */
+function bestTree(state: Running, attempt: Attempt | Judged, scored: ScoredTree): Progress["best"] {
+  const { best } = state.progress
+  const tests = ({ results = [] }: TreeEvidence): number =>
+    results.reduce((sum, result) => sum + (result.tests?.passed ?? 0), 0)
+  // Hooks do not run at the baseline, and judges are not asked about every tree.
+  const checks = ({ passed }: ScoredTree): number =>
+    barOf(state.run.plan).machine.filter(({ id, hook }) => !hook && passed.includes(id)).length
+  if (best && best.tree !== attempt.tree) {
+    const gained = checks(scored) - checks(best)
+    if (gained < 0 || (gained === 0 && (worseNumber(state, attempt, best) || tests(attempt) < tests(best)))) return best
+  }
+  const { round, results, votes } = attempt
+  const said = "verdict" in attempt && { reason: attempt.verdict.reason, missing: attempt.missing }
+  return { ...scored, round, results, votes, ...said }
 }
 
 /** Under `keep the best`: what this attempt lost against the tree that is being kept, if anything. */
@@ -64,6 +82,10 @@ export function setback(state: Running, attempt: Attempt): string | undefined {
   if (!state.run.plan.keepBest || !kept || kept.tree === attempt.tree) return undefined
   const broken = attempt.results?.find(({ id, status }) => status !== "passed" && kept.passed.includes(id))
   if (broken) return `it turned ${broken.unseen ? "a hidden check" : broken.id} red`
+  return worseNumber(state, attempt, kept)
+}
+
+function worseNumber(state: Running, attempt: Attempt, kept: ScoredTree): string | undefined {
   const readings = readingsOf(state, attempt)
   const uncounted = uncountedIn(state, attempt.results)
   for (const before of kept.readings) {

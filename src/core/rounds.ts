@@ -16,7 +16,8 @@ export function withRound(state: Running, last: Judged): RoundRow[] {
     ...(results.every(({ status }) => status === "passed") ? last.missing : []),
   ]
   const row = { round: last.round, tried: cell(last.work?.note ?? ""), scored: cell(scores.join("; ")) }
-  return [...(state.rounds ?? []), row].slice(-MAX_ROWS)
+  const by = state.run.workers && last.work && { by: state.worker }
+  return [...(state.rounds ?? []), { ...row, ...by }].slice(-MAX_ROWS)
 }
 
 /** Each check that is red or has a number, named only where there are several. */

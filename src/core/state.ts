@@ -12,6 +12,7 @@ import type {
   TestFile,
   Work,
 } from "./events.js"
+import type { Outage } from "./outages.js"
 import type { Exit, Finding, Proof, Verdict } from "./results.js"
 
 /** All that the journal says, folded. It stays small however long the history is. */
@@ -64,8 +65,13 @@ export interface State {
   red: { tree: string; ids: string[] }[]
   /** Files of the tree that the checks write anew on every run, and that are put back after it. */
   stamped: StampedFile[]
-  /** A tree that is to be put back. */
-  rollback?: { tree: string; why: string }
+  /** A tree that is to be put back. That undoes the rounds after `since`, or else the last. */
+  rollback?: { tree: string; why: string; since?: number }
+  /** The latest step up the `when stalled` lines, the round that it followed, and the round whose tree it went back to. */
+  climbed?: { step: number; round: number; back?: { round: number; reason?: string } }
+  outages?: Outage[]
+  /** The agent that took the latest worker's turn. */
+  worker?: string
   /** What the worker is to be asked or told about before it goes on. */
   pause?: Question
   question?: Question
@@ -126,6 +132,8 @@ export interface RoundRow {
   /** The start of the worker's note. */
   tried: string
   scored: string
+  /** Where several agents may work. */
+  by?: string
   rolledBack?: true
 }
 
@@ -206,7 +214,15 @@ export interface Progress {
   /** By check: the most tests that passed, those that have only ever failed, and those since mended. */
   tests: Record<string, { most: number; failing: string[]; mended: string[] }>
   /** Under `keep the best`: the tree to go back to, and what a round must not lose. */
-  kept?: { tree: string; passed: string[]; readings: Reading[] }
+  kept?: ScoredTree
+  /** Where a stalled loop goes on from: the tree that scored best, with its round and what was found and said of it. */
+  best?: ScoredTree & TreeEvidence & { round: number; reason?: string }
+}
+
+export interface ScoredTree {
+  tree: string
+  passed: string[]
+  readings: Reading[]
 }
 
 /** A state in which a run has started. */

@@ -18,7 +18,7 @@ export function takenUp(state: Running, { renew, trees, sameWork }: TakenUp): Ru
     answers: { ...answers, ...Object.fromEntries(carried) },
     // Going back to any earlier tree would undo the other parts' work.
     attempt: attempt && { ...attempt, before: trees.tree },
-    progress: { ...next.progress, kept: undefined },
+    progress: { ...next.progress, kept: undefined, best: undefined },
     rollback: undefined,
   }
 }

@@ -188,6 +188,11 @@ function titleOf({ title }: Definition): { title?: string } {
 /** The settings whose line is blamed, the first that has one, and what is said of it. */
 const CONTRADICTIONS: Record<Contradiction, [SettingName[], string, string]> = {
   "no-fast-model": [["tiers"], "No fast model is named.", "Add `fast MODEL` to this line."],
+  "never-stalls": [
+    ["whenStalled"],
+    "With unlimited flat rounds this loop never stalls.",
+    "Give a number of flat rounds, or remove this line.",
+  ],
   "no-results": [
     ["resultsIn"],
     "This loop has no command or test check to write these files.",

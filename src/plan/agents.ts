@@ -38,7 +38,26 @@ export type AgentRef = (
 
 export type AgentSpec = AgentName | { acp: string } | { command: string } | AgentFunction
 
-export interface JudgeRef {
+export interface AgentChoice {
+  agent: AgentRef
+  model?: string
+}
+
+export interface AgentList extends AgentChoice {
+  /** In order: who takes its turns while it is at a usage limit, down or failing. */
+  orElse?: AgentChoice[]
+}
+
+/** An agent, alone or with its model and effort. */
+export type AgentChoiceSpec =
+  AgentSpec | (({ agent: AgentSpec } | { acp: string } | { command: string }) & { model?: string; effort?: string })
+
+export interface OrElse {
+  /** In order: who takes its turns while it is at a usage limit, down or failing. */
+  orElse?: AgentChoiceSpec | AgentChoiceSpec[]
+}
+
+export interface JudgeRef extends Pick<AgentList, "orElse"> {
   /** Absent: a fresh instance of the worker's program. */
   agent?: AgentRef
   model?: string
@@ -46,7 +65,7 @@ export interface JudgeRef {
   reviewer?: string
 }
 
-export interface JudgeOptions {
+export interface JudgeOptions extends OrElse {
   model?: string
   /** The program's own reasoning setting, such as "high". */
   effort?: string
@@ -153,15 +172,15 @@ export function agentSchema(name: string): Schema<AgentRef> {
   })
 }
 
-export function judgeSchema(name: string, options: { [K in keyof JudgeOptions]: Schema<string> }): Schema<JudgeRef> {
+export function judgeSchema(name: string, options: { [K in keyof JudgeOptions]: Schema<unknown> }): Schema<JudgeRef> {
   const agent = agentSchema(name)
   const optional = { ...options, effort: TEXT }
   const judge = byForm((given): Schema<JudgeRef & { effort?: string }> => {
     if (!isRecord(given)) return converted(agent, (ref) => ({ agent: ref }))
     const kind = (["acp", "command"] as const).find((key) => key in given)
-    if (!kind) return object({}, { agent, ...optional })
+    if (!kind) return object({}, { agent, ...optional }) as Schema<JudgeRef>
     return converted(
-      object<Record<string, string>>({ [kind]: TEXT }, optional),
+      object<Record<string, string>, object>({ [kind]: TEXT }, optional),
       ({ [kind]: command = "", ...rest }) => ({ agent: { kind, command }, ...rest }),
     )
   })
@@ -179,8 +198,23 @@ export function renamedAgent(agent: AgentRef, to: Renaming): AgentRef {
   return agent.kind === "function" ? { ...agent, name: to.callback("agents", agent.name) } : agent
 }
 
-export function renamedJudge(judge: JudgeRef, to: Renaming): JudgeRef {
-  return { ...judge, agent: judge.agent && renamedAgent(judge.agent, to) }
+export function renamedJudge<T extends JudgeRef>(judge: T, to: Renaming): T {
+  return withAgents(judge, (agent) => renamedAgent(agent, to))
+}
+
+/** `list` with each of its agents changed. */
+export function withAgents<T extends JudgeRef>(list: T, change: (agent: AgentRef) => AgentRef): T {
+  const { agent, orElse } = list
+  return {
+    ...list,
+    ...(agent && { agent: change(agent) }),
+    ...(orElse && { orElse: orElse.map((other) => ({ ...other, agent: change(other.agent) })) }),
+  }
+}
+
+/** The agents that a list names. */
+export function agentsIn({ agent, orElse = [] }: JudgeRef): AgentRef[] {
+  return [...(agent ? [agent] : []), ...orElse.map((other) => other.agent)]
 }
 
 export function explainPrompt(prompt: PromptRef): string {
@@ -193,9 +227,14 @@ export function explainAgent(agent: AgentRef | undefined, otherwise: string, mod
   return `${agent ? programOf(agent) : otherwise}${model ? ` using ${model}` : ""}${effort}`
 }
 
-export function explainJudge({ agent, model, reviewer }: JudgeRef): string {
+export function explainJudge({ agent, model, reviewer, orElse }: JudgeRef): string {
   const memory = reviewer ? ` (as the reviewer "${reviewer}", who remembers earlier rounds)` : ""
-  return explainAgent(agent, "a fresh instance of the worker's program", model) + memory
+  return explainAgent(agent, "a fresh instance of the worker's program", model) + explainOthers(orElse) + memory
+}
+
+function explainOthers(orElse: AgentChoice[] = []): string {
+  const others = orElse.map(({ agent, model }) => `or else ${explainAgent(agent, "", model)}`)
+  return others.length > 0 ? ` (${others.join(", ")})` : ""
 }
 
 function programOf(agent: AgentRef): string {

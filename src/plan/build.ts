@@ -9,6 +9,7 @@ import { putAt, SETTINGS, type SettingValues, WHOLE_RUN_SETTINGS } from "./table
 export type Contradiction =
   | "no-fast-model"
   | "nobody-to-judge"
+  | "never-stalls"
   | "no-results"
   | "message-without-commit"
   | "pull-request-without-push"
@@ -48,6 +49,7 @@ export function loopPlan(values: SettingValues, refuse: Refuse): LoopPlan {
   const needsJudge = plan.judges.goal || plan.judges.panel.length > 0 || plan.checks.some(isJudgedCheck)
   if (plan.judges.nobody && needsJudge) refuse("nobody-to-judge")
   plan.worker = withModels(plan.worker, values, refuse)
+  if (plan.worker.whenStalled && plan.limits.stall === null) refuse("never-stalls")
   // `no network access` beside `allow egress to` closes all but those hosts.
   if (values.noNetwork) plan.sandbox = { cannotReach: [], egress: [], ...plan.sandbox }
   else if (plan.sandbox) plan.sandbox.cannotReach ??= []

@@ -1,5 +1,5 @@
 // What users write in loop.config.ts, or pass to the library. Most keys are declared with their settings, in settings/.
-import type { AgentSpec, Prompt } from "./agents.js"
+import type { AgentSpec, OrElse, Prompt } from "./agents.js"
 import type { Permissions } from "./callbacks.js"
 import type { InConfig } from "./setting.js"
 import type { AccessPlan } from "./settings/access.js"
@@ -13,9 +13,9 @@ import type { AgentLimits, Limits } from "./settings/limits.js"
 import type { RunConfig } from "./settings/run.js"
 import type { SandboxSpec } from "./settings/sandbox.js"
 import type { ServicesConfig } from "./settings/services.js"
-import type { ModelChoice } from "./settings/worker.js"
+import type { LadderConfig, ModelChoice } from "./settings/worker.js"
 
-export type { AgentSpec, JudgeSpec, Prompt } from "./agents.js"
+export type { AgentChoiceSpec, AgentSpec, JudgeSpec, Prompt } from "./agents.js"
 export type { Duration } from "./duration.js"
 export type { CheckSpec } from "./predicate.js"
 export type { HookSpec } from "./settings/bar.js"
@@ -34,7 +34,7 @@ export interface ExecuteSpec {
 
 export type VerifySpec = ExecuteSpec
 
-export interface AgentConfig {
+export interface AgentConfig extends OrElse {
   goal: Prompt
   execute?: Prompt | ExecuteSpec
   /** The default is the first installed of claude and codex. */
@@ -55,6 +55,7 @@ export interface LoopConfig
   extends AgentConfig,
     BarConfig,
     ModelChoice,
+    LadderConfig,
     CycleConfig,
     RunConfig,
     ServicesConfig,

@@ -31,10 +31,14 @@ const KEYS: Record<string, Schema<unknown>> = {
   "git.branch": TEXT,
 }
 
-const AGENT_KEYS = /^(goal|execute\..*|agent|permissions|mayUse|mayWrite|workspace|root|limits\.(usd|timeout))$/
+const AGENT_KEYS = /^(goal|execute\..*|agent|orElse|permissions|mayUse|mayWrite|workspace|root|limits\.(usd|timeout))$/
 
 const CONTRADICTIONS: Record<Contradiction, [problem: string, next: string]> = {
   "no-fast-model": ["`tiers` gives a step the fast model, but none is named.", "Add `fastModel`."],
+  "never-stalls": [
+    "`whenStalled` is set, but `limits.stall` is Infinity, so the loop never stalls.",
+    "Remove one of them.",
+  ],
   "no-results": [
     "`resultsIn` is set, but `doneWhen` has no command or test check to write them.",
     "Add one, or remove it.",

@@ -22,3 +22,13 @@ export function diffstat(files: { added?: number; removed?: number }[]): string 
   const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + (file[key] ?? 0), 0)
   return `${plural(files.length, "file")}, +${sum("added")} −${sum("removed")}`
 }
+
+/** "round 2", "rounds 1, 3 to 5". They come in rising order. */
+export function roundsText(rounds: number[]): string {
+  const spans = rounds.flatMap((first, n) => {
+    if (rounds[n - 1] === first - 1) return []
+    const last = rounds.slice(n).findLast((round, after) => round === first + after)
+    return last === first ? `${first}` : `${first} to ${last}`
+  })
+  return `${rounds.length === 1 ? "round" : "rounds"} ${spans.join(", ")}`
+}

@@ -27,8 +27,8 @@ export interface LoopReceipt {
   since?: string
   rounds: number
   runsAs?: string
-  /** Who worked since the loop last opened, and in what sandbox. Empty for work done elsewhere. */
-  workers: { agent: string; sandbox: string; unconfinedChecks?: boolean }[]
+  /** Who worked since the loop last opened, and in what sandbox. Empty for work done elsewhere. `rounds` says in which, where several are listed. */
+  workers: { agent: string; sandbox: string; unconfinedChecks?: boolean; rounds?: number[] }[]
   /** What those workers changed. Absent where the snapshots are gone. */
   changes?: Change[]
   checks: ReceiptCheck[]
@@ -65,6 +65,8 @@ export interface ReceiptCheck {
 export interface ReceiptVote {
   ballot: string
   judge: string
+  /** Where several agents are listed for the seat: the one that answered. */
+  agent?: string
   /** Absent where the judge gave no valid vote. */
   vote?: Vote
   /** The tree that the judge saw. */
@@ -124,7 +126,7 @@ export function readEvidence(dir: string, name: string): LoopEvidence | undefine
     since: run.checkOnly?.label,
     rounds: state.round,
     runsAs: run.plan.runsAs,
-    workers: gathered.workers,
+    workers: merged(gathered.workers),
     checks: checksOf(run, attempt?.results ?? (attempt ? [] : (state.opening?.results ?? []))),
     ...(gathered.workers.length > 0 && isGreen(state.opening?.results) && { greenBeforeWork: true }),
     testsWrittenFirst: testsWrittenFirst(state as Running),
@@ -176,16 +178,15 @@ function gather(into: JournalFacts, entry: JournalEntry<JournalEvent>, { run, qu
   if (entry.type === "ruled") into.rulings.push(entry.ruling)
   if (entry.type === "working" && run) {
     const { permissions, agent } = run.plan.worker
-    const sandbox = permissions === "bypass" || agent?.kind === "function" ? "none" : run.sandbox
-    const unconfinedChecks = run.plan.unconfinedChecks || undefined
-    if (
-      !into.workers.some(
-        (known) =>
-          known.agent === run.worker && known.sandbox === sandbox && known.unconfinedChecks === unconfinedChecks,
-      )
-    )
-      into.workers.push({ agent: run.worker, sandbox, unconfinedChecks })
+    const inProcess = entry.agent ? entry.inProcess : agent?.kind === "function"
+    into.workers.push({
+      agent: entry.agent ?? run.worker,
+      sandbox: permissions === "bypass" || inProcess ? "none" : run.sandbox,
+      unconfinedChecks: run.plan.unconfinedChecks || undefined,
+      rounds: entry.agent && attempt ? [attempt.round] : undefined,
+    })
   }
+  if (entry.type === "turn-failed" && !entry.changedFiles) into.workers.pop()
   // A person's ruling is listed with the rulings.
   if (
     entry.type === "answered" &&
@@ -201,6 +202,17 @@ function gather(into: JournalFacts, entry: JournalEntry<JournalEvent>, { run, qu
     // Verifying again finds none, since no worker has had the tree; the files are still as the worker left them.
     into.ignoredChanges = [...new Set([...into.ignoredChanges, ...(entry.ignoredChanges ?? [])])]
   }
+}
+
+/** One entry for each agent and way of confining it, from one for each turn. */
+function merged(turns: LoopReceipt["workers"]): LoopReceipt["workers"] {
+  const workers = new Map<string, LoopReceipt["workers"][number]>()
+  for (const { rounds, ...worker } of turns) {
+    const key = JSON.stringify(worker)
+    const all = [...new Set([...(workers.get(key)?.rounds ?? []), ...(rounds ?? [])])]
+    workers.set(key, { ...worker, ...(all.length > 0 && { rounds: all }) })
+  }
+  return [...workers.values()]
 }
 
 function checksOf({ plan }: Started, results: CheckResult[]): ReceiptCheck[] {
@@ -229,7 +241,9 @@ function numbersOf(state: Running, attempt: Attempt): LoopReceipt["numbers"] {
 function votesOf({ votes, tree }: Attempt): ReceiptVote[] {
   return Object.entries(votes).flatMap(([ballot, casts]) =>
     casts.flatMap((cast) =>
-      cast ? [{ ballot, judge: cast.judge, vote: "vote" in cast ? cast.vote : undefined, tree }] : [],
+      cast
+        ? [{ ballot, judge: cast.judge, agent: cast.agent, vote: "vote" in cast ? cast.vote : undefined, tree }]
+        : [],
     ),
   )
 }

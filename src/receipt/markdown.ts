@@ -4,7 +4,7 @@
 import { isFinalTree } from "../core/composition/state.js"
 import { dollars } from "../core/limits.js"
 import type { Proof } from "../core/results.js"
-import { plural } from "../plan/wording.js"
+import { plural, roundsText } from "../plan/wording.js"
 import { printable } from "../process/output.js"
 import type { Approval, LoopReceipt, ReceiptCheck, ReceiptVote } from "./evidence.js"
 import type { Receipt } from "./receipt.js"
@@ -59,7 +59,7 @@ export function factsOf(receipt: Receipt): string {
       .at(-1),
     Worker:
       workers.length > 0
-        ? `${distinct(workers.map(({ agent }) => span(agent, 120)))}, ${plural(
+        ? `${distinct(workers.map(({ agent, rounds }) => span(agent, 120) + (rounds && loops.length === 1 ? ` (${roundsText(rounds)})` : "")))}, ${plural(
             loops.reduce((sum, { rounds }) => sum + rounds, 0),
             "round",
           )}`

@@ -20,7 +20,7 @@ import { type Confinement, confinedSpawn, limitedSpawn, type Mount, type Sandbox
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { View } from "../workspace/view.js"
 import type { StartOptions } from "./options.js"
-import type { Setup } from "./setup.js"
+import { everyAgent, type Setup } from "./setup.js"
 
 export type TurnLimits = Pick<Confinement, "write" | "readOnly" | "hidden">
 
@@ -145,14 +145,8 @@ function runsWorkersCode({ setup: { plan }, options: { checkOnly, part } }: Conf
   return plan.cycle.act || plan.cycle.plan || part?.parent !== undefined
 }
 
-export function modelKeys({ worker, testAuthor, panel, auditor, arbiter, env }: Setup): string[] {
-  return [
-    worker,
-    testAuthor?.adapter,
-    auditor?.adapter,
-    arbiter?.adapter,
-    ...panel.map(({ adapter }) => adapter),
-  ].flatMap((adapter) => adapter?.keys?.(env) ?? [])
+export function modelKeys(setup: Setup): string[] {
+  return everyAgent(setup).flatMap(({ adapter }) => adapter.keys?.(setup.env) ?? [])
 }
 
 /** Reads a file as the user left it. Otherwise a worker could get any variable by naming it in an `.npmrc`. */

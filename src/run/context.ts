@@ -1,6 +1,7 @@
 import { join } from "node:path"
 import type { JournalEvent } from "../core/events.js"
 import { usdLeft } from "../core/limits.js"
+import type { Outage } from "../core/outages.js"
 import type { Attempt, Judged, Running, State } from "../core/state.js"
 import type { LoopError } from "../errors.js"
 import type { LeakWatch } from "../git/leaks.js"
@@ -72,6 +73,14 @@ export function turnSite(ctx: RunContext): TurnContext {
     ...{ env: ctx.env, spawn: ctx.spawn, sandbox: ctx.sandbox, signal: ctx.signal, deadline: ctx.deadline },
     timeoutMs: ctx.setup.plan.limits.timeoutMs,
     warn: ctx.reporter.warn,
+    outages: {
+      all: () => ctx.options.part?.outages?.all() ?? stateOf(ctx).outages ?? [],
+      record(given) {
+        const event = given.type === "agent-out" ? { ...given, outage: redacted(ctx, given.outage) } : given
+        ctx.options.part?.outages?.record(event)
+        ctx.journal.record(event)
+      },
+    },
     usdLeft() {
       const caps = [usdLeft(stateOf(ctx)), shared?.left() ?? null].filter((left) => left !== null)
       return caps.length > 0 ? Math.min(...caps) : null
@@ -85,6 +94,10 @@ export function turnSite(ctx: RunContext): TurnContext {
       }
     },
   }
+}
+
+function redacted({ redactor }: RunContext, outage: Outage): Outage {
+  return { ...outage, agent: redactor.text(outage.agent), message: redactor.text(outage.message) }
 }
 
 /** Books one step's spend, or a turn that reported none. */

@@ -11,7 +11,7 @@ import { askPerson, takeMessages } from "./people.js"
 import { requireNeeds } from "./services.js"
 import { begin, endPass, look, open, rollBack } from "./trees.js"
 import { giveVerdict } from "./verdict.js"
-import { plan, work } from "./working.js"
+import { climb, plan, work } from "./working.js"
 
 /**
  * Does what the core decides until the run has an exit. Returns undefined instead when `outdated` says that the plan
@@ -79,6 +79,8 @@ async function perform(ctx: RunContext, effect: Exclude<Effect, { do: "exit" }>)
     case "end-pass":
       return endPass(ctx, effect.kept)
     case "roll-back":
-      return rollBack(ctx, effect.tree, effect.why)
+      return rollBack(ctx, effect)
+    case "climb":
+      return climb(ctx, effect.step)
   }
 }

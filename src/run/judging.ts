@@ -4,8 +4,9 @@ import { type JudgeBrief, judgePrompt } from "../checks/judge/prompt.js"
 import { formFor, InvalidVote, parseVote, voteSchema } from "../checks/judge/vote.js"
 import type { Ballot } from "../core/ballots.js"
 import type { SeatResult } from "../core/events.js"
+import { stepOf } from "../core/ladder.js"
 import { affordableVotes } from "../core/limits.js"
-import type { Exit } from "../core/results.js"
+import type { Exit, Vote } from "../core/results.js"
 import { formatDuration } from "../plan/duration.js"
 import { stateHome } from "../state/home.js"
 import { inTree } from "../workspace/names.js"
@@ -15,13 +16,15 @@ import { fileAt } from "../workspace/trees.js"
 import { openView, type View } from "../workspace/view.js"
 import { briefFor } from "./brief.js"
 import { attemptOf, type RunContext, spend, stateOf, turnSite } from "./context.js"
+import { takeTurn } from "./fallback.js"
+import { type ListedAgent, nameOf } from "./listed.js"
 import { hiddenFromAgents } from "./opening.js"
-import type { Judge } from "./panel.js"
+import { agentsAt, type Judge, nameInSeat } from "./panel.js"
 import { keepPrompt } from "./prompts.js"
 import { mountingOf, withJudgesServices } from "./services.js"
 import { openSpeech } from "./speech.js"
 import { watch } from "./trees.js"
-import { isSandboxed, type TurnEnd, takeTurn, withScratch } from "./turn.js"
+import { type FailedTry, isSandboxed, type TurnEnd, tryTurn, withScratch } from "./turn.js"
 import { exitFor } from "./working.js"
 
 interface Hearing {
@@ -36,7 +39,22 @@ interface Hearing {
 interface Heard {
   cast?: SeatResult
   exit?: Exit
-  conversation?: string
+  reviewer?: { name: string; conversation: string }
+}
+
+/** One of the agents listed for a seat. */
+interface Voter extends ListedAgent {
+  name: string
+  reviewer?: string
+}
+
+/** One seat while it is being heard. */
+interface Seat {
+  /** Those who may still be asked. */
+  voters: Voter[]
+  conversations: Record<string, string>
+  /** What was wrong with each one's last answer. */
+  invalid: Map<Voter, string>
 }
 
 /** Asks the judges in `seats` side by side. Each vote is on disk as soon as it is in, and none sees another's. */
@@ -60,9 +78,8 @@ export async function holdBallot(ctx: RunContext, ballot: Ballot, seats: number[
 async function hearSeat(ctx: RunContext, hearing: Hearing, seat: number): Promise<Exit | undefined> {
   const { ballot } = hearing.brief
   const judge = judgeAt(ctx, ballot, seat)
-  const { cast, exit, conversation } = await hear(ctx, hearing, judge)
+  const { cast, exit, reviewer } = await hear(ctx, hearing, judge)
   if (!cast) return exit
-  const reviewer = judge.reviewer && conversation ? { name: conversationKey(judge), conversation } : undefined
   ctx.journal.record({ type: "voted", ballot: ballot.id, seat, cast, reviewer })
   ctx.reporter.emit({ type: "vote", ballot: ballot.id, ...cast }, cast.judge)
   return undefined
@@ -82,54 +99,89 @@ function judgeAt({ setup, redactor }: RunContext, ballot: Ballot, seat: number):
   return lap === 0 ? { ...judge, name } : { ...judge, name: `${name} (vote ${lap + 1})`, reviewer: undefined }
 }
 
-/** An invalid vote, a crash or a time-out is asked again once, and then is silence. */
+/** An invalid vote, a crash or a time-out is asked again once. Then the next agent listed is asked, or it is silence. */
 async function hear(ctx: RunContext, hearing: Hearing, judge: Judge): Promise<Heard> {
-  const { brief } = hearing
-  const form = formFor(
-    brief.ballot,
-    judge.adapter.model,
-    brief.rows?.map(({ name }) => name),
-  )
-  let conversation = judge.reviewer && stateOf(ctx).conversations[conversationKey(judge)]
-  let complaint: string | undefined
-  for (let tries = 0; tries < 2; tries++) {
-    if (complaint) ctx.reporter.warn(`${judge.name} is asked again: ${complaint}`)
-    const { prompt, citable } = judgePrompt(brief, form, complaint)
-    const { end, viewTop } = await judgeTurn(ctx, hearing, judge, {
-      prompt: ctx.redactor.text(prompt),
-      schema: voteSchema(form),
-      conversation,
-    })
-    if (end.outcome === "trouble" && !end.fatal) {
-      complaint = end.message
-      continue
-    }
-    if (end.outcome === "trouble" || (end.outcome === "cut" && (end.by === "cancel" || end.by === "deadline")))
-      return { exit: exitFor(end) }
-    conversation = end.conversation ?? conversation
-    try {
-      if (end.outcome === "cut" && end.by === "timeout") {
-        throw new InvalidVote(`it did not come within ${formatDuration(ctx.setup.plan.limits.timeoutMs ?? 0)}`)
-      }
-      const vote = parseVote(end.text, form)
-      if (form.strict && vote.ok) await verifyCitations(vote, citableOf(ctx, brief, citable, viewTop))
-      return { cast: { judge: judge.name, vote: ctx.redactor.json(vote) }, conversation }
-    } catch (error) {
-      if (!(error instanceof InvalidVote)) throw error
-      if (end.outcome === "cut" && end.by === "budget") return {}
-      complaint = `no valid vote: ${error.message}`
-    }
+  const listed = agentsAt(judge, stepOf(stateOf(ctx)))
+  const seat: Seat = {
+    voters: listed.map((one) => ({
+      ...one,
+      name: ctx.redactor.text(nameInSeat(judge, one)),
+      reviewer: judge.reviewer,
+    })),
+    conversations: { ...stateOf(ctx).conversations },
+    invalid: new Map(),
   }
-  return { cast: { judge: judge.name, silence: ctx.redactor.text(complaint ?? "") }, conversation }
+  let silence = { judge: judge.name, silence: "" }
+  let kept: Heard["reviewer"]
+  for (let crashes = 0; seat.voters.length > 0 && crashes < 2; ) {
+    if (silence.silence) ctx.reporter.warn(`${judge.name} is asked again: ${silence.silence}`)
+    const { end, voter, read } = await askSeat(ctx, hearing, seat)
+    if (end.outcome === "trouble" && !end.fatal) {
+      silence = { judge: judge.name, silence: end.message }
+      crashes++
+    } else if (end.outcome === "trouble" || (end.outcome === "cut" && (end.by === "cancel" || end.by === "deadline")))
+      return { exit: exitFor(end) }
+    if (!voter) return {}
+    if (end.outcome !== "trouble") {
+      const name = conversationKey(voter)
+      if (voter.reviewer && end.conversation) seat.conversations[name] = end.conversation
+      const conversation = voter.reviewer && seat.conversations[name]
+      kept = conversation ? { name, conversation } : undefined
+      const who = { judge: voter.name, ...(listed.length > 1 && { agent: ctx.redactor.text(nameOf(voter)) }) }
+      try {
+        if (end.outcome === "cut" && end.by === "timeout")
+          throw new InvalidVote(`it did not come within ${formatDuration(ctx.setup.plan.limits.timeoutMs ?? 0)}`)
+        return { cast: { ...who, vote: ctx.redactor.json(await read(end.text)) }, reviewer: kept }
+      } catch (error) {
+        if (!(error instanceof InvalidVote)) throw error
+        if (end.outcome === "cut" && end.by === "budget") return {}
+        silence = { ...who, silence: `no valid vote: ${error.message}` }
+      }
+    }
+    if (seat.invalid.has(voter)) seat.voters = seat.voters.filter((other) => other !== voter)
+    seat.invalid.set(voter, silence.silence)
+  }
+  return { cast: { ...silence, silence: ctx.redactor.text(silence.silence) }, reviewer: kept }
+}
+
+/** Puts the question to the first of the seat's agents that can answer. `read` throws an InvalidVote. */
+async function askSeat(
+  ctx: RunContext,
+  hearing: Hearing,
+  { voters, conversations, invalid }: Seat,
+): Promise<{ end: TurnEnd; voter?: Voter; read(text: string): Promise<Vote> }> {
+  const { brief } = hearing
+  const rows = brief.rows?.map(({ name }) => name)
+  let read = (_text: string): Promise<Vote> => Promise.reject(new InvalidVote("nobody was asked"))
+  const { agent: voter, ...end } = await takeTurn(turnSite(ctx), {
+    agents: voters,
+    tries: 1,
+    async attempt(voter) {
+      const form = formFor(brief.ballot, voter.adapter.model, rows)
+      const { prompt, citable } = judgePrompt(brief, form, invalid.get(voter))
+      const { end, viewTop } = await judgeTurn(ctx, hearing, voter, {
+        prompt: ctx.redactor.text(prompt),
+        schema: voteSchema(form),
+        conversation: conversations[conversationKey(voter)],
+      })
+      read = async (text) => {
+        const vote = parseVote(text, form)
+        if (form.strict && vote.ok) await verifyCitations(vote, citableOf(ctx, brief, citable, viewTop))
+        return vote
+      }
+      return end
+    },
+  })
+  return { end, voter, read }
 }
 
 /** One turn, in a view of its own that is thrown away afterwards. */
 async function judgeTurn(
   ctx: RunContext,
   { brief, hidden, scratch }: Hearing,
-  { adapter, name, model, reviewer }: Judge,
+  { adapter, name, model, reviewer }: Voter,
   { prompt, schema, conversation }: { prompt: string; schema: object; conversation?: string },
-): Promise<{ end: TurnEnd; viewTop: string }> {
+): Promise<{ end: TurnEnd | FailedTry; viewTop: string }> {
   const { tree, round } = attemptOf(ctx)
   const { permissions } = ctx.setup.plan.judges
   keepPrompt(ctx, `${brief.ballot.id} ${name}`, prompt)
@@ -147,11 +199,11 @@ async function judgeTurn(
   try {
     const confinement = await viewConfinement(ctx, view, hidden, [scratch])
     const end = await withJudgesServices(ctx, { adapter, confinement, view }, (env, note) =>
-      takeTurn(
+      tryTurn(
         { ...turnSite(ctx), env },
         {
           prompt: prompt + note,
-          ...{ adapter, model, permissions, round, role: "verify", cwd: view.cwd, tries: 1 },
+          ...{ adapter, model, permissions, round, role: "verify", cwd: view.cwd },
           confinement,
           options: {
             schema,
@@ -218,6 +270,6 @@ function citableOf(ctx: RunContext, { attachments }: JudgeBrief, shown: string[]
 }
 
 /** A conversation belongs to one program, so a reviewer that moves to another starts a new one. */
-function conversationKey({ name, adapter }: Judge): string {
+function conversationKey({ name, adapter }: Voter): string {
   return `${name} on ${adapter.model ? adapter.name.split(" ")[0] : "its own program"}`
 }

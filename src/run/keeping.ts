@@ -25,6 +25,7 @@ export function keeperFor(
   return new Keeper({
     ...{ snapshots, treeDir, signal, loopDir: dir, owner: parent ?? basename(dir) },
     writable: plan.mayWrite.map((path) => realPath(resolve(workspace, expanded(path)))),
-    confined: isSandboxed(sandbox, plan.worker.permissions) && plan.worker.agent?.kind !== "function",
+    confined:
+      isSandboxed(sandbox, plan.worker.permissions) && !setup.workers.flat().some(({ adapter }) => adapter.inProcess),
   })
 }

@@ -23,6 +23,7 @@ import { openConfinement, type RunConfinement } from "./confinement.js"
 import { notesDir, type RunContext } from "./context.js"
 import { hiddenTests, sealedTests } from "./first-tests/files.js"
 import { keeperFor } from "./keeping.js"
+import { nameOf } from "./listed.js"
 import { memoryPath } from "./memory.js"
 import type { StartOptions } from "./options.js"
 import { openLeakWatch } from "./secrets.js"
@@ -107,7 +108,7 @@ export async function enter(base: Base, treeDir: string, yieldAt: number | undef
 
   if (plan.sandbox) verifyLimits(sandbox, plan.sandbox, setup.env)
   for (const warning of [...setup.warnings, ...(await guard.warnings())]) reporter.warnOnce(warning)
-  const spawnsWorker = !checkOnly && setup.worker && needsSandbox(plan)
+  const spawnsWorker = !checkOnly && setup.workers.length > 0 && needsSandbox(plan)
   if (sandbox.kind === "none" && spawnsWorker) {
     reporter.warnOnce(
       `There is no sandbox (${sandbox.why}). Changes to the bar are only detected and undone; hidden files can be read, and files outside the work tree written.`,
@@ -146,7 +147,7 @@ function goalId(setup: Setup): Started["goalId"] {
 }
 
 function startedOf({ setup, redactor, sandbox }: RunContext): Started {
-  const { plan, worker, panel, arbiter, judgedByDefault } = setup
+  const { plan, workers, panel, arbiter, judgedByDefault } = setup
   // A webhook's address is its password.
   const notify = plan.notify.map((target) =>
     target.kind === "webhook" ? { ...target, url: new URL(target.url).origin } : target,
@@ -159,7 +160,8 @@ function startedOf({ setup, redactor, sandbox }: RunContext): Started {
         ? (plan.title ?? "(the goal is given by a function)")
         : redactor.text(promptSource(plan.goal, setup)),
     goalId: goalId(setup),
-    worker: redactor.text(worker?.name ?? "none"),
+    worker: redactor.text(workers[0]?.[0]?.adapter.name ?? "none"),
+    ...(workers.flat().length > 1 && { workers: workers.map((step) => step.map((one) => redactor.text(nameOf(one)))) }),
     panel: panel.map(({ name }) => redactor.text(name)),
     ...(arbiter && { arbiter: redactor.text(arbiter.name) }),
     ...(judgedByDefault && { judgedByDefault }),

@@ -7,6 +7,7 @@ import type { NotifyPlan } from "../plan/plan.js"
 import type { LoopEvent } from "../state/events.js"
 import type { GuardContext } from "../verify/guard.js"
 import type { Handle } from "./handle.js"
+import type { OutageRecord } from "./turn.js"
 
 export type Run = Handle<LoopEvent, Exit>
 
@@ -72,6 +73,8 @@ export interface PartOptions {
   /** The git settings of the whole, unless this part works in a worktree of its own. */
   git?: GitWork
   budget?: SharedBudget
+  /** Which agents are out, as all the parts have found. */
+  outages?: OutageRecord
   /** Absolute paths that are sealed for this loop beside its own. */
   sealed?: string[]
   /** Those of them that are lists which may grow, and which changes to one are not put back. */

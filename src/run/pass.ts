@@ -1,11 +1,11 @@
-import { adapterFor, defaultAgent } from "../agents/adapters.js"
-import type { Adapter } from "../agents/agent.js"
+import { defaultAgent } from "../agents/adapters.js"
 import { joined, section } from "../agents/markdown.js"
 import { dollars } from "../core/limits.js"
 import { messageOf } from "../errors.js"
 import { formatDuration } from "../plan/duration.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { LoopPlan, PromptRef } from "../plan/plan.js"
+import { workersOf } from "../plan/settings/worker.js"
 import { createRedactor } from "../process/redact.js"
 import { createSpawn } from "../process/spawn.js"
 import type { AgentEvent, AgentExit, ContentEvent } from "../state/events.js"
@@ -14,12 +14,14 @@ import { treeTop } from "../workspace/repository.js"
 import { grantsOf } from "../workspace/sandbox/grants.js"
 import { projectRegistryNeeds } from "../workspace/sandbox/registries.js"
 import { detectSandbox, sandboxRefusal } from "../workspace/sandbox.js"
+import { takeTurn } from "./fallback.js"
 import { type Handle, startHandle } from "./handle.js"
+import { type ListedAgent, listed } from "./listed.js"
 import type { RunOptions } from "./options.js"
 import { callPrompt } from "./prompts.js"
 import { needsSandbox, openWorkspace, promptSource } from "./setup.js"
 import { openSpeech } from "./speech.js"
-import { type Cost, type TurnEnd, takeTurn } from "./turn.js"
+import { type Cost, type TurnContext, type TurnEnd, tryTurn } from "./turn.js"
 
 export type AgentRun = Handle<AgentEvent, AgentExit>
 
@@ -29,7 +31,7 @@ interface Pass {
   spec: LoopSpec<LoopPlan>
   env: NodeJS.ProcessEnv
   workspace: string
-  adapter: Adapter
+  agents: ListedAgent[]
   debug: boolean
 }
 
@@ -40,8 +42,9 @@ export function startPass(spec: LoopSpec<LoopPlan>, options: AgentRunOptions = {
   const { plan, root, functions } = spec
   const env = { ...(options.env ?? process.env) }
   const workspace = openWorkspace(root, plan)
-  const adapter = adapterFor(plan.worker.agent ?? defaultAgent(env), functions)
-  adapter.verify({ workspace, env, model: plan.worker.model, servers: [] })
+  const [choices = []] = workersOf(plan.worker, () => defaultAgent(env))
+  const agents = choices.map((choice) => listed(choice, functions))
+  for (const { adapter, model } of agents) adapter.verify({ workspace, env, model, servers: [] })
   for (const ref of [plan.goal, plan.worker.prompt]) if (ref) promptSource(ref, spec)
   const refusal = needsSandbox(plan) ? sandboxRefusal(env) : undefined
   if (refusal) throw refusal
@@ -53,7 +56,7 @@ export function startPass(spec: LoopSpec<LoopPlan>, options: AgentRunOptions = {
       feed.push({ seq: seq++, ...event }, JSON.stringify(event).length)
     }
     const exit = await takePass(
-      { spec, env, workspace, adapter, debug: options.debug === true },
+      { spec, env, workspace, agents, debug: options.debug === true },
       feed.signal,
       emit,
       () => usd,
@@ -73,7 +76,7 @@ async function takePass(
   emit: (event: ContentEvent) => void,
   spent: () => number,
 ): Promise<AgentExit> {
-  const { spec, env, workspace, adapter } = pass
+  const { spec, env, workspace, agents } = pass
   const { goal, worker, limits } = spec.plan
   const textOf = async (ref: PromptRef | undefined): Promise<string | undefined> =>
     ref &&
@@ -92,9 +95,9 @@ async function takePass(
 
   let onSpend = (): void => {}
   let warned = limits.usd === null
-  const spend = (cost?: Cost): void => {
+  const spend = (name: string, cost?: Cost): void => {
     if (cost && cost.usd !== null) emit({ ...cost, usd: cost.usd })
-    else if (!warned) warn(`The spend of ${adapter.name} is unknown, so the cost cap cannot be held.`)
+    else if (!warned) warn(`The spend of ${name} is unknown, so the cost cap cannot be held.`)
     warned ||= !cost || cost.usd === null
     onSpend()
   }
@@ -103,29 +106,32 @@ async function takePass(
     warn(`There is no sandbox (${sandbox.why}), so only the agent's own means hold it to "${worker.permissions}".`)
   }
   const registries = await projectRegistryNeeds(treeTop(workspace), workspace)
-  const end = await takeTurn(
-    {
-      ...{ env, signal, warn, sandbox, spawn: createSpawn(), timeoutMs: limits.timeoutMs },
-      usdLeft: () => (limits.usd === null ? null : limits.usd - spent()),
-      onSpend(listener) {
-        onSpend = listener
-        return () => {}
-      },
+  const site: TurnContext = {
+    ...{ env, signal, warn, sandbox, spawn: createSpawn(), timeoutMs: limits.timeoutMs },
+    usdLeft: () => (limits.usd === null ? null : limits.usd - spent()),
+    onSpend(listener) {
+      onSpend = listener
+      return () => {}
     },
-    {
-      ...{ adapter, prompt, speech, spend, role: "execute", round: 1, cwd: workspace, tries: 3 },
-      model: worker.model,
-      permissions: worker.permissions,
-      confinement: {
-        workTree: workspace,
-        write: worker.permissions !== "read",
-        ...grantsOf(spec.plan, { workspace, env, registries, notify: [] }),
-        readOnly: [],
-        hidden: [stateHome(env)],
-        visible: [],
-      },
-    },
-  )
+  }
+  const confinement = {
+    workTree: workspace,
+    write: worker.permissions !== "read",
+    ...grantsOf(spec.plan, { workspace, env, registries, notify: [] }),
+    readOnly: [],
+    hidden: [stateHome(env)],
+    visible: [],
+  }
+  const end = await takeTurn(site, {
+    agents,
+    tries: 3,
+    attempt: ({ adapter, model }, note) =>
+      tryTurn(site, {
+        ...{ adapter, model, speech, confinement, prompt: prompt + note, role: "execute", round: 1, cwd: workspace },
+        permissions: worker.permissions,
+        spend: (cost) => spend(adapter.name, cost),
+      }),
+  })
   return exitOf(end, spec.plan, spent())
 }
 

@@ -16,7 +16,7 @@ import type { TurnLimits } from "./confinement.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
 import { linkSignals } from "./handle.js"
 import { watched } from "./trees.js"
-import type { TurnEnd } from "./turn.js"
+import type { FailedTry, TurnEnd } from "./turn.js"
 
 interface ServedTurn {
   adapter: Adapter
@@ -82,9 +82,9 @@ export async function withTurnServices<T>(
 export function withJudgesServices(
   ctx: RunContext,
   turn: ServedTurn,
-  use: (env: NodeJS.ProcessEnv, note: string) => Promise<TurnEnd>,
-): Promise<TurnEnd> {
-  return withTurnServices(ctx, turn, async (env, failure) => {
+  use: (env: NodeJS.ProcessEnv, note: string) => Promise<TurnEnd | FailedTry>,
+): Promise<TurnEnd | FailedTry> {
+  return withTurnServices<TurnEnd | FailedTry>(ctx, turn, async (env, failure) => {
     if (!failure || ctx.signal.aborted) return use(env, "")
     const { summary, output } = failure.outcome
     const message = `In the judge's copy of the tree ${summary}.`

@@ -2,8 +2,8 @@ import { isUtf8 } from "node:buffer"
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { resolve } from "node:path"
-import { adapterFor, defaultAgent } from "../agents/adapters.js"
-import type { Adapter } from "../agents/agent.js"
+import { defaultAgent } from "../agents/adapters.js"
+import type { AgentNeeds } from "../agents/agent.js"
 import { commandScripts, judgeScripts } from "../checks/judge/scripts.js"
 import { preflightCheck, preflightLine } from "../checks/preflight.js"
 import { readScorecard } from "../checks/scorecard.js"
@@ -14,13 +14,15 @@ import { describeCheck, isJudgedCheck, isShellCheck, mayRunTests } from "../plan
 import { isJudgedByDefault } from "../plan/default-judge.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { JudgedCheck, JudgeRef, LoopPlan, NotifyPlan, PromptRef } from "../plan/plan.js"
-import { namedJudges } from "../plan/settings/judges.js"
+import { judgingAgents, namedJudges } from "../plan/settings/judges.js"
 import { commandsAround } from "../plan/settings/services.js"
+import { workersOf, workingAgents } from "../plan/settings/worker.js"
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
 import { sandboxRefusal } from "../workspace/sandbox.js"
 import { envFilesOf, readVariables, type Variables } from "../workspace/variables.js"
+import { type ListedAgent, listed } from "./listed.js"
 import type { StartOptions } from "./options.js"
 import { type Judge, judgeOf, numbered } from "./panel.js"
 
@@ -31,8 +33,11 @@ export interface Setup extends LoopSpec<LoopPlan> {
   variables: Variables
   /** Absolute. */
   workspace: string
-  /** Absent for a loop that only observes, and for `loop check` on a machine with no agent. */
-  worker?: Adapter
+  /**
+   * The agents of `run with`, then those of each `when stalled` line. Empty for a loop that only observes, and for
+   * `loop check` on a machine with no agent.
+   */
+  workers: ListedAgent[][]
   /** Empty: the loop has no judge. */
   panel: Judge[]
   auditor?: Judge
@@ -69,22 +74,27 @@ export function prepare(
   const [barPath, livePath] = [moved(top, copy), moved(copy, top)]
   const places = { root: barPath(root), workspace: barPath(workspace), home: env.HOME ?? homedir() }
   const works = !checkOnly && (plan.cycle.act || plan.cycle.plan)
-  const worker = workerOf(spec, env, works || checkOnly?.afterWork === true)
-  if (works) worker?.verify({ workspace, env, model: plan.worker.model, servers: plan.context.servers })
+  const workers = findWorkers(spec, env, works || checkOnly?.afterWork === true)
+  if (works) verifyWorkers(workers, { workspace, env, servers: plan.context.servers })
+  // With no work to do, those that are missing are only passed over as judges.
+  const ready = works ? workers : workers.map((step) => step.filter((one) => isReady(one, workspace, env)))
 
   const refusal = works && needsSandbox(plan) ? sandboxRefusal(env) : undefined
   if (refusal) throw refusal
 
-  const seat = (ref: JudgeRef): Judge => judgeOf(ref, spec, worker, { workspace, env })
+  const seat = (ref: JudgeRef): Judge =>
+    judgeOf(ref, spec, ready.flat().length > 0 ? ready : workers, { workspace, env })
   const needsJudge = plan.judges.goal || plan.checks.some(isJudgedCheck)
-  const hasDefault = !plan.judges.nobody && worker?.model === true && (works || isReady(worker, workspace, env))
+  const hasDefault = !plan.judges.nobody && ready.flat().some(({ adapter }) => adapter.model)
   const judgedByDefault = hasDefault && isJudgedByDefault(plan)
   const byDefault: JudgeRef[] = needsJudge || hasDefault ? [{}] : []
   const panel = numbered((plan.judges.panel.length > 0 ? plan.judges.panel : byDefault).map(seat))
   const [auditor, arbiter] = [plan.judges.auditor, plan.judges.rulings].map((ref) => ref && seat(ref))
   const testAuthor = works && plan.judges.testsFirst ? seat(plan.judges.testsFirst) : undefined
   const authorRefusal =
-    testAuthor && !testAuthor.adapter.inProcess && plan.worker.permissions !== "bypass" && sandboxRefusal(env)
+    testAuthor?.agents.flat().some(({ adapter }) => !adapter.inProcess) &&
+    plan.worker.permissions !== "bypass" &&
+    sandboxRefusal(env)
   if (authorRefusal) throw authorRefusal
   refuseIdleSettings(plan, panel)
 
@@ -111,7 +121,9 @@ export function prepare(
     ...shellChecks.flatMap((check) => preflightCheck(check, start)),
     ...commandsAround(plan).flatMap((line) => preflightLine(line, start)),
   ]
-  for (const { reviewer } of panel.filter(({ reviewer, adapter }) => reviewer && !adapter.model))
+  for (const { reviewer } of panel.filter(
+    ({ reviewer, agents }) => reviewer && !agents.flat().some(({ adapter }) => adapter.model),
+  ))
     warnings.push(`The reviewer "${reviewer}" is a command or a function, so it has no conversation to keep.`)
   verifyNotify(plan.notify, env)
   const guides = [...rubrics.values(), ...skills.values()].map(livePath)
@@ -125,13 +137,20 @@ export function prepare(
       ...ownScripts(plan, part?.notify ?? plan.notify, root, workspace),
     ]),
   ]
-  const agents = { worker, panel, auditor, arbiter, testAuthor, judgedByDefault }
+  const agents = { workers, panel, auditor, arbiter, testAuthor, judgedByDefault }
   return { ...spec, ...agents, root, env, variables, workspace, rubrics, skills, sealed, barPath, warnings }
 }
 
 /** A function runs in the host's process, where no sandbox could hold it. */
 export function needsSandbox({ worker }: LoopPlan): boolean {
-  return worker.permissions !== "bypass" && worker.agent?.kind !== "function"
+  return (
+    worker.permissions !== "bypass" && (!worker.agent || workingAgents(worker).some(({ kind }) => kind !== "function"))
+  )
+}
+
+/** All that may take a turn in this run, in any role. */
+export function everyAgent({ workers, panel, auditor, arbiter, testAuthor }: Setup): ListedAgent[] {
+  return [...workers, ...[...panel, auditor, arbiter, testAuthor].flatMap((judge) => judge?.agents ?? [])].flat()
 }
 
 /**
@@ -140,7 +159,7 @@ export function needsSandbox({ worker }: LoopPlan): boolean {
  */
 function ownScripts({ judges }: LoopPlan, notify: NotifyPlan[], root: string, workspace: string): string[] {
   const scripts = [
-    ...namedJudges(judges).flatMap(({ agent }) => judgeScripts(agent, workspace)),
+    ...judgingAgents(judges).flatMap((agent) => judgeScripts(agent, workspace)),
     ...notify.flatMap((target) => (target.kind === "command" ? commandScripts(target.command, root) : [])),
   ]
   const folders = scripts.length > 0 ? [root, treeTop(workspace)] : []
@@ -202,20 +221,31 @@ export function openWorkspace(root: string, plan: Pick<LoopPlan, "workspace" | "
   )
 }
 
-function workerOf(
-  { plan, functions }: LoopSpec<LoopPlan>,
-  env: NodeJS.ProcessEnv,
-  works: boolean,
-): Adapter | undefined {
+function findWorkers({ plan, functions }: LoopSpec<LoopPlan>, env: NodeJS.ProcessEnv, works: boolean): ListedAgent[][] {
   const { panel, goal } = plan.judges
   const unnamed = namedJudges(plan.judges).some(({ agent }) => !agent)
   const judgesToo = unnamed || (panel.length === 0 && (goal || plan.checks.some(isJudgedCheck)))
   // With no work to do, an agent that the loop does not name is not paid to judge unless the bar needs a judge.
-  const ref = plan.worker.agent ?? (works || judgesToo ? defaultAgent(env) : undefined)
-  return ref && adapterFor(ref, functions, plan.worker)
+  if (!plan.worker.agent && !works && !judgesToo) return []
+  return workersOf(plan.worker, () => defaultAgent(env)).map((step) => step.map((one) => listed(one, functions)))
 }
 
-function isReady(adapter: Adapter, workspace: string, env: NodeJS.ProcessEnv): boolean {
+/** One that is found wanting only when it is needed would be found so in the middle of the night. */
+function verifyWorkers(workers: ListedAgent[][], needs: Omit<AgentNeeds, "model">): void {
+  for (const [step, agents] of workers.entries()) {
+    for (const [place, { adapter, model }] of agents.entries()) {
+      try {
+        adapter.verify({ ...needs, model })
+      } catch (error) {
+        if (!(error instanceof LoopError) || step + place === 0) throw error
+        const line = step > 0 ? "`when stalled`, which --agent does not replace" : "`or else`"
+        throw new LoopError(error.code, `${error.problem} The loop names it after ${line}.`, error.next)
+      }
+    }
+  }
+}
+
+function isReady({ adapter }: ListedAgent, workspace: string, env: NodeJS.ProcessEnv): boolean {
   try {
     adapter.verify({ workspace, env, servers: [] })
     return true

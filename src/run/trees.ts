@@ -2,7 +2,7 @@
 import { dirname } from "node:path"
 import { hasJudge } from "../core/ballots.js"
 import type { AttemptKind } from "../core/events.js"
-import type { Judged } from "../core/state.js"
+import type { Judged, State } from "../core/state.js"
 import { isShellCheck } from "../plan/checks.js"
 import { barSettings, unwrapped } from "../plan/demands.js"
 import { hashOf } from "../plan/hash.js"
@@ -68,8 +68,8 @@ export async function begin(ctx: RunContext, kind: AttemptKind): Promise<void> {
         ? await withoutUnseenTests(ctx)
         : stateOf(ctx).tree
   if (kind === "baseline") await refuseUnreadable(ctx)
-  const { keepBest, also } = ctx.setup.plan
-  if ((kind === "round" && keepBest) || (kind === "finish" && also.length > 0))
+  const { keepBest, also, worker } = ctx.setup.plan
+  if ((kind === "round" && (keepBest || worker.whenStalled)) || (kind === "finish" && also.length > 0))
     await noteSurroundings(ctx.snapshots, ctx.dir, tree)
   ctx.journal.record({ type: "began", kind, tree, at: Date.now() })
 }
@@ -91,12 +91,14 @@ export function endPass(ctx: RunContext, kept: boolean): void {
   ctx.journal.record({ type: "pass-ended", kept })
 }
 
-export async function rollBack(ctx: RunContext, tree: string, why: string): Promise<void> {
+export async function rollBack(ctx: RunContext, { tree, why, since }: NonNullable<State["rollback"]>): Promise<void> {
   const { last } = stateOf(ctx)
   // The guard sees the rollback as the worker's own undoing, so what it knows of the originals stays true.
   const { result, tree: left, notices } = await watched(ctx, () => ctx.snapshots.restore(tree), { by: "rollback" })
   const remaining = await notRolledBack(ctx.snapshots, ctx.dir, tree)
-  const what = last?.verdict.ok ? "The last changes were" : `Round ${last?.round} was`
+  const rounds =
+    since !== undefined && since + 1 < (last?.round ?? 0) ? `Rounds ${since + 1} to ${last?.round} were` : undefined
+  const what = last?.verdict.ok ? "The last changes were" : (rounds ?? `Round ${last?.round} was`)
   const notice = `${what} rolled back, because ${why}.`
   ctx.journal.record({
     type: "rolled-back",

@@ -25,6 +25,9 @@ const REQUEST_KINDS: Record<string, WorkerRequest["kind"]> = {
 const NEW_TEST = "one that runs the new behaviour, and that fails on the code as it was before any work"
 const UNDONE = "This is about the last round, which was rolled back. The files are as they were before it."
 
+const STALLED =
+  "The work has stalled, so it is given to you. What was tried is below: find out why it fell short, and do not repeat it."
+
 const HOW_TO_END = `You do not decide that the goal is met: the bar is run after you stop. Do the real work. Do not weaken, skip or \
 special-case a test or its configuration; such changes are detected, and the original checks are run again.
 
@@ -131,24 +134,31 @@ function rulesOf({ setup }: RunContext): string {
 }
 
 function historyOf(ctx: RunContext): string[] {
-  const { last, opening, note, notes, notices, round, since, rounds = [] } = stateOf(ctx)
+  const { last, opening, note, notes, notices, round, since, climbed, rounds = [] } = stateOf(ctx)
+  const takesOver = climbed?.round === round
+  const back = takesOver ? climbed.back : undefined
   const attempt = attemptOf(ctx)
   const isUndone = last?.kind === "round" && rounds.at(-1)?.rolledBack
-  const fromBaseline = opening && (!last || (round === since.round && last.kind === "round"))
+  const fromBaseline = opening && (back ? !back.reason : !last || (round === since.round && last.kind === "round"))
   const baseline = fromBaseline ? opening.results.filter(({ status }) => status !== "passed") : []
   const scored = fromBaseline ? Object.entries(opening.votes) : []
   const hooks = failedChecks(attempt)
   const feedback = (results: typeof hooks): string => joined(results.map((result) => checkFeedback(ctx.dir, result)))
   return [
-    section("Earlier rounds", (rounds.length > 1 || isUndone) && fenced(tableOf(rounds, since.round))),
+    section("You take over", takesOver && STALLED, back && wentBack(back.round - since.round)),
+    section("Earlier rounds", (rounds.length > 1 || isUndone || takesOver) && fenced(tableOf(rounds, since.round))),
     section("The last round's note", note && fenced(note), note && `Older notes are in ${notesDir(ctx)}.`),
     section("Before any work", feedback(baseline), ...scored.map(([id, casts]) => objections(casts, id, true))),
-    section("Why the goal is not met yet", isUndone && UNDONE, last && !fromBaseline && fenced(last.verdict.reason)),
+    section(
+      "Why the goal is not met yet",
+      isUndone && !back && UNDONE,
+      last && !fromBaseline && fenced(back?.reason ?? last.verdict.reason),
+    ),
     section("Mend this first: it blocks every round", feedback(hooks)),
     section(
       "Since the last round",
       bullets(notices),
-      attempt.turns > 1 &&
+      attempt.turns > 0 &&
         attempt.plan === undefined &&
         "An earlier turn of this round was cut short, so some work may be half done.",
     ),
@@ -156,9 +166,14 @@ function historyOf(ctx: RunContext): string[] {
   ]
 }
 
+function wentBack(round: number): string {
+  const when = round > 0 ? `after round ${round}` : "before those rounds"
+  return `The files are back as they were ${when}, which scored best. What the later rounds changed is gone.`
+}
+
 function tableOf(rounds: RoundRow[], first: number): string {
-  const rows = rounds.map(({ round, scored, tried, rolledBack }) =>
-    [`${round - first}${rolledBack ? ", rolled back" : ""}`, scored, tried].join(" | "),
+  const rows = rounds.map(({ round, by, scored, tried, rolledBack }) =>
+    [`${round - first}${by ? `, by ${by}` : ""}${rolledBack ? ", rolled back" : ""}`, scored, tried].join(" | "),
   )
   return ["Round | What it scored | What it tried, by its own note", ...rows].join("\n")
 }

@@ -42,6 +42,8 @@ export type ContentEvent =
 export type LoopEventBody =
   | ContentEvent
   | { type: "phase-start" }
+  /** In a loop that lists several workers: this one begins the turn, or takes it over. */
+  | { type: "turn"; agent: string }
   | {
       type: "check"
       /** As it is written. */
@@ -54,8 +56,8 @@ export type LoopEventBody =
       diagnostics?: DiagnosticCounts
       metric?: Measurement
     }
-  /** A judge that gave no valid vote has `silence` in place of `vote`. */
-  | { type: "vote"; ballot: string; judge: string; vote?: Vote; silence?: string }
+  /** A judge that gave no valid vote has `silence` in place of `vote`. `agent`: which of those listed for its seat. */
+  | { type: "vote"; ballot: string; judge: string; agent?: string; vote?: Vote; silence?: string }
   | { type: "finding"; finding: Finding }
   | { type: "question"; question: Question }
   | { type: "verdict"; ok: boolean; impossible: boolean; reason: string }

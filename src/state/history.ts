@@ -2,6 +2,8 @@ import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { checkBallots, type Tally, tally, unheardSeats } from "../core/ballots.js"
 import type { AttemptKind, CheckResult, JournalEvent, Question, Ruling, SeatResult, Work } from "../core/events.js"
+import { exact } from "../core/limits.js"
+import type { Outage } from "../core/outages.js"
 import { readingsOf, rowScores } from "../core/progress.js"
 import type { Exit, Finding, Verdict } from "../core/results.js"
 import type { Attempt, Reading, Running, State } from "../core/state.js"
@@ -20,6 +22,8 @@ export interface AttemptRecord {
   tree: string
   bar: string
   usd: number
+  /** Who took the worker's turns, in order, in a loop that lists several. The last one left the tree and the report. */
+  turns?: TurnRecord[]
   plan?: string
   /** The worker's report: a claim, not evidence. */
   work?: Work
@@ -44,6 +48,13 @@ export interface AnswerRecord {
   approved?: boolean
   text: string
   time: number
+}
+
+export interface TurnRecord {
+  agent: string
+  usd: number
+  /** Why it could not finish. */
+  failed?: Outage["cause"]
 }
 
 export interface History {
@@ -79,11 +90,13 @@ export function followHistory(dir: string): () => History {
     if (before.question && !after.question) aside.answers.push(...answerIn(entry, before.question))
     if (entry.type === "rolled-back") aside.displaced.push({ round: after.round, tree: entry.saved })
     if (entry.type === "inspected") aside.roles = entry.roles ?? aside.roles
+    gatherTurn(entry, before, gathered.turns)
     if (entry.type === "exit") exits.push({ time: entry.time, round: after.round, exit: after.lastExit ?? entry.exit })
     if (entry.type === "taken-up" && entry.trees)
       takenUp = { endedAt: entry.time, before: entry.trees.baseline, tree: entry.trees.tree }
     if (entry.type === "rolled-back" && previous) {
-      previous.rolledBack = true
+      const since = before.rollback?.since ?? Infinity
+      for (const one of attempts) one.rolledBack ||= one === previous || (one.kind === "round" && one.round > since)
       previous.notices.push(...gathered.notices.splice(0))
     }
     if (!before.attempt || !before.run || after.attempt || entry.type === "started") return
@@ -117,10 +130,10 @@ function answerIn(entry: JournalEntry<JournalEvent>, question: Question): Answer
   return entry.type === "noted" ? [{ question, text: entry.text, time: entry.time }] : []
 }
 
-type Gathered = Pick<AttemptRecord, "usd" | "rulings" | "said" | "notices">
+type Gathered = Required<Pick<AttemptRecord, "usd" | "turns" | "rulings" | "said" | "notices">>
 
 function nothingGathered(): Gathered {
-  return { usd: 0, rulings: [], said: [], notices: [] }
+  return { usd: 0, turns: [], rulings: [], said: [], notices: [] }
 }
 
 function gather(event: JournalEvent, into: Gathered): void {
@@ -135,6 +148,14 @@ function gather(event: JournalEvent, into: Gathered): void {
   if ("notices" in event) into.notices.push(...(event.notices ?? []))
 }
 
+function gatherTurn(event: JournalEvent, { attempt }: State, turns: TurnRecord[]): void {
+  const last = turns.at(-1)
+  if (event.type === "working" && event.agent && (last?.agent !== event.agent || last.failed))
+    turns.push({ agent: event.agent, usd: 0 })
+  if (last && event.type === "spent" && !attempt?.work) last.usd = exact(last.usd + (event.usd ?? 0))
+  if (last && event.type === "turn-failed") last.failed = event.cause
+}
+
 function recordOf(state: Running, attempt: Attempt, gathered: Gathered): AttemptRecord {
   const { kind, round, at, before, tree, bar, plan, work } = attempt
   const tallyOf = (id: string): Tally | undefined => {
@@ -143,6 +164,7 @@ function recordOf(state: Running, attempt: Attempt, gathered: Gathered): Attempt
   }
   return {
     ...gathered,
+    turns: gathered.turns.length > 0 ? gathered.turns : undefined,
     ...{ kind, round, startedAt: at, before, tree, bar, plan, work },
     checks: [...Object.values(attempt.hooks).flat(), ...(attempt.results ?? [])],
     findings: attempt.findings ?? [],

@@ -8,7 +8,7 @@ import { exact } from "../core/limits.js"
 import { COMPOSITION_FOLD, compositionDir } from "./composition.js"
 import { isAbout, isPlainNote, post, readInbox } from "./inbox.js"
 import { readJournal } from "./journal.js"
-import type { LoopSummary, PartState, PartSummary } from "./summary.js"
+import { type LoopSummary, outagesNow, type PartState, type PartSummary } from "./summary.js"
 
 type ReadLoop = (dir: string) => LoopSummary
 type WholeSummary = Omit<LoopSummary, "id" | "state" | "root" | "name" | "parent" | "stateDir" | "running" | "pid">
@@ -42,6 +42,7 @@ export function summarizeComposition(dir: string, readLoop: ReadLoop): WholeSumm
       : failing?.loop.verdict,
     checks: failing?.loop.checks ?? last.flatMap(({ loop }) => loop.checks),
     numbers: [],
+    outages: outagesNow(state.outages),
     followUps: followUps.length > 0 ? followUps : undefined,
     question: firstQuestion(dir, state, loops),
     updatedAt: loops.reduce((latest, { loop }) => Math.max(latest, loop.updatedAt), time),

@@ -18,7 +18,7 @@ import { ownerOf } from "./owner.js"
 import { loopsOf, questionId, summarizeComposition } from "./parts.js"
 import { FILES, loopsDir } from "./paths.js"
 import { remembered } from "./resting.js"
-import type { Delivery, LoopState, LoopSummary } from "./summary.js"
+import { type Delivery, type LoopState, type LoopSummary, outagesNow } from "./summary.js"
 
 export const DELIVERY_FILE = "delivery.json"
 
@@ -100,6 +100,8 @@ function readFacts(dir: string, fallback: LoopName): Omit<LoopSummary, "state"> 
     numbers: Object.values(state.progress.numbers),
     question: pendingQuestion(dir, state, parent),
     followUps: followUpsOf(dir, state),
+    worker: run?.workers && state.worker,
+    outages: outagesNow(state.outages),
     updatedAt: time,
   }
 }

@@ -2,6 +2,7 @@
 import type { Outline } from "../core/composition/state.js"
 import type { Ending } from "../core/endings.js"
 import type { CheckResult, Question } from "../core/events.js"
+import type { Outage } from "../core/outages.js"
 import type { Exit, InterruptCause, Verdict } from "../core/results.js"
 import type { Reading } from "../core/state.js"
 import type { LimitsPlan, Plan } from "../plan/plan.js"
@@ -11,6 +12,12 @@ import type { LimitsPlan, Plan } from "../plan/plan.js"
  * or was killed (`interrupted`). One that was met is `not-yet` while a follow-up waits.
  */
 export type LoopState = Exclude<Ending, "busy"> | "running" | "interrupted" | "new"
+
+/** Those that last, or undefined for none. */
+export function outagesNow(outages: Outage[] = []): Outage[] | undefined {
+  const lasting = outages.filter(({ until }) => until > Date.now())
+  return lasting.length > 0 ? lasting : undefined
+}
 
 /** A loop now. Reading it takes the same time however long the history is. */
 export interface LoopSummary {
@@ -48,6 +55,10 @@ export interface LoopSummary {
   question?: Question & { answered: boolean; part?: string }
   /** What people asked for once it was met. One `waits` until a worker has had a turn at it. */
   followUps?: { text: string; waits: boolean; part?: string }[]
+  /** In a loop that lists several workers: who took the latest turn. */
+  worker?: string
+  /** The agents that are out now, each with why and until when. */
+  outages?: Outage[]
   /** Epoch milliseconds; 0 for a loop that never ran. */
   updatedAt: number
   /** Absent for a loop that never ran. */

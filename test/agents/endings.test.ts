@@ -8,7 +8,20 @@ import { describe, expect, onTestFinished, test } from "vitest"
 import { FIXED, finish, fix, loopOn } from "../support/library.js"
 import { OPENCODE, type Program, type Step, scriptedModel } from "../support/model.js"
 import { project, until } from "../support/project.js"
-import { AGENT, ALL, APPROVE, cancelled, contentOf, FIX, httpError, NATIVE, QUIET, STEP_USD, usdOf } from "./real.js"
+import {
+  AGENT,
+  ALL,
+  APPROVE,
+  cancelled,
+  contentOf,
+  FIX,
+  httpError,
+  NATIVE,
+  QUIET,
+  STEP_USD,
+  usageLimit,
+  usdOf,
+} from "./real.js"
 
 const DONE = { text: "Done." }
 const REFUSED = httpError(401, "authentication_error", "invalid x-api-key")
@@ -18,29 +31,6 @@ const working = (program: Program, more = {}) =>
 const judging = (program: Program, more = {}) => {
   const agent = scriptedAgent([fix])
   return { agent, ...loopOn({ agent, judges: { panel: [AGENT[program]] }, ...more }) }
-}
-
-/** A usage limit that resets `seconds` after it is met, and the environment in which the program knows it for one. */
-function usageLimit(program: Program, seconds: number) {
-  const limit = {
-    resetsAt: 0,
-    step: { status: 429, wait: () => Object.assign(limit.step, refusal()) } as Step,
-    env: program === "claude" ? { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token" } : {},
-  }
-  function refusal() {
-    const resets_at = Math.ceil(Date.now() / 1000) + seconds
-    limit.resetsAt = resets_at * 1000
-    const headers = {
-      "anthropic-ratelimit-unified-status": "rejected",
-      "anthropic-ratelimit-unified-reset": String(resets_at),
-      "anthropic-ratelimit-unified-representative-claim": "five_hour",
-      "x-codex-primary-used-percent": "100",
-      "x-codex-primary-window-minutes": "300",
-      "x-codex-primary-reset-at": String(resets_at),
-    }
-    return { headers, error: { type: program === "claude" ? "rate_limit_error" : "usage_limit_reached", resets_at } }
-  }
-  return limit
 }
 
 /** A command that ignores signals, and holds a connection open for as long as it lives, in whatever pid namespace. */

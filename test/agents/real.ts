@@ -87,3 +87,26 @@ export function contentOf(path: string) {
     return ""
   }
 }
+
+/** A usage limit that resets `seconds` after it is met, and the environment in which the program knows it for one. */
+export function usageLimit(program: Program, seconds: number) {
+  const limit = {
+    resetsAt: 0,
+    step: { status: 429, wait: () => Object.assign(limit.step, refusal()) } as Step,
+    env: program === "claude" ? { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token" } : {},
+  }
+  function refusal() {
+    const resets_at = Math.ceil(Date.now() / 1000) + seconds
+    limit.resetsAt = resets_at * 1000
+    const headers = {
+      "anthropic-ratelimit-unified-status": "rejected",
+      "anthropic-ratelimit-unified-reset": String(resets_at),
+      "anthropic-ratelimit-unified-representative-claim": "five_hour",
+      "x-codex-primary-used-percent": "100",
+      "x-codex-primary-window-minutes": "300",
+      "x-codex-primary-reset-at": String(resets_at),
+    }
+    return { headers, error: { type: program === "claude" ? "rate_limit_error" : "usage_limit_reached", resets_at } }
+  }
+  return limit
+}

@@ -50,6 +50,35 @@ const SAME: [string, object][] = [
       },
     },
   ],
+  [
+    'run with codex, or else claude using "m" or else the command "w"',
+    { agent: "codex", orElse: [{ agent: "claude", model: "m" }, { command: "w" }] },
+  ],
+  [
+    'when stalled: run with claude with "high" effort\nwhen stalled: run with codex, or else claude',
+    {
+      whenStalled: [
+        { agent: "claude", effort: "high" },
+        { agent: "codex", orElse: "claude" },
+      ],
+    },
+  ],
+  [
+    'judged by codex, or else claude as the reviewer "r", and claude\naudited by claude, or else codex',
+    {
+      judges: {
+        panel: [{ agent: "codex", reviewer: "r", orElse: "claude" }, "claude"],
+        auditor: { agent: "claude", orElse: "codex" },
+      },
+    },
+  ],
+  [
+    "rulings by codex, or else claude\ntests written first by codex, or else claude, unseen",
+    {
+      judges: { rulings: { agent: "codex", orElse: "claude" } },
+      testsFirst: { agent: "codex", orElse: "claude", unseen: true },
+    },
+  ],
   ["models: fast a, strong b", { execute: { model: "b" }, fastModel: "a" }],
   [
     "models: fast a, strong b, act fast, plan strong",

@@ -1,4 +1,4 @@
-import { LoopError } from "../../api/basics.js"
+import { LoopError, refuseFlag } from "../../api/basics.js"
 import { commandsOf, type Draft, type DraftPaths, endlessWords, pathsFor, propose, saveDraft } from "../../api/draft.js"
 import { locate } from "../../api/find.js"
 import { type CheckTrial, trialFindings, tryChecks } from "../../api/lint.js"
@@ -34,7 +34,8 @@ export async function run(goal: string, options: DraftFlags): Promise<number> {
 
 async function draft(goal: string, options: DraftFlags, signal: AbortSignal): Promise<number> {
   const tell = teller(options.json)
-  const { agent, model, limits } = readOverrides(options)
+  const { agent, model, orElse, limits } = readOverrides(options)
+  if (orElse) refuseFlag("--agent", options.agent ?? "", "A draft is one conversation, so name one agent.")
   const { usd = null, timeoutMs = null } = limits
   const paths = pathsFor(goal, options.out)
   const endless = endlessWords(goal)

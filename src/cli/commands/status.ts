@@ -2,10 +2,10 @@ import { type Located, locate } from "../../api/find.js"
 import { leavesOf, nextFor, readStatus, readSummary } from "../../api/status.js"
 import { printable } from "../../api/text.js"
 import type { LoopSummary, PartSummary } from "../../api/types.js"
-import { ago, plural, progressLines, reasonOf, spendText, verdictState } from "../../api/words.js"
+import { ago, OUTAGE_WORDS, plural, progressLines, reasonOf, spendText, verdictState } from "../../api/words.js"
 import type { OneLoopOptions } from "../options.js"
 import { checkLine, deliveryLines, labelled, stateText } from "../view/lines.js"
-import { indented, oneLine, paint, printJson, printLines, table } from "../view/text.js"
+import { indented, localTime, oneLine, paint, printJson, printLines, table } from "../view/text.js"
 
 export function run(file: string | undefined, options: OneLoopOptions): number {
   const located = locate(file, options)
@@ -22,7 +22,7 @@ function describe(summary: LoopSummary, located: Located): string[] {
   const numbers = leavesOf(summary).flatMap(({ loop }) => progressLines(loop.numbers))
   return [
     head,
-    ...table(facts(summary)),
+    ...table([...facts(summary), ...agentRows(summary)]),
     ...deliveryLines(summary.git),
     ...section("Parts", table(partRows(parts ?? []))),
     ...section(
@@ -55,6 +55,16 @@ function facts({ goal, parts, round, usd, usdUnknown, usdEstimated, used, limits
     ["  Rounds", rounds + (round > used.rounds ? earlier(plural(round, "round")) : "")],
     ["  Spend", spend + (usd - used.usd > 1e-6 ? earlier(spendText(usd, usdUnknown)) : "")],
     ...(verdict ? [["  Verdict", `${stateText(verdictState(verdict))}, on tree ${verdict.tree.slice(0, 12)}`]] : []),
+  ]
+}
+
+function agentRows({ worker, outages = [] }: LoopSummary): string[][] {
+  return [
+    ...(worker ? [["  Worker", oneLine(worker, 120)]] : []),
+    ...outages.map(({ agent, cause, until }) => [
+      "  Out",
+      `${oneLine(agent, 80)}: ${OUTAGE_WORDS[cause]}; tried again from ${localTime(until)}`,
+    ]),
   ]
 }
 

@@ -44,7 +44,10 @@ export function declareRun(program: Command): void {
 
 function withOverrides(command: Command): Command {
   return withDeadline(command)
-    .option("--agent <agent>", "the worker: claude, codex, acp:COMMAND or command:COMMAND")
+    .option(
+      "--agent <agent>",
+      'the worker: claude, codex, acp:COMMAND or command:COMMAND; or a list, as in "claude, or else codex"',
+    )
     .option("--model <model>", "the worker's model")
     .option("--rounds <n>", "the limit on rounds, or `unlimited`")
     .option("--usd <dollars>", "the limit on spend, or `unlimited`")

@@ -8,6 +8,7 @@ import {
   dollars,
   endingOf,
   formatDuration,
+  OUTAGE_WORDS,
   progressLines,
   reasonOf,
   spendText,
@@ -53,6 +54,7 @@ function attemptLines(attempt: LoggedAttempt): string[] {
   return [
     heading(attempt),
     ...said.flatMap((text) => labelled("a person", text)),
+    ...turnLines(attempt),
     ...(plan ? labelled("plan", plan) : []),
     ...(work?.note ? indented(work.note, "  │ ") : []),
     ...(work?.plea ? labelled(work.plea.kind, work.plea.text) : []),
@@ -72,6 +74,13 @@ function attemptLines(attempt: LoggedAttempt): string[] {
     ...notices.flatMap((notice) => labelled("notice", notice)),
     ...(diff ? patchLines(diff, "    ") : []),
   ]
+}
+
+function turnLines({ turns = [] }: LoggedAttempt): string[] {
+  return turns.flatMap(({ agent, usd, failed }) => {
+    const facts = [usd > 0 && dollars(usd), failed && `cut short: ${OUTAGE_WORDS[failed]}`].filter(Boolean)
+    return labelled("by", [agent, ...facts].join(", "))
+  })
 }
 
 function heading(attempt: LoggedAttempt): string {

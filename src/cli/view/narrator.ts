@@ -62,6 +62,8 @@ function linesOf(event: LoopEvent, progress: PartProgress): string[] {
     case "cost":
       progress.usd += event.usd
       return []
+    case "turn":
+      return [paint.dim(`  by ${oneLine(event.agent, columns() - 6)}`)]
     case "text":
       return event.judge
         ? []

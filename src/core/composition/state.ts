@@ -5,6 +5,7 @@ import type { Plan } from "../../plan/plan.js"
 import { endingOf, isMet, storedExit } from "../endings.js"
 import type { Answer, Question } from "../events.js"
 import { exact } from "../limits.js"
+import { type Outage, type OutageEvent, outagesAfterExit, withOutageEvent } from "../outages.js"
 import type { Exit } from "../results.js"
 import { isWithin, type Part } from "./parts.js"
 
@@ -99,6 +100,7 @@ export type CompositionEvent =
   | { type: "added"; path: string; part: Outline }
   | { type: "entered"; path: string; subject: string }
   | { type: "spent"; usd: number | null; caps: string[] }
+  | OutageEvent
   | ({ type: "met"; path: string } & MetPart)
   /** `sameWork`: judges only changed their minds about the same files, which is no reason for new dollars. */
   | { type: "unmet"; path: string; gates?: string[]; sameWork?: boolean }
@@ -149,6 +151,8 @@ export interface Composition {
   /** The whole was met and has had no work to do since. New work gets its dollars again; verifying does not. */
   renewable?: boolean
   verified?: Verified
+  /** What one part has found out about an agent holds for all. */
+  outages?: Outage[]
   /** A run ended met, and no later one has begun to verify that again. */
   settled: boolean
   lastExit: Exit | null
@@ -196,6 +200,9 @@ export function applyToComposition(state: Composition, event: CompositionEvent):
       return reopened(state, true)
     case "spent":
       return event.usd === null ? { ...state, usdUnknown: true } : spent(state, event.usd, event.caps)
+    case "agent-out":
+    case "agent-back":
+      return { ...state, outages: withOutageEvent(state.outages, event) }
     case "met": {
       const { type: _, path, ...met } = event
       put(state.met, path, met)
@@ -290,7 +297,8 @@ function reopened(state: Composition, forNewWork: boolean): Composition {
 
 function exited(state: Composition, exit: Exit, seq: number): Composition {
   const checkOnly = state.run?.checkOnly === true
-  const ended = { ...state, lastExit: storedExit(exit, checkOnly), seq, unfinished: false }
+  const outages = outagesAfterExit(state.outages)
+  const ended = { ...state, lastExit: storedExit(exit, checkOnly), seq, unfinished: false, outages }
   if (isMet(exit) && !checkOnly) return { ...ended, settled: true, renewable: true, unverified: {}, questions: {} }
   if (endingOf(exit) !== "cancel") return ended
   // A rejected gate has now stopped a run; the next run asks again.

@@ -1,6 +1,7 @@
 // A loop's plan for one item: the fields filled into its goal, checks, services and branch.
 import { fenced } from "../../agents/markdown.js"
 import { LoopError } from "../../errors.js"
+import { type AgentRef, withAgents } from "../../plan/agents.js"
 import type { Check } from "../../plan/checks.js"
 import { type BoundItem, fieldIn, fillBranch, fillText } from "../../plan/item.js"
 import type { LoopPlan, PromptRef } from "../../plan/plan.js"
@@ -27,6 +28,7 @@ export function fillLoop(plan: LoopPlan, items: readonly BoundItem[]): LoopPlan 
     if (check.kind === "scorecard") return { ...check, file: fillText(check.file, items) }
     return check.kind === "skill" && check.bar ? { ...check, bar: prose(check.bar) } : check
   }
+  const fillAgent = (agent: AgentRef): AgentRef => (agent.kind === "command" ? withCommand(agent) : agent)
   const prompt = (ref: PromptRef): PromptRef => ("text" in ref ? { ...ref, text: prose(ref.text) } : ref)
   const { worker, context, services, needs, environment } = plan
   return {
@@ -34,8 +36,8 @@ export function fillLoop(plan: LoopPlan, items: readonly BoundItem[]): LoopPlan 
     also: plan.also.map(prose),
     context: { ...context, lookAt: context.lookAt.map(prose), examples: context.examples.map(prose) },
     worker: {
-      ...worker,
-      ...(worker.agent?.kind === "command" && { agent: withCommand(worker.agent) }),
+      ...withAgents(worker, fillAgent),
+      ...(worker.whenStalled && { whenStalled: worker.whenStalled.map((step) => withAgents(step, fillAgent)) }),
       ...(worker.prompt && { prompt: prompt(worker.prompt) }),
     },
     ...(plan.judges.prompt && { judges: { ...plan.judges, prompt: prompt(plan.judges.prompt) } }),

@@ -1,19 +1,21 @@
 // Who judges, and what they are shown.
 import {
+  type AgentRef,
   type AgentSpec,
+  agentsIn,
   explainJudge,
   type JudgeRef,
   type JudgeSpec,
   judgeSchema,
+  type OrElse,
   PERMISSIONS,
   type PromptRef,
   promptSchema,
-  readAgent,
-  readJudge,
   renamedJudge,
   renamedPrompt,
 } from "../agents.js"
 import type { Permissions } from "../callbacks.js"
+import { OTHER_AGENTS, readAgents, readSeat } from "../or-else.js"
 import { converted, FLAG, is, isRecord, oneOf, type Schema, TEXT } from "../schema.js"
 import { flag, names, section } from "../setting.js"
 import { type Choices, lead, type Phrase, words } from "../syntax/phrase.js"
@@ -53,11 +55,12 @@ export interface TestAuthor extends JudgeRef {
 
 export type TestAuthorSpec =
   | AgentSpec
-  | (({ agent: AgentSpec } | { acp: string } | { command: string }) & {
-      model?: string
-      effort?: string
-      unseen?: boolean
-    })
+  | (({ agent: AgentSpec } | { acp: string } | { command: string }) &
+      OrElse & {
+        model?: string
+        effort?: string
+        unseen?: boolean
+      })
 
 export interface JudgesSpec {
   /** False leaves the goal to the checks, so that judges only vote on skills and scorecards, or audit. */
@@ -92,22 +95,24 @@ const VOTE_RULES: Choices<VoteRule> = {
   any: [words("any(?: one)?"), "any"],
 }
 
+const OPTIONS = { model: TEXT, orElse: OTHER_AGENTS }
+
 const PANEL = converted(
   is<unknown[]>("a list of 1 to 25 judges", (given) => Array.isArray(given) && given.length > 0 && given.length <= 25),
   (judges, reading) =>
     Array.from(judges, (judge, n) => {
-      const schema = judgeSchema(judges.length > 1 ? `judge ${n + 1}` : "judge", { model: TEXT, reviewer: TEXT })
+      const schema = judgeSchema(judges.length > 1 ? `judge ${n + 1}` : "judge", { ...OPTIONS, reviewer: TEXT })
       return schema(judge, { ...reading, at: `${reading.at}[${n}]` })
     }),
 )
 
 const AUDITOR: Schema<JudgeRef | undefined> = (given, reading) =>
-  given === false ? undefined : judgeSchema("auditor", { model: TEXT })(given === true ? {} : given, reading)
+  given === false ? undefined : judgeSchema("auditor", OPTIONS)(given === true ? {} : given, reading)
 
 const UNSEEN = words("(?:,\\s*)?unseen")
 
 const TEST_AUTHOR: Schema<TestAuthor> = (given, reading) => {
-  const author = judgeSchema("testsFirst", { model: TEXT })
+  const author = judgeSchema("testsFirst", OPTIONS)
   if (!isRecord(given)) return author(given, reading)
   const { unseen = false, ...rest } = given
   return { ...author(rest, reading), ...(FLAG(unseen, { ...reading, at: `${reading.at}.unseen` }) && { unseen: true }) }
@@ -157,8 +162,8 @@ export const JUDGES = section<JudgeSettings>(
       explain: (auditor) => `When all else has passed, ${explainJudge(auditor)} audits the result.`,
     },
     rulings: {
-      schema: judgeSchema("rulings", { model: TEXT }),
-      lines: [{ form: "rulings by AGENT", starts: lead("rulings? by"), read: readAgent }],
+      schema: judgeSchema("rulings", OPTIONS),
+      lines: [{ form: "rulings by AGENT", starts: lead("rulings? by"), read: readAgents }],
       joint: "last",
       renamed: renamedJudge,
       explain: (judge) => `Findings, and claims that a check is wrong, are ruled on by ${explainJudge(judge)}.`,
@@ -170,7 +175,7 @@ export const JUDGES = section<JudgeSettings>(
         {
           form: "tests written first by AGENT",
           starts: lead("(?:the )?tests? (?:are )?written first by"),
-          read: (phrase) => ({ ...readAgent(phrase), ...(phrase.take(UNSEEN) && { unseen: true }) }),
+          read: (phrase) => ({ ...readAgents(phrase), ...(phrase.take(UNSEEN) && { unseen: true }) }),
         },
       ],
       renamed: renamedJudge,
@@ -200,12 +205,17 @@ export function namedJudges({ panel, auditor, rulings, testsFirst }: JudgesPlan)
   return [...panel, auditor, rulings, testsFirst].filter((judge) => judge !== undefined)
 }
 
+/** The programs of all those, with the ones that stand in for them. */
+export function judgingAgents(judges: JudgesPlan): AgentRef[] {
+  return namedJudges(judges).flatMap(agentsIn)
+}
+
 function readPanel(phrase: Phrase): JudgeRef[] {
   const panel: JudgeRef[] = []
   const reviewers = new Set<string>()
   do {
     const at = phrase.at
-    const judge = readJudge(phrase)
+    const judge = readSeat(phrase)
     if (judge.reviewer && reviewers.has(judge.reviewer)) {
       phrase.fail("Two reviewers have this name, and would share a conversation.", "Rename one of them.", at)
     }
@@ -216,7 +226,7 @@ function readPanel(phrase: Phrase): JudgeRef[] {
 }
 
 function readAuditor(phrase: Phrase): JudgeRef {
-  const auditor = readJudge(phrase)
+  const auditor = readSeat(phrase)
   if (!auditor.reviewer) return auditor
   return phrase.fail("An auditor has no history, so it cannot be a reviewer.", "Put reviewers after `judged by`.")
 }

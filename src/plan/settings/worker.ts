@@ -1,16 +1,24 @@
 // Who works, with which models, and where.
 import {
+  type AgentChoice,
+  type AgentChoiceSpec,
+  type AgentList,
   type AgentRef,
+  type AgentSpec,
   agentSchema,
+  agentsIn,
+  explainJudge,
   explainPrompt,
+  type OrElse,
   PERMISSIONS,
   type PromptRef,
   promptSchema,
-  readAgent,
   renamedAgent,
+  renamedJudge,
   renamedPrompt,
 } from "../agents.js"
 import type { Permissions } from "../callbacks.js"
+import { AGENT_LISTS, OTHER_AGENTS, readAgents } from "../or-else.js"
 import { object, oneOf, TEXT } from "../schema.js"
 import { type LineContext, section } from "../setting.js"
 import { type Choices, label, lead, type Phrase, words } from "../syntax/phrase.js"
@@ -20,6 +28,10 @@ export interface WorkerPlan {
   /** Absent: the first installed of claude and codex. */
   agent?: AgentRef
   model?: string
+  /** In order: who takes its turns while it is at a usage limit, down or failing. */
+  orElse?: AgentChoice[]
+  /** In order: who goes on each time the loop would end as stalled. */
+  whenStalled?: AgentList[]
   prompt?: PromptRef
   permissions: Permissions
   /** The model that plans, where that is not the one that acts. */
@@ -37,7 +49,16 @@ export interface ModelChoice {
   tiers?: { plan?: Tier; act?: Tier; also?: Tier }
 }
 
-export interface WorkerSettings extends Pick<WorkerPlan, "agent" | "prompt" | "permissions">, ModelChoice {
+type StepSpec = AgentSpec | (Exclude<AgentChoiceSpec, string | ((...args: never[]) => unknown)> & OrElse)
+
+export interface LadderConfig {
+  /** In order: who goes on, from the best tree, each time the loop would end as stalled. */
+  whenStalled?: StepSpec | StepSpec[]
+}
+
+export interface WorkerSettings
+  extends Pick<WorkerPlan, "agent" | "orElse" | "whenStalled" | "prompt" | "permissions">,
+    ModelChoice {
   strongModel?: string
   target: string
 }
@@ -48,6 +69,7 @@ const LEVELS: Choices<Permissions> = {
   bypass: [words("bypass"), "bypass"],
 }
 
+const RUN_WITH = lead("runs? with|runners?")
 const EITHER = oneOf("fast", "strong")
 
 export const WORKER = section<WorkerSettings>(
@@ -55,14 +77,36 @@ export const WORKER = section<WorkerSettings>(
   {
     agent: {
       schema: agentSchema("worker"),
-      lines: [{ form: "run with AGENT", starts: lead("runs? with|runners?"), read: readWorker }],
+      lines: [{ form: "run with AGENT", starts: RUN_WITH, read: readWorker }],
       // One program does not know another's models.
       displaces: (agent, outer) =>
         outer.agent &&
         JSON.stringify({ ...agent, effort: undefined }) !== JSON.stringify({ ...outer.agent, effort: undefined })
-          ? ["strongModel", "fastModel", "tiers"]
-          : [],
+          ? ["strongModel", "fastModel", "tiers", "orElse"]
+          : ["orElse"],
       renamed: renamedAgent,
+    },
+    // `run with` sets it too.
+    orElse: {
+      schema: OTHER_AGENTS,
+      lines: [],
+      renamed: (others, to) => others.map((other) => renamedJudge(other, to)),
+      explain: (others) =>
+        `While it is at a usage limit, down or failing, its turns go to ${others.map(explainJudge).join(", or else to ")}.`,
+    },
+    whenStalled: {
+      schema: AGENT_LISTS,
+      lines: [
+        {
+          form: "when stalled: run with AGENT",
+          starts: words("(?:when|if) (?:(?:it(?: is| has|['’]s) )?stalled|it stalls)\\s*[:,]"),
+          read: readStep,
+        },
+      ],
+      merge: "list",
+      renamed: (steps, to) => steps.map((step) => renamedJudge(step, to)),
+      explain: (steps) =>
+        `When it stalls, it goes on from the best tree with ${steps.map(explainJudge).join("; at the next stall, with ")}.`,
     },
     strongModel: {
       plan: "worker.model",
@@ -105,9 +149,25 @@ export const WORKER = section<WorkerSettings>(
   },
 )
 
+/** The agents of `run with`, then those of each `when stalled` line. `byDefault` is asked where the loop names none. */
+export function workersOf(worker: WorkerPlan, byDefault: () => AgentRef): AgentChoice[][] {
+  const lists = [{ ...worker, agent: worker.agent ?? byDefault() }, ...(worker.whenStalled ?? [])]
+  return lists.map(({ agent, model, orElse = [] }) => [{ agent, model }, ...orElse])
+}
+
+/** Every program that a loop names to do its work. */
+export function workingAgents(worker: WorkerPlan): AgentRef[] {
+  return [worker, ...(worker.whenStalled ?? [])].flatMap(agentsIn)
+}
+
+function readStep(phrase: Phrase): AgentList[] {
+  return phrase.take(RUN_WITH) ? [readAgents(phrase)] : phrase.expected(["run with AGENT"])
+}
+
 function readWorker(phrase: Phrase, statement: LineContext<WorkerSettings>): undefined {
-  const { agent, model } = readAgent(phrase)
+  const { agent, model, orElse } = readAgents(phrase)
   statement.set("agent", agent)
+  if (orElse) statement.set("orElse", orElse)
   if (model) statement.set("strongModel", model)
 }
 

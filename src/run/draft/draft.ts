@@ -16,8 +16,10 @@ import { stateHome } from "../../state/home.js"
 import { detectSandbox } from "../../workspace/sandbox.js"
 import { openSnapshots } from "../../workspace/snapshots.js"
 import { openView, type View } from "../../workspace/view.js"
+import { takeTurn } from "../fallback.js"
+import { listed } from "../listed.js"
 import { openSpeech } from "../speech.js"
-import { type Cost, type TurnContext, type TurnEnd, takeTurn, withScratch } from "../turn.js"
+import { type Cost, type Turn, type TurnContext, type TurnEnd, tryTurn, withScratch } from "../turn.js"
 import { type DraftTask, draftPrompt, PROPOSAL_SCHEMA } from "./prompt.js"
 import { type Draft, review } from "./review.js"
 
@@ -94,12 +96,13 @@ async function converse(
     testCommand: detectTestCommand(root),
     server: detectServer(root)?.command,
   }
+  const drafter = listed({ agent: request.agent, model }, noFunctions())
   let conversation: string | undefined
   for (let round = 1; ; round++) {
-    const end = await takeTurn(context, {
+    const turn: Turn = {
       // In a judge's role it loads no hooks or instructions from the tree, and answers in JSON.
-      ...{ role: "verify", permissions: "read", round, model, spend, cwd: view.cwd, tries: 2 },
-      adapter: adapterFor(request.agent, noFunctions()),
+      ...{ role: "verify", permissions: "read", round, model, spend, cwd: view.cwd },
+      adapter: drafter.adapter,
       prompt: redactor.text(draftPrompt(task)),
       confinement: {
         workTree: view.top,
@@ -111,7 +114,8 @@ async function converse(
       },
       options: { schema: PROPOSAL_SCHEMA, conversation: { id: conversation } },
       speech: openSpeech(redactor, emit),
-    })
+    }
+    const end = await takeTurn(context, { agents: [drafter], tries: 2, attempt: () => tryTurn(context, turn) })
     if (end.outcome === "trouble") return { cause: "error", reason: redactor.text(end.message), ...spent }
     if (end.outcome === "cut" && end.by === "cancel")
       return { cause: "cancel", reason: "The draft was stopped.", ...spent }

@@ -12,13 +12,16 @@ import { LINK, PROGRAM } from "../../workspace/store.js"
 import { differences, fileAt, sameEntry } from "../../workspace/trees.js"
 import { openView, type View } from "../../workspace/view.js"
 import { attemptOf, type RunContext, spend, stateOf, turnSite } from "../context.js"
+import { takeTurn } from "../fallback.js"
 import { outOfReach, viewConfinement } from "../judging.js"
+import { type ListedAgent, nameOf } from "../listed.js"
 import { hiddenFromAgents } from "../opening.js"
+import { agentsAt } from "../panel.js"
 import { goalText, keepPrompt } from "../prompts.js"
 import { mountingOf, serviceLines, withTurnServices } from "../services.js"
 import { openSpeech } from "../speech.js"
 import { watch } from "../trees.js"
-import { isSandboxed, type TurnEnd, takeTurn, withScratch } from "../turn.js"
+import { isSandboxed, type TurnEnd, tryTurn, withScratch } from "../turn.js"
 import { exitFor } from "../working.js"
 import { testChecks, withFiles } from "./files.js"
 
@@ -32,7 +35,7 @@ export async function writeFirstTests(ctx: RunContext): Promise<Exit | undefined
   const hidden = await hiddenFromAgents(ctx)
   const view = await openView(snapshots, withFiles(snapshots.store, tree, draft), {
     hide: [...hidden, ...outOfReach(ctx)],
-    mountWith: setup.testAuthor?.adapter.inProcess ? undefined : mountingOf(ctx),
+    mountWith: setup.testAuthor?.agents.flat().some(({ adapter }) => adapter.inProcess) ? undefined : mountingOf(ctx),
     serves: setup.plan.services !== undefined,
     ownFolder: true,
   })
@@ -45,7 +48,11 @@ export async function writeFirstTests(ctx: RunContext): Promise<Exit | undefined
       if (end.outcome === "trouble" || (end.outcome === "cut" && (end.by === "cancel" || end.by === "deadline")))
         return exitFor(end)
       const written = await testsAmong(ctx, await filesLeft(ctx, copy, before, draft))
-      ctx.journal.record({ type: "tests-written", ...written })
+      ctx.journal.record({
+        type: "tests-written",
+        ...written,
+        agent: end.agent && ctx.redactor.text(nameOf(end.agent)),
+      })
       if (written.complaint) ctx.reporter.warn(`The tests written first are refused. ${written.complaint}`)
       return undefined
     })
@@ -54,30 +61,37 @@ export async function writeFirstTests(ctx: RunContext): Promise<Exit | undefined
   }
 }
 
-async function authorTurn(ctx: RunContext, view: View, hidden: string[]): Promise<TurnEnd> {
+async function authorTurn(ctx: RunContext, view: View, hidden: string[]): Promise<TurnEnd & { agent?: ListedAgent }> {
   const { testAuthor, plan } = ctx.setup
   if (!testAuthor) throw new Error("Nobody is there to write the tests.")
-  const { adapter, model } = testAuthor
+  const agents = agentsAt(testAuthor, 0)
   const { tree, round } = attemptOf(ctx)
-  const name = `the tests' author (${ctx.redactor.text(testAuthor.name)})`
   const permissions = plan.worker.permissions === "bypass" ? "bypass" : "auto"
   const prompt = ctx.redactor.text(await authorPrompt(ctx))
   keepPrompt(ctx, "tests written first", prompt)
   // An unconfined agent can reach the real tree, and what it does there must not pass for the user's.
-  if (adapter.inProcess || !isSandboxed(ctx.sandbox, permissions)) await watch(ctx, tree)
+  if (agents.some(({ adapter }) => adapter.inProcess) || !isSandboxed(ctx.sandbox, permissions)) await watch(ctx, tree)
   ctx.confinement.noteWork()
   const confinement = await viewConfinement(ctx, view, hidden)
-  return withTurnServices(ctx, { adapter, confinement, view }, (env) =>
-    takeTurn(
-      { ...turnSite(ctx), env },
-      {
-        ...{ adapter, prompt, model, permissions, round, role: "execute", cwd: view.cwd, tries: 3 },
-        confinement,
-        speech: openSpeech(ctx.redactor, (event) => ctx.reporter.emit(event, name)),
-        spend: (cost) => spend(ctx, name, cost, name),
-      },
-    ),
-  )
+  return takeTurn(turnSite(ctx), {
+    agents,
+    tries: 3,
+    attempt(author, note) {
+      const { adapter, model } = author
+      const name = `the tests' author (${ctx.redactor.text(nameOf(author))})`
+      return withTurnServices(ctx, { adapter, confinement, view }, (env) =>
+        tryTurn(
+          { ...turnSite(ctx), env },
+          {
+            ...{ adapter, prompt: prompt + note, model, permissions, round, role: "execute", cwd: view.cwd },
+            confinement,
+            speech: openSpeech(ctx.redactor, (event) => ctx.reporter.emit(event, name)),
+            spend: (cost) => spend(ctx, name, cost, name),
+          },
+        ),
+      )
+    },
+  })
 }
 
 async function authorPrompt(ctx: RunContext): Promise<string> {

@@ -146,6 +146,7 @@ export async function runPart(ctx: PartsContext, where: Placement, part: LoopPar
         sealed: [...sealed, ...backlogs],
         ...(backlogs.length > 0 && { backlogs: { paths: backlogs, mayStand } }),
         ...{ holdsTree: !where.aside, git: where.aside ? undefined : session.git, budget: ctx.budget(scope.caps) },
+        outages: { all: () => journal.state.outages ?? [], record: (event) => journal.record(event) },
         wholeStart: ctx.wholeStart,
         joined: joins?.loops.map((loop) => dirOf(session, loop)),
       },
