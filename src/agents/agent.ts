@@ -14,6 +14,8 @@ export interface Adapter {
   verify(needs: AgentNeeds): void
   /** The variables that its own settings name as its model's key. Checks go without them. */
   keys?(env: NodeJS.ProcessEnv): string[]
+  /** Whether it may report a subscription's usage, as far as its settings show. If so, it heeds a turn's `allowance`. */
+  reportsAllowance?(env: NodeJS.ProcessEnv): boolean
   /** Runs one turn. Never rejects; it retries nothing that the engine can retry. Returns soon after `signal` aborts. */
   turn(request: TurnRequest): Promise<TurnResult>
 }
@@ -52,6 +54,8 @@ export interface TurnRequest {
   conversation?: { id?: string }
   /** Dollars left. The engine aborts `signal` once cost events reach it. */
   usdLeft: number | null
+  /** Once this percentage of a subscription's window is used, the turn does not start: it is a `usage-limit`. */
+  allowance?: number
   /** The agent's own tool rules must refuse `git push`. */
   denyPush: boolean
   /** MCP servers whose tools the worker may use. */

@@ -8,7 +8,8 @@ import { openSession } from "../session.js"
 import { requireServers } from "../settings.js"
 import { orOutdated } from "../trouble.js"
 import { type ProgramOutcome, takeTurn } from "../turn.js"
-import { claudeProgram, claudeServers } from "./setup.js"
+import { ClaudeAllowance } from "./allowance.js"
+import { claudeProgram, claudeServers, paysByToken } from "./setup.js"
 import { ClaudeSpend } from "./spend.js"
 import { CLAUDE, ClaudeStream } from "./stream.js"
 
@@ -23,6 +24,7 @@ export function claudeAdapter(): Adapter {
       ownRates(needs.env)
       if (needs.servers.length > 0) requireServers("claude", needs.servers, claudeServers(needs))
     },
+    reportsAllowance: (env) => !paysByToken(env),
     turn: (request) => takeTurn(CLAUDE.name, request, attempt),
   }
 }
@@ -31,6 +33,9 @@ async function attempt(request: TurnRequest): Promise<ProgramOutcome> {
   const resumed = request.conversation?.id
   // It would take anything but an id as the name of one of the user's own sessions.
   if (resumed && !SESSION_ID.test(resumed)) return { lost: true, lastSaid: "" }
+  const allowance = request.allowance === undefined ? undefined : new ClaudeAllowance(request, request.allowance)
+  const used = allowance?.before()
+  if (used) return { trouble: used, lastSaid: "" }
   const [parts, price] = await Promise.all([promptParts(request), loadPricer(request)])
   request.signal.throwIfAborted()
   const spend = new ClaudeSpend(price, request.emit)
@@ -41,6 +46,8 @@ async function attempt(request: TurnRequest): Promise<ProgramOutcome> {
       if (message.type === "control_request") session.send(reply(request, message))
       if (message.type === "control_response") settingsTold(fields(message.response))
       stream.read(message)
+      const overAllowance = allowance?.read(message)
+      stream.lastingTrouble ??= overAllowance
       if (stream.result) session.close()
       else if (stream.lastingTrouble) session.interrupt()
     },

@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { hashOf } from "../../plan/hash.js"
 import type { AgentNeeds, AgentProgram, TurnRequest } from "../agent.js"
 import { cloudsIn } from "../clouds.js"
 import { type Fields, fields, text } from "../fields.js"
@@ -52,6 +53,21 @@ export function claudeServers({ env, workspace }: AgentNeeds): string[] {
   const user = readJson(join(env.CLAUDE_CONFIG_DIR || homeOf(env), ".claude.json"))
   const project = upFrom(workspace).flatMap((dir) => [fields(user.projects)[dir], readJson(join(dir, ".mcp.json"))])
   return [user, ...project].flatMap((scope) => Object.keys(fields(fields(scope).mcpServers)))
+}
+
+/** Whether its settings have it pay by the token, which they put before any subscription. */
+export function paysByToken(env: NodeJS.ProcessEnv): boolean {
+  const settings = readJson(join(folderOf(env), "settings.json"))
+  const settled = { ...env, ...fields(settings.env) }
+  const key = settled.ANTHROPIC_API_KEY || settings.apiKeyHelper
+  return Boolean(key) || cloudsIn({ ...settled, GOOGLE_GENAI_USE_VERTEXAI: "" }).length > 0
+}
+
+/** Tells one login from another, and gives nothing of it away. */
+export function loginId(env: NodeJS.ProcessEnv): string {
+  const { oauthAccount } = readJson(join(env.CLAUDE_CONFIG_DIR || homeOf(env), ".claude.json"))
+  const { accountUuid, organizationUuid } = fields(oauthAccount)
+  return hashOf(env.CLAUDE_CODE_OAUTH_TOKEN || [folderOf(env), accountUuid, organizationUuid]).slice(0, 16)
 }
 
 function toolArgs(request: TurnRequest): string[] {

@@ -8,9 +8,10 @@ import { loadPricer, ownRates } from "../prices.js"
 import { requireServers } from "../settings.js"
 import { orOutdated, troubleOf } from "../trouble.js"
 import { type ProgramOutcome, takeTurn } from "../turn.js"
+import { allowanceTrouble } from "./allowance.js"
 import { strictSchema } from "./schema.js"
 import { AppServer } from "./server.js"
-import { codexKeys, codexServers, type SandboxMode, sandboxMode, threadSettings } from "./setup.js"
+import { codexKeys, codexServers, paysByKey, type SandboxMode, sandboxMode, threadSettings } from "./setup.js"
 import { CodexStream } from "./stream.js"
 import { CODEX } from "./trouble.js"
 
@@ -26,6 +27,7 @@ export function codexAdapter(): Adapter {
       if (needs.servers.length > 0) requireServers("codex", needs.servers, codexServers(needs))
     },
     keys: codexKeys,
+    reportsAllowance: (env) => !paysByKey(env),
     turn: (request) => takeTurn(CODEX.name, request, attempt),
   }
 }
@@ -53,17 +55,19 @@ async function startTurn(
   server.notify("initialized")
   // It starts on its defaults if its settings are broken, and would then seem only to be logged out.
   const { config } = await server.call("config/read", { cwd: request.cwd })
-  const accountTrouble = await server.call("account/read", {}).then(
-    ({ account, requiresOpenaiAuth }) => (requiresOpenaiAuth && !account ? troubleOf(CODEX, "login", "") : undefined),
-    // For a ChatGPT login it asks the service, which may be down for a moment.
-    (error) => troubleOf(CODEX, "overload", messageOf(error)),
-  )
-  if (accountTrouble) return { trouble: accountTrouble }
+  const { account, requiresOpenaiAuth, unread } = await server
+    .call("account/read", {})
+    .catch((error): Fields => ({ unread: messageOf(error) }))
+  // For a ChatGPT login it asks the service, which may be down for a moment.
+  if (unread !== undefined) return { trouble: troubleOf(CODEX, "overload", text(unread)) }
+  if (requiresOpenaiAuth && !account) return { trouble: troubleOf(CODEX, "login", "") }
 
   const settings = threadSettings(request, await workingSandbox(server, request), fields(config))
   const failure = (await openThread(server, stream, request, settings)) ?? (await checkEffort(server, stream, request))
   if (failure) return failure
-  const { threadId } = stream
+  const { threadId, model } = stream
+  const used = request.allowance && (await allowanceTrouble(server, request.allowance, { account: fields(account), model }))
+  if (used) return { trouble: used }
   // As the turn's input, `$name` in the prompt would pull in the skill of that name. As history it stays text.
   const items = [{ type: "message", role: "user", content: parts.map(contentItem) }]
   await server.call("thread/inject_items", { threadId, items })

@@ -51,6 +51,13 @@ export function codexKeys(env: NodeJS.ProcessEnv): string[] {
   return [env_key, ...Object.values(fields(env_http_headers))].flatMap((name) => text(name) || [])
 }
 
+/** Whether its settings send it to a provider that takes no ChatGPT login. */
+export function paysByKey(env: NodeJS.ProcessEnv): boolean {
+  const config = readConfig(folderOf(env))
+  if ((config.model_provider ?? "openai") === "openai") return Boolean(env.CODEX_API_KEY)
+  return providerOf(config).requires_openai_auth !== true
+}
+
 /** The MCP servers of the user and of the project. */
 export function codexServers({ env, workspace }: AgentNeeds): string[] {
   const folders = [folderOf(env), ...upFrom(workspace).map((dir) => join(dir, ".codex"))]

@@ -15,6 +15,8 @@ export interface LimitsPlan {
   checkTimeoutMs: number | null
   /** Flat rounds in a row that end a run. */
   stall: number | null
+  /** No turn starts once this percentage of any window of an agent's subscription is used. */
+  allowance?: number
 }
 
 /** `Infinity` lifts a limit. */
@@ -32,6 +34,8 @@ export interface Limits extends AgentLimits {
   checkTimeout?: Duration
   /** Flat rounds in a row that end a run. The default is 2. */
   stall?: number
+  /** A percentage, such as "80%". No turn starts once that much of any window of an agent's subscription is used. */
+  allowance?: `${number}%`
   /** For one run, by the clock. It then ends as `yield`. */
   inAll?: Duration
   /** Said when the rounds run out. */
@@ -45,6 +49,8 @@ export interface LimitSettings extends LimitsPlan {
 const MINUTE = 60_000
 const ROUNDS = "(?:rounds?|tr(?:y|ies)|attempts?|cycles?|iterations?)"
 export const IN_LIMITS: Heading = { form: "limits: 20 rounds, $10", starts: label("limits?") }
+const PERCENT = "(\\d+(?:\\.\\d+)?)\\s*(?:%|percent)"
+const OF_THE_ALLOWANCE = words("of (?:the |my )?allowance")
 const OBSERVE: Heading = { form: "observe:", starts: words("observe\\s*(?::|$)") }
 
 /** Time `in all` is a setting of the run as a whole. */
@@ -135,6 +141,15 @@ export const LIMITS = section<LimitSettings>(
       ],
       default: 2,
     },
+    allowance: {
+      schema: converted(
+        is<string>('a percentage above 0 and up to 100, such as "80%"', (given) => shareOf(given) !== undefined),
+        shareOf,
+      ),
+      lines: [{ form: "80% of the allowance", starts: new RegExp(`(?=${PERCENT})`, "iy"), read: readShare }],
+      joint: (each) => Math.min(...each),
+      explain: (share) => `No turn starts once ${share}% of a window of its agent's subscription is used.`,
+    },
     roundsWarning: {
       plan: "roundsWarning",
       key: "limits.warning",
@@ -168,6 +183,18 @@ function readTimeLimit(phrase: Phrase, statement: LineContext<LimitSettings>, { 
   const ms = readDuration(phrase)
   if (!Object.values(PER).some(([pattern]) => phrase.sees(pattern))) phrase.expected([...Object.keys(PER), "in all"])
   statement.set(phrase.choose(PER), ms, index)
+}
+
+function shareOf(given: unknown): number | undefined {
+  const share = typeof given === "string" ? Number(new RegExp(`^${PERCENT}$`, "i").exec(given)?.[1]) : 0
+  return share > 0 && share <= 100 ? share : undefined
+}
+
+function readShare(phrase: Phrase): number {
+  const at = phrase.at
+  const share = shareOf(phrase.take(new RegExp(PERCENT, "iy"))?.[0])
+  if (!phrase.take(OF_THE_ALLOWANCE)) phrase.expected(["of the allowance"])
+  return share ?? phrase.fail("This is no share of an allowance.", "Give more than 0% and at most 100%.", at)
 }
 
 function readLifted(phrase: Phrase, statement: LineContext<LimitSettings>, { index }: RegExpExecArray): undefined {
