@@ -12,7 +12,7 @@ const text = (value) => ({ type: "string", default: value })
 const options = {
   scale: text("1"),
   seed: text("1"),
-  only: text("kills,races,disk,clock,destructive,night,fuzz"),
+  only: text("kills,races,disk,clock,destructive,night,simulated,fuzz"),
   small: { type: "string" },
 }
 const { values } = parseArgs({ options })
@@ -65,6 +65,11 @@ const CAMPAIGNS = {
       ([type, count]) => `${type} ${count}`,
     )
     return `${scaled(100)} kills of a night of twelve tasks, by the journal line before each: ${after.join(", ")}`
+  },
+  simulated() {
+    const args = [join(import.meta.dirname, "simulated/nights.mjs"), base, `${values.seed}000`, `${scaled(200)}`]
+    const tally = execFileSync(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] })
+    return `${scaled(200)} simulated nights: ${tally}`.trim()
   },
   fuzz() {
     const env = { VITEST_FUZZ_SEED: values.seed, VITEST_FUZZ_TIMES: String(scaled(20)) }

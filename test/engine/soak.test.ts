@@ -12,6 +12,7 @@ test.skipIf(lacks("sandbox")).each([
   ["disk", "0.08", "8 full disks"],
   ["clock", "0.05", "1 loops under a jumping clock"],
   ["destructive", "0.04", "12 runs of a destructive worker"],
+  ["simulated", "0.06", "12 simulated nights"],
 ])("a slice of the soak: %s", async (only, scale, done) => {
   expect(await slice(only, scale)).toContain(`No fault in ${done}`)
 })
