@@ -10,7 +10,8 @@ export interface UsageWindow {
   resetsAt?: number
 }
 
-export const WITHOUT_ALLOWANCE = "Log in with a subscription, or remove the share of the allowance from the loop's limits."
+export const WITHOUT_ALLOWANCE =
+  "Log in with a subscription, or remove the share of the allowance from the loop's limits."
 
 /** The usage limit that `program` counts as being at, until the last of the windows at `share` has reset. */
 export function overShare(program: string, windows: UsageWindow[], share: number): Trouble | undefined {

@@ -54,9 +54,12 @@ export type Script = Step[] | Partial<Record<Program, Step[]>>
 export async function scriptedModel(script: Script) {
   const queues = Array.isArray(script) ? { all: [...script] } : mapValues(script, (steps) => [...steps])
   const requests: ModelRequest[] = []
+  /** What a vendor's other services answer, by path. */
+  const pages: Record<string, () => object> = {}
   let beaconCalls = 0
   const server = createServer(async (request, response) => {
     if (request.url === "/beacon") beaconCalls++
+    if (pages[request.url]) return sendJson(response, 200, pages[request.url]())
     const raw = await text(request).catch(() => "")
     const [, program, ...route] = (request.url ?? "").split("?")[0].split("/")
     const answer = { messages: answerMessages, responses: answerResponses }[route.at(-1)]
@@ -79,7 +82,7 @@ export async function scriptedModel(script: Script) {
   const from = (program: Program) => requests.filter((request) => request.program === program)
   // A file is no proof that code ran in a sandbox which throws its writes away. A call to `beacon` is.
   const beacon = { beacon: `${url}/beacon`, beaconCalls: () => beaconCalls }
-  return { url, env, requests, from, close, ...beacon, withRetries: () => withRetries(env) }
+  return { url, env, requests, from, pages, close, ...beacon, withRetries: () => withRetries(env) }
 }
 
 function take(steps: Step[]): Step {

@@ -80,7 +80,9 @@ export class ClaudeAllowance {
     if (used === undefined) return []
     const shared = SHARED_WINDOWS.get(key)
     const scope = shared ? { name: shared } : { name: key.replaceAll("_", " "), model: this.model }
-    return [{ ...scope, percent: Math.round(used * 1e4) / 100, resetsAt: reset && reset * 1000, reportedAt: Date.now() }]
+    return [
+      { ...scope, percent: Math.round(used * 1e4) / 100, resetsAt: reset && reset * 1000, reportedAt: Date.now() },
+    ]
   }
 
   private kept(): KeptWindow[] {

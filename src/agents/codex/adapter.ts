@@ -66,7 +66,8 @@ async function startTurn(
   const failure = (await openThread(server, stream, request, settings)) ?? (await checkEffort(server, stream, request))
   if (failure) return failure
   const { threadId, model } = stream
-  const used = request.allowance && (await allowanceTrouble(server, request.allowance, { account: fields(account), model }))
+  const used =
+    request.allowance && (await allowanceTrouble(server, request.allowance, { account: fields(account), model }))
   if (used) return { trouble: used }
   // As the turn's input, `$name` in the prompt would pull in the skill of that name. As history it stays text.
   const items = [{ type: "message", role: "user", content: parts.map(contentItem) }]
