@@ -33,7 +33,7 @@ export class ClaudeAllowance {
   private toolAnswered = false
 
   constructor(
-    private readonly request: TurnRequest,
+    request: TurnRequest,
     private readonly share: number,
   ) {
     this.path = join(stateHome(request.env), "allowance", `claude-${loginId(request.env)}.json`)
