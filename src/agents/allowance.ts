@@ -1,5 +1,6 @@
 // `limits: 80% of the allowance`: how much of a subscription a loop may see used before it leaves the rest alone.
-import type { Trouble } from "./agent.js"
+import { LoopError } from "../errors.js"
+import type { Adapter, Trouble } from "./agent.js"
 
 /** One of a subscription's usage windows, as its program reports it. */
 export interface UsageWindow {
@@ -10,8 +11,19 @@ export interface UsageWindow {
   resetsAt?: number
 }
 
-export const WITHOUT_ALLOWANCE =
-  "Log in with a subscription, or remove the share of the allowance from the loop's limits."
+const WITHOUT_ALLOWANCE = "Log in with a subscription, or remove the share of the allowance from the loop's limits."
+
+/** Throws for an agent that could not be held to a share. */
+export function verifyAllowance({ name, reportsAllowance }: Adapter, env: NodeJS.ProcessEnv): void {
+  if (reportsAllowance?.(env)) return
+  const [why, next] = reportsAllowance
+    ? ["it is set up to use an API key or a cloud", WITHOUT_ALLOWANCE]
+    : [
+        "only Claude Code and Codex do",
+        "Name one of those, or remove the share of the allowance from the loop's limits.",
+      ]
+  throw new LoopError("no-allowance", `The agent "${name}" reports no allowance: ${why}.`, next)
+}
 
 /** The usage limit that `program` counts as being at, until the last of the windows at `share` has reset. */
 export function overShare(program: string, windows: UsageWindow[], share: number): Trouble | undefined {

@@ -72,6 +72,7 @@ export function turnSite(ctx: RunContext): TurnContext {
   return {
     ...{ env: ctx.env, spawn: ctx.spawn, sandbox: ctx.sandbox, signal: ctx.signal, deadline: ctx.deadline },
     timeoutMs: ctx.setup.plan.limits.timeoutMs,
+    allowance: ctx.setup.plan.limits.allowance,
     warn: ctx.reporter.warn,
     outages: {
       all: () => ctx.options.part?.outages?.all() ?? stateOf(ctx).outages ?? [],

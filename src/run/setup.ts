@@ -4,6 +4,7 @@ import { homedir } from "node:os"
 import { resolve } from "node:path"
 import { defaultAgent } from "../agents/adapters.js"
 import type { AgentNeeds } from "../agents/agent.js"
+import { verifyAllowance } from "../agents/allowance.js"
 import { commandScripts, judgeScripts } from "../checks/judge/scripts.js"
 import { preflightCheck, preflightLine } from "../checks/preflight.js"
 import { readScorecard } from "../checks/scorecard.js"
@@ -116,6 +117,10 @@ export function prepare(
   const envFiles = envFilesOf(plan, root, env)
   const variables = readVariables(plan, envFiles.map(barPath), env)
   const start = { cwd: workspace, env: { ...env, ...variables() } }
+  if (plan.limits.allowance) {
+    const judges = [...panel, auditor, arbiter, testAuthor].flatMap((judge) => judge?.agents ?? [])
+    for (const { adapter } of [...(works ? workers : []), ...judges].flat()) verifyAllowance(adapter, start.env)
+  }
   const warnings = [
     ...plan.warnings,
     ...shellChecks.flatMap((check) => preflightCheck(check, start)),

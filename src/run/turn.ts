@@ -19,6 +19,7 @@ export interface TurnContext {
   sandbox: Sandbox
   signal: AbortSignal
   timeoutMs: number | null
+  allowance?: number
   /** Epoch milliseconds. No usage limit is waited out past it. */
   deadline?: number
   usdLeft(): number | null
@@ -138,6 +139,7 @@ function requestFor(site: TurnContext, turn: Turn, own: Pick<TurnRequest, "scrat
     start,
     env: site.env,
     usdLeft: site.usdLeft(),
+    allowance: site.allowance,
     ...options,
     ...own,
   }

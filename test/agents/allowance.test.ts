@@ -1,5 +1,5 @@
 // `limits: 80% of the allowance`, on the real programs with made-up logins, and a scripted model.
-import { readFileSync, writeFileSync } from "node:fs"
+import { readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { finish } from "../support/library.js"
@@ -70,6 +70,7 @@ test("a turn that reaches the share finishes, and no later one starts, in this r
     expect([ending, model.requests.length]).toEqual(["yield", 3])
     expect(warnings).toContain("Claude Code has used 81% of its 7d allowance, and this loop stops at 80%.")
   }
+  expect(readdirSync(join(process.env.UNTILMET_HOME, "allowance"))).toHaveLength(1)
 })
 
 test("each program hands over once its share is used, and Codex is asked at no cost", async () => {
