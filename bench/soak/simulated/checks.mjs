@@ -10,16 +10,19 @@ const RETRY_MS = { overload: 4 * MINUTE, other: 30 * MINUTE }
 export const CHECKS = {
   truth({ night, world, ending, reason, endedAt }) {
     const turns = world.calls.filter(({ name, outage }) => !outage && !name.startsWith("judge"))
-    const listed = listedAfter(night, world, world.calls.length)
+    const workers = workersAfter(night, world, world.calls.length)
+    const listed = world.judging ? night.judges : workers
     const done = world.faultsLeft() === 0 && (night.judges.length === 0 || world.calls.at(-1).approved)
     const deadline = night.hours * HOUR
     const holds = {
       met: done,
       budget: world.usd() >= night.usd - 1e-6,
       rounds: !done && turns.length === night.rounds,
-      stalled: !done && listed === night.steps.at(-1) && turns.slice(-2).every(({ mended }) => !mended),
-      yield: endedAt >= deadline || !listed.some((agent) => isIdle(agent, world, world.calls.length, deadline)),
-      error: listed.every((agent) => triesSince(agent, world, world.calls.length).length > 0),
+      stalled: !done && workers === night.steps.at(-1) && turns.slice(-2).every(({ mended }) => !mended),
+      yield:
+        endedAt >= deadline - SLACK_MS ||
+        (listed.length > 0 && !listed.some((agent) => isIdle(agent, world, world.calls.length, deadline))),
+      error: listed.length > 0 && listed.every((agent) => triesSince(agent, world, world.calls.length).length > 0),
     }[ending]
     return !holds && `it ended as ${ending}: ${reason}`
   },
@@ -43,23 +46,23 @@ export const CHECKS = {
   },
 
   sleep({ night, world }) {
-    for (const { at, ms, afterCalls } of world.sleeps) {
-      const idle = listedAfter(night, world, afterCalls).find((agent) => isIdle(agent, world, afterCalls, at + ms))
+    for (const { at, ms, afterCalls, judging } of world.sleeps) {
+      const listed = judging ? night.judges : workersAfter(night, world, afterCalls)
+      const idle = listed.find((agent) => isIdle(agent, world, afterCalls, at + ms))
       if (idle) return `it slept at minute ${Math.round(at / MINUTE)}, while ${idle.name} was available`
     }
   },
 }
 
-/** The agents that could take the turn that was due after `count` calls. */
-function listedAfter({ steps, judges }, world, count) {
-  let [step, flat, done] = [0, 0, false]
-  for (const { name, outage, mended, faultsBefore } of world.calls.slice(0, count)) {
+/** The step of the ladder that the loop should be on after `count` calls. */
+function workersAfter({ steps }, world, count) {
+  let [step, flat] = [0, 0]
+  for (const { name, outage, mended } of world.calls.slice(0, count)) {
     if (outage || name.startsWith("judge")) continue
-    done = mended && faultsBefore === 1
     flat = mended ? 0 : flat + 1
     if (flat >= 2 && step < steps.length - 1) [step, flat] = [step + 1, 0]
   }
-  return done ? judges : steps[step]
+  return steps[step]
 }
 
 /** The failed tries of `agent` at the turn that was due after `count` calls. */

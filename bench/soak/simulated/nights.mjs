@@ -78,7 +78,10 @@ async function runNight(night, spoil = (text) => text) {
   const deadline = night.timeGivenBy === "option" ? `${night.hours}h` : undefined
   const run = Loop.load(join(tree, "night.loop")).run({ deadline, env: { ...env, WORLD_PORT: `${world.port}` } })
   const events = []
-  for await (const event of run) events.push(event)
+  for await (const event of run) {
+    events.push(event)
+    if (event.type === "phase-start") world.judging = event.phase === "verify"
+  }
   world.close()
   const { exit, usd } = events.at(-1)
   const ending = exit.settled ? (exit.verdict.ok ? "met" : "impossible") : exit.cause

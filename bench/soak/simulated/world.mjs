@@ -21,6 +21,8 @@ export async function openWorld(night, tree, clock) {
   const world = {
     calls: [],
     sleeps: [],
+    /** Whether the turn that is due is a judge's. This alone is the run's own word. */
+    judging: false,
     /** When a suspension ended. */
     wokeAt: 0,
     now: () => Date.now() - began,
@@ -34,7 +36,7 @@ export async function openWorld(night, tree, clock) {
     world.wokeAt = world.now()
   }
   clock.onSleep = (ms) => {
-    world.sleeps.push({ at: world.now(), ms, afterCalls: world.calls.length })
+    world.sleeps.push({ at: world.now(), ms, afterCalls: world.calls.length, judging: world.judging })
     suspendIfDue()
   }
 
@@ -90,7 +92,12 @@ export async function openWorld(night, tree, clock) {
     }
     const left = call.faultsBefore
     if (!judges && left > agent.floor) writeFileSync(join(tree, "faults.txt"), `${left - 1}\n`)
-    const vote = { ok: left === 0, reason: "Counted.", evidence: [{ path: "faults.txt", quote: `${left}` }] }
+    const vote = {
+      ok: left === 0,
+      reason: "Counted.",
+      progress: 10,
+      evidence: [{ path: "faults.txt", quote: `${left}` }],
+    }
     Object.assign(call, { usd: agent.usd, mended: world.faultsLeft() < left, approved: judges && vote.ok })
     const result = judges ? JSON.stringify(vote) : "Worked."
     send({ type: "result", subtype: "success", result, modelUsage: { [agent.name]: { costUSD: agent.usd } } })
