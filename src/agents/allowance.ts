@@ -38,5 +38,8 @@ export function overShare(program: string, windows: UsageWindow[], share: number
 
 /** A turn found out what could not be known before it. */
 export function noAllowance(program: string): Trouble {
-  return { kind: "fatal", message: `${program} reports no allowance for this login. ${WITHOUT_ALLOWANCE}` }
+  return {
+    kind: "fatal",
+    message: `${program} reports no allowance for this login, or is too old to. ${WITHOUT_ALLOWANCE}`,
+  }
 }

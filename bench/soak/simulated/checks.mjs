@@ -22,7 +22,7 @@ export const CHECKS = {
       yield:
         endedAt >= deadline - SLACK_MS ||
         (listed.length > 0 && !listed.some((agent) => isIdle(agent, world, world.calls.length, deadline))),
-      error: listed.length > 0 && listed.every((agent) => triesSince(agent, world, world.calls.length).length > 0),
+      error: listed.length > 0 && listed.every((agent) => isHopeless(triesSince(agent, world, world.calls.length))),
     }[ending]
     return !holds && `it ended as ${ending}: ${reason}`
   },
@@ -69,6 +69,13 @@ function workersAfter({ steps }, world, count) {
 function triesSince(agent, { calls }, count) {
   const before = calls.slice(0, count)
   return before.slice(before.findLastIndex(({ outage }) => !outage) + 1).filter(({ name }) => name === agent.name)
+}
+
+/** Whether these failed tries are reason enough to give an agent up. A usage limit never is. */
+function isHopeless(tries) {
+  const count = (kind) => tries.filter(({ outage }) => outage.kind === kind).length
+  if (["limit", "allowance"].includes(tries.at(-1)?.outage.kind)) return false
+  return count("login") > 0 || count("crash") >= 2 || count("overload") >= 10
 }
 
 /** Whether `agent` had been available for a while at `time`, and the run had no good reason to think otherwise. */

@@ -8,9 +8,16 @@ export function drawNight(seed) {
   const random = seeded(Math.imul(seed, 2654435761))
   const pick = (...choices) => choices[random(choices.length)]
   const faults = 2 + random(3)
-  const allowance = random(3) === 0
+  const allowance = random(2) === 0
   const outage = () => {
-    const kind = pick("limit", "limit", "overload", "overload", "crash", "login", allowance ? "allowance" : "limit")
+    const kind = pick(
+      "limit",
+      "overload",
+      "overload",
+      "crash",
+      "login",
+      ...Array(3).fill(allowance ? "allowance" : "limit"),
+    )
     const minutes = { overload: pick(1, 5, 20, 90), crash: pick(1, 30), login: 900 }[kind] ?? pick(10, 60, 300, 3000)
     const from = pick(0, random(90)) * MINUTE
     return { kind, from, to: from + minutes * MINUTE }

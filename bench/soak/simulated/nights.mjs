@@ -37,7 +37,7 @@ for (const [check, spoil] of Object.entries(SPOILERS)) {
   const { faults } = await runNight(check === "time" ? { ...SPOILED_NIGHT, usd: 9 } : SPOILED_NIGHT, spoil)
   assert.ok(
     faults.some((fault) => fault.startsWith(check)),
-    `The check of ${check} cannot fail.`,
+    `The check of ${check} missed a spoiled loop.`,
   )
 }
 
