@@ -64,10 +64,9 @@ export async function readReviewOutline(located: ReviewedLoop, env: NodeJS.Proce
 }
 
 async function reviewOf(located: ReviewedLoop, { summary, units, steps, redactor }: Gathering): Promise<Review> {
-  const counted = await stepReader(located.dir).counted([steps, ...units.map(({ worked }) => stepsOf(worked))])
-  const [files, ...ofUnits] = counted.map((files) =>
-    files?.map((file) => ({ ...file, path: redactor.text(file.path) })),
-  )
+  const counted = await stepReader(located.dir).counted([...units.map(({ worked }) => stepsOf(worked)), steps])
+  const ofUnits = counted.map((files) => files?.map((file) => ({ ...file, path: redactor.text(file.path) })))
+  const files = ofUnits.pop()
   const whole = wholeOf(located)
   const { id, name, title, goal, kind, state, round, usd, usdUnknown, usdEstimated, parent, git, updatedAt } = summary
   const finished = units.flatMap(({ part, worked }) => (part.state === "met" ? worked : []))

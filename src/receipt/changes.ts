@@ -5,6 +5,7 @@ import { LoopError } from "../errors.js"
 import { listFolder } from "../state/files.js"
 import { diffTrees, fitsGit } from "../workspace/diff.js"
 import { compareNumbered, hunksOf, type ListedFile, listFiles, sidesOf } from "../workspace/file-diffs.js"
+import { pacer } from "../workspace/pace.js"
 import type { Change } from "../workspace/snapshots.js"
 import { Store } from "../workspace/store.js"
 import { type Difference, differences, fileAt, sameEntry } from "../workspace/trees.js"
@@ -64,7 +65,12 @@ export function stepReader(dir: string): StepReader {
       return change && [...change.values()].flat().map(changeOf)
     },
     async counted(lists) {
-      const changes = lists.map(net)
+      const changes: (NetChange | undefined)[] = []
+      const pause = pacer()
+      for (const steps of lists) {
+        changes.push(net(steps))
+        await pause()
+      }
       const counts = await countLines(changes.flatMap((change) => [...(change ?? [])]))
       return changes.map(
         (change) => change && [...change.values()].flat().map((file) => ({ ...changeOf(file), ...counts.get(file) })),
@@ -102,7 +108,7 @@ function netChange(steps: TreeStep[], storeOf: (step: TreeStep) => Store | undef
     if (!store) return undefined
     const files = byStore.get(store) ?? new Map<string, Difference>()
     byStore.set(store, files)
-    for (const file of differences(store, step.before, step.tree))
+    for (const file of differencesIn(store, step))
       files.set(file.path, { ...file, before: (files.get(file.path) ?? file).before })
   }
   for (const step of steps.filter(({ final }) => final)) {
@@ -115,6 +121,15 @@ function netChange(steps: TreeStep[], storeOf: (step: TreeStep) => Store | undef
       .filter(({ before, after }) => !sameEntry(before, after))
       .sort((a, b) => (a.path < b.path ? -1 : 1))
   return new Map([...byStore].map(([store, files]) => [store, lasting(files)]))
+}
+
+const ofSteps = new WeakMap<TreeStep, Difference[]>()
+
+/** A part's steps are also steps of the whole, and are compared once. */
+function differencesIn(store: Store, step: TreeStep): Difference[] {
+  const files = ofSteps.get(step) ?? differences(store, step.before, step.tree)
+  ofSteps.set(step, files)
+  return files
 }
 
 function changeOf({ path, before, after }: Difference): Change {

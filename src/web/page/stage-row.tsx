@@ -73,7 +73,10 @@ function loopsIn(stage: Stage): Stage[] {
 function Summary({ stage }: { stage: Stage }): VNode {
   const { name, standing, row, skippedFor } = stage
   const needs = skippedFor && `It needs “${skippedFor.split(" › ").at(-1)}”.`
-  if (row) return <Row row={{ ...row, title: name, root: "", detail: needs ?? row.detail }} />
+  if (row) {
+    const goal = row.goal === name ? "" : row.goal
+    return <Row row={{ ...row, title: name, root: "", goal, detail: needs ?? row.detail }} />
+  }
   const loops = loopsIn(stage)
   return (
     <div>
