@@ -60,6 +60,8 @@ export interface LoopView extends LoopRow {
   judges: string[]
   bar: BarLine[]
   question?: QuestionInFull
+  /** Why the run ended, where `detail` holds a question that it did not end for. */
+  ending?: string
   answers: GivenAnswer[]
   services: ServiceLine[]
   saves: LoopSaves

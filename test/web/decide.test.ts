@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { Loop } from "untilmet"
 import { scriptedAgent } from "untilmet/testing"
 import { expect, test } from "vitest"
-import { costs, loop as loopText, site } from "../compose/support.js"
+import { costs, flow, loop as loopText, site } from "../compose/support.js"
 import { churn, FIXED, finish, fix, loopOn, no } from "../support/library.js"
 import { project, until } from "../support/project.js"
 import { skipWithout } from "../support/toolchains.js"
@@ -158,6 +158,29 @@ test("a ruling shows its diff and both results beside the buttons, and the roles
   ])
 })
 
+test("a flow's gate and its part's ruling are decided on the flow's page, and both stay on record", async () => {
+  const p = site({
+    "tests/state.sh": "test -f fixed\n",
+    "a.loop": loopText("a", "echo true > tests/state.sh", "sh tests/state.sh"),
+    "main.loop": flow('run "a.loop"\n  a human approves first'),
+  })
+  expect((await p.run()).ending).toBe("waiting")
+  const { page, shows, press } = await visit(`/loops/${(await p.status()).id}`)
+  await press("Approve")
+  await shows("not taken by a run yet")
+  const running = p.run({ wait: true })
+  const card = page.locator(".notice.ask")
+  await card.locator(".removed", { hasText: "test -f fixed" }).waitFor()
+  await card.getByText("«echo true > tests/state.sh»").waitFor()
+  await press("Approve")
+  expect((await running).ending).toBe("met")
+  await shows("The files are exactly those that met the bar.")
+  expect(await page.locator(".answers .prose").allTextContents()).toEqual([
+    expect.stringMatching(/^The checks pass, but:\n- .*no longer holds\.$/),
+    expect.stringContaining("May it start?"),
+  ])
+})
+
 test("a note to a met loop opens it again, and one to a loop that stays settled promises nothing", async () => {
   const agent = scriptedAgent([fix, churn])
   const { loop } = loopOn({ doneWhen: FIXED, agent })
@@ -224,6 +247,7 @@ test("a backlog of 2,000 items shows a few at a time by state, to answer, retry 
     "Met 1",
   ])
   expect(await items.count()).toBe(25)
+  await page.locator(".notice.bad").getByText("Also parked").first().waitFor()
 
   const { question } = await ui.get(`loops/${id}`)
   await page.getByLabel("Your answer").fill("Mauve")
@@ -271,9 +295,9 @@ test("a long review shows its first parts while the rest are read, and a part th
   const p = project({ "TODO.md": Array.from({ length: 22 }, (_, n) => `- [ ] Task ${n + 1}\n`).join("") })
   const agent = scriptedAgent([() => ({ write: { [`${++turns}.txt`]: "done\n" } })])
   const run = { goal: "{task.title}", workspace: ".", doneWhen: '"exit 0" passes', agent }
-  const flow = Loop.flow({ root: p.dir, steps: [{ run, forEach: { file: "TODO.md", as: "task" } }] })
-  expect((await finish(flow)).ending).toBe("met")
-  const id = await idOf(flow)
+  const list = Loop.flow({ root: p.dir, steps: [{ run, forEach: { file: "TODO.md", as: "task" } }] })
+  expect((await finish(list)).ending).toBe("met")
+  const id = await idOf(list)
   const { page, shows } = await visit(`/loops/${id}`)
   const held = []
   await page.route(/\/review\?/, (route) => held.push(route))

@@ -66,7 +66,7 @@ function Answer({ answer: { question, part, approved, text, time } }: { answer: 
 
 /** Why the loop is not running, and what comes next. Where it only waits, its question says that. */
 function Ending({ loop }: { loop: LoopView }): VNode | null {
-  const { question, standing, resume, next, detail } = loop
+  const { question, standing, resume, next } = loop
   if (loop.running || standing === "met" || standing === "new" || standing === "waiting") return null
   const title = {
     answered: "Your answer is waiting for the next run",
@@ -74,9 +74,10 @@ function Ending({ loop }: { loop: LoopView }): VNode | null {
     cancel: "The run was stopped",
   }
   const [label, tone] = stateBadge(standing)
+  const why = question ? loop.ending : loop.detail
   return (
     <Card title={title[standing as keyof typeof title] ?? label} class={`notice ${tone}`}>
-      {!question && detail && <Prose text={detail} />}
+      {why && <Prose text={why} />}
       {question && !question.answered && standing in title && (
         <p>Its question is still open. The next run takes the answer.</p>
       )}

@@ -44,11 +44,10 @@ export function StageRow({ loop, stage, onAction }: StageRowProps): VNode {
         {!bundle && standing === "met" && target && !isOurs && (
           <button
             type="button"
-            aria-label={`Follow up ${name}`}
-            aria-expanded={writing}
+            aria-label={`${writing ? "Cancel the follow-up to" : "Follow up"} ${name}`}
             onClick={() => setWriting(!writing)}
           >
-            Follow up
+            {writing ? "Cancel" : "Follow up"}
           </button>
         )}
       </div>

@@ -7,7 +7,7 @@ import { nextFor, readSummary, wholeOf } from "../../api/status.js"
 import { followUpTarget } from "../../api/steer.js"
 import type { PartSummary } from "../../api/types.js"
 import { type History, historyName, waitingNotes, watchHistory } from "../../api/watch.js"
-import { commandLine, EXIT_CODES, shownState } from "../../api/words.js"
+import { commandLine, EXIT_CODES, reasonOf, shownState } from "../../api/words.js"
 import type { AttemptView, CheckDiagnostics, LoopView, Stage } from "../views.js"
 import { attemptLine, attemptView, diagnosticsOf, keptIn } from "./attempt.js"
 import { detailOf, rowOf } from "./row.js"
@@ -55,6 +55,7 @@ function loopView(dir: string, history: () => History): LoopView {
   return {
     ...{ ...row, goal, running, used, detail: detailOf(summary), history: historyName(dir) },
     question: questionInFull(summary),
+    ending: explained && summary.question && summary.lastExit ? reasonOf(summary.lastExit) : undefined,
     answers: answersGiven(summary, recorded),
     services: serviceLines(dir, state),
     saves: savesOf(summary, recorded, process.env),
