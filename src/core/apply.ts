@@ -368,7 +368,7 @@ function noted(state: Running, text: string): State {
 
 function exited(state: Running, { exit }: Event<"exit">): State {
   const lastExit = storedExit(exit, Boolean(state.run.checkOnly))
-  const ended = { ...state, lastExit, unfinished: false, outages: outagesAfterExit(state.outages) }
+  const ended = { ...state, lastExit, unfinished: false, outages: outagesAfterExit(state.outages, exit) }
   if (exit.settled) return { ...ended, settled: "exited", carried: undefined }
   // A rejected gate has now stopped a run; the next run asks again.
   return state.attempt?.work ? ended : { ...ended, answers: approvalsIn(state.answers) }

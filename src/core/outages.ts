@@ -1,4 +1,5 @@
 // Which agents are out, and until when. A loop's journal holds this, and so does that of the pipeline or flow around it.
+import type { Exit } from "./results.js"
 
 /** An agent that other agents take the turns of for now. */
 export interface Outage {
@@ -28,9 +29,13 @@ export function withOutageEvent(outages: Outage[] = [], event: OutageEvent): Out
   return [...outages.filter(({ id }) => id !== event.outage.id), event.outage].slice(-MOST_OUTAGES)
 }
 
-/** Once a run has ended, its user may mend a login or change to another account. A run that was killed has not ended. */
-export function outagesAfterExit(outages: Outage[] | undefined): Outage[] | undefined {
-  return outages?.flatMap((outage) => (outage.cause === "usage-limit" ? { ...outage, certain: false } : []))
+/**
+ * Once a run has ended, its user may mend a login or change to another account. One that was killed has not ended, and
+ * one that yields is often followed at once by the next, as in a fleet.
+ */
+export function outagesAfterExit(outages: Outage[] | undefined, exit: Exit): Outage[] | undefined {
+  const yields = !exit.settled && exit.cause === "yield"
+  return outages?.flatMap((outage) => (yields || outage.cause === "usage-limit" ? { ...outage, certain: false } : []))
 }
 
 /** When an agent that did not say should be back: the more often it has failed, the later. */

@@ -55,7 +55,11 @@ export function advance(state: Running, attempt: Attempt | Judged): Progress {
     numbers,
     tests,
     kept: { tree: attempt.tree, passed, readings: bestOf(progress.kept?.readings ?? [], readings) },
-    best: bestTree(state, attempt, { tree: attempt.tree, passed, readings }),
+    best: bestTree(state, attempt, {
+      tree: attempt.tree,
+      passed,
+      readings: readings.filter(({ kind }) => kind !== "row"),
+    }),
   }
 }
 

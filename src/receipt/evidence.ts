@@ -34,8 +34,8 @@ export interface LoopReceipt {
   checks: ReceiptCheck[]
   /** Present if the checks all passed before those workers began, so that they show nothing of the work. */
   greenBeforeWork?: true
-  /** From `tests written first by`: the files, which failed before any work. */
-  testsWrittenFirst?: { paths: string[]; unseen: boolean }
+  /** From `tests written first by`: the files, which failed before any work. `by` is there where several authors are listed. */
+  testsWrittenFirst?: { paths: string[]; unseen: boolean; by?: string }
   /** Metrics and scores, from the baseline to this tree. */
   numbers: { label: string; first: number; value: number; max?: number }[]
   votes: ReceiptVote[]
@@ -101,7 +101,9 @@ type JournalFacts = Pick<
 /** Undefined for a loop that never ran. */
 export function readEvidence(dir: string, name: string): LoopEvidence | undefined {
   let gathered = noFacts()
+  let author: string | undefined
   const { state } = replay(dir, LOOP_FOLD, undefined, (entry, before) => {
+    if (entry.type === "tests-written") author = entry.agent
     if (entry.type === "opened") gathered = noFacts()
     else gather(gathered, entry, before)
   })
@@ -129,7 +131,7 @@ export function readEvidence(dir: string, name: string): LoopEvidence | undefine
     workers: merged(gathered.workers),
     checks: checksOf(run, attempt?.results ?? (attempt ? [] : (state.opening?.results ?? []))),
     ...(gathered.workers.length > 0 && isGreen(state.opening?.results) && { greenBeforeWork: true }),
-    testsWrittenFirst: testsWrittenFirst(state as Running),
+    testsWrittenFirst: testsWrittenFirst(state as Running, author),
     numbers: attempt ? numbersOf(state as Running, attempt) : [],
     votes: attempt ? votesOf(attempt) : [],
     findings: findings.map(({ id, kind, message, paths }) => ({ id, kind, message, paths })),
@@ -151,9 +153,10 @@ export function approvalOf(
   return { kind, question: text, text: answer.text, at: new Date(time).toISOString(), tree }
 }
 
-function testsWrittenFirst(state: Running): LoopReceipt["testsWrittenFirst"] {
+function testsWrittenFirst(state: Running, by: string | undefined): LoopReceipt["testsWrittenFirst"] {
   const paths = firstTestsOf(state)?.files.map(({ path }) => path)
-  return paths && { paths, unseen: state.run.plan.judges.testsFirst?.unseen === true }
+  const { unseen, orElse } = state.run.plan.judges.testsFirst ?? {}
+  return paths && { paths, unseen: unseen === true, ...(orElse && { by }) }
 }
 
 function isGreen(results: CheckResult[] = []): boolean {

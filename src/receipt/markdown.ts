@@ -94,7 +94,7 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       loop.checks.flatMap(({ proofs = [] }) => proofs.map(proofLine)),
     ),
     section(
-      `Tests written first, by another agent${loop.testsWrittenFirst?.unseen ? ", and unseen by the worker" : ""}`,
+      `Tests written first, by ${loop.testsWrittenFirst?.by ? span(loop.testsWrittenFirst.by, 120) : "another agent"}${loop.testsWrittenFirst?.unseen ? ", and unseen by the worker" : ""}`,
       loop.testsWrittenFirst?.paths.map((path) => span(path)) ?? [],
     ),
     loop.greenBeforeWork ? "⚠️ These checks already passed before any work, so they show nothing of what it did." : "",

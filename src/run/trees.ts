@@ -95,7 +95,9 @@ export async function rollBack(ctx: RunContext, { tree, why, since }: NonNullabl
   const { last } = stateOf(ctx)
   // The guard sees the rollback as the worker's own undoing, so what it knows of the originals stays true.
   const { result, tree: left, notices } = await watched(ctx, () => ctx.snapshots.restore(tree), { by: "rollback" })
-  const remaining = await notRolledBack(ctx.snapshots, ctx.dir, tree)
+  // Under `commit each cycle` the rounds before a stall are in commits of our own, and the way back gets one too.
+  const isCommitted = since !== undefined && ctx.afterRound !== undefined
+  const remaining = await notRolledBack(ctx.snapshots, ctx.dir, tree, { commits: !isCommitted })
   const rounds =
     since !== undefined && since + 1 < (last?.round ?? 0) ? `Rounds ${since + 1} to ${last?.round} were` : undefined
   const what = last?.verdict.ok ? "The last changes were" : (rounds ?? `Round ${last?.round} was`)

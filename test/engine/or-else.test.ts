@@ -2,7 +2,7 @@
 import { Agent } from "untilmet"
 import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
-import { churn, FIXED, finish, fix, loopOn, yes } from "../support/library.js"
+import { churn, FIXED, finish, fix, loopOn, no, yes } from "../support/library.js"
 import { project } from "../support/project.js"
 import { OK, scriptedLoop } from "../support/scripts.js"
 
@@ -21,6 +21,8 @@ describe("or else", () => {
     const [second, third] = [down(), scriptedAgent([(ctx) => ({ ...churn(ctx), usd: 0.5 }), later])]
     const orElse = [second, { agent: third, model: "own" }]
     const { loop } = loopOn({ agent, execute: { model: "first" }, orElse, doneWhen: FIXED, limits: { rounds: 3 } })
+    // A fleet runs each round by itself.
+    expect((await finish(loop, { rounds: 1 })).ending).toBe("yield")
     const { ending, of } = await finish(loop)
     expect([ending, rounds(agent), rounds(second), rounds(third)]).toEqual(["met", [1, 3], [1], [1, 2]])
     expect([agent, second, third].map(({ calls }) => calls[0].model)).toEqual(["first", undefined, "own"])
@@ -138,6 +140,17 @@ describe("when stalled", () => {
     ])
     await loop.restore(saved)
     expect(p.read("size.txt")).toBe("90\n")
+  })
+
+  test("the default judge moves up too, and a step's way back is committed like a round", async () => {
+    const agent = scriptedAgent({ execute: [size(60), size(80), size(90)], verify: [no()] })
+    const strong = scriptedAgent({ execute: [size(5)], verify: [yes] })
+    const git = { commit: "cycle" }
+    const { p, loop } = loopOn({ agent, whenStalled: strong, doneWhen, judges: {}, git, limits: { rounds: 10 } }, files)
+    const { ending, warnings, of } = await finish(loop)
+    expect([ending, of("vote").at(-1).judge]).toEqual(["met", "whenStalled in place of worker"])
+    expect(warnings).not.toContain("git reset")
+    expect([0, 1, 2].map((back) => p.git("show", `HEAD~${back}:size.txt`))).toEqual(["5", "60", "90"])
   })
 
   test("the limits hold, and the last step ends as stalled", async () => {

@@ -15,7 +15,7 @@ test("the author tries until its tests are red, changes no work, is paid for, an
     { write: { [GOAL]: tests(SUM), ...FIX, "test/add.test.js": null }, usd: 0.5 },
   ])
   const agent = scriptedAgent([{ write: { [GOAL]: tests() } }, { write: FIX }])
-  const { p, loop } = calc({ agent, testsFirst: author })
+  const { p, loop } = calc({ agent, testsFirst: { agent: scriptedAgent([{ crash: "Down." }]), orElse: author } })
   const { ending, warnings, reason } = await finish(loop)
 
   expect([ending, author.calls.length, agent.calls.length], reason).toEqual(["met", 2, 2])
@@ -27,7 +27,7 @@ test("the author tries until its tests are red, changes no work, is paid for, an
   expect(await loop.receipt()).toMatchObject({
     valid: true,
     usd: 0.75,
-    loops: [{ testsWrittenFirst: { paths: [GOAL] } }],
+    loops: [{ testsWrittenFirst: { paths: [GOAL], by: "testsFirst.orElse" } }],
   })
 })
 

@@ -297,7 +297,7 @@ function reopened(state: Composition, forNewWork: boolean): Composition {
 
 function exited(state: Composition, exit: Exit, seq: number): Composition {
   const checkOnly = state.run?.checkOnly === true
-  const outages = outagesAfterExit(state.outages)
+  const outages = outagesAfterExit(state.outages, exit)
   const ended = { ...state, lastExit: storedExit(exit, checkOnly), seq, unfinished: false, outages }
   if (isMet(exit) && !checkOnly) return { ...ended, settled: true, renewable: true, unverified: {}, questions: {} }
   if (endingOf(exit) !== "cancel") return ended

@@ -61,7 +61,7 @@ function loopView(dir: string, history: () => History): LoopView {
     saves: savesOf(summary, recorded, process.env),
     latest: state.latest,
     limits: limits && { rounds: limits.rounds, usd: limits.usd },
-    worker: run?.worker,
+    worker: run?.workers?.map((step) => step.join(", or else ")).join("; when stalled, ") ?? run?.worker,
     judges: run?.panel ?? [],
     bar: barLines(state),
     notes: waitingNotes(dir, state.notes),

@@ -26,7 +26,12 @@ export async function noteSurroundings(snapshots: Snapshots, loopDir: string, tr
 }
 
 /** What a rollback to `tree` has not put back, as sentences. */
-export async function notRolledBack(snapshots: Snapshots, loopDir: string, tree: string): Promise<string[]> {
+export async function notRolledBack(
+  snapshots: Snapshots,
+  loopDir: string,
+  tree: string,
+  about = { commits: true },
+): Promise<string[]> {
   const then = new Map(notesIn(loopDir)).get(tree)
   if (!then) return []
   const now = await surroundingsOf(snapshots)
@@ -36,7 +41,7 @@ export async function notRolledBack(snapshots: Snapshots, loopDir: string, tree:
   const back = then.head && ` \`git reset ${then.head.slice(0, 12)}\` takes it back, and leaves the files as they are.`
   const commits = `The files were rolled back, but not the commits: HEAD is still at ${now.head.slice(0, 12)}.${back}`
   const packages = `The files were rolled back, but not the packages in ${folders.join(", ")}, which have changed since. Install them again to match the files.`
-  return [...(then.head !== now.head ? [commits] : []), ...(folders.length > 0 ? [packages] : [])]
+  return [...(about.commits && then.head !== now.head ? [commits] : []), ...(folders.length > 0 ? [packages] : [])]
 }
 
 async function surroundingsOf(snapshots: Snapshots): Promise<Surroundings> {
