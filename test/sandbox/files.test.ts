@@ -244,9 +244,14 @@ describe.skipIf(lacks("sandbox"))("in bubblewrap", () => {
 
 test("the Seatbelt profile puts deeper rules later, and holds no path as text", () => {
   const p = project({}, { name: 'a") (allow default' })
-  const confinement = plain(p.dir, { hidden: [p.path("x/unseen")] })
+  const keychains = join(home, "Library/Keychains")
+  fs.mkdirSync(keychains, { recursive: true })
   const withheld = { variables: [], paths: [], given: [] }
-  const options = seatbeltOptions(confinedLayout(confinement, process.env, repositoryOf(p.dir, home), withheld), false)
+  const optionsOf = (reachesModel) => {
+    const confinement = plain(p.dir, { hidden: [p.path("x/unseen")], reachesModel })
+    return seatbeltOptions(confinedLayout(confinement, process.env, repositoryOf(p.dir, home), withheld), false)
+  }
+  const options = optionsOf(true)
   const profile = options.at(-1) as string
   const at = (rule, path) => {
     const name = options.find((option) => option.endsWith(`=${path}`))?.split("=")[0]
@@ -258,6 +263,12 @@ test("the Seatbelt profile puts deeper rules later, and holds no path as text", 
     at("deny file-read-data (subpath", p.path("x/unseen")),
   )
   at("deny file-write-unlink (literal", p.path("x"))
+  // Under a network limit its own Unix sockets still answer, and masked ones never do.
   expect(profile).toContain("(deny network-outbound)")
+  expect(profile.indexOf("(deny network-outbound)")).toBeLessThan(at("allow network-outbound (subpath", p.dir))
+  at("deny network-outbound (subpath", p.path("x/unseen"))
+  expect(profile.match(/.*no-sandbox.*/g)).toEqual([expect.stringContaining('(literal "/bin/ps")')])
+  at("allow file-write* (subpath", keychains)
+  expect(optionsOf(false).join()).not.toContain(keychains)
   expect(profile).not.toContain(p.dir)
 })

@@ -28,10 +28,13 @@ export function confinedLayout(
 
   const sockets = serviceSockets(env).filter((path) => !withheld.given.some((given) => liesIn(realPath(path), given)))
 
+  // On macOS an agent saves a renewed login there. If it cannot, the old one is spent and the user is logged out.
+  const keychains = confinement.reachesModel ? unmasked([join(home, "Library/Keychains")]).filter(existsSync) : []
+
   // Of two rules for one path, the later stands.
   const granted = arrange([
     ...rules("read", unmasked([home, stateHome(env), ...neighbours(repository.top, temporary)])),
-    ...rules("write", [...unmasked(temporary), ...caches]),
+    ...rules("write", [...unmasked(temporary), ...caches, ...keychains]),
     ...rules("throwaway", unmasked(confinement.throwaway ?? [])),
     ...rules("none", sockets),
     ...withheld.paths.map((path): Rule => ({ path, access: "none", blank: true })),

@@ -15,11 +15,16 @@ export function seatbeltOptions(layout: Layout, network: boolean, proxySocket?: 
   const grant = (access: PathAccess, where: string): string[] => [
     `(${access === "none" ? "deny" : "allow"} file-read-data ${where})`,
     `(${access === "write" ? "allow" : "deny"} file-write* ${where})`,
+    // Connecting to a Unix socket counts as the network here, and not as reading a file.
+    `(${access === "none" ? "deny" : "allow"} network-outbound ${where})`,
   ]
   const links = layout.fixed.map((path) => join(realPath(dirname(path)), basename(path)))
   const profile = [
     "(version 1)",
     "(allow default)",
+    // No setuid program starts in a sandbox, and ps is one. The same exception for sandbox-exec would be a way out.
+    '(allow process-exec (with no-sandbox) (literal "/bin/ps"))',
+    ...(network ? [] : ["(deny network-outbound)", '(allow network-outbound (remote ip "localhost:*"))']),
     ...(layout.base === "read"
       ? [
           "(deny file-write*)",
@@ -30,7 +35,6 @@ export function seatbeltOptions(layout: Layout, network: boolean, proxySocket?: 
       : []),
     ...layout.rules.flatMap((rule) => grant(rule.access, `(subpath ${param(rule.path)})`)),
     ...[...pinnedFolders(layout).keys(), ...links].map((path) => `(deny file-write-unlink (literal ${param(path)}))`),
-    ...(network ? [] : ["(deny network-outbound)", '(allow network-outbound (remote ip "localhost:*"))']),
     ...(proxySocket ? [`(allow network-outbound (literal ${param(realPath(proxySocket))}))`] : []),
   ]
   return [...paths.flatMap((path, index) => ["-D", `P${index}=${path}`]), "-p", profile.join("\n")]
