@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from "node:child_process"
-import { existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, readdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
@@ -64,6 +64,7 @@ test("remove keeps the Volume, and the next schedule finds its work and leaves t
   const keys = join(s.base, "keys.env")
   const args = ["@hourly", "--until", "forever", "--env-file", keys, ...ON_MODAL]
   writeFileSync(keys, "A=first\n")
+  symlinkSync("state.txt", s.p.path("link"))
   const { id, volume } = await s.add(args)
   await s.fire(id)
   expect(await s.list()).toMatchObject([{ runs: 1, last: { outcome: "met" } }])
@@ -80,7 +81,10 @@ test("remove keeps the Volume, and the next schedule finds its work and leaves t
   expect(again.warnings).toEqual([expect.stringContaining("is used as it is")])
   expect(JSON.parse(s.read(s.at("secrets", volume)))).toEqual({ A: "first" })
   expect(JSON.parse(await s.fire(again.id)).last.outcome).toBe("met")
-  expect([s.turns(), readdirSync(s.at("Volume", volume, "work")).sort()]).toEqual([1, ["fix.loop", "state.txt"]])
+  const files = readdirSync(s.at("Volume", volume, "work")).sort()
+  expect([s.turns(), files]).toEqual([1, ["fix.loop", "link", "state.txt"]])
+  execFileSync("tar", ["-xf", s.at("Volume", volume, "work.tgz")], { cwd: s.base })
+  expect([readlinkSync(join(s.base, "work/link")), s.read(join(s.base, "work/link"))]).toEqual(["state.txt", "fixed\n"])
 })
 
 test("the agent's program is installed and its key becomes the Secret; what Modal cannot do is refused", async () => {

@@ -132,7 +132,15 @@ def run_tick(top, bundle):
         raise RuntimeError("The tick failed before it could report; its error is above.")
     report = json.loads(printed)
     write(status, report)
+    pack(top)
     return report
+
+
+def pack(top):
+    """\`modal volume get\` leaves out symbolic links and file modes, so the work is fetched as one archive."""
+    draft = top / "work.draft"
+    subprocess.run(["tar", "-czf", draft, "--exclude=node_modules", "-C", top, "work"], check=True)
+    draft.replace(top / "work.tgz")
 
 
 def write(path, value):
