@@ -1,4 +1,4 @@
-// A scripted step in the wire formats of Anthropic's Messages API and OpenAI's Responses API.
+// A scripted step in the wire formats of Anthropic's Messages API, OpenAI's Responses API and the Gemini API.
 import { randomBytes } from "node:crypto"
 import type { ServerResponse } from "node:http"
 import type { Step } from "./model.js"
@@ -47,9 +47,13 @@ function messageBlocks(body, step: Step) {
   const call = (name, input) => blocks.push({ type: "tool_use", id: id("toolu"), name, input })
   if (step.thinking) blocks.push({ type: "thinking", thinking: step.thinking, signature: "c2lnbmVk" })
   if (step.text || step.cut) say(step.text ?? "Half an answ")
-  // opencode's tools are named in lower case.
+  // The tools of opencode and Copilot CLI are named in lower case.
   if (step.write && offers("write")) call("write", { filePath: step.write.path, content: step.write.content })
+  else if (step.write && offers("view")) call("create", { path: step.write.path, file_text: step.write.content })
   else if (step.write) call("Write", { file_path: step.write.path, content: step.write.content })
+  if (step.read && offers("view")) call("view", { path: step.read })
+  else if (step.read && offers("read")) call("read", { filePath: step.read })
+  else if (step.read) call("Read", { file_path: step.read })
   if (step.shell) call(offers("bash") ? "bash" : "Bash", { command: step.shell, description: "Scripted" })
   if (step.tool) call(step.tool.name, step.tool.input)
   if (step.json && offers("StructuredOutput")) call("StructuredOutput", step.json)
@@ -108,10 +112,52 @@ function responseItems(body, step: Step) {
     const lines = step.write.content.trimEnd().replace(/^/gm, "+")
     use("apply_patch", `*** Begin Patch\n*** Add File: ${step.write.path}\n${lines}\n*** End Patch\n`)
   }
+  if (step.read) use("exec_command", { cmd: `cat '${step.read}'`, login: false })
   if (step.shell) use("exec_command", { cmd: step.shell, login: false })
   if (step.tool) call(step.tool.name, step.tool.input, step.tool.namespace)
   if (step.json) say(JSON.stringify(step.json))
   return items
+}
+
+export function answerContent(body, step: Step, response: ServerResponse) {
+  const parts = contentParts(step)
+  const tokens = tokensOf(step)
+  const usageMetadata = {
+    promptTokenCount: tokens.in + tokens.cacheRead,
+    cachedContentTokenCount: tokens.cacheRead,
+    // Thinking is billed as output, and counted apart from it.
+    thoughtsTokenCount: tokens.out >> 1,
+    candidatesTokenCount: tokens.out - (tokens.out >> 1),
+    totalTokenCount: tokens.in + tokens.cacheRead + tokens.out,
+  }
+  const chunk = (parts, finishReason?) => ({
+    candidates: [{ index: 0, content: { role: "model", parts }, finishReason }],
+    modelVersion: body.model,
+    ...(finishReason && { usageMetadata }),
+  })
+  if (!body.stream) return sendJson(response, 200, chunk(parts, "STOP"))
+  response.writeHead(200, { "content-type": "text/event-stream" })
+  const send = (data) => response.write(`data: ${JSON.stringify(data)}\r\n\r\n`)
+  for (const part of parts) {
+    const isText = part.text && !part.thought
+    for (const piece of isText ? pieces(part.text).map((text) => ({ text })) : [part]) send(chunk([piece]))
+    if (step.cut && isText) return breakOff(response, step)
+  }
+  send(chunk([], "STOP"))
+  response.end()
+}
+
+function contentParts(step: Step) {
+  const parts = []
+  const call = (name, args) => parts.push({ functionCall: { name, args } })
+  if (step.thinking) parts.push({ thought: true, text: step.thinking })
+  if (step.text || step.cut) parts.push({ text: step.text ?? "Half an answ" })
+  if (step.write) call("write_file", { file_path: step.write.path, content: step.write.content })
+  if (step.read) call("read_file", { file_path: step.read })
+  if (step.shell) call("run_shell_command", { command: step.shell })
+  if (step.tool) call(step.tool.name, step.tool.input)
+  if (step.json) parts.push({ text: JSON.stringify(step.json) })
+  return parts
 }
 
 export function sendJson(response: ServerResponse, status: number, body: object, headers = {}) {
