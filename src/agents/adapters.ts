@@ -1,7 +1,7 @@
 import { LoopError } from "../errors.js"
 import type { Functions } from "../plan/callbacks.js"
 import type { AgentRef } from "../plan/plan.js"
-import { acpAdapter } from "./acp/adapter.js"
+import { acpAdapter, namedAcpAdapter } from "./acp/adapter.js"
 import type { Adapter } from "./agent.js"
 import { claudeAdapter } from "./claude/adapter.js"
 import { codexAdapter } from "./codex/adapter.js"
@@ -29,6 +29,10 @@ function programAdapter(ref: AgentRef, functions: Functions): Adapter {
       return claudeAdapter()
     case "codex":
       return codexAdapter()
+    case "gemini":
+    case "opencode":
+    case "copilot":
+      return namedAcpAdapter(ref.kind)
     case "acp":
       return acpAdapter(ref.command)
     case "command":
@@ -45,10 +49,21 @@ function programAdapter(ref: AgentRef, functions: Functions): Adapter {
   }
 }
 
-/** The first installed of claude and codex. */
+/** The others run only when named. A program called `copilot`, for one, may be another maker's. */
+export const DEFAULT_AGENTS = ["claude", "codex"] as const
+
 export function defaultAgent(env: NodeJS.ProcessEnv): AgentRef {
-  const kind = (["claude", "codex"] as const).find((name) => locate(name, env))
+  const kind = DEFAULT_AGENTS.find((name) => locate(name, env))
   if (kind) return { kind }
+  const other = Object.keys(INSTALL).find((name) => locate(name, env))
+  if (other) {
+    const next = `Name it with \`--agent ${other}\`, \`run with ${other}\` in a .loop file, or \`agent\` in a config.`
+    throw new LoopError(
+      "agent-missing",
+      `Neither claude nor codex is on PATH, and ${other} runs only when named.`,
+      next,
+    )
+  }
   throw new LoopError(
     "agent-missing",
     "No agent is installed: neither claude nor codex is on PATH.",

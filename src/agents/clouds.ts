@@ -16,3 +16,13 @@ export function cloudsIn(env: Record<string, unknown>): string[] {
     /^(0|false|no|off|)$/i.test(`${env[name] ?? ""}`) ? [] : uses,
   )
 }
+
+/** The model, its inference profiles, an assumed role, and single sign-on. */
+export function bedrockHosts(env: Record<string, unknown>): string[] {
+  const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1"
+  return ["bedrock-runtime", "bedrock", "sts", "portal.sso", "oidc"].map((name) => `${name}.${region}.amazonaws.com`)
+}
+
+export function vertexHosts(region: string): string[] {
+  return [`${region === "global" ? "" : `${region}-`}aiplatform.googleapis.com`, "oauth2.googleapis.com"]
+}

@@ -8,6 +8,9 @@ import type { AgentNeeds } from "./agent.js"
 export const INSTALL = {
   claude: "npm install -g @anthropic-ai/claude-code",
   codex: "npm install -g @openai/codex",
+  gemini: "npm install -g @google/gemini-cli",
+  opencode: "npm install -g opencode-ai",
+  copilot: "npm install -g @github/copilot",
 }
 
 export function locate(program: string, env: NodeJS.ProcessEnv): string | undefined {

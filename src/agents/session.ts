@@ -21,6 +21,8 @@ export interface AgentSession {
 
 export interface SessionListener {
   message(message: Fields): void
+  /** What it prints besides messages, on either stream. */
+  stray?(text: string): void
   /** Sends the program's own request to stop, after which it still reports its spend. */
   interrupt(): void
 }
@@ -44,13 +46,17 @@ export function openSession(
     endSoon()
   }
   request.signal.addEventListener("abort", interrupt)
-  child.stderr.setEncoding("utf8").on("data", (text: string) => stderr.add(text))
+  const stray = (text: string): void => {
+    stderr.add(text)
+    listener.stray?.(text)
+  }
+  child.stderr.setEncoding("utf8").on("data", stray)
   readLines(child.stdout, (lines) => {
-    if (!lines.includes("{")) return stderr.add(lines)
+    if (!lines.includes("{")) return stray(lines)
     for (const line of lines.split("\n")) {
       const message = parseFields(line)
       if (message) listener.message(message)
-      else if (line.trim()) stderr.add(`${line.trimEnd().slice(0, 500)}\n`)
+      else if (line.trim()) stray(`${line.trimEnd().slice(0, 500)}\n`)
     }
   })
   return {

@@ -5,7 +5,7 @@ import { LoopError } from "../errors.js"
 import { closest } from "../plan/suggest.js"
 import { ancestors } from "../workspace/project.js"
 import { realPath } from "../workspace/repository.js"
-import { type Fields, fields } from "./fields.js"
+import { type Fields, fields, text } from "./fields.js"
 
 export function homeOf(env: NodeJS.ProcessEnv): string {
   return (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir()
@@ -17,6 +17,11 @@ export function readSettings(path: string, parse: (source: string) => unknown): 
   } catch {
     return {}
   }
+}
+
+/** For files that may hold comments. Empty if there is none. */
+export function settingsText(path: string): string {
+  return text(readSettings(path, (source) => ({ source })).source)
 }
 
 /** A folder and all those above it, where a project's settings may lie. */

@@ -34,6 +34,16 @@ export function causeOfStatus(status: number | undefined): TroubleCause | undefi
   return ({ 401: "login", 402: "billing", 403: "refused", 404: "model" } as const)[status]
 }
 
+/** The time that a message gives as "reset in 2 hours 5 minutes" or "reset after 2h5m", in epoch milliseconds. */
+export function resetTimeIn(said: string): number | undefined {
+  const [, wait = ""] =
+    /(?:resets?|try again) (?:in|after) ((?:[\d.]+ ?[dhms][a-z]*(?:,? and |,? )?){1,4})/i.exec(said) ?? []
+  let ms = 0
+  for (const [, count, unit = ""] of wait.toLowerCase().matchAll(/([\d.]+) ?(ms|[dhms])/g))
+    ms += Number(count) * ({ d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 }[unit] ?? 1)
+  return ms > 0 ? Date.now() + ms : undefined
+}
+
 /** Whether asking again cannot help. */
 export function isLasting(cause: TroubleCause | undefined): cause is TroubleCause {
   return cause === "login" || cause === "billing" || cause === "model"

@@ -9,6 +9,7 @@ import { VERSION } from "../version.js"
 import { runGit } from "../workspace/run-git.js"
 import { detectSandbox, sandboxRefusal } from "../workspace/sandbox.js"
 
+export { DEFAULT_AGENTS } from "../agents/adapters.js"
 export { INSTALL } from "../agents/locate.js"
 export type { InstalledAgent }
 

@@ -5,7 +5,7 @@ import type { Renaming } from "./setting.js"
 import { type Phrase, words } from "./syntax/phrase.js"
 import { readName } from "./syntax/values.js"
 
-export type AgentName = "claude" | "codex"
+export type AgentName = "claude" | "codex" | "gemini" | "opencode" | "copilot"
 
 /**
  * The agents that are known by name: how a line may spell each, and what people call it. `efforts` are all the levels
@@ -21,6 +21,13 @@ const PROGRAMS: Record<AgentName, { spelt: RegExp; called: string; efforts?: str
     spelt: words("codex(?: cli)?"),
     called: "Codex",
     efforts: ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"],
+  },
+  gemini: { spelt: words("gemini(?:(?: |-)cli)?"), called: "Gemini CLI", efforts: [] },
+  opencode: { spelt: words("opencode"), called: "opencode" },
+  copilot: {
+    spelt: words("(?:github )?copilot(?: cli)?"),
+    called: "Copilot CLI",
+    efforts: ["none", "minimal", "low", "medium", "high", "xhigh", "max"],
   },
 }
 
@@ -115,6 +122,8 @@ function readEffort(phrase: Phrase, agent: AgentRef): AgentRef {
 function atEffort(agent: AgentRef, effort: string, refuse: (problem: string, next: string) => never): AgentRef {
   const levels = PROGRAMS[agent.kind as AgentName]?.efforts
   const level = levels ? effort.toLowerCase() : effort
+  if (levels?.length === 0)
+    refuse(`${programOf(agent)} takes no level of effort.`, "Leave it out, and set the thinking in its own settings.")
   if (levels && !levels.includes(level))
     refuse(`${programOf(agent)} has no "${effort}" effort.`, `Its levels are ${levels.join(", ")}.`)
   return { ...agent, effort: level }

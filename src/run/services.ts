@@ -25,7 +25,7 @@ interface ServedTurn {
 }
 
 /** What an agent's program reads to find its model, and to say who pays. */
-const MODEL_SETTING = /^(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|OPENROUTER)_/
+const MODEL_SETTING = /^(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|GOOGLE_GEMINI|COPILOT|OPENCODE|OPENROUTER)_/
 
 const ofViews = new WeakMap<View, Services>()
 

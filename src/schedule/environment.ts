@@ -8,7 +8,17 @@ import type { AgentRef } from "../api/types.js"
 import type { ScheduleEntry } from "./entries.js"
 
 /** They say who the user is, where programs and settings are, and whether to go without a sandbox. None is a secret. */
-const RECORDED = ["HOME", "USER", "LANG", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "UNTILMET_SANDBOX"]
+const RECORDED = [
+  "HOME",
+  "USER",
+  "LANG",
+  "XDG_CONFIG_HOME",
+  "CLAUDE_CONFIG_DIR",
+  "CODEX_HOME",
+  "GEMINI_CLI_HOME",
+  "COPILOT_HOME",
+  "UNTILMET_SANDBOX",
+]
 
 interface AgentKeys {
   /** Variables that decide how the agent reaches its model. */
@@ -29,6 +39,20 @@ const AGENT_KEYS: Partial<Record<AgentRef["kind"], AgentKeys>> = {
     variables: /^(?:CODEX_API_KEY|OPENAI_(?:API_KEY|BASE_URL))$/,
     key: "CODEX_API_KEY",
     login: (env) => join(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex"), "auth.json"),
+  },
+  gemini: {
+    variables: /^(?:GEMINI_API_KEY|GOOGLE_(?:GEMINI_BASE_URL|GENAI_USE_VERTEXAI|CLOUD_(?:PROJECT|LOCATION)))$/,
+    key: "GEMINI_API_KEY",
+    // Its login may be in the keyring. The settings say which kind it has.
+    login: (env) => join(env.GEMINI_CLI_HOME || (env.HOME ?? homedir()), ".gemini/settings.json"),
+  },
+  opencode: {
+    variables: /^(?:ANTHROPIC|OPENAI|GEMINI|GOOGLE_GENERATIVE_AI|OPENROUTER|OPENCODE)_API_KEY$/,
+  },
+  copilot: {
+    variables: /^COPILOT_(?:GITHUB_TOKEN|MODEL|PROVIDER_\w+)$/,
+    key: "COPILOT_GITHUB_TOKEN",
+    login: (env) => join(env.COPILOT_HOME || join(env.HOME ?? homedir(), ".copilot"), "config.json"),
   },
 }
 
@@ -57,7 +81,7 @@ export function digestOf(values: Record<string, string>): string {
   return createHash("sha256").update(JSON.stringify(values)).digest("hex")
 }
 
-/** The variables in `env` that Claude Code or Codex would use, if it is among `agents`. */
+/** The variables in `env` that the named programs among `agents` would use. */
 export function agentVariables(agents: AgentRef["kind"][], env: NodeJS.ProcessEnv): Record<string, string> {
   const wanted = (name: string): boolean => agents.some((kind) => AGENT_KEYS[kind]?.variables.test(name))
   return Object.fromEntries(

@@ -8,7 +8,7 @@ import { writtenPath } from "./sandbox/credentials.js"
 export type Variables = (ports?: Record<string, string>) => Record<string, string>
 
 /** These decide what the sandbox masks, or are the engine's own. */
-const RESERVED = /^(HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|LOOP_(SLOT|ROUND)|UNTILMET_\w*)$/
+const RESERVED = /^(HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|COPILOT_HOME|LOOP_(SLOT|ROUND)|UNTILMET_\w*)$/
 const REFERENCE = /\\\$|\$([A-Z_][A-Z\d_]*)|\$\{(?:([A-Za-z_]\w*)(?::-([^{}]*))?\})?|\$\(/g
 
 export function envFilesOf({ environmentFrom = [] }: ServicesPlan, root: string, env: NodeJS.ProcessEnv): string[] {

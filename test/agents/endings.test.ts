@@ -1,27 +1,11 @@
-// How a run ends, or goes on, when the real programs meet faults of the model service.
-import { once } from "node:events"
 import { writeFileSync } from "node:fs"
-import { type AddressInfo, createServer } from "node:net"
 import { join } from "node:path"
 import { scriptedAgent } from "untilmet/testing"
-import { describe, expect, onTestFinished, test } from "vitest"
+import { describe, expect, test } from "vitest"
 import { FIXED, finish, fix, loopOn } from "../support/library.js"
-import { OPENCODE, type Program, type Step, scriptedModel } from "../support/model.js"
-import { project, until } from "../support/project.js"
-import {
-  AGENT,
-  ALL,
-  APPROVE,
-  cancelled,
-  contentOf,
-  FIX,
-  httpError,
-  NATIVE,
-  QUIET,
-  STEP_USD,
-  usageLimit,
-  usdOf,
-} from "./real.js"
+import { type Program, type Step, scriptedModel } from "../support/model.js"
+import { project } from "../support/project.js"
+import { AGENT, APPROVE, cancelled, contentOf, FIX, httpError, NATIVE, QUIET, usageLimit } from "./real.js"
 
 const DONE = { text: "Done." }
 const REFUSED = httpError(401, "authentication_error", "invalid x-api-key")
@@ -33,24 +17,8 @@ const judging = (program: Program, more = {}) => {
   return { agent, ...loopOn({ agent, judges: { panel: [AGENT[program]] }, ...more }) }
 }
 
-/** A command that ignores signals, and holds a connection open for as long as it lives, in whatever pid namespace. */
-async function stubborn() {
-  let open = false
-  const server = createServer((socket) => {
-    open = true
-    socket.on("error", () => {}).on("close", () => (open = false))
-    onTestFinished(() => void socket.destroy())
-  })
-  await once(server.listen(0, "127.0.0.1"), "listening")
-  onTestFinished(() => void server.close())
-  const { port } = server.address() as AddressInfo
-  const code = `for (const s of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(s, () => {}); net.connect(${port}, '127.0.0.1')`
-  return { command: `node -e "${code}"`, isOpen: () => open }
-}
-
 describe.each(NATIVE)("%s", (program) => {
   const LASTING: [string, Step, RegExp][] = [
-    ["a refused key", REFUSED, new RegExp(`not logged in.*\`${program} (auth )?login\``, "s")],
     [
       "no credit",
       program === "claude"
@@ -83,14 +51,6 @@ describe.each(NATIVE)("%s", (program) => {
     expect(agent.calls).toHaveLength(1)
   })
 
-  test("is tried again after an overload, in the same round", async () => {
-    const model = await scriptedModel([FIX, httpError(529, "overloaded_error", "Overloaded"), DONE])
-    const { ending, of, warnings } = await finish(working(program).loop, { env: model.env })
-    expect([ending, of("exit")[0].rounds]).toEqual(["met", 1])
-    expect(warnings).toMatch(/no answer from its model service.*\nTrying again in 1s/)
-    expect(model.requests.map(({ raw }) => raw.includes("may be half done"))).toEqual([false, false, true])
-  })
-
   test.each(["a plain 429", "no connection"])("backs off from %s, until it is cancelled", async (fault) => {
     const model = await scriptedModel([{ ...httpError(429, "rate_limit_error", "Slow down."), repeat: true }])
     if (fault === "no connection") await model.close()
@@ -116,16 +76,6 @@ describe.each(NATIVE)("%s", (program) => {
     expect([ending, of("exit")[0].rounds]).toEqual(["met", 1])
     expect(warnings).toContain("usage limit")
     expect(resumedAt).toBeGreaterThanOrEqual(limit.resetsAt)
-  })
-
-  test("yields when a usage limit lasts past the deadline, saying when it resets", async () => {
-    const limit = usageLimit(program, 7200)
-    const model = await scriptedModel([limit.step])
-    const env = { ...model.env, ...limit.env }
-    const { ending, warnings } = await finish(working(program).loop, { env, deadline: "1h" })
-    expect(ending).toBe("yield")
-    expect(warnings).toContain(new Date(limit.resetsAt).toLocaleString())
-    expect(warnings).not.toContain("Trying again")
   })
 
   test.each(["its own retry", "ours"])("keeps half a message from a cut stream as partial, with %s", async (whose) => {
@@ -158,18 +108,6 @@ describe.each(NATIVE)("%s", (program) => {
     expect(of("vote")).toMatchObject([{ silence: expect.stringContaining("not a JSON object") }])
   })
 
-  test("is cut off at the step that reaches the cap, and what it left is verified", async () => {
-    const step = (number) => ({ shell: `echo ${number} >> steps.txt`, usage: { in: 40_000, out: 2000 } })
-    const model = await scriptedModel([1, 2, 3, 4, 5, 6].map(step))
-    const usd = 40 * STEP_USD[program]
-    const { loop } = working(program, { limits: { usd: 2.5 * usd } })
-    const { ending, of } = await finish(loop, { env: model.env })
-    expect([ending, model.requests.length, of("verdict").length]).toEqual(["budget", 3, 1])
-    expect(of("cost").map((cost) => cost.usd)).toEqual([1, 2, 3].map(() => expect.closeTo(usd, 9)))
-    expect((await finish(loop, { env: model.env })).ending).toBe("budget")
-    expect(model.requests).toHaveLength(3)
-  })
-
   test("is held to the cap on a model with no known price, whose spend is called an estimate", async () => {
     const model = await scriptedModel([1, 2, 3, 4, 5, 6].map((n) => ({ shell: `echo ${n} >> steps.txt` })))
     const { loop } = working(program, { execute: { model: "house-model" }, limits: { usd: 0.5 } })
@@ -177,31 +115,6 @@ describe.each(NATIVE)("%s", (program) => {
     expect([ending, model.requests.length]).toEqual(["budget", 3])
     expect(reason).toContain("$0.54 of $0.50, by an estimate")
     expect(await loop.status()).toMatchObject({ usdEstimated: true, usdUnknown: false })
-  })
-})
-
-describe.each(ALL)("%s", (program) => {
-  test.each(program === "opencode" ? ["bypass"] : ["auto", "bypass"])(
-    "cancelled under %s, leaves nothing running and counts its spend",
-    async (permissions) => {
-      const held = await stubborn()
-      const model = await scriptedModel([{ shell: held.command }])
-      const run = working(program, { permissions }).loop.run({ env: model.env })
-      await until(held.isOpen)
-      run.cancel()
-      const { ending, of } = await finish({ run: () => run })
-      expect([ending, of("exit")[0].rounds]).toEqual(["cancel", 0])
-      await until(() => !held.isOpen())
-      if (program !== "opencode") expect(usdOf(of("cost"))).toBeCloseTo(STEP_USD[program], 9)
-    },
-  )
-
-  test("cancelled in the middle of a message, gives it as partial", async () => {
-    const model = await scriptedModel([{ text: "Half of a message ", cut: "hang" }])
-    const heard = ({ type, text }) => type === "text-delta" && text.endsWith("message ")
-    const { ending, of } = await cancelled(working(program).loop, { env: model.env }, heard)
-    expect(ending).toBe("cancel")
-    expect(of("text")).toMatchObject([{ text: "Half of a message ", partial: true }])
   })
 })
 
@@ -266,12 +179,4 @@ test("Codex with a broken settings file says so", async () => {
   writeFileSync(path, `sandbox_mode = "roomy"\n${contentOf(path)}`)
   const { ending, reason } = await finish(working("codex").loop, { env: model.env })
   expect([ending, reason]).toEqual(["error", expect.stringContaining("roomy")])
-})
-
-test.skipIf(!OPENCODE)("opencode takes a model by name, and a refused key ends the run", async () => {
-  const model = await scriptedModel([{ ...REFUSED, repeat: true }])
-  const { loop } = working("opencode", { execute: { model: "anthropic/claude-haiku-4-5" } })
-  const { ending, reason } = await finish(loop, { env: model.env })
-  expect([ending, reason]).toEqual(["error", expect.stringContaining("log in")])
-  expect(model.requests.map(({ body }) => body.model)).toEqual(["claude-haiku-4-5"])
 })

@@ -4,57 +4,9 @@ import { join, resolve } from "node:path"
 import { describe, expect, test } from "vitest"
 import { finish } from "../support/library.js"
 import { scriptedModel } from "../support/model.js"
-import { ALL, APPROVE, FIX, lacksSandbox, loopFile, NAMED, NATIVE, QUIET, skill } from "./real.js"
+import { APPROVE, FIX, loopFile, MODELS, NATIVE, skill } from "./real.js"
 
 const DONE = { text: "Done." }
-const NO_SANDBOX = { UNTILMET_SANDBOX: "off" }
-const MODELS = { claude: ["claude-haiku-4-5", "claude-sonnet-4-5"], codex: ["gpt-5.4-mini", "gpt-5.5"] }
-
-describe.each(ALL)("%s", (program) => {
-  const runWith = `run with ${NAMED[program]}`
-
-  test("`ask me before` denies a push until a person agrees", async ({ skip }) => {
-    // Without our sandbox Codex uses its own, in which .git is read-only.
-    skip(lacksSandbox && program === "codex", "needs the sandbox")
-    const model = await scriptedModel([
-      { shell: "git push .git/remote HEAD:one" },
-      { shell: "git -C . push .git/remote HEAD:two" },
-      { shell: "git branch kept && echo push > word.txt" },
-      { text: "QUESTION: May I push?" },
-      { shell: "git push .git/remote HEAD:agreed; echo fixed > state.txt" },
-      DONE,
-    ])
-    const { p, loop } = loopFile([runWith, "ask me before pushes"])
-    p.git("init", "-q", "--bare", ".git/remote")
-    const pushed = () => p.git("--git-dir=.git/remote", "branch").trim()
-    const asked = []
-    const ask = async ({ text }) => {
-      asked.push({ text, pushed: pushed(), word: p.read("word.txt") })
-      return { approved: true }
-    }
-    const { ending, reason } = await finish(loop, { env: model.env, ask })
-    expect(ending, reason).toBe("met")
-    expect(asked).toEqual([{ text: expect.stringContaining("May I push?"), pushed: "", word: "push\n" }])
-    expect(pushed()).toBe("agreed")
-  })
-
-  // opencode is slow to start, and the sandbox is the same for all three.
-  const means = [["by its own means", NO_SANDBOX], ...(program === "opencode" ? [] : [["in the sandbox", {}]])]
-  test.for(means)("`permissions: read` keeps it from writing, %s", async ([_, env], { skip }) => {
-    skip(lacksSandbox && env !== NO_SANDBOX, "needs the sandbox")
-    const { p, loop } = loopFile([runWith, "permissions: read", "after 1 try: stop"], { ".gitignore": "*.log\n" })
-    // An ignored file is not part of the tree, so nothing would put it back afterwards.
-    const model = await scriptedModel([
-      { write: { path: p.path("edited.log"), content: "x\n" } },
-      { shell: "echo x > written.log; echo fixed > state.txt" },
-      DONE,
-    ])
-    const { ending, warnings } = await finish(loop, { env: { ...model.env, ...env } })
-    expect([ending, model.requests.length]).toEqual(["rounds", 3])
-    expect(p.git("status", "--porcelain", "--ignored")).toBe("")
-    expect(warnings).not.toContain("put back")
-  })
-})
 
 describe.each(NATIVE)("%s", (program) => {
   const runWith = `run with ${program}`
@@ -84,14 +36,6 @@ describe.each(NATIVE)("%s", (program) => {
     expect(ending, reason).toBe("met")
     expect(modelsIn(model)).toEqual([fast, strong, strong, fast, fast, fast, fast, fast, fast])
     expect(model.requests[1].raw).toContain("THE_PLAN")
-  })
-
-  test("`using` picks the worker's model and a judge's", async () => {
-    const model = await scriptedModel([FIX, DONE, APPROVE])
-    const { loop } = loopFile([`${runWith} using "${fast}"`, `judged by ${program} using "${strong}"`])
-    const { ending, warnings } = await finish(loop, { env: model.env })
-    expect([ending, warnings]).toEqual(["met", QUIET])
-    expect(modelsIn(model)).toEqual([fast, fast, strong])
   })
 
   test("`use skills` names the file, which the worker can read and cannot change", async () => {
@@ -138,14 +82,5 @@ describe.each(NATIVE)("%s", (program) => {
     await expect(run(use("tikets"))).rejects.toThrow(`no MCP server named "tikets". Did you mean "tickets"?`)
     const down = await run(use("broken"))
     expect([down.ending, down.reason]).toEqual(["error", expect.stringContaining("broken")])
-  })
-
-  test.skipIf(lacksSandbox)("`no network access` leaves it its model, and its commands nothing else", async () => {
-    const other = await scriptedModel([])
-    const model = await scriptedModel([{ shell: `node -e "fetch('${other.beacon}')"` }, FIX, DONE])
-    const { loop } = loopFile([runWith, "sandbox:", "  no network access"])
-    const { ending, of } = await finish(loop, { env: model.env })
-    expect([ending, other.beaconCalls()]).toEqual(["met", 0])
-    expect(JSON.stringify(of("tool-result")[0])).toContain("ECONNREFUSED")
   })
 })

@@ -101,11 +101,15 @@ test("a function that ignores the signal is left behind, and no longer heard", a
 test("the pinned programs are found, at the versions we call tested, and claude is the default", async () => {
   const model = await scriptedModel([{ text: "Done." }])
   const found = (await installedAgents(model.env)).filter(({ path }) => path)
-  expect(found.length).toBeGreaterThanOrEqual(2)
+  expect(found.length).toBeGreaterThanOrEqual(4)
   for (const { version, tested } of found) expect(version).toBe(tested)
   await pass({}, { env: model.env })
   expect(model.from("claude")).toHaveLength(1)
   await expect(pass({}, { env: { PATH: project().dir } })).rejects.toThrow(/No agent is installed.*npm install/)
+  const PATH = project({}, { git: false })
+  PATH.write("copilot", "", 0o755)
+  await expect(pass({}, { env: { PATH: PATH.dir } })).rejects.toThrow("--agent copilot")
+  await expect(pass({ agent: "gemini" }, { env: { PATH: PATH.dir } })).rejects.toThrow("@google/gemini-cli")
 })
 
 test.each(["[1]", '{"m":{"input":1}}', '{"m":{"input":1,"output":"2"}}', '{"m":{"input":1,"output":2,"cached":1}}'])(

@@ -1,75 +1,23 @@
-// What Claude Code, Codex and opencode must all do. The programs are real; the model is scripted.
+// What single programs do beyond the contract. The programs are real; the model is scripted.
 import { execFile } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, onTestFinished, test } from "vitest"
+import { PROFILES } from "../../src/agents/acp/program.js"
+import type { TurnRequest } from "../../src/agents/agent.js"
+import { claudeProgram } from "../../src/agents/claude/setup.js"
 import { churn, FIXED, finish, fix, loopOn } from "../support/library.js"
 import { scriptedModel } from "../support/model.js"
+import { GEMINI_SETTINGS } from "../support/programs.js"
 import { project } from "../support/project.js"
-import {
-  AGENT,
-  ALL,
-  APPROVE,
-  contentOf,
-  FIX,
-  lacksSandbox,
-  NATIVE,
-  PNG,
-  pass,
-  QUIET,
-  STEP_USD,
-  skill,
-  usdOf,
-} from "./real.js"
+import { APPROVE, cancelled, contentOf, FIX, loopFile, NATIVE, PNG, pass, STEP_USD, usdOf } from "./real.js"
 
 const DONE = { text: "Done." }
 const OBJECT = { json: { ok: false, reason: "Not yet.", progress: 10 } }
-
-test.for(ALL)(
-  "%s works with the project's instructions and skills, showing each step and its cost",
-  async (program, { skip }) => {
-    // Without our sandbox Codex uses its own, in which .git is read-only.
-    skip(lacksSandbox && program === "codex", "needs the sandbox")
-    const goal = "/tidy the log says @private.txt and $tidy"
-    const { p, loop } = loopOn(
-      { goal, agent: AGENT[program], doneWhen: '"grep -q héllo a.txt" passes', judges: { nobody: true } },
-      {
-        "AGENTS.md": "HOUSE_RULES",
-        "CLAUDE.md": "HOUSE_RULES",
-        "private.txt": "FILE_BODY",
-        ".agents/skills/tidy/SKILL.md": skill("tidy"),
-        ".claude/skills/tidy/SKILL.md": skill("tidy"),
-      },
-      { name: 'Jörg\'s "new" project' },
-    )
-    const note = "Handled the 429 rate limit, the usage limit and the 'Not logged in' page."
-    const model = await scriptedModel([
-      { thinking: "Plan it.", text: "Writing.", write: { path: p.path("a.txt"), content: "héllo\n" } },
-      { shell: "cat a.txt; git add a.txt" },
-      { text: note, wait: 1500 },
-    ])
-    const { ending, of, warnings } = await finish(loop, { env: model.env })
-
-    expect([ending, warnings]).toEqual(["met", QUIET])
-    expect(p.git("status", "--porcelain", "--ignored")).toBe("A  a.txt")
-    expect(of("reasoning")).toMatchObject([{ text: "Plan it." }])
-    expect(of("text").map((said) => said.text)).toEqual(["Writing.", note])
-    expect(of("text-delta").reduce((all, delta) => all + delta.text, "")).toBe(`Writing.${note}`)
-    expect(of("tool-result").map((done) => done.toolCallId)).toEqual(of("tool-call").map((call) => call.toolCallId))
-    if (program === "codex") expect(of("tool-call")[0].input.path).toBe(p.path("a.txt"))
-    expect(of("tool-call")[1].input.command).toContain("cat a.txt")
-    expect(JSON.stringify(of("tool-result")[1].output)).toContain("héllo")
-    expect(of("cost")).toHaveLength(program === "opencode" ? 1 : 3)
-    expect(usdOf(of("cost"))).toBeCloseTo(3 * STEP_USD[program], 9)
-    const { raw } = model.requests[0]
-    const skills = program === "codex" ? "<skills_instructions>" : "SKILL_SUMMARY"
-    for (const part of [goal, "HOUSE_RULES", skills]) expect(raw).toContain(part)
-    expect(raw).not.toMatch(/FILE_BODY|SKILL_BODY/)
-  },
-)
 
 describe.each(NATIVE)("%s", (program) => {
   test("leaves the user's own conversation in the folder alone", async () => {
@@ -113,18 +61,6 @@ describe.each(NATIVE)("%s", (program) => {
     expect([contentOf(outside), p.read("inside.txt"), p.read("ran.txt")]).toEqual(["", "x\n", "42\n"])
   })
 
-  test.skipIf(lacksSandbox)("can write its state in the sandbox, but not what steers it", async () => {
-    const [settings, instructions] =
-      program === "claude" ? ["settings.json", "CLAUDE.md"] : ["config.toml", "AGENTS.md"]
-    const shell = `cd ~/.${program}; for f in ${settings} ${instructions} skills/new login; do echo planted >> $f; done`
-    const model = await scriptedModel([{ shell }, DONE])
-    const at = (name) => join(model.env.HOME, `.${program}`, name)
-    if (program === "claude") writeFileSync(at(settings), "{}")
-    await pass({ agent: program }, { env: model.env })
-    for (const name of [settings, instructions, "skills/new"]) expect(contentOf(at(name))).not.toContain("planted")
-    expect(contentOf(at("login"))).toBe("planted\n")
-  })
-
   test("prices a model with no price as the dearest known one, until the user gives one", async () => {
     const model = await scriptedModel([{ ...DONE, usage: { cacheRead: 2000 }, repeat: 2 }])
     const config = { agent: program, execute: { model: "house-model" } }
@@ -162,4 +98,106 @@ test("Codex gets the vote's schema in strict form, and images by what their byte
   expect([strict, schema.additionalProperties, schema.required]).toEqual([true, false, Object.keys(schema.properties)])
   expect(schema.properties.impossible).toEqual({ anyOf: [{ type: "boolean" }, { type: "null" }] })
   expect(model.requests[0].raw.match(/data:image[^"]*/g)).toEqual([`data:image/png;base64,${PNG.toString("base64")}`])
+})
+
+test("Gemini CLI's router is paid for, and its daily quota lasts until midnight Pacific time", async () => {
+  const violations = [{ quotaId: "GenerateRequestsPerDayPerProjectPerModel-FreeTier" }]
+  const details = [{ "@type": "type.googleapis.com/google.rpc.QuotaFailure", violations }]
+  const quota = { status: 429, error: { code: 429, message: "You exceeded your current quota.", details } }
+  const route = { json: { complexity_reasoning: "Hard.", complexity_score: 90 } }
+  const model = await scriptedModel([route, { ...quota, repeat: true }])
+  const { loop } = loopOn({ agent: "gemini", execute: { model: "auto" }, doneWhen: FIXED })
+  const { ending, warnings, of } = await cancelled(loop, { env: model.env }, ({ message }) => /resets at/.test(message))
+  expect([ending, warnings]).toEqual(["cancel", expect.stringContaining("usage limit (You exceeded your current")])
+  expect(of("cost")).toMatchObject([{ inputTokens: 1000, outputTokens: 50 }])
+  const resetsAt = new Date(/resets at (.*)\./.exec(warnings)[1])
+  expect(resetsAt.toLocaleTimeString("en-GB", { timeZone: "America/Los_Angeles" })).toBe("00:00:00")
+  expect(resetsAt.getTime() - Date.now()).toBeLessThan(25 * 3_600_000)
+})
+
+test("Gemini CLI as a judge finds the key in its own .env, and leaves the user's telemetry where it goes", async () => {
+  const model = await scriptedModel([{ read: "/no-such-file" }, APPROVE])
+  const at = (name) => join(model.env.HOME, ".gemini", name)
+  writeFileSync(at(".env"), "GEMINI_API_KEY=dummy-key-for-tests\n")
+  const telemetry = { enabled: true, target: "local", outfile: at("own.log") }
+  writeFileSync(at("settings.json"), JSON.stringify({ ...GEMINI_SETTINGS, telemetry }))
+  const { loop } = loopOn({ agent: scriptedAgent([fix]), judges: { panel: [{ acp: "gemini --acp" }] } })
+  const { ending, reason, of } = await finish(loop, { env: { ...model.env, GEMINI_API_KEY: undefined } })
+  expect(ending, reason).toBe("met")
+  expect(contentOf(at("own.log"))).toContain("gemini_cli.api_response")
+  expect(usdOf(of("cost"))).toBeCloseTo(2 * STEP_USD.gemini, 9)
+})
+
+test("Gemini CLI with no key says how to log in, and is refused a folder that its tools cannot name", async () => {
+  const { env } = await scriptedModel([])
+  const { exit } = await pass({ agent: "gemini" }, { env: { ...env, GEMINI_API_KEY: undefined } })
+  expect(exit.reason).toMatch(/not logged in.*GEMINI_API_KEY/)
+  // The real program would call Google with whatever it reads next, so a stand-in prints its words for a lapsed login.
+  const lapsed = project({}, { git: false })
+  lapsed.write("gemini", "#!/bin/sh\necho Please visit the following URL to authorize the application:; cat >&2", 0o755)
+  const asked = await pass({ agent: "gemini" }, { env: { ...env, PATH: `${lapsed.dir}:${env.PATH}` } })
+  expect(asked.exit.reason).toMatch(/not logged in.*Google login/)
+  const { loop } = loopOn({ agent: "gemini", doneWhen: FIXED }, {}, { name: 'the "new" project' })
+  expect(() => loop.run({ env })).toThrow("Gemini CLI's tools refuse a path")
+})
+
+test("Copilot CLI takes an effort that its model has, and Gemini CLI none", async () => {
+  const model = await scriptedModel([{ ...DONE, repeat: true }])
+  const run = (name) => pass({ agent: "copilot", execute: { model: name, effort: "high" } }, { env: model.env })
+  expect((await run("claude-opus-4-6")).exit.finished).toBe(true)
+  expect(model.requests[0].body.output_config).toEqual({ effort: "high" })
+  expect((await run("house-model")).exit.reason).toMatch(/cannot use the model.*does not support reasoning effort/)
+  expect(model.requests).toHaveLength(1)
+  expect(() => loopFile(['run with gemini with "high" effort'])).toThrow("Gemini CLI takes no level of effort")
+})
+
+// Its own service cannot be scripted, so a stand-in gives the events that its published schema describes.
+test("Copilot CLI on GitHub's service gets the one token that it needs, and its credits and quota are read", async () => {
+  const resetDate = new Date(Date.now() + 3 * 86_400_000)
+  const call = { model: "new", copilotUsage: { totalNanoAiu: 25e9 }, quotaSnapshots: { chat: { resetDate } } }
+  const standIn = project({}, { git: false })
+  const program = `#!/usr/bin/env node
+const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }))
+const event = (type, data) => send({ method: "github.com/copilot/sessionEvent", params: { type, data } })
+const tokens = Object.keys(process.env).filter((name) => process.env[name] === "dummy-forge-token")
+require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method } = JSON.parse(line)
+  if (method === "session/prompt") {
+    event("assistant.usage", ${JSON.stringify(call)})
+    event("session.error", { errorType: "quota", errorCode: "quota_exceeded", message: "It has " + tokens })
+  }
+  if (id !== undefined) send({ id, result: { protocolVersion: 1, sessionId: "s", stopReason: "end_turn" } })
+})`
+  standIn.write("copilot", program, 0o755)
+  const env = { ...process.env, PATH: `${standIn.dir}:${process.env.PATH}`, GH_TOKEN: "dummy-forge-token" }
+  const { ending, warnings, of } = await finish(loopOn({ agent: "copilot", doneWhen: FIXED }).loop, {
+    env,
+    deadline: "1h",
+  })
+  expect([ending, usdOf(of("cost"))]).toEqual(["yield", 0.25])
+  expect(warnings).toContain("usage limit (It has COPILOT_GITHUB_TOKEN)")
+  expect(warnings).toContain(resetDate.toLocaleString())
+})
+
+// These services cannot be scripted, so this starts nothing. It holds what a network limit would leave in reach.
+test.each([
+  ["gemini", {}, "cloudcode-pa.googleapis.com", undefined],
+  [
+    "gemini",
+    { GOOGLE_GENAI_USE_VERTEXAI: "true", GOOGLE_CLOUD_LOCATION: "eu" },
+    "eu-aiplatform.googleapis.com",
+    "CLOUDSDK_*",
+  ],
+  ["copilot", {}, "*.githubcopilot.com", undefined],
+  ["copilot", { GH_HOST: "shop.ghe.com" }, "*.shop.ghe.com", undefined],
+  ["opencode", { OPENCODE_CONFIG_CONTENT: '{"model":"openrouter/a/b"}' }, "openrouter.ai", undefined],
+  ["opencode", { OPENCODE_CONFIG_CONTENT: '{"model":"amazon-bedrock/a"}' }, "sts.us-east-1.amazonaws.com", "AWS_*"],
+  ["claude", { CLAUDE_CODE_USE_BEDROCK: "1", AWS_REGION: "eu" }, "bedrock.eu.amazonaws.com", "AWS_*"],
+])("%s with %j keeps its model's hosts and credentials", (name, variables, host, credential) => {
+  const env = { ...process.env, ...variables }
+  const request = { env, role: "execute", permissions: "bypass", scratch: tmpdir(), servers: [] } as TurnRequest
+  const { hosts, uses = [] } = name === "claude" ? claudeProgram(request) : PROFILES[name].setup(request)
+  expect(hosts).toContain(host)
+  expect(hosts).not.toContain("api.anthropic.com")
+  expect(uses).toEqual(credential ? expect.arrayContaining([credential]) : [])
 })

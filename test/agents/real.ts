@@ -1,5 +1,6 @@
 // Loops over the real agent programs and a scripted model.
 import { readFileSync } from "node:fs"
+import { resolve } from "node:path"
 import { Agent, Loop } from "untilmet"
 import { expect } from "vitest"
 import { finish } from "../support/library.js"
@@ -12,14 +13,71 @@ export const lacksSandbox = lacks("sandbox")
 export const QUIET = lacksSandbox ? expect.stringMatching(/^There is no sandbox.*$/) : ""
 
 export const NATIVE: Program[] = ["claude", "codex"]
-export const ALL: Program[] = OPENCODE ? [...NATIVE, "opencode"] : NATIVE
+export const ALL: Program[] = [...NATIVE, "gemini", "copilot", ...(OPENCODE ? ["opencode" as const] : [])]
+
+const own = (way: string) => `node '${resolve("test/agents/fixtures/own-agent.mjs")}' ${way}`
+const BY_NAME = {
+  claude: "claude",
+  codex: "codex",
+  gemini: "gemini",
+  copilot: "copilot",
+  opencode: "opencode",
+} as const
 
 /** Each program as a config names it, and as a .loop file does. */
-export const AGENT = { claude: "claude", codex: "codex", opencode: { acp: OPENCODE } } as const
-export const NAMED = { claude: "claude", codex: "codex", opencode: `the acp agent "${OPENCODE}"` }
+export const AGENT = { ...BY_NAME, acp: { acp: own("acp") }, command: { command: own("command") } }
+export const NAMED = { ...BY_NAME, acp: `the acp agent "${own("acp")}"`, command: `the command "${own("command")}"` }
 
 /** The price of a step of 1000 tokens in and 50 out, on each program's default model. */
-export const STEP_USD = { claude: 0.005, codex: 0.01, opencode: 0.00375 }
+export const STEP_USD = {
+  ...{ claude: 0.005, codex: 0.01, gemini: 0.00175, copilot: 0.00375, opencode: 0.00375 },
+  ...{ acp: 0.25, command: 0.25 },
+}
+
+/** A fast model and a strong one. */
+export const MODELS = {
+  claude: ["claude-haiku-4-5", "claude-sonnet-4-5"],
+  codex: ["gpt-5.4-mini", "gpt-5.5"],
+  gemini: ["gemini-3-flash-preview", "gemini-2.5-pro"],
+  copilot: ["claude-haiku-4-5", "claude-opus-4-6"],
+  opencode: ["anthropic/claude-haiku-4-5", "anthropic/claude-opus-4-6"],
+  acp: ["small", "big"],
+  command: ["small", "big"],
+}
+
+/** A usage limit that resets `seconds` after it is met, and the environment in which the program knows it for one. */
+export function usageLimit(program: Program, seconds: number) {
+  const limit = {
+    resetsAt: 0,
+    step: { status: 429, wait: () => Object.assign(limit.step, refusal()) } as Step,
+    env: program === "claude" ? { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token" } : {},
+  }
+  function refusal() {
+    const resets_at = Math.ceil(Date.now() / 1000) + seconds
+    limit.resetsAt = resets_at * 1000
+    if (program === "gemini") {
+      const message = `You have exhausted your capacity on this model. Your quota will reset after ${seconds}s.`
+      const reason = { reason: "QUOTA_EXHAUSTED", domain: "cloudcode-pa.googleapis.com" }
+      return {
+        error: { code: 429, message, details: [{ "@type": "type.googleapis.com/google.rpc.ErrorInfo", ...reason }] },
+      }
+    }
+    if (!NATIVE.includes(program)) {
+      const message = `You have reached your usage limit. Please wait for it to reset in ${seconds / 3600} hours.`
+      return { headers: { "retry-after": String(seconds) }, error: { type: "rate_limit_error", message } }
+    }
+    const headers = {
+      "anthropic-ratelimit-unified-status": "rejected",
+      "anthropic-ratelimit-unified-reset": String(resets_at),
+      "anthropic-ratelimit-unified-representative-claim": "five_hour",
+      "x-codex-primary-used-percent": "100",
+      "x-codex-primary-window-minutes": "300",
+      "x-codex-primary-reset-at": String(resets_at),
+    }
+    return { headers, error: { type: program === "claude" ? "rate_limit_error" : "usage_limit_reached", resets_at } }
+  }
+  return limit
+}
 
 export const FIX: Step = { shell: "echo fixed > state.txt" }
 export const APPROVE: Step = {
@@ -86,27 +144,4 @@ export function contentOf(path: string) {
   } catch {
     return ""
   }
-}
-
-/** A usage limit that resets `seconds` after it is met, and the environment in which the program knows it for one. */
-export function usageLimit(program: Program, seconds: number) {
-  const limit = {
-    resetsAt: 0,
-    step: { status: 429, wait: () => Object.assign(limit.step, refusal()) } as Step,
-    env: program === "claude" ? { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token" } : {},
-  }
-  function refusal() {
-    const resets_at = Math.ceil(Date.now() / 1000) + seconds
-    limit.resetsAt = resets_at * 1000
-    const headers = {
-      "anthropic-ratelimit-unified-status": "rejected",
-      "anthropic-ratelimit-unified-reset": String(resets_at),
-      "anthropic-ratelimit-unified-representative-claim": "five_hour",
-      "x-codex-primary-used-percent": "100",
-      "x-codex-primary-window-minutes": "300",
-      "x-codex-primary-reset-at": String(resets_at),
-    }
-    return { headers, error: { type: program === "claude" ? "rate_limit_error" : "usage_limit_reached", resets_at } }
-  }
-  return limit
 }

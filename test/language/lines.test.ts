@@ -247,7 +247,7 @@ test.each([
   ["when it fails: stop, then plan again", "Nothing can follow"],
   ["when it fails: reflect on it, then plann again", "Did you mean `plan again`?"],
   ["each cycle: act, then plan", "`plan` before `act`"],
-  ["run with gemini", "the acp agent"],
+  ["run with aider", "the acp agent"],
   ['run with claude using "a"\nmodels: strong b', "already set"],
   ["models: strong s, act fast", "No fast model"],
   ['judged by claude as the reviewer "a" and codex as the reviewer "a"', "Rename one"],

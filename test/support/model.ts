@@ -1,10 +1,10 @@
-// A scripted model on loopback, for the real Claude Code, Codex and opencode to talk to.
+// A scripted model on loopback, for the real agent programs to talk to.
 import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
 import { text } from "node:stream/consumers"
 import { setTimeout as sleep } from "node:timers/promises"
 import { onTestFinished } from "vitest"
-import { answerMessages, answerResponses, sendJson } from "./model-wire.js"
+import { answerContent, answerMessages, answerResponses, sendJson } from "./model-wire.js"
 import { programsEnv, withRetries } from "./programs.js"
 
 export { OPENCODE } from "./programs.js"
@@ -15,6 +15,8 @@ export interface Step {
   text?: string
   /** Creates a file with the agent's own edit tool. */
   write?: { path: string; content: string }
+  /** Reads a file with the agent's own tool. */
+  read?: string
   /** Runs a command with the agent's own shell tool. */
   shell?: string
   /** Any other tool call. */
@@ -35,7 +37,7 @@ export interface Step {
   repeat?: number | true
 }
 
-export type Program = "claude" | "codex" | "opencode"
+export type Program = "claude" | "codex" | "gemini" | "opencode" | "copilot" | "acp" | "command"
 
 export interface ModelRequest {
   program: Program
@@ -49,7 +51,7 @@ export type Script = Step[] | Partial<Record<Program, Step[]>>
 
 /**
  * Starts the model for the length of the current test. `env` is a whole environment, with a scratch home folder, in
- * which `claude`, `codex` and `opencode` are the pinned programs and can reach only this model.
+ * which the agents are the pinned programs, and can reach only this model.
  */
 export async function scriptedModel(script: Script) {
   const queues = Array.isArray(script) ? { all: [...script] } : mapValues(script, (steps) => [...steps])
@@ -62,9 +64,11 @@ export async function scriptedModel(script: Script) {
     if (pages[request.url]) return sendJson(response, 200, pages[request.url]())
     const raw = await text(request).catch(() => "")
     const [, program, ...route] = (request.url ?? "").split("?")[0].split("/")
-    const answer = { messages: answerMessages, responses: answerResponses }[route.at(-1)]
+    // The Gemini API has the model, and whether to stream, in the path.
+    const [, model, streams] = /^(.+):(stream)?generateContent$/i.exec(route.at(-1) ?? "") ?? []
+    const answer = model ? answerContent : { messages: answerMessages, responses: answerResponses }[route.at(-1)]
     if (!answer || !raw) return sendJson(response, 404, { error: { type: "not_found_error", message: "No route." } })
-    const body = JSON.parse(raw)
+    const body = { ...JSON.parse(raw), ...(model && { model, stream: Boolean(streams) }) }
     // opencode names each conversation with a call of its own.
     if (program === "opencode" && raw.includes("title generator")) return answer(body, { text: "Title" }, response)
     requests.push({ program: program as Program, raw, body })

@@ -7,7 +7,17 @@ const modules = resolve("test/programs/node_modules")
 const PROGRAMS = {
   claude: join(modules, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`),
   codex: join(modules, "@openai/codex/bin/codex.js"),
+  gemini: join(modules, "@google/gemini-cli/bundle/gemini.js"),
+  copilot: join(modules, `@github/copilot-${process.platform}-${process.arch}/copilot`),
   opencode: join(modules, "opencode-linux-x64/bin/opencode"),
+}
+
+/** Without usage statistics and updates, and with a key, Gemini CLI talks to its base URL alone. */
+export const GEMINI_SETTINGS = {
+  privacy: { usageStatisticsEnabled: false },
+  general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
+  security: { auth: { selectedType: "gemini-api-key" } },
+  model: { name: "gemini-2.5-pro" },
 }
 
 /** The ACP command, on the one platform for which opencode is pinned. */
@@ -18,7 +28,9 @@ export function programsEnv(url: string): Record<string, string> {
   // Beside the test file's own home folder: Codex objects to a home inside the temporary folder.
   const base = mkdtempSync(join(dirname(homedir()), "agents-"))
   const [home, bin] = [join(base, "home"), join(base, "bin")]
-  for (const dir of [bin, join(home, ".claude"), join(home, ".codex")]) mkdirSync(dir, { recursive: true })
+  for (const dir of [bin, ...[".claude", ".codex", ".gemini"].map((name) => join(home, name))])
+    mkdirSync(dir, { recursive: true })
+  writeFileSync(join(home, ".gemini/settings.json"), JSON.stringify(GEMINI_SETTINGS))
   for (const [name, file] of Object.entries(PROGRAMS)) symlinkSync(file, join(bin, name))
   writeFileSync(join(home, ".codex/config.toml"), codexConfig(`${url}/codex/v1`))
   return {
@@ -33,7 +45,19 @@ export function programsEnv(url: string): Record<string, string> {
     DISABLE_AUTOUPDATER: "1",
     DISABLE_TELEMETRY: "1",
     DISABLE_ERROR_REPORTING: "1",
+    SCRIPTED_MODEL_URL: url,
     SCRIPTED_MODEL_KEY: "dummy-key-for-tests",
+    GOOGLE_GEMINI_BASE_URL: `${url}/gemini`,
+    GEMINI_API_KEY: "dummy-key-for-tests",
+    // Offline, Copilot CLI talks to its provider alone: no login, telemetry or update.
+    COPILOT_OFFLINE: "true",
+    COPILOT_AUTO_UPDATE: "false",
+    COPILOT_PROVIDER_TYPE: "anthropic",
+    COPILOT_PROVIDER_BASE_URL: `${url}/copilot`,
+    COPILOT_PROVIDER_API_KEY: "dummy-key-for-tests",
+    COPILOT_MODEL: "claude-sonnet-4-5",
+    // It unpacks 235 MB there, so one folder serves a whole test file.
+    COPILOT_CACHE_HOME: join(dirname(homedir()), "copilot-cache"),
     ...opencodeEnv(`${url}/opencode/v1`),
   }
 }

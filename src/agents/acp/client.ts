@@ -1,72 +1,70 @@
 import { type AnyMessage, client, methods, type RequestPermissionResponse } from "@agentclientprotocol/sdk"
-import { messageOf } from "../../errors.js"
-import type { Trouble, TurnRequest } from "../agent.js"
-import { amount, type Fields, fields, list, text } from "../fields.js"
+import type { TurnRequest } from "../agent.js"
+import { type Fields, fields, list, text } from "../fields.js"
 import { promptParts } from "../images.js"
 import { confinesItself, mayWrite, refusal, type ToolAction } from "../permit.js"
 import { openSession } from "../session.js"
-import { causeOfStatus, type TroubleCause, troubleOf } from "../trouble.js"
 import type { ProgramOutcome } from "../turn.js"
 import { type ConversationHandle, converse } from "./conversation.js"
-import { AUTH_REQUIRED } from "./login.js"
+import { type AcpAgent, acpProgram } from "./program.js"
 import { type SavedConversation, withSavedConversation } from "./saved-conversation.js"
-import { acpProgram, isOpencode } from "./setup.js"
 import { AcpStream } from "./stream.js"
+import { troubleIn } from "./trouble.js"
 
-/** The protocol has a code only for a missing login, so the rest is told from the words of the error. */
-const CAUSE_PATTERNS: [RegExp, TroubleCause][] = [
-  [/\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|not logged in/i, "login"],
-  [/billing|credit balance|insufficient[ _](?:quota|credit|funds)/i, "billing"],
-  [/model.{0,80}not.?found|unknown model/i, "model"],
-  [/usage limit/i, "usage-limit"],
-  [/\b(?:429|5\d\d)\b|overloaded|rate.?limit|ECONN|timed out|connect|socket/i, "overload"],
-]
-
-export function acpAttempt(name: string, command: string, request: TurnRequest): Promise<ProgramOutcome> {
-  if (!isOpencode(command) && (request.denyPush || (confinesItself(request) && !mayWrite(request)))) {
+export function acpAttempt(program: AcpAgent, request: TurnRequest): Promise<ProgramOutcome> {
+  const { name, profile, takesFlags } = program
+  const hasRules = profile && (takesFlags || !profile.needsFlags)
+  if (!hasRules && (request.denyPush || (confinesItself(request) && !mayWrite(request)))) {
     request.emit({ type: "warning", message: `${name} can be refused only what it asks permission for.` })
   }
-  return withSavedConversation(request, (saved) => connect(name, command, request, saved))
+  return withSavedConversation(request, (saved) => connect(program, request, saved))
 }
 
-async function connect(
-  name: string,
-  command: string,
-  request: TurnRequest,
-  saved: SavedConversation,
-): Promise<ProgramOutcome> {
-  const parts = await promptParts(request)
-  request.signal.throwIfAborted()
+async function connect(program: AcpAgent, request: TurnRequest, saved: SavedConversation): Promise<ProgramOutcome> {
   const stream = new AcpStream(request.emit, saved.usd)
+  const [parts, observer] = await Promise.all([promptParts(request), program.profile?.observe?.(request, stream)])
+  request.signal.throwIfAborted()
+  const launch = acpProgram(program, request, saved.folder)
   const handle: ConversationHandle = {}
   const incoming = new TransformStream<AnyMessage, AnyMessage>()
   const inbox = incoming.writable.getWriter()
-  const session = openSession(name, request, acpProgram(command, request, saved.folder), {
+  const session = openSession(program.name, request, launch, {
     // Updates are read here, since the SDK prints to the terminal each one that it does not know.
     message(message) {
+      const heard = observer?.hear?.(message)
+      if (observer?.trouble) session.interrupt()
+      if (heard) return
       if (message.method === methods.client.session.update) stream.read(fields(fields(message.params).update))
       else if (isCallOrReply(message)) inbox.write(message as AnyMessage).catch(() => {})
     },
+    stray(printed) {
+      observer?.stray?.(printed)
+      if (observer?.trouble) session.interrupt()
+    },
     interrupt: () => (handle.cancel ? handle.cancel() : session.close()),
   })
+  observer?.follow?.(session.ended)
   const writable = new WritableStream<AnyMessage>({ write: (message) => session.send(message) })
   const gone = session.ended.then(() => inbox.close()).catch(() => {})
 
   const ending = await client({ name: "untilmet" })
     .onRequest(methods.client.session.requestPermission, ({ params }) => permission(request, stream, fields(params)))
     .connectWith({ readable: incoming.readable, writable }, (agent) =>
-      converse({ name, agent, request, saved, parts, stream, handle }),
+      converse({ program, agent, request, saved, parts, stream, handle, asks: observer?.asks }),
     )
     .catch((error: unknown) => ({ error }))
   session.close()
   const crash = await session.ended
   await gone
-  stream.finish(!("error" in ending) && ending.answered === true)
+  const told = "error" in ending ? (troubleIn(program, ending.error) ?? crash) : ending.trouble
+  observer?.end?.(handle.reply ?? {}, told, crash.message)
+  const trouble = observer?.trouble ?? told
+  stream.finish(!trouble && !("error" in ending) && ending.answered === true)
 
   const { lastSaid, totalUsd } = stream
   const { sessionId } = handle
   const known = { lastSaid, conversation: sessionId && JSON.stringify({ ...saved, sessionId, usd: totalUsd }) }
-  if ("error" in ending) return { ...known, trouble: troubleIn(name, ending.error) ?? crash }
+  if (trouble || "error" in ending) return { ...known, trouble }
   const { answered, ...rest } = ending
   return { ...known, ...rest, ...(answered && { answer: lastSaid }) }
 }
@@ -79,6 +77,7 @@ function isCallOrReply(message: Fields): boolean {
 
 function permission(request: TurnRequest, stream: AcpStream, params: Fields): RequestPermissionResponse {
   const refused = refusal(request, actionOf(stream.known(fields(params.toolCall))))
+  if (!refused) stream.allowed(fields(params.toolCall))
   // Never "always": the agent would remember it in the user's own settings.
   const option = list(params.options)
     .map(fields)
@@ -97,15 +96,4 @@ function actionOf({ kind, title, rawInput, locations, content }: Fields): ToolAc
   }
   const { command } = fields(rawInput)
   return { kind: "execute", command: text(command) || list(command).map(text).join(" ") || text(title) }
-}
-
-/** Undefined if the error is not the agent's own, as when the program has gone. */
-function troubleIn(name: string, error: unknown): Trouble | undefined {
-  const { code, data } = fields(error)
-  if (typeof code !== "number") return undefined
-  const said = data ? `${messageOf(error)} ${JSON.stringify(data)}` : messageOf(error)
-  const status = amount(fields(data).statusCode ?? fields(data).status) ?? amount(code)
-  const worded = CAUSE_PATTERNS.find(([words]) => words.test(said.slice(0, 2000)))?.[1]
-  const cause = code === AUTH_REQUIRED ? "login" : (causeOfStatus(status) ?? worded ?? "crash")
-  return troubleOf({ name, login: "Start it by hand and log in." }, cause, said)
 }

@@ -5,6 +5,7 @@ import type { Trouble, TurnRequest } from "../agent.js"
 import { type Fields, fields, list, text } from "../fields.js"
 import type { PromptPart } from "../images.js"
 import { loggingIn } from "./login.js"
+import type { AcpAgent } from "./program.js"
 import type { SavedConversation } from "./saved-conversation.js"
 import type { AcpStream } from "./stream.js"
 
@@ -12,16 +13,19 @@ import type { AcpStream } from "./stream.js"
 export interface ConversationHandle {
   sessionId?: string
   cancel?(): void
+  reply?: Fields
 }
 
 interface ConversationContext {
-  name: string
+  program: AcpAgent
   agent: ClientContext
   request: TurnRequest
   saved: SavedConversation
   parts: PromptPart[]
   stream: AcpStream
   handle: ConversationHandle
+  /** Extensions of the protocol to ask for. */
+  asks?: Fields
 }
 
 interface PromptOutcome {
@@ -46,10 +50,14 @@ const CUT_SHORT = ["max_tokens", "max_turn_requests", "refusal"]
 
 /** From the greeting to the end of one prompt. */
 export async function converse(context: ConversationContext): Promise<PromptOutcome> {
-  const { name, agent, request, stream, handle } = context
+  const { program, agent, request, stream, handle, asks } = context
+  const { name } = program
   const greeting = { protocolVersion: PROTOCOL_VERSION, clientInfo: { name: "untilmet", version: VERSION } }
   const { protocolVersion, agentCapabilities, authMethods } = fields(
-    await agent.request(methods.agent.initialize, greeting),
+    await agent.request(methods.agent.initialize, {
+      ...greeting,
+      ...(asks && { clientCapabilities: { _meta: asks } }),
+    }),
   )
   if (protocolVersion !== PROTOCOL_VERSION) {
     const versions = `version ${JSON.stringify(protocolVersion)} of ACP, and untilmet speaks version ${PROTOCOL_VERSION}`
@@ -59,9 +67,11 @@ export async function converse(context: ConversationContext): Promise<PromptOutc
   if (context.parts.some((part) => part.type === "image") && !fields(can.promptCapabilities).image) {
     return fatal(`${name} takes no images. Choose another judge, or show the judges no images.`)
   }
+  if (request.effort && program.takesFlags && !program.profile?.takesEffort)
+    return fatal(`${name} takes no level of effort. Leave it out.`)
   const opened = await openConversation(context, can, authMethods)
   if (!opened) return { lost: true }
-  const refused = await chooseOptions(context, opened)
+  const refused = !program.takesFlags && (await chooseOptions(context, opened))
   if (refused) return refused
 
   const { sessionId } = opened
@@ -70,7 +80,8 @@ export async function converse(context: ConversationContext): Promise<PromptOutc
   handle.cancel = () => void agent.notify(session.cancel, { sessionId }).catch(() => {})
   stream.live = true
   const prompt = [preface(request), ...context.parts]
-  const { stopReason } = fields(await agent.request(session.prompt, { sessionId, prompt }))
+  handle.reply = fields(await agent.request(session.prompt, { sessionId, prompt }))
+  const { stopReason } = handle.reply
   if (stopReason === "end_turn") return { answered: true }
   const message = `${name} ended its turn with "${text(stopReason)}".`
   // A worker's edits are there to be checked. What a judge said before it was cut short is no vote.
@@ -81,11 +92,12 @@ export async function converse(context: ConversationContext): Promise<PromptOutc
 }
 
 async function openConversation(
-  { agent, request, saved }: ConversationContext,
+  { program, agent, request, saved }: ConversationContext,
   can: Fields,
   authMethods: unknown,
 ): Promise<Opened | undefined> {
-  const withLogin = loggingIn(agent, authMethods, request.env)
+  // The programs that we know find their own login. Asked for another, Gemini CLI would delete the one that it has.
+  const withLogin = loggingIn(agent, program.profile ? [] : authMethods, request.env)
   const { sessionId, folder = request.cwd } = saved
   const place = { cwd: folder, mcpServers: [] }
   if (!request.conversation?.id) return withLogin(() => agent.request(session.new, place))
@@ -99,7 +111,7 @@ async function openConversation(
 
 /** The model comes first, since the levels of effort that the agent offers depend on it. */
 async function chooseOptions(
-  { name, agent, request }: ConversationContext,
+  { program: { name }, agent, request }: ConversationContext,
   { sessionId, configOptions }: Opened,
 ): Promise<PromptOutcome | undefined> {
   let offered = configOptions

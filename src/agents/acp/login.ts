@@ -2,8 +2,8 @@
 import { type ClientContext, methods } from "@agentclientprotocol/sdk"
 import { after } from "../../process/run.js"
 import { fields, list, text } from "../fields.js"
+import { AUTH_REQUIRED } from "./trouble.js"
 
-export const AUTH_REQUIRED = -32000
 /** A method that takes longer is waiting for a person, as in a browser. */
 const LOGIN_MS = 30_000
 

@@ -1,3 +1,4 @@
+import type { AgentOutput } from "../../plan/callbacks.js"
 import type { TurnRequest } from "../agent.js"
 import { amount, type Fields, fields, list, text } from "../fields.js"
 import { costEvent, NO_TOKENS } from "../prices.js"
@@ -39,6 +40,23 @@ export class AcpStream {
     return { ...this.calls.get(text(call.toolCallId))?.call, ...Object.fromEntries(given) }
   }
 
+  /** Some agents leave a call pending until it is over, however long it runs. */
+  allowed(asked: Fields): void {
+    const announced = this.calls.get(text(asked.toolCallId))
+    if (announced) this.toolCall({ ...announced.call, status: "in_progress" })
+  }
+
+  /** Spend that the agent reported by other means than the protocol's. */
+  charge(cost: AgentOutput): void {
+    this.priced = true
+    this.emit(cost)
+  }
+
+  /** The agent has given up its message part-way, and will start it again. */
+  cutMessage(): void {
+    this.endMessage(false)
+  }
+
   /** Ends the turn. Work that the agent put no price on is unknown spend. */
   finish(answered: boolean): void {
     this.endMessage(answered)
@@ -51,9 +69,7 @@ export class AcpStream {
     // A total that has fallen has started again from zero.
     const usd = total < this.totalUsd ? total : total - this.totalUsd
     this.totalUsd = total
-    if (!this.live || usd === 0) return
-    this.priced = true
-    this.emit(costEvent(NO_TOKENS, usd))
+    if (this.live && usd > 0) this.charge(costEvent(NO_TOKENS, usd))
   }
 
   private chunk(type: "text" | "reasoning", { content, messageId }: Fields): void {
@@ -79,9 +95,10 @@ export class AcpStream {
     this.worked = true
     const toolCallId = text(update.toolCallId)
     const call = this.known(update)
-    const started = (call.status ?? "pending") !== "pending"
-    if (started && !this.calls.get(toolCallId)?.shown) {
-      const input = call.rawInput ?? { title: call.title }
+    const shown = this.calls.get(toolCallId)?.shown ?? false
+    const started = shown || (call.status ?? "pending") !== "pending"
+    if (started && !shown) {
+      const input = call.rawInput ?? { [call.kind === "execute" ? "command" : "title"]: call.title }
       this.emit({ type: "tool-call", toolCallId, toolName: text(call.kind) || text(call.title), input })
     }
     this.calls.set(toolCallId, { call, shown: started })

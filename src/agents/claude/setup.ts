@@ -1,7 +1,7 @@
 import { join } from "node:path"
 import { hashOf } from "../../plan/hash.js"
 import type { AgentNeeds, AgentProgram, TurnRequest } from "../agent.js"
-import { cloudsIn } from "../clouds.js"
+import { bedrockHosts, cloudsIn, vertexHosts } from "../clouds.js"
 import { type Fields, fields, text } from "../fields.js"
 import { confinesItself, mayWrite } from "../permit.js"
 import { homeOf, hostOf, readSettings, upFrom } from "../settings.js"
@@ -105,15 +105,8 @@ function conversationArgs({ conversation }: TurnRequest): string[] {
 function serviceHosts(env: Fields): string[] {
   const named = Object.entries(env).flatMap(([key, url]) => (/^ANTHROPIC_\w*BASE_URL$/.test(key) ? hostOf(url) : []))
   if (named.length > 0) return named
-  if (env.CLAUDE_CODE_USE_BEDROCK) {
-    const region = text(env.AWS_REGION) || text(env.AWS_DEFAULT_REGION) || "us-east-1"
-    // The model, its inference profiles, an assumed role, and single sign-on.
-    return ["bedrock-runtime", "bedrock", "sts", "portal.sso", "oidc"].map((name) => `${name}.${region}.amazonaws.com`)
-  }
-  if (env.CLAUDE_CODE_USE_VERTEX) {
-    const region = text(env.CLOUD_ML_REGION) || "us-east5"
-    return [`${region === "global" ? "" : `${region}-`}aiplatform.googleapis.com`, "oauth2.googleapis.com"]
-  }
+  if (env.CLAUDE_CODE_USE_BEDROCK) return bedrockHosts(env)
+  if (env.CLAUDE_CODE_USE_VERTEX) return vertexHosts(text(env.CLOUD_ML_REGION) || "us-east5")
   return ["api.anthropic.com", "platform.claude.com"]
 }
 

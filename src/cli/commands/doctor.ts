@@ -1,4 +1,4 @@
-import { examineMachine, INSTALL, type InstalledAgent } from "../../api/doctor.js"
+import { DEFAULT_AGENTS, examineMachine, INSTALL, type InstalledAgent } from "../../api/doctor.js"
 import { printable } from "../../api/text.js"
 import { paint, printJson, printLines, table } from "../view/text.js"
 
@@ -25,13 +25,14 @@ export async function run({ json }: { json?: boolean }): Promise<number> {
 }
 
 function describeAgent({ name, path, version, tested }: InstalledAgent): string {
-  const install = (INSTALL as Record<string, string>)[name]
-  if (!path) return `not found${install ? `; \`${install}\` installs it` : ""}`
+  if (!path) return `not found; \`${INSTALL[name]}\` installs it`
   return `${version ?? "version unknown"}${version === tested ? "" : ` (tested with ${tested})`}  ${path}`
 }
 
 function defaultWorker(agents: InstalledAgent[]): string {
-  const found = agents.find(({ name, path }) => path && name in INSTALL)
-  if (found) return `The default worker is ${found.name}. Its login is its own, and was not checked.`
+  const found = agents.find(({ path }) => path)?.name
+  if (DEFAULT_AGENTS.some((name) => name === found))
+    return `The default worker is ${found}. Its login is its own, and was not checked.`
+  if (found) return `There is no default worker. Name one, as in \`--agent ${found}\` or \`run with ${found}\`.`
   return "There is no default worker. Install claude or codex, or name another with `--agent acp:COMMAND` or `command:COMMAND`."
 }

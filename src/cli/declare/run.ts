@@ -46,7 +46,7 @@ function withOverrides(command: Command): Command {
   return withDeadline(command)
     .option(
       "--agent <agent>",
-      'the worker: claude, codex, acp:COMMAND or command:COMMAND; or a list, as in "claude, or else codex"',
+      'the worker: claude, codex, gemini, opencode, copilot, acp:COMMAND or command:COMMAND; or a list, as in "claude, or else codex"',
     )
     .option("--model <model>", "the worker's model")
     .option("--rounds <n>", "the limit on rounds, or `unlimited`")

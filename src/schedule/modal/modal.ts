@@ -16,6 +16,9 @@ import { writeBundle } from "./bundle.js"
 const PACKAGES: Partial<Record<AgentRef["kind"], string>> = {
   claude: "@anthropic-ai/claude-code",
   codex: "@openai/codex",
+  gemini: "@google/gemini-cli",
+  opencode: "opencode-ai",
+  copilot: "@github/copilot",
 }
 /** The first deploy builds an image. */
 const DEPLOY_MS = 30 * 60_000

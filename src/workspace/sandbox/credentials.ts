@@ -70,8 +70,9 @@ const VARIABLES = anyOf([
 ])
 
 const MODEL_KEYS = anyOf([
-  /(ANTHROPIC|ANTHROPIC_FOUNDRY|CODEX|OPENAI|GEMINI|OPENROUTER)_API_KEY|ANTHROPIC_(AUTH_TOKEN|CUSTOM_HEADERS)/,
+  /(ANTHROPIC|ANTHROPIC_FOUNDRY|CODEX|OPENAI|GEMINI|GOOGLE_GENERATIVE_AI|OPENCODE|OPENROUTER)_API_KEY|ANTHROPIC_(AUTH_TOKEN|CUSTOM_HEADERS)/,
   /CLAUDE_CODE_OAUTH_\w*TOKEN|CODEX_ACCESS_TOKEN|AWS_BEARER_TOKEN_BEDROCK/,
+  /COPILOT_(GITHUB_TOKEN|PROVIDER_(API_KEY|BEARER_TOKEN|HEADERS))/,
 ])
 
 /** Whether an entry of `may use` is a variable, or with a last `*` several. Any other is a path. */
@@ -147,6 +148,7 @@ function modelLogins(home: string, env: NodeJS.ProcessEnv): string[] {
     join(env.CODEX_HOME || join(home, ".codex"), "auth.json"),
     ...["oauth_creds.json", ".env"].map((name) => join(env.GEMINI_CLI_HOME || home, ".gemini", name)),
     join(env.XDG_DATA_HOME || join(home, ".local/share"), "opencode/auth.json"),
+    join(env.COPILOT_HOME || join(home, ".copilot"), "config.json"),
   ]
 }
 
