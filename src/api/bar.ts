@@ -1,7 +1,7 @@
 // A loop's bar, item by item.
 
 import { AUDIT, type Ballot, requiredBallots, tally, votesIn } from "../core/ballots.js"
-import { barOf } from "../core/bar.js"
+import { barOf, isEarlyHook } from "../core/bar.js"
 import type { SeatResult } from "../core/events.js"
 import { confirmQuestion } from "../core/questions.js"
 import type { CheckStatus } from "../core/results.js"
@@ -9,7 +9,7 @@ import { type Attempt, latestEvidence, type Running, type State } from "../core/
 import type { LoopPlan } from "../plan/plan.js"
 import type { AttemptRecord } from "../state/history.js"
 
-export { barOf }
+export { barOf, isEarlyHook }
 
 /** `open`: not asked about the latest tree. */
 export interface BarLine {

@@ -5,6 +5,7 @@ import { loadLoopFile } from "../language/load.js"
 import { isConfigFile, loopNameOf } from "../plan/file-names.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { importedBy } from "../plan/imports.js"
+import { during } from "../process/steps.js"
 import { stateHome } from "../state/home.js"
 import { realFolder } from "../state/paths.js"
 
@@ -20,7 +21,8 @@ export async function loadLoop(path: string): Promise<LoopSpec> {
   try {
     const imports = importedBy(file)
     refuseStale(imports)
-    return namedAfterFile(await specIn(await execute(file), dirname(file)), file, imports)
+    const spec = await during(`loading ${basename(file)}`, async () => specIn(await execute(file), dirname(file)))
+    return namedAfterFile(spec, file, imports)
   } catch (error) {
     // The config may have thrown the LoopError of another copy of this package.
     const { code, problem, next } = Object(error) as Partial<LoopError>

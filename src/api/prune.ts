@@ -1,7 +1,9 @@
 // `loop ls --prune`. It deletes only under the state folder, and only while it holds the lock of what it deletes.
-import { existsSync, lstatSync, rmSync, statSync } from "node:fs"
+
+import { existsSync, lstatSync, readdirSync, rmSync, statSync } from "node:fs"
 import { basename, join } from "node:path"
 import { LoopBusy, messageOf } from "../errors.js"
+import { stillBusy } from "../process/steps.js"
 import { listFolder } from "../state/files.js"
 import { stateHome } from "../state/home.js"
 import { own, ownerOf } from "../state/owner.js"
@@ -180,11 +182,21 @@ function contentsOf(dir: string): string[] {
 
 function removeAll(paths: string[], { dryRun }: PruneOptions): number {
   const bytes = paths.reduce((sum, path) => sum + sizeOf(path), 0)
-  for (const path of dryRun ? [] : paths) rmSync(path, { recursive: true, force: true })
+  for (const path of dryRun ? [] : paths) remove(path)
   return bytes
 }
 
+/** A folder at a time, since nothing can be said to the user during one long call. */
+function remove(path: string): void {
+  stillBusy()
+  const isFolder = lstatSync(path, { throwIfNoEntry: false })?.isDirectory()
+  for (const entry of isFolder ? readdirSync(path, { withFileTypes: true }) : [])
+    if (entry.isDirectory()) remove(join(path, entry.name))
+  rmSync(path, { recursive: true, force: true })
+}
+
 function sizeOf(path: string): number {
+  stillBusy()
   const stats = lstatSync(path, { throwIfNoEntry: false })
   if (!stats?.isDirectory()) return stats?.size ?? 0
   return listFolder(path).reduce((sum, name) => sum + sizeOf(join(path, name)), 0)

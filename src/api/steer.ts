@@ -6,6 +6,7 @@ import { takesFollowUps } from "../core/follow-up.js"
 import { LoopError } from "../errors.js"
 import { printable } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
+import { during } from "../process/steps.js"
 import { isCheckRecord } from "../run/check/name.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { readIdentity, writeIdentity } from "../state/identity.js"
@@ -136,7 +137,8 @@ export async function stop(loop: Located, { wait = true } = {}): Promise<StopRes
   const whole = wholeOf(loop)
   const owner = requestStop(whole.dir)
   if (!owner) return { stopped: false }
-  if (!wait || (await ownerLeft(whole.dir, owner, STOP_MS))) return { stopped: true, pid: owner.pid }
+  const left = (): Promise<boolean> => during("waiting for the run to end", () => ownerLeft(whole.dir, owner, STOP_MS))
+  if (!wait || (await left())) return { stopped: true, pid: owner.pid }
   const next = `It stops as soon as it can. To end it by force and take over, use ${typed("run", whole, "--force")}.`
   throw new LoopError("owner-stays", `Process ${owner.pid} was asked to stop, and is still running.`, next)
 }

@@ -1,9 +1,11 @@
 // The roles of one loop: made from its baseline, kept by hash, and asked by everything else.
+
 import { join } from "node:path"
 import { memoized } from "../ecosystems/paths.js"
 import { isMachineCheck } from "../plan/checks.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan } from "../plan/plan.js"
+import { during } from "../process/steps.js"
 import { inTree } from "../workspace/names.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import { differences } from "../workspace/trees.js"
@@ -45,7 +47,7 @@ export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseli
       ),
   )
   const evidence = evidenceAt(baseline)
-  const found = await evidence.findings()
+  const found = await during("reading which files are the work and which the bar", () => evidence.findings())
   const ofOld = new Map<string, Role>()
   for (const { paths, ...role } of found.groups) for (const path of paths) ofOld.set(path, role)
   const evidenceOf = (path: string): Role => ofOld.get(path) ?? evidence.ofNew(path)

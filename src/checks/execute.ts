@@ -1,5 +1,5 @@
 import { formatDuration } from "../plan/duration.js"
-import { BoundedText } from "../process/output.js"
+import { BoundedText, countLines } from "../process/output.js"
 import { runProcess, shell } from "../process/run.js"
 import { checkEnvironment } from "./environment.js"
 import { wholeLines } from "./lines.js"
@@ -8,6 +8,7 @@ import type { CheckRunContext } from "./outcome.js"
 import { watchReports } from "./reports.js"
 
 export const MAX_OUTPUT_CHARS = 20_000
+const MAX_WHOLE_CHARS = 1_000_000
 
 /** One run of a check's command. */
 export interface Execution extends Observed {
@@ -25,12 +26,17 @@ export async function execute(
   const env = checkEnvironment(context.cwd, context.env)
   const watch = tests || diagnostics ? await watchReports(command, { ...context, env }, tests) : undefined
   const output = new BoundedText(MAX_OUTPUT_CHARS)
+  const whole = new BoundedText(MAX_WHOLE_CHARS, 0)
+  let [chars, lines] = [0, 0]
   const last = { stdout: "", stderr: "" }
   const reader = (stream: keyof typeof last) =>
     wholeLines((block) => {
       last[stream] = lastLineOf(block) || last[stream]
       // Redacted before it is cut, so that a cut cannot leave half a secret.
-      output.add(context.redact(watch ? watch.read(block) : block))
+      const text = context.redact(watch ? watch.read(block) : block)
+      for (const kept of [output, whole]) kept.add(text)
+      chars += text.length
+      lines += countLines(text)
     })
   const streams = { stdout: reader("stdout"), stderr: reader("stderr") }
   const launch = { ...shell(command), cwd: context.cwd, env: watch?.env ?? env }
@@ -47,11 +53,14 @@ export async function execute(
   const code = exit.timedOut || exit.aborted ? null : exit.code
   const reported = await watch?.finish(code)
   const natural = exit.code === null ? `killed by ${exit.signal}` : `exit ${exit.code}`
+  // Once more, for a secret of several lines that came in two blocks.
+  const bounded = context.redact(output.toString())
+  if (chars > MAX_OUTPUT_CHARS)
+    context.onLongOutput?.({ text: context.redact(whole.toString()), lines, cut: chars > MAX_WHOLE_CHARS, bounded })
   return {
     code,
     ending: exit.timedOut ? `timed out after ${formatDuration(context.timeoutMs ?? 0)}` : natural,
-    // Once more, for a secret of several lines that came in two blocks.
-    output: context.redact(output.toString()),
+    output: bounded,
     lastLine: context.redact(last.stdout || last.stderr),
     ...reported,
   }

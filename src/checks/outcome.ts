@@ -18,10 +18,21 @@ export interface CheckRunContext {
   signal: AbortSignal
   /** Removes secrets from text. */
   redact(text: string): string
+  /** Is given all that a command printed, where that was too much for its `output`. */
+  onLongOutput?(whole: WholeOutput): void
   /** From `results in`, with the folder that they start from. */
   results?: { globs: string[]; cwd: string }
   /** For `has no new failures`: the run on the baseline, or why there is none. Without this, `own` is that run. */
   baseline?(own: Observed): Promise<Observed | string>
+}
+
+/** Redacted. `text` too has a bound, far above that of an outcome's `output`. */
+export interface WholeOutput {
+  text: string
+  lines: number
+  cut: boolean
+  /** What stands for it in the outcome. */
+  bounded: string
 }
 
 export interface CheckOutcome {
@@ -30,6 +41,8 @@ export interface CheckOutcome {
   summary: string
   /** Redacted and bounded: head and tail, with the cut stated. */
   output: string
+  /** Where the check did not pass, and `output` is cut. */
+  whole?: WholeOutput
   ms: number
   /** Present when the command was seen to run a test runner. */
   tests?: TestReport

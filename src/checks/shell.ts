@@ -7,7 +7,7 @@ import { measureAlone, sampleOf } from "./metric.js"
 import { runNamedTest } from "./named/run.js"
 import { compareRuns, whyUnreadable, whyUnrecognised } from "./new-failures.js"
 import { describeRun, failuresOf, type Observed } from "./observed.js"
-import type { CheckOutcome, CheckRunContext } from "./outcome.js"
+import type { CheckOutcome, CheckRunContext, WholeOutput } from "./outcome.js"
 
 type UntimedOutcome = Omit<CheckOutcome, "ms">
 
@@ -17,13 +17,18 @@ const EXPECTING = { passes, nothing: findsNothing, "no new failures": hasNoNewFa
 export async function runShellCheck(check: ShellCheck, context: CheckRunContext): Promise<CheckOutcome> {
   const started = performance.now()
   const globs = check.kind === "metric" ? undefined : check.results
-  const result = await run(check, { ...context, results: globs && { globs, cwd: context.cwd } }).catch(
+  let whole: WholeOutput | undefined
+  const onLongOutput = (latest: WholeOutput): void => {
+    whole = latest
+  }
+  const result = await run(check, { ...context, onLongOutput, results: globs && { globs, cwd: context.cwd } }).catch(
     (error): UntimedOutcome => ({ status: "unknown", summary: `could not be run: ${messageOf(error)}`, output: "" }),
   )
   const cancelled = context.signal.aborted && ({ status: "unknown", summary: "cancelled" } as const)
   return {
     ...result,
     summary: context.redact(result.summary),
+    ...(whole && result.status !== "passed" && { whole }),
     ...cancelled,
     ms: Math.round(performance.now() - started),
   }

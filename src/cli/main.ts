@@ -1,5 +1,6 @@
 import { getHeapStatistics, setFlagsFromString } from "node:v8"
 import { execute } from "./execute.js"
+import { tellOfSlowSteps } from "./view/slow.js"
 
 const LARGE_HEAP_BYTES = 32 << 20
 
@@ -11,4 +12,6 @@ const watch = setInterval(() => {
   setFlagsFromString("--semi-space-growth-factor=2 --heap-growing-percent=0")
   clearInterval(watch)
 }, 50).unref()
+// What serves many loops would only fill its log with these lines.
+if (!/^(ui|mcp|fleet worker|cron (tick|run))/.test(process.argv.slice(2, 4).join(" "))) tellOfSlowSteps()
 await execute()

@@ -56,6 +56,11 @@ export function hooksAt(plan: LoopPlan, hook: HookPoint): BarItem<MachineCheck>[
   return named(checks).map((item) => ({ ...item, id: `${HOOK_WORDS[hook]}: ${item.id}`, hook }))
 }
 
+/** Whether the check of this id runs in a round before the worker's turn. */
+export function isEarlyHook(id: string): boolean {
+  return (["before-cycle", "after-plan"] as const).some((hook) => id.startsWith(`${HOOK_WORDS[hook]}: `))
+}
+
 export function allPassed(results: CheckResult[]): boolean {
   return results.every((result) => result.status === "passed")
 }

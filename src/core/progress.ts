@@ -46,6 +46,9 @@ export function advance(state: Running, attempt: Attempt | Judged): Progress {
       last,
     }
   }
+  // A judge who was asked on the way, and is not needed for the verdict, has left an estimate that is no longer true.
+  for (const [label, { last }] of "verdict" in attempt && attempt.verdict.ok ? Object.entries(numbers) : [])
+    if (last.kind === "progress" && !readings.includes(last)) delete numbers[label]
   const tests = { ...progress.tests }
   for (const result of attempt.results ?? []) if (result.tests) tests[result.id] = testsAfter(result, progress)
   return {
@@ -119,7 +122,9 @@ export function readingsOf(state: Running, attempt: Pick<Attempt, "results" | "v
     const noise = Math.max(metric.spread, metric.baseline?.spread ?? 0)
     return [{ label: id, kind: "metric", value: scaled(metric.value), noise: scaled(noise), better }]
   })
-  const judged = [goalBallot(state), ...checkBallots(state)].flatMap(({ id }) => judgedReadings(id, attempt.votes[id]))
+  const judged = [goalBallot(state), ...checkBallots(state)].flatMap(({ id }) =>
+    judgedReadings(id, attempt.votes[id], state.progress),
+  )
   return [...metrics, ...diagnosticReadings(state, attempt.results), ...judged]
 }
 
@@ -129,7 +134,7 @@ export function rowScores(casts: (SeatResult | null)[] | undefined): [row: strin
   return Object.keys(cards[0] ?? {}).map((row) => [row, mean(cards.map((card) => card[row] ?? 0))])
 }
 
-function judgedReadings(id: string, casts: (SeatResult | null)[] | undefined): Reading[] {
+function judgedReadings(id: string, casts: (SeatResult | null)[] | undefined, { numbers }: Progress): Reading[] {
   const reading = (label: string, kind: Reading["kind"], value: number, max: number): Reading => ({
     label,
     kind,
@@ -146,12 +151,13 @@ function judgedReadings(id: string, casts: (SeatResult | null)[] | undefined): R
     return [reading(id, "score", total, rows.length * 10), ...each]
   }
   const scores = votes.flatMap(({ score }) => score ?? [])
-  // An approval says nothing of how far the work has come unless an objection gives the scale.
-  const told = votes.some(({ ok, progress }) => !ok && progress !== undefined)
+  // An approval says nothing of how far the work has come unless an objection, now or before, gives the scale.
+  const label = `progress on ${id}`
+  const told = label in numbers || votes.some(({ ok, progress }) => !ok && progress !== undefined)
   const estimates = votes.flatMap(({ ok, progress }) => progress ?? (ok ? 100 : []))
   return [
     ...(scores.length > 0 ? [reading(id, "score", mean(scores), 10)] : []),
-    ...(told ? [reading(`progress on ${id}`, "progress", mean(estimates), 100)] : []),
+    ...(told && estimates.length > 0 ? [reading(label, "progress", mean(estimates), 100)] : []),
   ]
 }
 

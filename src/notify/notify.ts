@@ -4,6 +4,7 @@ import type { Spawn } from "../process/child.js"
 import { BoundedText, printable } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
 import { runProcess, shell } from "../process/run.js"
+import { during } from "../process/steps.js"
 import type { Notification } from "./message.js"
 import { post } from "./post.js"
 import { slackBody } from "./slack.js"
@@ -20,7 +21,9 @@ interface NotifyContext {
 /** Tells every target, side by side. Returns a warning for each that was not reached, and never rejects. */
 export async function notify(targets: NotifyPlan[], message: Notification, context: NotifyContext): Promise<string[]> {
   const clean = cleaned(message, context.env)
-  const failures = await Promise.all(targets.map((target) => deliver(target, clean, context).catch(messageOf)))
+  const failures = await during("sending notifications", () =>
+    Promise.all(targets.map((target) => deliver(target, clean, context).catch(messageOf))),
+  )
   return targets.flatMap((target, index) => {
     const which = targets.length > 1 ? ` (notify target ${index + 1})` : ""
     return failures[index] ? [`Could not notify ${NAMES[target.kind]}${which}: ${failures[index]}`] : []

@@ -63,6 +63,13 @@ export function bound(text: string, maxChars: number): string {
   return bounded.toString()
 }
 
+/** A last line counts whether or not it has its end. */
+export function countLines(text: string): number {
+  let lines = text && !text.endsWith("\n") ? 1 : 0
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++
+  return lines
+}
+
 /** Text that cannot steer a terminal or reorder a line. Tabs and newlines stay, and a carriage return becomes a newline. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text)

@@ -10,7 +10,10 @@ import { commandCheck, isRelative, isShellCheck, isUnseen, wantsNoNewFailures } 
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan, MachineCheck, ShellCheck } from "../plan/plan.js"
 import type { Spawn } from "../process/child.js"
+import { countLines } from "../process/output.js"
+import { during } from "../process/steps.js"
 import { NO_CHECK, type RunWithEnv, type Services } from "../services/services.js"
+import type { KeptOutput } from "../state/events.js"
 import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
 import { shortageOf } from "../state/shortage.js"
@@ -154,7 +157,10 @@ export function runnersFor(context: () => RunContext): Pick<GuardContext, "runCh
         isUnseen(check),
       )
     },
-    runLine: ({ line, cwd }, view) => runInView(context(), commandCheck(line), view, join(view.top, cwd)),
+    runLine: ({ line, cwd }, view) =>
+      during(context().redactor.text(`setting up a copy with \`${line}\``), () =>
+        runInView(context(), commandCheck(line), view, join(view.top, cwd)),
+      ),
     async runLive(check) {
       const ctx = context()
       const run = (services: Services): Promise<CheckOutcome> =>
@@ -217,10 +223,11 @@ async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
     const ran: Ran[] = []
     for (const item of items) {
       if (item.late && !allPassed(ran.map(({ result }) => result))) continue
-      const outcome = await services.run(
-        (env) => runAnyCheck({ ...ctx, env }, item.check, setup.workspace),
-        isUnseen(item.check),
-      )
+      const run: RunWithEnv = (env) =>
+        during(`checking ${item.id}`, () => runAnyCheck({ ...ctx, env }, item.check, setup.workspace), {
+          hasEvents: true,
+        })
+      const outcome = await services.run(run, isUnseen(item.check))
       // No work could mend this, and as a red check it would cost every round.
       const shortage = outcome.output.startsWith("Could not start ") && shortageOf(outcome.output)
       if (shortage) ctx.giveUp(shortage)
@@ -236,7 +243,8 @@ async function runItems(ctx: RunContext, items: CheckItem[]): Promise<Ran[]> {
 }
 
 export function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome): CheckResult {
-  const result = resultOf(ctx, item, withoutUnseenOutput(ctx, outcome))
+  const keepable = withoutUnseenOutput(ctx, outcome)
+  const result = resultOf(ctx, item, keepable)
   const { status, summary, ms, tests, diagnostics, metric } = result
   ctx.reporter.emit({
     type: "check",
@@ -244,12 +252,25 @@ export function reported(ctx: RunContext, item: CheckItem, outcome: CheckOutcome
     status,
     summary,
     output: outcome.output,
+    ...(status !== "passed" && result.log && { kept: keepWhole(ctx, result.log, keepable) }),
     ms,
     tests,
     diagnostics,
     metric,
   })
   return result
+}
+
+/** The file in which a person can read a failure. `log` is what agents and pages are given, and so is short. */
+function keepWhole({ dir }: RunContext, log: string, { output, whole }: CheckOutcome): KeptOutput {
+  const lines = countLines(output)
+  // A check may run several commands, and the output of one that runs unseen tests is taken out.
+  if (!whole || !output.includes(whole.bounded.trim())) return { file: join(dir, log), lines }
+  const file = join(dir, log.replace(/\.log$/, "-whole.log"))
+  const text = output.replace(whole.bounded.trim(), () => whole.text.trim())
+  writeWhole(file, text)
+  const total = lines - countLines(whole.bounded) + whole.lines
+  return { file, lines: total, ...(whole.cut && { cut: true }) }
 }
 
 function resultOf(ctx: RunContext, { id, check, hook }: CheckItem, outcome: CheckOutcome): CheckResult {

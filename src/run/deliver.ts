@@ -1,10 +1,12 @@
 // From a verdict to a commit, a push and a pull request.
+
 import { endingOf, isMet, reasonOf, reworded } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
 import type { FileStat } from "../git/diffstat.js"
 import type { GoalStanding } from "../git/stale-branch.js"
 import type { DeliveryOutcome, GitWork } from "../git/work.js"
+import { during } from "../process/steps.js"
 import { followUpWaits, readSummary } from "../state/status.js"
 import type { LoopSummary, PartSummary } from "../state/summary.js"
 import { commitsParts, pullRequestTitle, verifyCommits, wholeMessage } from "./commits.js"
@@ -22,7 +24,7 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
   const outdated = sourcesWatch(session.spec)
   const summary = readSummary(session.dir)
   const standing = standingOf(summary)
-  await git.open(standing)
+  await during("getting the branch ready", () => git.open(standing))
   if (outdated()) {
     const reason = `The loop's file is different on ${git.setup.branch}. Run it again to use that one.`
     return { settled: false, cause: "yield", reason }
@@ -41,7 +43,7 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
       return { settled: false, cause: "error", reason: `${cause}\n${reasonOf(exit)}` }
     }
     if (!isMet(exit) && !isPartlyDone) return exit
-    const { moved, refusal } = await commitAndPush(session, git)
+    const { moved, refusal } = await during("committing the work", () => commitAndPush(session, git))
     if (moved) {
       driver.warn(
         "Files changed after they were verified, as when a git hook rewrites them, so they are verified again.",

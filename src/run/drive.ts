@@ -1,6 +1,7 @@
 import { decide } from "../core/decide.js"
 import type { Effect } from "../core/effects.js"
 import type { Exit } from "../core/results.js"
+import { during } from "../process/steps.js"
 import { inspect, runChecks, runHooks } from "./checking.js"
 import { type RunContext, stateOf } from "./context.js"
 import { CANCELLED } from "./exits.js"
@@ -12,6 +13,16 @@ import { requireNeeds } from "./services.js"
 import { begin, endPass, look, open, rollBack } from "./trees.js"
 import { giveVerdict } from "./verdict.js"
 import { climb, plan, work } from "./working.js"
+
+const DOING: Partial<Record<Effect["do"], string>> = {
+  look: "looking for changes to the work tree and the bar",
+  inspect: "verifying the green checks in a clean copy",
+  vote: "waiting for the judges",
+  "try-objection": "trying a judge's test",
+  "first-tests": "getting the tests that are written first",
+  "give-verdict": "recording the verdict",
+  "roll-back": "rolling back",
+}
 
 /**
  * Does what the core decides until the run has an exit. Returns undefined instead when `outdated` says that the plan
@@ -32,10 +43,16 @@ async function loop(ctx: RunContext, outdated: () => boolean): Promise<Exit | un
     if (effect.do === "exit") return effect.exit
     if (usesNeeds(effect)) await requireNeeds(ctx)
     if (ctx.signal.aborted) return CANCELLED
-    const exit = await perform(ctx, effect)
+    const exit = await asStep(effect, () => perform(ctx, effect))
     if (exit) return exit
     if (effect.do === "look" && outdated()) return undefined
   }
+}
+
+/** The steps inside an effect have names of their own. This one is for the time between them. */
+function asStep<T>(effect: Effect, work: () => Promise<T>): Promise<T> {
+  const doing = DOING[effect.do]
+  return doing ? during(doing, work, { hasEvents: effect.do === "vote" || effect.do === "first-tests" }) : work()
 }
 
 /** A turn is paid for, and a baseline taken during an outage would be wrong for the rest of the run. */

@@ -7,6 +7,7 @@ import type { State } from "../core/state.js"
 import { messageOf } from "../errors.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { createSpawn } from "../process/spawn.js"
+import { during } from "../process/steps.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { stateHome } from "../state/home.js"
 import { openJournal } from "../state/journal.js"
@@ -58,7 +59,7 @@ export function openLoop(session: Session): Driver {
         afterRound: commitRound(session),
       }
       const exit = await untilGivenUp(signal, async (ending) =>
-        drive(await enter({ ...base, ...ending }, tree, yieldAt), outdated),
+        drive(await during("opening the work tree", () => enter({ ...base, ...ending }, tree, yieldAt)), outdated),
       )
       return exit && !options.checkOnly ? withReport(exit, journal.state) : exit
     },

@@ -9,6 +9,7 @@ import type { CommandCheck } from "../plan/plan.js"
 import { portVariable, type Service, type ServicesPlan, servicesOf } from "../plan/settings/services.js"
 import type { Spawn } from "../process/child.js"
 import { bound } from "../process/output.js"
+import { during } from "../process/steps.js"
 import { awaitNeeds } from "../services/needs.js"
 import { type ServiceFailure, Services, type ServicesSite } from "../services/services.js"
 import { openView, type View, type ViewOptions } from "../workspace/view.js"
@@ -135,7 +136,8 @@ async function waitForNeeds(ctx: RunContext, view?: View): Promise<boolean> {
   const { needs } = ctx.setup.plan
   if (!needs || ctx.signal.aborted) return false
   try {
-    return await awaitNeeds(needs, siteOf(ctx, ctx.confinement.checkSpawn(view), view), ctx.reporter.warn)
+    const site = siteOf(ctx, ctx.confinement.checkSpawn(view), view)
+    return await during("waiting for what the loop needs", () => awaitNeeds(needs, site, ctx.reporter.warn))
   } catch (error) {
     if (!(error instanceof LoopError)) throw error
     ctx.giveUp(error)

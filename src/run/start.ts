@@ -1,5 +1,6 @@
 // The life cycle of every run, whether of a loop, a pipeline, a flow or one of their parts, and whether it works or only
 // checks: find what it needs, lock, drive, deliver, record the exit, notify, unlock.
+
 import { join } from "node:path"
 import type { Exit } from "../core/results.js"
 import { messageOf } from "../errors.js"
@@ -8,6 +9,7 @@ import type { LoopSpec } from "../plan/functions.js"
 import { ownOutputFiles } from "../process/own-output.js"
 import { createRedactor } from "../process/redact.js"
 import { createSpawn, endLeftovers } from "../process/spawn.js"
+import { during } from "../process/steps.js"
 import type { LoopEvent } from "../state/events.js"
 import { keepFlags } from "../state/flags.js"
 import { announce } from "./announce.js"
@@ -38,7 +40,7 @@ export function startRun(given: LoopSpec, options: StartOptions = {}): Run {
     let held = claimed
     let last: ExitEvent
     try {
-      held ??= await seize(wanted)
+      held ??= await during("waiting for the run that holds the lock to stop", () => seize(wanted))
       last = await runClaimed({ spec, options, env, moves }, held, feed)
     } catch (error) {
       // The state folder itself failed, so this exit is not in it.
@@ -59,7 +61,8 @@ async function runClaimed(
   feed: Feed<LoopEvent>,
 ): Promise<ExitEvent> {
   const { spec, options, env } = start
-  for (const folder of [held.dir, ...held.treeDirs]) await endLeftovers(join(folder, "processes"))
+  for (const folder of [held.dir, ...held.treeDirs])
+    await during("ending what a killed run left running", () => endLeftovers(join(folder, "processes")))
   if (!options.part && !options.checkOnly) keepFlags(held.dir, options.flags ?? [])
   const { controller, dispose } = linkSignals(feed.signal, ...held.stops)
   const notices: Promise<void>[] = []

@@ -2,6 +2,7 @@
 
 import type { CheckOutcome, CheckRunContext } from "../checks/outcome.js"
 import { portVariable, type Service, type ServicesPlan, servicesOf } from "../plan/settings/services.js"
+import { during } from "../process/steps.js"
 import { SERVICE_PORTS } from "../workspace/sandbox/inlet.js"
 import { openScratch } from "../workspace/scratch.js"
 import type { Variables } from "../workspace/variables.js"
@@ -102,7 +103,10 @@ export class Services {
       this.releases.push(scratch.dispose)
       const server = new Server(service, port, { ...site, env: { ...env, SERVICE_DIR: scratch.dir } })
       this.servers.push(server)
-      this.failure = failureOf(server, await server.startFailure())
+      this.failure = failureOf(
+        server,
+        await during(`waiting for the service ${service.name} to be ready`, () => server.startFailure()),
+      )
     }
     return env
   }

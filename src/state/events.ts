@@ -39,6 +39,13 @@ export type ContentEvent =
   | ({ type: "cost" } & CostPayload)
   | { type: "warning"; message: string }
 
+/** The file that holds all `lines` of a check's output, unless they were so many that it too is `cut`. */
+export interface KeptOutput {
+  file: string
+  lines: number
+  cut?: true
+}
+
 export type LoopEventBody =
   | ContentEvent
   | { type: "phase-start" }
@@ -50,7 +57,10 @@ export type LoopEventBody =
       check: string
       status: CheckStatus
       summary: string
+      /** Bounded. */
       output: string
+      /** For a check that did not pass. */
+      kept?: KeptOutput
       ms: number
       tests?: TestCounts
       diagnostics?: DiagnosticCounts

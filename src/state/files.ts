@@ -12,6 +12,7 @@ import {
 import { dirname } from "node:path"
 import writeFileAtomic from "write-file-atomic"
 import { LoopError, messageOf } from "../errors.js"
+import { stillBusy } from "../process/steps.js"
 import { shortageOf } from "./shortage.js"
 
 const CHUNK = 1 << 18
@@ -25,6 +26,7 @@ export function scanLines(path: string, from: number, visit: (line: Buffer, end:
     const { size } = fstatSync(fd)
     let pieces: Buffer[] = []
     for (let offset = from; offset < size; ) {
+      stillBusy()
       const buffer = Buffer.allocUnsafe(Math.min(CHUNK, size - offset))
       const chunk = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, offset))
       if (chunk.length === 0) return

@@ -1,9 +1,11 @@
 // A large file is stored as a list of pieces, which its versions share, so that a small change to it costs one piece.
 // Pieces end where the content says, not at fixed offsets: otherwise an insertion would change every later piece.
+
 import { createHash } from "node:crypto"
 import { closeSync, existsSync, openSync, readFileSync, readSync, rmSync, statSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import { deflateSync, inflateSync } from "node:zlib"
+import { during } from "../process/steps.js"
 import { listFolder, readJson } from "../state/files.js"
 import { type Lock, tryLock } from "../state/lock.js"
 import { writeViaDraft } from "./drafts.js"
@@ -81,11 +83,13 @@ export class LargeFiles {
   }
 
   /** Writers share it. Whoever deletes pieces holds it alone, or a writer could count on a piece that is about to go. */
-  async lock(options: { shared: boolean }): Promise<Lock> {
-    for (; ; await sleep(20)) {
-      const lock = tryLock(`${this.objects}/large/lock`, options)
-      if (lock) return lock
-    }
+  lock(options: { shared: boolean }): Promise<Lock> {
+    return during("waiting for the lock on the store of large files", async () => {
+      for (; ; await sleep(20)) {
+        const lock = tryLock(`${this.objects}/large/lock`, options)
+        if (lock) return lock
+      }
+    })
   }
 
   listPath(id: string): string {

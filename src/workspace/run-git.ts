@@ -1,4 +1,5 @@
 // The only place that starts git.
+
 import { spawn, spawnSync } from "node:child_process"
 import { setTimeout as sleep } from "node:timers/promises"
 import { LoopError } from "../errors.js"
@@ -6,6 +7,7 @@ import { formatDuration } from "../plan/duration.js"
 import type { Spawn } from "../process/child.js"
 import { bound } from "../process/output.js"
 import { runProcess } from "../process/run.js"
+import { during } from "../process/steps.js"
 import { shortageOf } from "../state/shortage.js"
 import { bytesOf } from "./names.js"
 
@@ -65,6 +67,10 @@ const PLAIN = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePa
 
 /** Runs git, with no hook, and returns what it printed. */
 export function runGit(args: string[], options: GitOptions): Promise<Buffer> {
+  return during(`waiting for ${nameOf("git", args)}`, () => outputOf(args, options))
+}
+
+function outputOf(args: string[], options: GitOptions): Promise<Buffer> {
   const child = spawn("git", ...invocation(args, options, PLAIN))
   // With no descriptors left it has no pipes either.
   if (!child.stdout) return new Promise((_, reject) => child.on("error", (error) => reject(missing(error))))
@@ -116,8 +122,7 @@ export async function runAsUser(
     if (result.code === 0) return result.stdout.trim()
     const lock = file === "git" && !result.timedOutAfter && LOCKED.exec(result.said)?.[0]
     if (!lock || waited >= LOCK_PATIENCE_MS || site.signal?.aborted) {
-      const command = [file, ...args.slice(0, file === "gh" ? 2 : 1)].join(" ")
-      throw new ProgramFailure(`${file}-failed`, command, result, options.next)
+      throw new ProgramFailure(`${file}-failed`, nameOf(file, args), result, options.next)
     }
     if (waited < LOCK_NOTICE_MS && waited + pause >= LOCK_NOTICE_MS)
       site.warn?.(`Waiting for another program to give up git's ${lock}.`)
@@ -137,14 +142,21 @@ export async function tryAsUser(
   const launch = { file, args: file === "git" ? all : args, cwd: top, env: site.env }
   const notice =
     waitsFor && setTimeout(() => warn?.(`Waiting up to ${formatDuration(timeoutMs)} for ${waitsFor}.`), noticeMs)
-  const { code, timedOut } = await runProcess(start, launch, {
-    ...{ input, signal, timeoutMs },
-    onOutput(text, stream) {
-      if (stream === "stdout" && stdout.length < 1 << 20) stdout += text
-      said = (said + text).slice(-64_000)
-    },
-  }).finally(() => clearTimeout(notice))
+  const { code, timedOut } = await during(`waiting for ${waitsFor ?? nameOf(file, args)}`, () =>
+    runProcess(start, launch, {
+      ...{ input, signal, timeoutMs },
+      onOutput(text, stream) {
+        if (stream === "stdout" && stdout.length < 1 << 20) stdout += text
+        said = (said + text).slice(-64_000)
+      },
+    }),
+  ).finally(() => clearTimeout(notice))
   return { code, stdout, said: said.trim(), ...(timedOut && { timedOutAfter: timeoutMs }) }
+}
+
+function nameOf(file: string, args: string[]): string {
+  const words = args.filter((word, n) => !word.startsWith("-") && args[n - 1] !== "-c")
+  return [file, ...words.slice(0, file === "gh" ? 2 : 1)].join(" ")
 }
 
 export class ProgramFailure extends LoopError {

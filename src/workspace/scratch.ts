@@ -2,6 +2,7 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync } from "node
 import { rm } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { during } from "../process/steps.js"
 import { tryLock } from "../state/lock.js"
 import { realPath } from "./repository.js"
 
@@ -51,5 +52,7 @@ async function removeIfAbandoned(base: string, first?: (dir: string) => Promise<
 
 /** A folder that cannot be removed now, such as one with a read-only folder in it, is no reason to fail a round. */
 function remove(dir: string): Promise<void> {
-  return rm(dir, { recursive: true, force: true, maxRetries: 2 }).catch(() => {})
+  return during("removing a temporary copy", () => rm(dir, { recursive: true, force: true, maxRetries: 2 })).catch(
+    () => {},
+  )
 }

@@ -11,6 +11,7 @@ import type { Spawn } from "../process/child.js"
 import { BoundedText } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
 import { runProcess, shell } from "../process/run.js"
+import { during } from "../process/steps.js"
 import { inTree } from "./names.js"
 import { realPath, treeTop } from "./repository.js"
 import { setUpSpawn, type UsersText } from "./sandbox/commands.js"
@@ -57,7 +58,9 @@ export async function setUpProblem(
 ): Promise<string | undefined> {
   const output = new BoundedText(2000)
   const onOutput = (text: string): void => output.add(text)
-  const exit = await runProcess(spawn, { ...shell(line), cwd, env }, { signal, timeoutMs: SETUP_MS, onOutput })
+  const exit = await during(createRedactor(env).text(`setting up a copy with \`${line}\``), () =>
+    runProcess(spawn, { ...shell(line), cwd, env }, { signal, timeoutMs: SETUP_MS, onOutput }),
+  )
   if (exit.code === 0) return undefined
   const how = exit.timedOut ? `did not finish in ${formatDuration(SETUP_MS)}` : `ended with ${exit.signal ?? exit.code}`
   return createRedactor(env).text(`The set-up command \`${line}\` ${how}.\n${output.toString().trim()}\n`)

@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { during } from "../process/steps.js"
 import { stateHome } from "../state/home.js"
 import { diffTrees } from "./diff.js"
 import { Hashes } from "./hashes.js"
@@ -158,13 +159,14 @@ export class Snapshots {
    */
   async restore(tree: string): Promise<{ saved: string; blocked: string[] }> {
     const saved = await this.take()
-    return { saved, blocked: await restoreTree(this, saved, tree) }
+    return { saved, blocked: await during("writing the files of a snapshot", () => restoreTree(this, saved, tree)) }
   }
 
   /** Commit `rev` of the user's repository as a tree. Throws a LoopError if there is no such commit. */
   async importCommit(rev: string): Promise<string> {
     const { top, store, leftOut } = this
-    return importCommit({ top, store, leftOut, now: await this.peek() }, rev)
+    const now = await this.peek()
+    return during(`reading the files of ${rev}`, () => importCommit({ top, store, leftOut, now }, rev))
   }
 
   /** The tree's names for those of these absolute paths that lie in it. A link is named along with its target. */
@@ -204,7 +206,7 @@ export class Snapshots {
   }
 
   private inTurn<T>(step: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(step)
+    const result = this.queue.then(() => during("taking a snapshot of the work tree", step))
     this.queue = result.catch(() => {})
     return result
   }

@@ -5,6 +5,7 @@ import { pipeline } from "node:stream/promises"
 import { promisify } from "node:util"
 import { constants, createDeflate, createInflate, deflateSync, inflateSync } from "node:zlib"
 import { LoopError } from "../errors.js"
+import { stillBusy } from "../process/steps.js"
 import { writing } from "../state/files.js"
 import { shortageOf } from "../state/shortage.js"
 import { draftIn, writeViaDraft } from "./drafts.js"
@@ -96,6 +97,7 @@ export class Store {
 
   /** The whole object in memory. For a file that may be large, use `read`. */
   get(id: string): Buffer {
+    stillBusy()
     try {
       const listing = this.storedBytes(id) ? undefined : this.large.listing(id)
       const object = listing

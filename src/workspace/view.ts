@@ -1,6 +1,8 @@
 // Disposable copies of a tree, for judges and for checks.
+
 import { copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync, utimesSync } from "node:fs"
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path"
+import { during } from "../process/steps.js"
 import { shortageOf } from "../state/shortage.js"
 import { statsOf } from "./hashes.js"
 import { instructionsAt } from "./kinds.js"
@@ -78,7 +80,12 @@ const WRITERS = 8
 const latestInert = new WeakMap<Store, { tree: string; inert: string }>()
 
 /** A copy of `tree` in the temp folder, with the work tree's ignored files as of its latest snapshot. */
-export async function openView(snapshots: Snapshots, tree: string, options: ViewOptions = {}): Promise<View> {
+export function openView(snapshots: Snapshots, tree: string, options: ViewOptions = {}): Promise<View> {
+  const doing = options.forChecks ? "making a clean copy for the checks" : "making a copy of the work tree to read"
+  return during(doing, () => makeView(snapshots, tree, options))
+}
+
+async function makeView(snapshots: Snapshots, tree: string, options: ViewOptions): Promise<View> {
   const { store, top: live } = snapshots
   const { mountWith, forChecks } = options
   const scratch = await openScratch()

@@ -1,4 +1,7 @@
 import { execFileSync } from "node:child_process"
+import { writeFileSync } from "node:fs"
+import { homedir } from "node:os"
+import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { CLI, type project, until } from "../support/project.js"
 import { skipWithout } from "../support/toolchains.js"
@@ -32,6 +35,14 @@ test("the live view shows the round, the agent's doings, each check and the spen
   const ended = await shows(/exit \d+\n/)
   expect(ended).toMatch(/Met\. 2 rounds, \$1\.00.*exit 0\n/s)
   expect(ended).not.toMatch(/░|checking|worker:/)
+})
+
+test("the live view names a slow step, and leaves no trace of it", async () => {
+  const p = counting(['set up with "until test -f $HOME/set-up; do sleep 0.05; done"'], worker("echo 2 > count.txt"))
+  const { shows } = terminal(p)
+  await shows(/Round 1 of .*\n {2}setting up a copy with `until .*` \(\d+s\)\n/)
+  writeFileSync(join(homedir(), "set-up"), "")
+  expect(await shows(/exit \d+\n/)).not.toMatch(/setting up/)
 })
 
 test("a human check is asked at the terminal, and what was typed before it is no answer", async () => {

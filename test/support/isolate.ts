@@ -25,6 +25,8 @@ const scratch = {
   LANG: "C.UTF-8",
   UNTILMET_HOME: join(base, "state"),
   UNTILMET_AWAKE: "off",
+  // On a busy machine any step may be slow, and what a test reads must not depend on that.
+  UNTILMET_PROGRESS: "off",
   RUSTUP_HOME: outer.RUSTUP_HOME ?? join(homedir(), ".rustup"),
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "Test",

@@ -1,9 +1,10 @@
 import { DEFAULT_AGENTS, examineMachine, INSTALL, type InstalledAgent } from "../../api/doctor.js"
+import { during } from "../../api/steps.js"
 import { printable } from "../../api/text.js"
 import { paint, printJson, printLines, table } from "../view/text.js"
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
-  const report = await examineMachine(process.env)
+  const report = await during("asking each program for its version", () => examineMachine(process.env))
   const { version, node, platform, stateHome, git, agents, sandbox, problems } = report
   if (json) printJson(report)
   else {

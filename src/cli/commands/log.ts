@@ -1,8 +1,9 @@
 import { LoopError, refuseFlag } from "../../api/basics.js"
-import { locate } from "../../api/find.js"
+import { type Located, locate } from "../../api/find.js"
 import { readLog, readLogByPart } from "../../api/log.js"
 import { expectReport } from "../../api/reports.js"
 import { summaryOfRun } from "../../api/status.js"
+import { during } from "../../api/steps.js"
 import { printable } from "../../api/text.js"
 import { typed } from "../../api/words.js"
 import { readTickLog } from "../../schedule/log.js"
@@ -21,6 +22,10 @@ interface LogFlags extends OneLoopOptions {
 export async function run(file: string | undefined, options: LogFlags): Promise<number> {
   verify(options)
   const located = locate(file, options)
+  return during("reading the history", () => print(located, options))
+}
+
+async function print(located: Located, options: LogFlags): Promise<number> {
   if (options.html) {
     summaryOfRun(located)
     const html = await (await import("../../web/export.js")).logHtml(located.dir)

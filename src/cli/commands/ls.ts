@@ -2,6 +2,7 @@ import { homedir } from "node:os"
 import { sep } from "node:path"
 import { LoopError, refuseFlag } from "../../api/basics.js"
 import { type ListedLoop, list } from "../../api/status.js"
+import { during } from "../../api/steps.js"
 import { DURATION_FORMS, parseDuration } from "../../api/text.js"
 import { ago, plural, spendText } from "../../api/words.js"
 import { stateText } from "../view/lines.js"
@@ -18,7 +19,7 @@ export async function run(options: LsFlags): Promise<number> {
   if (options.prune) return runPrune(options)
   if (options.dryRun || options.olderThan !== undefined)
     throw new LoopError("bad-flag", `${options.dryRun ? "--dry-run" : "--older-than"} needs --prune.`, "Add it.")
-  const loops = list(process.env)
+  const loops = await during("reading the state of every loop", () => list(process.env))
   if (options.json) printJson(loops)
   else if (loops.length === 0) printLines(["No loop has run on this machine. Write one with `loop init`."])
   else {
@@ -48,7 +49,9 @@ async function runPrune({ dryRun = false, olderThan = "30d", json }: LsFlags): P
   const { prune } = await import("../../api/prune.js")
   const { schedulesOf } = await import("../../schedule/entries.js")
   const isScheduled = (dir: string): boolean => schedulesOf(dir, process.env).length > 0
-  const items = await prune({ env: process.env, isScheduled, before: Date.now() - age, dryRun })
+  const items = await during(dryRun ? "measuring what could be pruned" : "pruning", () =>
+    prune({ env: process.env, isScheduled, before: Date.now() - age, dryRun }),
+  )
   if (json) {
     printJson(items)
     return 0

@@ -1,5 +1,6 @@
 import { type Located, locate } from "../../api/find.js"
 import { type Restored, restore } from "../../api/restore.js"
+import { during } from "../../api/steps.js"
 import { printable } from "../../api/text.js"
 import { plural } from "../../api/words.js"
 import type { OneLoopOptions } from "../options.js"
@@ -14,7 +15,7 @@ export async function run(which: string, file: string | undefined, options: OneL
   // Ctrl-C would only leave the rest to the next command.
   const interruption = onInterrupt(() => {})
   try {
-    const restored = await restore(located, which, process.env)
+    const restored = await during(`restoring ${which}`, () => restore(located, which, process.env))
     const what = which.length >= 7 ? which.slice(0, 12) : `round ${Number(which)}`
     if (options.json) printJson(restored)
     else printLines(describe(restored, what, located))

@@ -1,5 +1,6 @@
 import { locate } from "../../api/find.js"
 import { readReview } from "../../api/review.js"
+import { during } from "../../api/steps.js"
 import type { OneLoopOptions } from "../options.js"
 import { patchLines } from "../view/log.js"
 import { reviewLines } from "../view/review.js"
@@ -12,7 +13,9 @@ interface ReviewFlags extends OneLoopOptions {
 
 export async function run(file: string | undefined, options: ReviewFlags): Promise<number> {
   const located = locate(file, options)
-  const review = await readReview(located, { diff: options.diff }, process.env)
+  const review = await during("reading what each round changed", () =>
+    readReview(located, { diff: options.diff }, process.env),
+  )
   if (options.json) printJson(review)
   else {
     const { patch = "", missing = "" } = review.diff ?? {}

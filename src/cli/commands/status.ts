@@ -1,10 +1,10 @@
 import { type Located, locate } from "../../api/find.js"
-import { leavesOf, nextFor, readStatus, readSummary } from "../../api/status.js"
+import { nextFor, readStatus, readSummary } from "../../api/status.js"
 import { printable } from "../../api/text.js"
 import type { LoopSummary, PartSummary } from "../../api/types.js"
-import { ago, OUTAGE_WORDS, plural, progressLines, reasonOf, spendText, verdictState } from "../../api/words.js"
+import { ago, OUTAGE_WORDS, plural, reasonOf, spendText, verdictState } from "../../api/words.js"
 import type { OneLoopOptions } from "../options.js"
-import { checkLine, deliveryLines, labelled, stateText } from "../view/lines.js"
+import { checkLine, deliveryLines, labelled, numberLines, stateText } from "../view/lines.js"
 import { indented, localTime, oneLine, paint, printJson, printLines, table } from "../view/text.js"
 
 export function run(file: string | undefined, options: OneLoopOptions): number {
@@ -19,7 +19,6 @@ function describe(summary: LoopSummary, located: Located): string[] {
   const when = [pid && `pid ${pid}`, updatedAt > 0 && `updated ${ago(updatedAt)}`].filter(Boolean).join(", ")
   const head = `${paint.bold(oneLine(title ?? name, 80))}: ${stateText(state)} ${paint.dim(when && `(${when})`)}`
   if (updatedAt === 0) return [head.trimEnd(), nextFor(summary, located)]
-  const numbers = leavesOf(summary).flatMap(({ loop }) => progressLines(loop.numbers))
   return [
     head,
     ...table([...facts(summary), ...agentRows(summary)]),
@@ -29,10 +28,7 @@ function describe(summary: LoopSummary, located: Located): string[] {
       "Checks",
       checks.map((check) => checkLine(check)),
     ),
-    ...section(
-      "Progress",
-      numbers.flatMap((line) => indented(line)),
-    ),
+    ...section("Progress", numberLines(summary)),
     ...section(
       "Follow-ups",
       (summary.followUps ?? []).flatMap(({ text, waits }) => labelled(waits ? "waiting" : "worked on", text)),

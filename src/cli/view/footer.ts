@@ -1,15 +1,17 @@
 // The live lines at the bottom of a terminal: the round, spend against the cap, and what is happening now.
 
-import { barOf } from "../../api/bar.js"
+import { barOf, isEarlyHook } from "../../api/bar.js"
 import { tryReadSummary } from "../../api/status.js"
+import type { SlowStep } from "../../api/steps.js"
 import type { LoopEvent, LoopSummary, Plan } from "../../api/types.js"
 import { formatDuration, spendText } from "../../api/words.js"
 import { describeCall } from "./narrator.js"
+import { wordsFor } from "./slow.js"
 import { columns, oneLine, paint } from "./text.js"
 
 export interface Footer {
   see(event: LoopEvent): void
-  lines(frame: number): string[]
+  lines(frame: number, slow: SlowStep[]): string[]
   /** Says that the run has been asked to end. */
   stopping(): void
 }
@@ -49,7 +51,7 @@ export function openFooter(dir: string, plan: Plan): Footer {
       if (part && event.type === "verdict") activities.delete(part)
       else if (event.type !== "warning") activities.set(part, advance(activity, event, checks))
     },
-    lines(frame) {
+    lines(frame, slow) {
       if (frame - readAt >= REFRESH_FRAMES) {
         const read = tryReadSummary(dir)
         summary = read && "used" in read ? read : summary
@@ -59,9 +61,18 @@ export function openFooter(dir: string, plan: Plan): Footer {
       const round = plan.kind === "loop" ? roundText(activities.get("")?.round ?? 0, summary) : plan.kind
       const head = stopping ? "Stopping; Ctrl-C again quits at once" : round
       const parts = [head, spendOf(summary, cap), elapsed(started)]
-      const now = [...activities].slice(-MAX_PARTS).map(([part, { round, doing, since }]) => {
+      const step = slow.findLast(({ hasEvents }) => !hasEvents)
+      // While a loop on its own is in such a step, it is not doing what its latest event suggests.
+      const told = [...activities].filter(([part]) => part || !step).slice(-MAX_PARTS)
+      const now = [
+        ...told.map(([part, { round, doing, since }]) => ({
+          since,
+          text: part ? `${part}, round ${round}: ${doing}` : doing,
+        })),
+        ...(step ? [{ since: step.since, text: wordsFor(step) }] : []),
+      ].map(({ since, text }) => {
         const time = ` (${elapsed(since)})`
-        return paint.dim(`  ${oneLine(part ? `${part}, round ${round}: ${doing}` : doing, width - time.length)}${time}`)
+        return paint.dim(`  ${oneLine(text, width - time.length)}${time}`)
       })
       return ["", `${paint.cyan(SPINNER[frame % SPINNER.length])} ${oneLine(parts.join(" · "), width)}`, ...now]
     },
@@ -79,7 +90,7 @@ function advance(activity: PartActivity, event: LoopEvent, checks: string[]): Pa
     case "phase-start":
       return event.phase === "execute" ? now("worker: working") : checking(0)
     case "check":
-      return checking(activity.checked + 1)
+      return isEarlyHook(event.check) ? now("starting the round") : checking(activity.checked + 1)
     case "tool-call":
       return now(`${who}: ${describeCall(event)}`)
     case "tool-result":

@@ -1,8 +1,17 @@
 // How checks, votes, limits and endings read, the same in `run`, `status` and `log`.
 
-import type { Change, CheckResult, CheckStatus, Delivery, LimitsPlan, SeatResult } from "../../api/types.js"
+import { leavesOf } from "../../api/status.js"
+import type {
+  Change,
+  CheckResult,
+  CheckStatus,
+  Delivery,
+  LimitsPlan,
+  LoopSummary,
+  SeatResult,
+} from "../../api/types.js"
 import type { AnyState } from "../../api/words.js"
-import { dollars, formatDuration, plural, STATE_WORDS } from "../../api/words.js"
+import { dollars, formatDuration, plural, progressLines, STATE_WORDS } from "../../api/words.js"
 import { indented, isTerminal, oneLine, paint } from "./text.js"
 
 const MARKS = {
@@ -46,6 +55,13 @@ export function limitsText({ rounds, usd, timeoutMs, checkTimeoutMs }: LimitsPla
     ms === null ? `no time limit on ${what}` : `${formatDuration(ms)} ${what}`
   const count = rounds === null ? "unlimited rounds" : plural(rounds, "round")
   return [count, budgetText(usd), time(timeoutMs, "an agent turn"), time(checkTimeoutMs, "a check")].join(", ")
+}
+
+/** How far each number has come. In a pipeline or flow, each stands after the name of its part. */
+export function numberLines(summary: LoopSummary): string[] {
+  return leavesOf(summary).flatMap(({ loop, path }) =>
+    progressLines(loop.numbers).flatMap((line) => indented(path ? `${path}: ${line}` : line)),
+  )
 }
 
 export function budgetText(usd: number | null): string {

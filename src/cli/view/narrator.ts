@@ -1,7 +1,8 @@
 // Turns a run's events into the lines that stay on the screen.
 
+import { isEarlyHook } from "../../api/bar.js"
 import { parseObject, printable } from "../../api/text.js"
-import type { LoopEvent, WorkerReport } from "../../api/types.js"
+import type { KeptOutput, LoopEvent, WorkerReport } from "../../api/types.js"
 import { dollars, formatDuration, verdictState } from "../../api/words.js"
 import { checkLine, labelled, stateText, voteLines } from "./lines.js"
 import { clip, columns, indented, isTerminal, oneLine, paint } from "./text.js"
@@ -54,6 +55,7 @@ export function describeCall({ toolName, input }: EventOf<"tool-call">): string 
 
 function headingOf(event: LoopEvent, current: string | undefined): string | undefined {
   if (event.type === "phase-start") return event.phase === "execute" ? `Round ${event.round}` : (current ?? "Verifying")
+  if (event.type === "check" && isEarlyHook(event.check)) return `Round ${event.round}`
   return current ?? (event.type === "check" || event.type === "vote" ? "Baseline" : undefined)
 }
 
@@ -104,7 +106,7 @@ function spoken(text: string): string {
 }
 
 function checkLines(event: EventOf<"check">, { heading, first }: PartProgress): string[] {
-  const { check: id, status, output, metric } = event
+  const { check: id, status, output, metric, kept } = event
   const line = checkLine({ ...event, id }, first.get(id))
   if (metric && !metric.baseline && !first.has(id))
     first.set(id, `${heading === "Baseline" ? "baseline" : "was"} ${metric.value}`)
@@ -114,10 +116,17 @@ function checkLines(event: EventOf<"check">, { heading, first }: PartProgress): 
   if (heading === "Baseline" && event.tests) return [line]
   const lines = printable(output)
     .split("\n")
-    .filter((text) => !RUNTIME_FRAME.test(text))
+    .filter((text) => text.trim() && !RUNTIME_FRAME.test(text))
   const failure = lines.findIndex((text) => FAILURE.test(text))
-  const from = failure >= 0 ? failure : Math.max(0, lines.length - EXCERPT_LINES - 1)
-  return [line, ...excerpt(lines.slice(from), EXCERPT_LINES, "      ").map(paint.dim)]
+  const from = failure >= 0 ? failure : Math.max(0, lines.length - EXCERPT_LINES)
+  const shown = excerpt(lines.slice(from, from + EXCERPT_LINES), EXCERPT_LINES, "      ")
+  const rest = kept && lines.length > Math.max(shown.length, EXCERPT_LINES) ? [restLine(kept, shown.length)] : []
+  return [line, ...[...shown, ...rest].map(paint.dim)]
+}
+
+function restLine({ file, lines, cut }: KeptOutput, shown: number): string {
+  const more = `${(lines - shown).toLocaleString("en")} more ${lines - shown === 1 ? "line" : "lines"}`
+  return `      … ${more}. ${cut ? "The first and the last" : `All ${lines.toLocaleString("en")}`} are in ${printable(file)}`
 }
 
 function excerpt(lines: string[], most: number, margin: string): string[] {

@@ -1,3 +1,4 @@
+import { onSlowSteps, type SlowStep } from "../../api/steps.js"
 import { isTerminal, printLines } from "./text.js"
 
 /** Lines that scroll by, and on a terminal a footer under them that is redrawn. */
@@ -11,11 +12,12 @@ export interface Screen {
 const FRAME_MS = 100
 
 /** No line of `footer` may be wider than the terminal. */
-export function openScreen(footer: (frame: number) => string[]): Screen {
+export function openScreen(footer: (frame: number, slow: SlowStep[]) => string[]): Screen {
   if (!isTerminal) return { print: printLines, pause: () => () => {}, close() {} }
   let drawn = 0
   let frame = 0
   let held: string[] | undefined
+  let slow: SlowStep[] = []
   // The cursor rests at the footer's start, so that erasing it is right even after a resize has rewrapped it.
   const draw = (lines: string[], under: string[]): void => {
     const scrolled = lines.map((line) => `${line}\n`).join("")
@@ -25,12 +27,17 @@ export function openScreen(footer: (frame: number) => string[]): Screen {
   }
   const print = (lines: string[]): void => {
     if (held) held.push(...lines)
-    else draw(lines, footer(frame))
+    else draw(lines, footer(frame, slow))
   }
   const timer = setInterval(() => {
     frame++
     print([])
   }, FRAME_MS)
+  const stopListening = onSlowSteps((steps) => {
+    slow = steps
+    // The timer does not fire while such a step is synchronous.
+    if (steps.length > 0) print([])
+  })
   return {
     print: (lines) => lines.length > 0 && print(lines),
     pause() {
@@ -44,6 +51,7 @@ export function openScreen(footer: (frame: number) => string[]): Screen {
     },
     close() {
       clearInterval(timer)
+      stopListening()
       draw(held?.splice(0) ?? [], [])
     },
   }

@@ -12,7 +12,6 @@ import {
   howToAnswer,
   nextStep,
   plural,
-  progressLines,
   reasonOf,
   STATE_WORDS,
   spendText,
@@ -21,7 +20,7 @@ import {
 import { onInterrupt } from "../signals.js"
 import type { Asker } from "./ask.js"
 import { type Footer, openFooter } from "./footer.js"
-import { budgetText, deliveryLines, headline, labelled, limitsText, stateText } from "./lines.js"
+import { budgetText, deliveryLines, headline, labelled, limitsText, numberLines, stateText } from "./lines.js"
 import { narrator } from "./narrator.js"
 import { scorecardTables } from "./scorecard.js"
 import { openScreen } from "./screen.js"
@@ -107,7 +106,7 @@ function closing(exit: Exit, { located: { dir, target }, flags }: ShowOptions, m
     `${endingHeading(ending)} ${paint.dim([...totals, formatDuration(ms)].join(", "))}`,
     ...indented(reasonOf(exit)),
     // Only for a settled run: the reason of one that hit a limit already holds these lines.
-    ...(exit.settled ? loops.flatMap(({ numbers }) => progressLines(numbers)) : []).flatMap((line) => indented(line)),
+    ...(exit.settled && summary ? numberLines(summary) : []),
     ...deliveryLines(summary?.git),
     ...(summary?.parts ? [printable(`Read what became of each part with ${typed("review", { target })}.`)] : []),
     printable(nextStep(ending, target, summary?.question, flags)),

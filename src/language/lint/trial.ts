@@ -6,6 +6,7 @@ import type { LoopSpec } from "../../plan/functions.js"
 import type { LoopPlan, ShellCheck } from "../../plan/plan.js"
 import { createRedactor } from "../../process/redact.js"
 import { createSpawn } from "../../process/spawn.js"
+import { during } from "../../process/steps.js"
 import { Services, type ServicesSite } from "../../services/services.js"
 import { detectSandbox, limitedSpawn, verifyLimits } from "../../workspace/sandbox.js"
 import { envFilesOf, readVariables } from "../../workspace/variables.js"
@@ -45,7 +46,8 @@ export async function* tryChecks(
       ])
       if (tried.has(key)) continue
       tried.add(key)
-      const trial = await tryCheck(check, part.loop, await contextOf(part.loop, root, env, signal))
+      const context = await contextOf(part.loop, root, env, signal)
+      const trial = await during(`trying ${describeCheck(check)}`, () => tryCheck(check, part.loop, context))
       if (signal.aborted) return
       yield part.where ? { where: part.where, ...trial } : trial
     }

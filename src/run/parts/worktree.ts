@@ -1,5 +1,6 @@
 // The worktree of one part that runs beside others. It is a repository of its own, in the state folder, that borrows
 // the user's history, so nothing about it is ever written into the user's repository.
+
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
 import { Ledger } from "../../bar/ledger.js"
@@ -8,6 +9,7 @@ import { reconnectClone } from "../../git/reconnect.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import { ownOutputFiles } from "../../process/own-output.js"
 import { createSpawn, endLeftovers } from "../../process/spawn.js"
+import { during } from "../../process/steps.js"
 import { listFolder } from "../../state/files.js"
 import { treeDir } from "../../state/paths.js"
 import { listed } from "../../verify/finding.js"
@@ -109,7 +111,11 @@ export class PartWorktree {
   }
 
   /** Copies the main tree as it is, with its uncommitted and its ignored files, and sets it up. */
-  async create(spec: Pick<LoopSpec, "root" | "plan">): Promise<void> {
+  create(spec: Pick<LoopSpec, "root" | "plan">): Promise<void> {
+    return during("making a copy of the work tree for a part", () => this.copyMain(spec))
+  }
+
+  private async copyMain(spec: Pick<LoopSpec, "root" | "plan">): Promise<void> {
     const { top } = this
     const state = treeDir(top, this.env)
     for (const stale of [this.dir, state]) rmSync(stale, { recursive: true, force: true })
@@ -137,7 +143,7 @@ export class PartWorktree {
 
   /** Puts the worktree's work into the main tree and removes the worktree; or else puts the conflicts into the worktree. */
   async merge(): Promise<void> {
-    await this.combine("merge")
+    await during("merging a part's work", () => this.combine("merge"))
   }
 
   private async combine(purpose: "refresh" | "merge"): Promise<void> {

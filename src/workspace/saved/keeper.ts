@@ -1,4 +1,5 @@
 import { basename, dirname } from "node:path"
+import { during } from "../../process/steps.js"
 import { statsOf } from "../hashes.js"
 import { isWithin } from "../names.js"
 import { absolute, located, proveCopies } from "../restore.js"
@@ -63,7 +64,7 @@ export class Keeper {
     if (this.current?.save.left === tree && !(await this.current.passOver())) return []
     const earlier = this.saves.latest()
     const notices = earlier?.save.open ? await this.settle(tree, earlier) : []
-    await this.save(tree, earlier)
+    await during("saving your ignored files and uncommitted work", () => this.save(tree, earlier))
     return notices
   }
 
@@ -103,7 +104,7 @@ export class Keeper {
 
   private async assess(watch: Watch, tree: string, actor: Actor): Promise<string[]> {
     const { save } = watch
-    const losses = await watch.assess(tree, actor)
+    const losses = await during("comparing your ignored files with what was saved", () => watch.assess(tree, actor))
     save.open = false
     this.saves.update(save)
     if (losses.length === 0) return []
