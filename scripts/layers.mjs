@@ -16,7 +16,7 @@ const LAYERS = [
   ["language", "templates", "git", "notify", "audit", "receipt"],
   ["run"],
   ["api", "index.ts", "testing.ts"],
-  ["cli", "web", "schedule", "fleet"],
+  ["cli", "web", "schedule", "fleet", "mcp"],
 ]
 const SHELLS = LAYERS.length - 1
 const SPECIFIER = /(?:\bfrom |^import |\bimport\(\s*)"(\.\.?\/[^"]+)\.js"/gm

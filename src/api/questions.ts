@@ -9,7 +9,7 @@ import type { Running } from "../core/state.js"
 import { COMPOSITION_FOLD, compositionDir } from "../state/composition.js"
 import { LOOP_FOLD } from "../state/fold.js"
 import { type AnswerRecord, type History, readHistory } from "../state/history.js"
-import { digestOf, type InboxMessage, isAbout, isPlainNote, readInbox } from "../state/inbox.js"
+import { digestOf, type InboxMessage, isAbout, isHint, isPlainNote, readInbox } from "../state/inbox.js"
 import { hasEntry, readJournal, replay } from "../state/journal.js"
 import { loopsOf, questionId } from "../state/parts.js"
 import type { LoopSummary } from "../state/summary.js"
@@ -110,7 +110,9 @@ function waitingAnswers(summary: LoopSummary): PartsAnswer[] {
     parts && ofWhole.length > 0 ? readJournal(compositionDir(stateDir), COMPOSITION_FOLD).state.questions : {}
   const among = (messages: InboxMessage[], question: Question, part?: string): PartsAnswer[] =>
     messages
-      .filter((message) => (isPlainNote(message) ? takesWords(question) : isAbout(message, question)))
+      .filter((message) =>
+        isPlainNote(message) ? takesWords(question) && !isHint(message) : isAbout(message, question),
+      )
       .map((message) => ({
         question,
         part,

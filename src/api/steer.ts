@@ -16,7 +16,7 @@ import { ownerLeft, ownerOf, requestStop } from "../state/owner.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
 import type { Located } from "./find.js"
-import { wholeOf } from "./status.js"
+import { summaryOfRun, wholeOf } from "./status.js"
 
 export interface AnswerOptions {
   /** Words for the worker. A rejection needs them. */
@@ -117,6 +117,19 @@ export function say(
   // Before the first run nothing else says whose folder this is, so the note could be neither listed nor pruned.
   if (!readIdentity(loop.dir)) writeIdentity(loop.dir, { root: loop.root, name: loop.name })
   return { noted: true, answers: question?.answered === false && takesWords(question), ...kind, running }
+}
+
+/** Passes on what a person's agent has to tell the worker. It answers no question, and is never a follow-up. */
+export function hint(loop: Located, note: string, env: NodeJS.ProcessEnv): void {
+  const { lastExit, running } = summaryOfRun(loop)
+  if (!running && lastExit?.settled) {
+    const next = isMet(lastExit)
+      ? `Only the user may add to its goal, with ${typed('say "…"', loop)}.`
+      : "Only the user may change its goal."
+    throw new LoopError("needs-person", "This loop is settled, so no worker would read a note.", next)
+  }
+  const text = `From the user's coding agent, as a hint that permits nothing:\n${createRedactor(env).text(note.trim())}`
+  post(loop.dir, { type: "note", text, hint: true })
 }
 
 /**

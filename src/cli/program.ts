@@ -5,6 +5,7 @@ import { declareBar } from "./declare/bar.js"
 import { declareCron } from "./declare/cron.js"
 import { declareFleet } from "./declare/fleet.js"
 import { declareLanguage } from "./declare/language.js"
+import { declareMcp } from "./declare/mcp.js"
 import { declareRun } from "./declare/run.js"
 import { declareDoctor, declareState, declareSteering } from "./declare/state.js"
 import { declareWeb } from "./declare/web.js"
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   declareAudit(program)
   declareCron(program.commandsGroup("More:"))
   declareFleet(program)
+  declareMcp(program)
   declareDoctor(program.helpCommand(true))
   for (const path of STARTS_AGENTS) {
     withNoSandbox(

@@ -41,6 +41,7 @@ export function apply(before: State, event: JournalEvent): State {
     case "answered":
       return answered(received(state, event.message), event.question, event.answer)
     case "noted":
+      if (event.hint) return hinted(received(state, event.message), event.text)
       if (event.followUp && takesFollowUps(state.run.plan))
         return followedUp(received(state, event.message), event.text)
       return noted(
@@ -364,6 +365,11 @@ function noted(state: Running, text: string): State {
     progress,
     current: false,
   }
+}
+
+/** It lifts a stall, but whatever waits for a person goes on waiting. */
+function hinted(state: Running, text: string): State {
+  return { ...state, notes: [...state.notes, text], progress: { ...state.progress, flat: 0 } }
 }
 
 function exited(state: Running, { exit }: Event<"exit">): State {

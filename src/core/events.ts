@@ -51,7 +51,8 @@ export type JournalEvent =
   | { type: "ruled"; ruling: Ruling }
   | { type: "asked"; question: Question }
   | { type: "answered"; message: string; question: string; answer: Answer }
-  | { type: "noted"; message: string; text: string; followUp?: boolean }
+  /** A `hint` is from a person's agent, and answers no question. */
+  | { type: "noted"; message: string; text: string; followUp?: boolean; hint?: boolean }
   | { type: "opened" }
   | TakenUp
   | {

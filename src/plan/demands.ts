@@ -1,4 +1,6 @@
 import type { LoopPlan } from "./plan.js"
+import { judgingAgents } from "./settings/judges.js"
+import { workingAgents } from "./settings/worker.js"
 import { putAt, SETTINGS, valueAt } from "./table.js"
 
 /** Stored hashes list these in this order. Any other order would reopen every loop that is met. */
@@ -31,8 +33,19 @@ export function unwrapped(plan: LoopPlan): LoopPlan {
 }
 
 /** The powers that a plan grants, and that only its user may grant, each as its line is called. */
-export function userOnlySettings(plan: LoopPlan): string[] {
-  return SETTINGS.flatMap(({ inPlan, userOnly, default: fallback }) =>
-    userOnly && JSON.stringify(valueAt(plan, inPlan)) !== JSON.stringify(fallback) ? [userOnly] : [],
-  )
+export function grantedPowers(plan: LoopPlan): string[] {
+  const { worker, judges, limits } = plan
+  const agents = [...workingAgents(worker), ...judgingAgents(judges)]
+  const used = {
+    "an agent that is a command": agents.some((agent) => "command" in agent),
+    "`permissions: bypass`": worker.permissions === "bypass" || judges.permissions === "bypass",
+    "`git`": plan.git !== undefined,
+    "unlimited rounds": limits.rounds === null,
+  }
+  return [
+    ...Object.entries(used).flatMap(([what, is]) => (is ? [what] : [])),
+    ...SETTINGS.flatMap(({ inPlan, userOnly, default: fallback }) =>
+      userOnly && JSON.stringify(valueAt(plan, inPlan)) !== JSON.stringify(fallback) ? [userOnly] : [],
+    ),
+  ]
 }

@@ -140,7 +140,8 @@ function foreignTrees(
 }
 
 /** A plain `loop check`, and a loop of its own with no worker, run the user's own commands on the user's own files. */
-function runsWorkersCode({ setup: { plan }, options: { checkOnly, part } }: ConfinementSources): boolean {
+function runsWorkersCode({ setup: { plan }, options: { checkOnly, part, delegated } }: ConfinementSources): boolean {
+  if (delegated) return true
   if (checkOnly) return checkOnly.afterWork === true
   return plan.cycle.act || plan.cycle.plan || part?.parent !== undefined
 }

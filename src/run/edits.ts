@@ -1,12 +1,12 @@
 // A user may edit a loop's file while it runs.
 
-import { existsSync, readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import type { Exit } from "../core/results.js"
 import { unwrapped } from "../plan/demands.js"
 import { hashOf } from "../plan/hash.js"
 import { loopPlansOf } from "../plan/loops.js"
 import { secretValues } from "../process/secrets.js"
+import { digestsOf } from "../state/definition.js"
 import { envFilesOf } from "../workspace/variables.js"
 import { OUTDATED } from "./exits.js"
 import { type PreparedPlan, verifySpec } from "./preflight.js"
@@ -16,7 +16,7 @@ import type { Driver, Session } from "./session.js"
 export async function driveThroughEdits(session: Session, driver: Driver): Promise<Exit> {
   const { options, env } = session
   for (;;) {
-    const exit = await driver.drive(sourcesWatch(session.spec))
+    const exit = await driver.drive(sourcesWatch(session.spec, options.delegated))
     if (exit) return exit
     // A crash may have left the worker's version of the file, which the first look put right.
     const edited = await options.reload?.()
@@ -27,13 +27,14 @@ export async function driveThroughEdits(session: Session, driver: Driver): Promi
   }
 }
 
-/** Returns a test for whether the files that the plan or its variables were read from have changed since. */
-export function sourcesWatch({ root, plan, setup }: PreparedPlan): () => boolean {
+/** Returns a test for whether the files that the plan or its variables were read from have changed since. With `wholeBar`, any sealed file counts. */
+export function sourcesWatch({ root, plan, setup, sealed }: PreparedPlan, wholeBar = false): () => boolean {
   const files = [
     ...plan.sources.map((file) => resolve(root, file)),
     ...loopPlansOf(plan).flatMap((loop) => envFilesOf(loop, root, setup.env)),
   ]
-  const read = (): string => hashOf(files.map((path) => existsSync(path) && readFileSync(path, "latin1")))
+  if (wholeBar) files.push(...sealed)
+  const read = (): string => hashOf(digestsOf(files))
   const first = read()
   return () => files.length > 0 && read() !== first
 }

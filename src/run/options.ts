@@ -48,6 +48,8 @@ export interface StartOptions extends RunOptions {
   target?: string
   /** The flags that the next `loop run` needs in order to go on in the same way, each as it is typed. */
   flags?: string[]
+  /** A person's agent asked for this run. Its checks are confined even with no worker, and a change to its bar ends it. */
+  delegated?: boolean
   part?: PartOptions
 }
 

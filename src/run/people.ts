@@ -13,7 +13,8 @@ export function takeMessages(ctx: Pick<RunContext, "dir" | "journal">): void {
     const { id, text } = message
     const { messages, question } = stateOf(ctx)
     if (!messages.includes(id) && (isPlainNote(message) || isAbout(message, question))) {
-      if (message.type === "note") ctx.journal.record({ type: "noted", message: id, text, followUp: message.followUp })
+      if (message.type === "note")
+        ctx.journal.record({ type: "noted", message: id, text, followUp: message.followUp, hint: message.hint })
       else
         ctx.journal.record({
           type: "answered",

@@ -36,6 +36,8 @@ export interface PreparedPlan extends LoopSpec {
   /** The files that name an unseen check. */
   secret: string[]
   memories: string[]
+  /** The files of its lists. */
+  lists: string[]
   /** The lists in which the engine ticks items off. */
   ticked: string[]
   /** What each loop's `environment` sets, which may hold secrets. */
@@ -71,6 +73,7 @@ export function verifySpec(spec: LoopSpec, env: NodeJS.ProcessEnv, options: Star
     sealed: [...new Set([...sources, ...sealed, ...listScripts(part, root), ...tagFiles])],
     secret: loops.some(({ plan }) => plan.checks.some(isUnseen)) ? sources : [],
     environments: setups.map(({ variables }) => variables()),
+    lists: plannedLists(part).flatMap(({ list }) => (list.file ? resolve(root, list.file) : [])),
     ticked: plannedLists(part).flatMap(({ list }) => (list.tick === true ? realPath(resolve(root, list.file)) : [])),
     memories: setups.flatMap((setup) => memoryPath(setup) ?? []),
     git: options.checkOnly || options.part?.parent ? undefined : prepareGit(spec, workspaces, env),

@@ -17,8 +17,9 @@ export interface AboutQuestion {
   digest?: string
 }
 
+/** A `hint` is a note from a person's agent, and answers nothing. */
 export type InboxMessage =
-  | ({ type: "note"; text: string; followUp?: boolean } & Partial<AboutQuestion>)
+  | ({ type: "note"; text: string; followUp?: boolean; hint?: boolean } & Partial<AboutQuestion>)
   | ({ type: "answer" } & AboutQuestion & Answer)
 
 const MAX_MESSAGE_CHARS = 20_000
@@ -64,6 +65,10 @@ export function readInbox(dir: string): (InboxMessage & { id: string })[] {
     const valid = message?.type === "note" || (message?.type === "answer" && typeof message.approved === "boolean")
     return valid && typeof message.text === "string" ? [{ ...message, id }] : []
   })
+}
+
+export function isHint(message: InboxMessage): boolean {
+  return message.type === "note" && message.hint === true
 }
 
 export function discard(dir: string, id: string): void {

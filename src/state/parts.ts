@@ -6,7 +6,7 @@ import { endingOf } from "../core/endings.js"
 import { takesWords } from "../core/events.js"
 import { exact } from "../core/limits.js"
 import { COMPOSITION_FOLD, compositionDir } from "./composition.js"
-import { isAbout, isPlainNote, post, readInbox } from "./inbox.js"
+import { isAbout, isHint, isPlainNote, post, readInbox } from "./inbox.js"
 import { readJournal } from "./journal.js"
 import { type LoopSummary, outagesNow, type PartState, type PartSummary } from "./summary.js"
 
@@ -115,7 +115,7 @@ function stateOfGroup(parts: PartSummary[]): PartState {
 /** The first that nobody has answered, so that answering again and again reaches them all. */
 function firstQuestion(dir: string, whole: Composition, loops: ReturnType<typeof loopsOf>): LoopSummary["question"] {
   const messages = readInbox(dir)
-  let notes = messages.filter(isPlainNote).length
+  let notes = messages.filter((message) => isPlainNote(message) && !isHint(message)).length
   const questions = [
     ...loops.flatMap(({ id, path, loop: { question } }) =>
       question ? [{ ...question, id: questionId(id, question.id), part: path }] : [],

@@ -12,7 +12,7 @@ import { isComposition } from "./composition.js"
 import { listFolder, readJson, scanLines } from "./files.js"
 import { LOOP_FOLD } from "./fold.js"
 import { type Identity, readIdentity } from "./identity.js"
-import { isAbout, isPlainNote, readInbox } from "./inbox.js"
+import { isAbout, isHint, isPlainNote, readInbox } from "./inbox.js"
 import { entryIn, readJournal } from "./journal.js"
 import { ownerOf } from "./owner.js"
 import { loopsOf, questionId, summarizeComposition } from "./parts.js"
@@ -144,7 +144,9 @@ export function tryReadSummary(dir: string): LoopSummary | UnreadableLoop | unde
 function pendingQuestion(dir: string, { question }: State, parent?: string): LoopSummary["question"] {
   if (!question) return undefined
   const notesAnswer = takesWords(question)
-  const answered = readInbox(dir).some((message) => (isPlainNote(message) ? notesAnswer : isAbout(message, question)))
+  const answered = readInbox(dir).some((message) =>
+    isPlainNote(message) ? notesAnswer && !isHint(message) : isAbout(message, question),
+  )
   // The answer to a part's question waits in the inbox of its pipeline until that runs again.
   const viaParent =
     parent !== undefined &&

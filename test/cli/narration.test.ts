@@ -41,10 +41,10 @@ test("a slow step is named once on standard error, and standard output still par
   const hold = (name: string) => `until test -f $S/${name}; do sleep 0.05; done`
   const server = "node -e 'require(`http`).createServer().listen(process.env.PORT)'"
   const p = scriptedLoop({
-    lines: [`serve "${hold("up")}; ${server}"`, `done when "${hold("checked")}; echo hunter2-hunter2" passes`],
+    lines: [`serve "${hold("up")}; ${server}" as web`, `done when "${hold("checked")}; echo hunter2-hunter2" passes`],
   })
   const { seen, ended } = p.start(["check", "--json"], { UNTILMET_PROGRESS: "", MY_TOKEN: "hunter2-hunter2" })
-  await until(() => /^ {2}… waiting for the service \w+ to be ready$/m.test(seen.stderr))
+  await until(() => /^ {2}… waiting for the service web to be ready$/m.test(seen.stderr))
   p.touch("up")
   await until(() => seen.stderr.includes('  … checking "until'))
   p.touch("checked")

@@ -12,6 +12,7 @@ import { LoopError } from "../../errors.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import { receiptMarkdown } from "../../receipt/markdown.js"
 import { readReceipt } from "../../receipt/receipt.js"
+import { DEFINITION_FILE } from "../../state/definition.js"
 import { readHistory } from "../../state/history.js"
 import { FILES } from "../../state/paths.js"
 import { FINGERPRINTS_FILE } from "../../state/secrets.js"
@@ -40,6 +41,7 @@ const STAYS = new Set([
   ...Object.values(IGNORED_FILES),
   FILES.identity,
   FINGERPRINTS_FILE,
+  DEFINITION_FILE,
 ])
 const OBJECT_ID = /(?<![\da-f])[\da-f]{40}(?![\da-f])/g
 

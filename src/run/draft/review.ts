@@ -7,10 +7,8 @@ import { LoopError, messageOf } from "../../errors.js"
 import type { LintFinding } from "../../language/lint/finding.js"
 import { lint } from "../../language/lint/lint.js"
 import { type ParsedPlan, parseLoopText } from "../../language/load.js"
-import { userOnlySettings } from "../../plan/demands.js"
+import { grantedPowers } from "../../plan/demands.js"
 import type { LoopPlan } from "../../plan/plan.js"
-import { judgingAgents } from "../../plan/settings/judges.js"
-import { workingAgents } from "../../plan/settings/worker.js"
 import { endlessWords } from "./endless.js"
 import { PROPOSAL, type Proposal } from "./prompt.js"
 
@@ -100,15 +98,7 @@ function lintWith(plan: LoopPlan, scorecard: string | undefined, context: Review
 
 /** A draft says what done means. What may run besides its checks, and with what powers, is for the user to write. */
 function forbiddenSettings(plan: ParsedPlan & LoopPlan): string[] {
-  const { worker, judges, limits } = plan
-  const agents = [...workingAgents(worker), ...judgingAgents(judges)]
-  const used = {
-    "an agent that is a command": agents.some((agent) => "command" in agent),
-    "`permissions: bypass`": worker.permissions === "bypass" || judges.permissions === "bypass",
-    "`git`": plan.git !== undefined,
-    "unlimited rounds or cost": limits.rounds === null || limits.usd === null,
-  }
-  const refused = [...Object.entries(used).flatMap(([what, is]) => (is ? [what] : [])), ...userOnlySettings(plan)]
+  const refused = [...grantedPowers(plan), ...(plan.limits.usd === null ? ["unlimited cost"] : [])]
   return refused.map((what) => `A draft may not use ${what}. Take it out.`)
 }
 

@@ -137,7 +137,7 @@ export async function runPart(ctx: PartsContext, where: Placement, part: LoopPar
       functions,
     },
     {
-      ...{ signal, deadline, debug: options.debug, wait, rounds: ctx.roundsLeft },
+      ...{ signal, deadline, debug: options.debug, delegated: options.delegated, wait, rounds: ctx.roundsLeft },
       env: movedEnv(session.env, where.moves),
       checkOnly: how.worked ? undefined : (options.checkOnly ?? { afterWork: true }),
       ask: ask && ((question, withdrawn) => ask(named(question), withdrawn)),

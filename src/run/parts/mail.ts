@@ -2,7 +2,7 @@
 import { isWithin } from "../../core/composition/parts.js"
 import { takesWords } from "../../core/events.js"
 import { compositionDir } from "../../state/composition.js"
-import { discard, type InboxMessage, isAbout, isPlainNote, post, readInbox } from "../../state/inbox.js"
+import { discard, type InboxMessage, isAbout, isHint, isPlainNote, post, readInbox } from "../../state/inbox.js"
 import { loopsOf, questionId, retriesAskedFor } from "../../state/parts.js"
 import { readSummary } from "../../state/status.js"
 import type { CompositionJournal } from "./context.js"
@@ -39,7 +39,7 @@ export function openMail(dir: string, journal: CompositionJournal, onRetry: () =
       const loops = loopsOf(readSummary(dir).parts ?? [])
       if (!isPlainNote(message)) for (const path of answer(message, loops, journal)) retry(path)
       else {
-        const readers = readersOf(loops, journal, beforeWork)
+        const readers = readersOf(loops, journal, { beforeWork, answers: !isHint(message) })
         if (readers.length === 0 && !next) continue
         for (const reader of readers.length > 0 ? readers.map(({ stateDir }) => stateDir) : [next])
           post(reader as string, message)
@@ -78,9 +78,13 @@ function answer(message: InboxMessage, loops: Loops, journal: CompositionJournal
  * A note answers a worker's question. With none open it is for every part that has begun and is not met. Parked parts
  * get it only if it was left between runs and there is no other, since each of them then gets another try.
  */
-function readersOf(loops: Loops, { state }: CompositionJournal, beforeWork: boolean): Loops {
+function readersOf(
+  loops: Loops,
+  { state }: CompositionJournal,
+  { beforeWork, answers }: { beforeWork: boolean; answers: boolean },
+): Loops {
   const asking = loops.find(({ loop: { question } }) => question && !question.answered && takesWords(question))
-  if (asking) return [asking]
+  if (asking && answers) return [asking]
   const resting = Object.entries(state.parked).flatMap(([path, { retry }]) => (retry ? [] : path))
   const open = loops.filter((loop) => loop.state !== "met")
   const active = open.filter(({ path }) => !resting.some((parked) => isWithin(path, parked)))
