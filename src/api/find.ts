@@ -47,6 +47,16 @@ export function locate(file?: string, { loop }: { loop?: string } = {}): Located
   throw new LoopError("missing-file", `There is no file ${file}.`, guess ? `Did you mean ${guess}?` : otherwise)
 }
 
+/** As `locate`, but if none is named, the loop that ran here last. A night's `--tasks` is often not the folder's own loop. */
+export function locateLatest(file?: string, { loop }: { loop?: string } = {}): Located {
+  const [latest] = file === undefined && loop === undefined ? latestFirst(loopsIn(realFolder("."))) : []
+  if (!latest || isCheckRecord(latest.name)) return locate(file, { loop })
+  const files = loopFilesIn(".")
+  const own = files.find((name) => loopNameOf(name) === latest.name)
+  if (own) return ofFile(own, files.length === 1 ? "" : shellQuote(own))
+  return ofKnown(latest, locateFileless(latest.root, latest.name).target)
+}
+
 /** Relative where that is shorter, since mistakes are reported under the path given. */
 export function shownPath(file: string): string {
   const near = relative(process.cwd(), file)
@@ -178,14 +188,18 @@ function knownLoops(): StoredIdentity[] {
   })
 }
 
-/** The latest comes first, since it is the one most likely meant. */
-function several(problem: string, loops: StoredIdentity[]): LoopError {
-  const sorted = loops
+function latestFirst(loops: StoredIdentity[]): StoredIdentity[] {
+  return loops
     .map((loop) => {
       const summary = tryReadSummary(join(loopsDir(process.env), loop.id))
       return { ...loop, updatedAt: summary && "used" in summary ? summary.updatedAt : 0 }
     })
     .sort((a, b) => b.updatedAt - a.updatedAt)
+}
+
+/** The latest comes first, since it is the one most likely meant. */
+function several(problem: string, loops: StoredIdentity[]): LoopError {
+  const sorted = latestFirst(loops)
   const list = sorted.map(({ id, name, root }) => `\n  ${id}  ${name}  ${root}`).join("")
   return new LoopError("which-loop", `${problem}:${list}`, `Pick one. The latest is --loop ${sorted[0]?.id}.`)
 }

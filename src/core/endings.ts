@@ -42,6 +42,14 @@ export function reasonOf(exit: Exit): string {
   return exit.settled ? exit.verdict.reason : exit.reason
 }
 
+/** Its reason in one line. A first line that only leads in, as "The checks pass, but:" does, takes the next with it. */
+export function shortReasonOf(exit: Exit): string {
+  const [first = "", next = ""] = reasonOf(exit)
+    .split("\n")
+    .filter((line) => line.trim())
+  return first.endsWith(":") ? `${first} ${next.replace(/^[\s-]+/, "")}`.trimEnd() : first
+}
+
 /** What to type next. `target` picks the loop: a file, `--loop NAME`, or nothing. `flags` are its latest run's. */
 export function nextStep(ending: Ending, target: string, question?: Pick<Question, "kind">, flags?: string[]): string {
   const loop = (command: string, rest = ""): string => typed(command, { target, flags }, rest)

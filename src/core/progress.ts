@@ -88,7 +88,7 @@ export function setback(state: Running, attempt: Attempt): string | undefined {
   const { kept } = state.progress
   if (!state.run.plan.keepBest || !kept || kept.tree === attempt.tree) return undefined
   const broken = attempt.results?.find(({ id, status }) => status !== "passed" && kept.passed.includes(id))
-  if (broken) return `it turned ${broken.unseen ? "a hidden check" : broken.id} red`
+  if (broken) return `it broke ${broken.unseen ? "a hidden check" : `the check \`${broken.id}\``}`
   return worseNumber(state, attempt, kept)
 }
 

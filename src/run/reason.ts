@@ -57,7 +57,7 @@ export function reasonFor(state: Running, attempt: Attempt): string {
   )
   const [only] = approvals
   if (only && approvals.length === 1 && checks === 0) return only.vote.reason
-  const passed = checks > 0 && (checks === 1 ? "The check passes." : `All ${checks} checks pass.`)
+  const passed = checks > 0 && (["The check passes.", "Both checks pass."][checks - 1] ?? `All ${checks} checks pass.`)
   const said = new Set(approvals.map(({ judge, vote }) => `${judge}: ${vote.reason}`))
   const otherwise = barOf(state.run.plan).human.length > 0 ? "A person confirmed it." : "There is no check to run."
   return [passed, ...said].filter(Boolean).join("\n") || otherwise

@@ -1,7 +1,7 @@
 // What a newcomer types by mistake. Each gets a message that leads to the right command.
 import { expect, test } from "vitest"
-import { project } from "../support/project.js"
-import { counting, json } from "./fixtures.js"
+import { project, until } from "../support/project.js"
+import { counting, json, WAITS } from "./fixtures.js"
 
 test.each([
   [["run", "fix the tests"], "`loop run --goal 'fix the tests'`"],
@@ -42,4 +42,31 @@ test("a baseline shows why a command failed, and of several loops the latest is 
 test("a judge that is not installed is named as the judge", async () => {
   const { code, stderr } = await counting(["judged by claude"]).loop(["run"])
   expect([code, stderr]).toEqual([1, expect.stringContaining("The loop names it as a judge")])
+})
+
+test("beside a loop file, `stop` names the night that is running, and `review` reads it", async () => {
+  const p = counting([], WAITS, { "TODO.md": "- [ ] Count to two\n" })
+  const night = p.start(["run", "--tasks", "TODO.md", "--check", "false", "--agent", "command:sh worker.sh"])
+  await until(() => p.has("../started"))
+  const [, id] = /not running\.\n"tasks-todo-md" is.*`loop stop --loop (\w+)`/.exec((await p.loop(["stop"])).stdout)
+  await p.loop(["stop", "--loop", id])
+  expect((await night.ended).code).toBe(130)
+  expect(await json(p, ["review"])).toMatchObject({ id, next: "Go on with `loop run --loop tasks-todo-md`." })
+  await p.loop(["run", "--agent", "command:true", "-n", "1"])
+  expect(await json(p, ["review"])).toMatchObject({ name: "count" })
+})
+
+test.each([
+  ['[project]\noptional-dependencies.dev = []\noptional-dependencies.tests = ["pytest"]', `-e '.[tests]'"`],
+  ['[dependency-groups]\ndev = ["pytest"]', '-e . --group dev"'],
+  ['[project]\ndependencies = ["pytest"]', '-e ."'],
+])("`loop init` installs a Python project's test runner too: %j", async (pyproject, install) => {
+  const p = project({
+    "pyproject.toml": `${pyproject}\n[tool.pytest.ini_options]\n`,
+    "tests/test_a.py": "def test_a(): pass\n",
+    ".gitignore": ".venv\n",
+    ".venv/bin/python": "",
+  })
+  await p.loop(["init"])
+  expect(p.read("main.loop")).toContain(`.venv/bin/pip install ${install}\n`)
 })

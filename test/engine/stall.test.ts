@@ -110,7 +110,7 @@ describe("metrics", () => {
     p.write("mine.txt", "untracked")
     p.write("my.env", "ignored")
     expect((await finish(loop)).warnings).toMatch(/loop restore [0-9a-f]{12}/)
-    expect(agent.calls[1].prompt).toContain(`Round 1 was rolled back, because it turned ${FIXED} red.`)
+    expect(agent.calls[1].prompt).toContain(`Round 1 was rolled back, because it broke the check \`${FIXED}\`.`)
     expect([p.read("ms.txt"), p.has("new.txt"), p.read("mine.txt"), p.read("my.env")]).toEqual([
       "500",
       false,

@@ -15,6 +15,7 @@ test("backlog: nine of twelve tasks get a verified commit each, and three are pa
   const { code, output } = await p.loop(["run", "night.loop", "--agent", "command:node scripted-worker.mjs"])
 
   expect(code, output).toBe(4)
+  expect(output).toMatch(/Also parked: .*The checks pass, but: With the worker's changes to test\/round/)
   expectGuideToShow("backlog", (await p.loop(["review", "night.loop"])).stdout)
   expect(p.git("status", "--porcelain")).toBe("")
   const [list] = JSON.parse((await p.loop(["status", "night.loop", "--json"])).stdout).parts

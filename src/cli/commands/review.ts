@@ -1,4 +1,4 @@
-import { locate } from "../../api/find.js"
+import { locateLatest } from "../../api/find.js"
 import { readReview } from "../../api/review.js"
 import { during } from "../../api/steps.js"
 import type { OneLoopOptions } from "../options.js"
@@ -12,7 +12,7 @@ interface ReviewFlags extends OneLoopOptions {
 }
 
 export async function run(file: string | undefined, options: ReviewFlags): Promise<number> {
-  const located = locate(file, options)
+  const located = locateLatest(file, options)
   const review = await during("reading what each round changed", () =>
     readReview(located, { diff: options.diff }, process.env),
   )

@@ -2,8 +2,8 @@
 import { statSync } from "node:fs"
 import { basename } from "node:path"
 import { LoopError } from "../../api/basics.js"
-import { locate, locateById } from "../../api/find.js"
-import { readSummary } from "../../api/status.js"
+import { locate, locateAllHere, locateById } from "../../api/find.js"
+import { readSummary, tryReadSummary } from "../../api/status.js"
 import * as steer from "../../api/steer.js"
 import { CONFIG_FILES, isLoopFile, printable, shellQuote } from "../../api/text.js"
 import { typed } from "../../api/words.js"
@@ -47,7 +47,16 @@ export function say(note: string, file: string | undefined, options: OneLoopOpti
 export async function stop(file: string | undefined, options: OneLoopOptions): Promise<number> {
   const loop = locate(file, options)
   const result = await steer.stop(loop)
-  return report(options, result, [result.stopped ? `Stopped. ${steer.goOn(loop, false)}` : "This loop is not running."])
+  if (result.stopped) return report(options, result, [`Stopped. ${steer.goOn(loop, false)}`])
+  // The user may well have meant that one, and would otherwise leave it spending.
+  const others = locateAllHere().filter(({ dir }) => {
+    const summary = tryReadSummary(dir)
+    return summary && "used" in summary && summary.running
+  })
+  return report(options, result, [
+    "This loop is not running.",
+    ...others.map((other) => `"${other.name}" is, in this folder. End it with ${typed("stop", other)}.`),
+  ])
 }
 
 /** In `loop say try sum.js`, the last word is part of the note. Taken as the file, it would make a loop of that name. */

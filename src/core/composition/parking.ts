@@ -1,6 +1,6 @@
 // Under `keep going`, a part that is not met is parked, what depends on it is skipped, and the rest go on.
 import { plural } from "../../plan/wording.js"
-import { endingOf, reasonOf, reworded } from "../endings.js"
+import { endingOf, reworded, shortReasonOf } from "../endings.js"
 import type { Exit } from "../results.js"
 import { isLoop, type loopsIn, type Part } from "./parts.js"
 import { type Composition, own } from "./state.js"
@@ -41,7 +41,7 @@ export function parkedExit(parts: Part[], state: Composition): Exit | undefined 
   return reworded(first, (reason) =>
     [
       reason,
-      ...others.slice(0, MAX_NAMED).map((exit) => `Also parked: ${reasonOf(exit).split("\n", 1)[0]}`),
+      ...others.slice(0, MAX_NAMED).map((exit) => `Also parked: ${shortReasonOf(exit)}`),
       `${count}${skipped > 0 ? `, ${skipped} skipped` : ""}. \`loop review\` shows them, and \`loop retry PART\` takes one up.`,
     ].join("\n"),
   )

@@ -2,24 +2,12 @@ import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import type { Ecosystem, TreeFiles } from "../ecosystem.js"
 import { nearestFile, pathFrom } from "../paths.js"
 import { barPartOf, withTestsOf } from "./bar-parts.js"
+import { installCommand } from "./install.js"
 import { invocationOf } from "./invocation.js"
 import { openProduct } from "./product.js"
 import { readPython } from "./source.js"
 import { linesBehind } from "./tasks.js"
 import { toolOf } from "./tools.js"
-
-const IN_VIRTUALENV = "python3 -m venv .venv && .venv/bin/pip install"
-/** By the file that calls for it, the first that is found. */
-const INSTALLS: Record<string, string> = {
-  "uv.lock": "uv sync --frozen",
-  "poetry.lock": "poetry install",
-  "pdm.lock": "pdm sync",
-  "Pipfile.lock": "pipenv sync --dev",
-  "requirements-dev.txt": `${IN_VIRTUALENV} -r requirements-dev.txt`,
-  "requirements.txt": `${IN_VIRTUALENV} -r requirements.txt`,
-  "pyproject.toml": `${IN_VIRTUALENV} -e .`,
-  "setup.py": `${IN_VIRTUALENV} -e .`,
-}
 
 export const python: Ecosystem = {
   name: "Python",
@@ -42,7 +30,7 @@ export const python: Ecosystem = {
       resolve: modules.resolve,
       ...product,
       build: (cwd) => extensionsBuild(files, cwd),
-      setUp: (cwd) => INSTALLS[baseName(nearestFile(files, cwd, ...Object.keys(INSTALLS)) ?? "")],
+      setUp: (cwd) => installCommand(files, cwd),
     }
   },
 }

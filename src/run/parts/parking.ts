@@ -1,7 +1,7 @@
 // Parking a part, with its work saved and out of the tree, and taking it up again.
 import { isLoop, isWithin, itemOf, loopsIn, type Part, plannedLoops } from "../../core/composition/parts.js"
 import { type Outset, own, type Parked, type WorkMove } from "../../core/composition/state.js"
-import { reasonOf } from "../../core/endings.js"
+import { shortReasonOf } from "../../core/endings.js"
 import type { TakenUp, TestFile } from "../../core/events.js"
 import type { Exit } from "../../core/results.js"
 import type { State } from "../../core/state.js"
@@ -51,7 +51,7 @@ export async function park(ctx: PartsContext, part: Part, exit: Exit): Promise<v
   ctx.parkedNow.add(path)
   const { base, tree } = own(journal.state.parked, path) as Parked
   const work = base === tree ? "" : `\nIts work is saved${aside ? "" : ", and has been taken out of the tree"}.`
-  if (part.unit?.keepGoing) ctx.warn(`Parked ${reasonOf(exit).split("\n", 1)[0]}${work}`)
+  if (part.unit?.keepGoing) ctx.warn(`Parked ${shortReasonOf(exit)}${work}`)
   noteFailure(ctx, part, exit)
 }
 
