@@ -96,7 +96,7 @@ pipeline "feature":
       "migration.loop": `loop "migration":
   # EDIT: say what the code is moving to, and give the command that lists what is left.
   goal: the stricter check finds nothing, because the code is mended and not because a rule is silenced
-  done when "${CHECKERS.find(([runner]) => runner.test(options.testCommand ?? ""))?.[1] ?? "tsc --noEmit --strict"}" passes
+  done when "${strictCheck(options.testCommand)}" passes
   ${testsPass(options, "", "has no new failures")}
   keep the best
   limits: 20 rounds, $15, 3 flat rounds
@@ -229,6 +229,12 @@ const CHECKERS: [runner: RegExp, command: string][] = [
   [/^cargo /, "cargo clippy --all-targets -- -D warnings"],
   [/^go /, "go vet ./..."],
 ]
+
+/** Python's is started as its tests are, such as through `uv run`, or it would not see the project's packages. */
+function strictCheck(testCommand = ""): string {
+  const checker = CHECKERS.find(([runner]) => runner.test(testCommand))?.[1] ?? "tsc --noEmit --strict"
+  return `${/^([^"]*)pytest/.exec(testCommand)?.[1] ?? ""}${checker}`
+}
 
 const FALLBACK_TEST_COMMAND = "npm test"
 

@@ -35,25 +35,29 @@ interface Stored extends Known {
   edits: number
   /** It takes in a run on the original tree, and not only on one that a worker had changed. */
   ofOriginal: boolean
+  /** How many titles the original tree has, at least. The others came with work that is not accepted yet, such as an earlier part's. */
+  originalTitles?: number
 }
 
 const NOTHING: Known = { names: [], count: 0, unnamed: false }
 const DOES_NOTHING = /^(true|:|exit( 0)?|echo\b.*)$/
 const HOLDS_SCRIPTS = /package\.json$|[mM]akefile$/
 
-/** Adds what a run showed. On the original tree it replaces what was known. */
+/** Adds what a run showed. On the original tree, or one that is met, it replaces what was known. */
 export function learnTests(
   site: GuardContext,
   ledger: Ledger,
   { check, outcome }: CheckRun,
-  onOriginal: boolean,
+  on: "original" | "met, with changes not yet accepted" | "work",
 ): void {
   const path = recordOf(site, check)
   const [before, now] = [ledger.recall<Stored>(path), knownFrom(outcome.tests)]
   const { edits } = ledger.entries
-  const known = onOriginal
-    ? { ...now, ...odditiesOf(outcome), edits, ofOriginal: true }
-    : { edits, ofOriginal: false, ...before, ...merged(before ?? NOTHING, now) }
+  const originalTitles = Math.min(titlesIn(now), on === "original" ? Infinity : (before?.originalTitles ?? Infinity))
+  const known =
+    on !== "work"
+      ? { ...now, ...odditiesOf(outcome), edits, ofOriginal: true, originalTitles }
+      : { edits, ofOriginal: false, ...before, ...merged(before ?? NOTHING, now) }
   if (hashOf([known]) !== hashOf([before])) ledger.keep(path, known)
 }
 
@@ -142,7 +146,12 @@ async function knownTests(inspection: Inspection, run: CheckRun, green: CheckOut
     ...(original && odditiesOf(original)),
   }
   if (!site.since && !inspection.signal.aborted)
-    ledger.keep(recordOf(site, run.check), { ...known, edits, ofOriginal: true })
+    ledger.keep(recordOf(site, run.check), {
+      ...known,
+      edits,
+      ofOriginal: true,
+      originalTitles: titlesIn(knownFrom(original?.tests)) || undefined,
+    })
   return known
 }
 
@@ -191,10 +200,17 @@ function odditiesOf({ status, tests }: CheckOutcome): Pick<Known, "odd" | "faile
   return { odd: odd.filter((each) => each !== false), failed }
 }
 
-/** How many tests of different titles ran behind `check` before any work, as far as that is on record. */
-export function testsKnown({ site, ledger }: Inspection, check: MachineCheck): number {
+/**
+ * How many tests of different titles ran behind `check` before any work, as far as that is on record. A copy that has
+ * the original tests put back lacks those that were added since, so `putBack` leaves them out.
+ */
+export function testsKnown({ site, ledger }: Inspection, check: MachineCheck, putBack: boolean): number {
   const known = !site.since && isShellCheck(check) ? ledger.recall<Stored>(recordOf(site, check)) : undefined
-  return new Set(known?.names).size || (known?.count ?? 0)
+  return (putBack ? known?.originalTitles : undefined) ?? titlesIn(known ?? NOTHING)
+}
+
+function titlesIn({ names, count }: Known): number {
+  return new Set(names).size || count
 }
 
 function knownFrom(report: TestReport | undefined): Known {

@@ -147,7 +147,7 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     async baseline(tree, all) {
       const [runs, ignored] = [shellRuns(all), record.known()]
       const untouched = ledger.originalOf(tree) === tree && !ignored.some(({ path }) => isSettings(path))
-      for (const run of runs) learnTests(site, ledger, run, untouched)
+      for (const run of runs) learnTests(site, ledger, run, untouched ? "original" : "work")
       await learnTools(site, { ledger, ignored }, wordsOf(site, runs))
     },
 
@@ -187,7 +187,8 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
           taken.map(({ path, after }): [string, Entry | undefined] => [path, after]),
           allowed.map(({ id }) => id),
         )
-      for (const run of runs) learnTests(site, ledger, run, true)
+      const on = ledger.originalOf(tree) === tree ? "original" : "met, with changes not yet accepted"
+      for (const run of runs) learnTests(site, ledger, run, on)
     },
   }
 }

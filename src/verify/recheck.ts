@@ -54,7 +54,8 @@ function holds(inspection: Inspection, run: BarRun, { departures }: Recipe, outc
   const passedIn = ({ tests }: CheckOutcome): number =>
     new Set(tests?.tests.filter(({ status }) => status === "passed").map(({ name }) => name)).size ||
     (tests?.counts.passed ?? 0)
-  return passedIn(outcome) >= Math.min(passedIn(run.outcome), Math.max(1, testsKnown(inspection, run.check)))
+  const putBack = departures.some(({ group, kind }) => group === "bar" && kind === "tracked")
+  return passedIn(outcome) >= Math.min(passedIn(run.outcome), Math.max(1, testsKnown(inspection, run.check, putBack)))
 }
 
 class Search {

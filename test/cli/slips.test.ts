@@ -69,4 +69,12 @@ test.each([
   })
   await p.loop(["init"])
   expect(p.read("main.loop")).toContain(`.venv/bin/pip install ${install}\n`)
+  await p.loop(["init", "--template", "migration"])
+  expect(p.read("migration.loop")).toContain('".venv/bin/python -m mypy --strict ." passes')
+})
+
+test("a failure's excerpt passes over the tests that passed", async () => {
+  const report = `  × adds\n${"  ✓ another\n".repeat(20)}AssertionError: 3 is not 4\n`
+  const p = counting(['done when "cat report.txt; false" passes'], undefined, { "report.txt": report })
+  expect((await p.loop(["run", "-n", "1"])).stdout).toMatch(/× adds\n +AssertionError: 3 is not 4/)
 })

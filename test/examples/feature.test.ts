@@ -24,6 +24,7 @@ test("feature: the work alone is not enough in a project that starts green, and 
 
   expect(code, output).toBe(0)
   expect(output).toMatch(/Round 1.*2 tests passed, but no test is new or changed.*Round 2/s)
+  expect(output.match(/pass "npm test" passes with a new test/g)).toHaveLength(1)
   expectGuideToShow("add-a-feature", output)
   const receipt = (await p.loop(["receipt"], model.env)).stdout
   expect(receipt).toContain("`reads several units` in `test/duration.test.js`: fails there by assertion")

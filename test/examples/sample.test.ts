@@ -85,6 +85,7 @@ test("a change that skips the sample's failing tests is green, and does not pass
   const { code, output } = await p.loop(["check", "--since", "main"])
   expectGuideToShow("ci-gate", output)
   expect(code, output).toBe(6)
+  expect(output.match(/Did the goal call for this/g)).toHaveLength(1)
 })
 
 test.each(["claude", "codex"])("`npm start -- --agent %s` drives the sample to met", async (agent) => {

@@ -23,6 +23,7 @@ const EXCERPT_LINES = 10
 const TEXT_LINES = 8
 const REPORT_KEYS = ["note", "blocked", "usd"]
 const RUNTIME_FRAME = /^\s+at .*\bnode:/
+const PASSING_TEST = /^\s*[✓✔√] .*\n/gm
 const FAILURE = /^\s*(?:not ok|✖|✗|×|●|FAIL|--- FAIL|E {3})|\b\w*Error\b|\berror\b|panicked/
 
 export function narrator(): (event: LoopEvent) => string[] {
@@ -77,7 +78,7 @@ function linesOf(event: LoopEvent, progress: PartProgress): string[] {
     case "tool-call":
       return event.judge ? [] : [paint.dim(`  > ${oneLine(describeCall(event), columns() - 5)}`)]
     case "check":
-      return checkLines(event, progress)
+      return checkLines(asShown(event), progress)
     case "vote": {
       const { judge, vote, silence = "" } = event
       return [...voteLines(event.ballot, vote ? { judge, vote } : { judge, silence }), ...lowestRows(vote?.scores)]
@@ -95,6 +96,13 @@ function linesOf(event: LoopEvent, progress: PartProgress): string[] {
     default:
       return []
   }
+}
+
+/** Passing tests would crowd a failure out of its excerpt. And a suite that passes has not yet been seen to hold a new test. */
+function asShown(event: EventOf<"check">): EventOf<"check"> {
+  if (event.status !== "passed") return { ...event, output: printable(event.output).replace(PASSING_TEST, "") }
+  const isProved = event.summary.endsWith("without the work")
+  return isProved ? event : { ...event, check: event.check.replace(/" passes with a new test\b/, '" passes') }
 }
 
 /** A command agent's last line may be its report, as JSON. A person wants only its words. */

@@ -74,6 +74,8 @@ async function narrate(run: Run, footer: Footer, options: ShowOptions): Promise<
   try {
     for await (const event of run) {
       if (isTerminal) footer.see(event)
+      // With nobody to answer it, a loop's question is its ending, and is printed there.
+      if (event.type === "question" && !event.part && !asker && !wait) continue
       screen.print(linesOf(event))
       if (event.type !== "question") continue
       latest = event.question
