@@ -93,7 +93,7 @@ function readWorker(typed: string): Pick<Overrides, "agent" | "model" | "orElse"
     return worker
   } catch (error) {
     if (!(error instanceof Mistake)) throw error
-    if (/\beffort$/i.test(typed)) return refuseFlag("--agent", typed, `${error.problem} ${error.next}`)
+    if (/\beffort$|\bor else\b/i.test(typed)) return refuseFlag("--agent", typed, `${error.problem} ${error.next}`)
     const meant = /^\.{0,2}\//.test(typed) ? shellQuote(`command:${typed}`) : closest(typed, AGENT_NAMES)
     const forms = `Give ${AGENT_NAMES.join(", ")}, "acp:COMMAND" for an ACP agent, or "command:COMMAND" for any program.`
     return refuseFlag("--agent", typed, meant ? `Did you mean ${meant}?` : forms)
