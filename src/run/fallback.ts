@@ -105,7 +105,9 @@ async function choose<T extends Contender>(
   site.warn(`${why}\n${trying} again in ${formatDuration(at - now)}. This counts no round.`)
   await waitUntil(at, at - now, site.signal)
   if (site.signal.aborted) return { outcome: "cut", by: "cancel", text: "" }
-  // A machine that slept may wake to find an earlier agent back too.
+  // A machine that slept may wake past the deadline, a moment before the run's alarm rings.
+  if (Date.now() >= (site.deadline ?? Infinity)) return { outcome: "cut", by: "deadline", text: "" }
+  // It may also find an earlier agent back.
   return pick(Math.max(at, Date.now())).next
 }
 
