@@ -1,5 +1,5 @@
-// Over the protocol Gemini CLI gives its tokens only for a turn that ends well, leaves out its router and subagents, and
-// words every quota as "Rate limit exceeded". Its telemetry has each call, with the service's own error.
+// Over the protocol Gemini CLI gives its tokens only for a turn that ends well, leaves out side calls such as its
+// router, and words every quota as "Rate limit exceeded". Its telemetry has each call, with the service's own error.
 import { closeSync, constants, openSync, readSync } from "node:fs"
 import { StringDecoder } from "node:string_decoder"
 import type { Trouble, TurnRequest } from "../agent.js"
