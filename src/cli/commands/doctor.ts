@@ -35,5 +35,5 @@ function defaultWorker(agents: InstalledAgent[]): string {
   if (DEFAULT_AGENTS.some((name) => name === found))
     return `The default worker is ${found}. Its login is its own, and was not checked.`
   if (found) return `There is no default worker. Name one, as in \`--agent ${found}\` or \`run with ${found}\`.`
-  return "There is no default worker. Install claude or codex, or name another with `--agent acp:COMMAND` or `command:COMMAND`."
+  return "There is no default worker. Install one of these, or name another with `--agent acp:COMMAND` or `command:COMMAND`."
 }
