@@ -24,6 +24,8 @@ export interface AttemptRecord {
   usd: number
   /** Who took the worker's turns, in order, in a loop that lists several. The last one left the tree and the report. */
   turns?: TurnRecord[]
+  /** Every agent that began a turn, once each. A round that is resumed with another `--agent` has two. */
+  workers: string[]
   plan?: string
   /** The worker's report: a claim, not evidence. */
   work?: Work
@@ -90,7 +92,7 @@ export function followHistory(dir: string): () => History {
     if (before.question && !after.question) aside.answers.push(...answerIn(entry, before.question))
     if (entry.type === "rolled-back") aside.displaced.push({ round: after.round, tree: entry.saved })
     if (entry.type === "inspected") aside.roles = entry.roles ?? aside.roles
-    gatherTurn(entry, before, gathered.turns)
+    gatherTurn(entry, before, gathered)
     if (entry.type === "exit") exits.push({ time: entry.time, round: after.round, exit: after.lastExit ?? entry.exit })
     if (entry.type === "taken-up" && entry.trees)
       takenUp = { endedAt: entry.time, before: entry.trees.baseline, tree: entry.trees.tree }
@@ -130,10 +132,10 @@ function answerIn(entry: JournalEntry<JournalEvent>, question: Question): Answer
   return entry.type === "noted" ? [{ question, text: entry.text, time: entry.time }] : []
 }
 
-type Gathered = Required<Pick<AttemptRecord, "usd" | "turns" | "rulings" | "said" | "notices">>
+type Gathered = Required<Pick<AttemptRecord, "usd" | "turns" | "workers" | "rulings" | "said" | "notices">>
 
 function nothingGathered(): Gathered {
-  return { usd: 0, turns: [], rulings: [], said: [], notices: [] }
+  return { usd: 0, turns: [], workers: [], rulings: [], said: [], notices: [] }
 }
 
 function gather(event: JournalEvent, into: Gathered): void {
@@ -148,7 +150,9 @@ function gather(event: JournalEvent, into: Gathered): void {
   if ("notices" in event) into.notices.push(...(event.notices ?? []))
 }
 
-function gatherTurn(event: JournalEvent, { attempt }: State, turns: TurnRecord[]): void {
+function gatherTurn(event: JournalEvent, { attempt, run }: State, { turns, workers }: Gathered): void {
+  const worker = event.type === "working" && (event.agent ?? run?.worker)
+  if (worker && !workers.includes(worker)) workers.push(worker)
   const last = turns.at(-1)
   if (event.type === "working" && event.agent && (last?.agent !== event.agent || last.failed))
     turns.push({ agent: event.agent, usd: 0 })

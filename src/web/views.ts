@@ -14,6 +14,7 @@ import type {
   Reading,
   Scorecard,
   SeatResult,
+  TurnRecord,
   Work,
 } from "../api/types.js"
 
@@ -115,6 +116,8 @@ type AsRecorded = "startedAt" | "endedAt" | "tree" | "usd" | "verdict" | "missin
 export interface AttemptView extends AttemptLine, Pick<AttemptRecord, AsRecorded | "said" | "notices" | "plan"> {
   checks: (Omit<CheckResult, "log" | "failing" | "diagnosticFiles"> & { output: string })[]
   ballots: { id: string; casts: SeatResult[] }[]
+  /** Who worked, in order. */
+  turns: (Partial<TurnRecord> & Pick<TurnRecord, "agent">)[]
   /** The worker's report: a claim, not evidence. */
   claim?: Work
   /**

@@ -4,7 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs"
 import { pathToFileURL } from "node:url"
 import { scriptedAgent } from "untilmet/testing"
 import { expect, onTestFinished, test } from "vitest"
-import { churn, FIXED, finish, fix, loopOn, yes } from "../support/library.js"
+import { churn, FIXED, finish, fix, loopOn, no, yes } from "../support/library.js"
 import { CLI, project, until } from "../support/project.js"
 import { skipWithout } from "../support/toolchains.js"
 import { idOf } from "./dashboard.js"
@@ -182,6 +182,40 @@ test("a scorecard whose means pass while a judge objects is not passed, and says
   ])
   expect(await cell(/Wording/).getAttribute("class")).toBe("over-2")
   expect(await cell(/vote/).getByRole("img").getAttribute("aria-label")).toBe("Failed")
+})
+
+test("each round says who worked and who judged, through a fallback, a step up and a change of model", async () => {
+  const down = () => scriptedAgent([{ usd: 0.25, crash: "It is down." }])
+  const { loop } = loopOn(
+    {
+      ...{ agent: down(), orElse: writing("ms.txt", "700", "800"), whenStalled: [writing("ms.txt", "400")] },
+      ...{ doneWhen: '"cat ms.txt" reports at most 500', limits: { rounds: 3, stall: 1, usd: 5 } },
+      judges: { panel: [{ agent: down(), orElse: scriptedAgent([no(), yes]) }] },
+    },
+    { "ms.txt": "900" },
+  )
+  const { ending, reason } = await finish(loop)
+  expect(ending, reason).toBe("met")
+  const { page, shows, press } = await visit(`/loops/${await idOf(loop)}`)
+  await shows(/^Worked on by whenStalled\S*$/)
+  await shows(/^Judged by \S+orElse\S* in place of judge 1$/)
+  const picker = page.getByLabel("Round", { exact: true })
+  expect(await picker.locator("option").allTextContents()).toEqual([
+    "Round 3",
+    "Round 2, rolled back",
+    "Round 1",
+    "Baseline",
+  ])
+  await shows(/^worker, or else orElse; when stalled, whenStalled/)
+  await picker.selectOption("1")
+  await shows(/^Worked on by worker \(failing, \$0.25\), then orElse/)
+  await press("Transcript")
+  await shows(/^orElse\S* takes the turn$/)
+
+  const plain = loopOn({ doneWhen: FIXED, agent: scriptedAgent([churn]), execute: { model: "small" } })
+  await finish(plain.loop, { rounds: 1 })
+  await finish(plain.define({ agent: scriptedAgent([fix]), execute: { model: "large" } }))
+  await (await visit(`/loops/${await idOf(plain.loop)}?attempt=1`)).shows("Worked on by worker (small)")
 })
 
 test("a live transcript stays where it is read, through later rounds, and each result is with its call", async () => {

@@ -5,7 +5,7 @@ import { exactFigure } from "./words.js"
 
 /** Who objected, beside a mean that does not show it. `when` names the attempt. */
 export function DissentLine({ dissent: { passed, objections }, when }: { dissent: Dissent; when: string }): VNode {
-  const who = objections.map(({ judge }) => judge).join(", ")
+  const who = new Intl.ListFormat("en").format(objections.map(({ judge }) => judge))
   const text = passed
     ? `${when}: passed, with ${who} outvoted`
     : `${when}: not passed, since ${who ? `${who} objected` : "too few judges gave a vote"}`

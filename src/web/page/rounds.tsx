@@ -8,6 +8,7 @@ import { Evidence } from "./evidence.js"
 import { Badge, Pending } from "./pieces.js"
 import { go, type Route } from "./route.js"
 import { bundle, imageUrl, useLoaded } from "./source.js"
+import { WhoTookPart } from "./took-part.js"
 import { type LiveEvents, Transcript } from "./transcript.js"
 import { moment, OUTCOMES } from "./words.js"
 
@@ -67,6 +68,7 @@ export function Rounds({ loop, route, chosen, choose, live }: Props): VNode {
         </div>
         <Picker loop={loop} chosen={chosen} choose={choose} />
       </div>
+      {view && <WhoTookPart attempt={view} />}
       <div class="tabs">
         {tabs.map(([name, label]) => (
           <button key={name} type="button" aria-pressed={name === tab} onClick={() => go({ ...route, tab: name })}>
@@ -118,7 +120,7 @@ function Picker({ loop: { attempts, kept }, chosen, choose }: Pick<Props, "loop"
                 : line.kind === "baseline"
                   ? "Baseline"
                   : attemptName(line)}
-              {line.rolledBack ? ", rolled back" : index === kept && ", kept"}
+              {line.kind === "round" && (line.rolledBack ? ", rolled back" : index === kept && ", kept")}
             </option>
           ))
           .reverse()}

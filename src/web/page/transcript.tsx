@@ -119,6 +119,8 @@ function entryOf(event: LoopEvent, result: unknown): ComponentChildren {
   switch (event.type) {
     case "phase-start":
       return PHASES[event.phase]
+    case "turn":
+      return <strong class="small">{event.agent} takes the turn</strong>
     case "text":
     case "reasoning":
       return <Prose text={event.text + ("partial" in event && event.partial ? " [cut off]" : "")} />

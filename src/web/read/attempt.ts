@@ -11,7 +11,7 @@ export function attemptLine({ kind, round, verdict, endedAt, rolledBack }: Attem
   return { kind, round, rolledBack, outcome: judged ?? (endedAt === undefined ? "under way" : "measured") }
 }
 
-/** Without `keep the best`, only a finishing pass is ever rolled back. */
+/** A finishing pass, and the rounds before a step up at a stall, are rolled back without `keep the best` too. */
 export function keptIn(attempts: AttemptRecord[], keepBest = false): number | undefined {
   const index = attempts.findLastIndex(({ endedAt, rolledBack }) => endedAt !== undefined && !rolledBack)
   return index >= 0 && (keepBest || attempts.at(-1)?.rolledBack) ? index : undefined
@@ -24,6 +24,7 @@ export function attemptView(dir: string, attempt: AttemptRecord, earlier: Attemp
     ...{ startedAt, endedAt, tree, usd, verdict, missing, rulings, said, notices, plan },
     // Their paths are stored as they are.
     findings: findings.length > 0 ? redactorOfRuns([dir], process.env).json(findings) : [],
+    turns: attempt.turns ?? attempt.workers.map((agent) => ({ agent })),
     claim: attempt.work,
     checks: attempt.checks.map((result) => {
       const { log: _log, failing: _failing, diagnosticFiles: _files, ...shown } = result
