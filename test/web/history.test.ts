@@ -198,7 +198,7 @@ test("each round says who worked and who judged, through a fallback, a step up a
   expect(ending, reason).toBe("met")
   const { page, shows, press } = await visit(`/loops/${await idOf(loop)}`)
   await shows(/^Worked on by whenStalled\S*$/)
-  await shows(/^Judged by \S+orElse\S* in place of judge 1$/)
+  await shows(/^Judged by \S+orElse\S* in place of judge$/)
   const picker = page.getByLabel("Round", { exact: true })
   expect(await picker.locator("option").allTextContents()).toEqual([
     "Round 3",
