@@ -151,13 +151,18 @@ function gather(event: JournalEvent, into: Gathered): void {
 }
 
 function gatherTurn(event: JournalEvent, { attempt, run }: State, { turns, workers }: Gathered): void {
-  const worker = event.type === "working" && (event.agent ?? run?.worker)
+  const worker = event.type === "working" && run && (event.agent ?? onlyWorker(run, attempt))
   if (worker && !workers.includes(worker)) workers.push(worker)
   const last = turns.at(-1)
   if (event.type === "working" && event.agent && (last?.agent !== event.agent || last.failed))
     turns.push({ agent: event.agent, usd: 0 })
   if (last && event.type === "spent" && !attempt?.work) last.usd = exact(last.usd + (event.usd ?? 0))
   if (last && event.type === "turn-failed") last.failed = event.cause
+}
+
+/** With the model that acts. A finishing pass, or a loop that only plans, may use another. */
+function onlyWorker({ worker, plan }: Running["run"], attempt?: Attempt): string {
+  return attempt?.kind === "round" && plan.cycle.act && plan.worker.model ? `${worker} (${plan.worker.model})` : worker
 }
 
 function recordOf(state: Running, attempt: Attempt, gathered: Gathered): AttemptRecord {
