@@ -38,6 +38,10 @@ const FILES = {
     "  left*) touch left;;",
     '  "right 1") touch half;;',
     '  "right 2") touch right;;',
+    "  task*) grep -o 'Make [a-z]*' | head -n 1 | cut -c 6- > /mnt/task; task=$(cat /mnt/task)",
+    '    if [ $task = hard ] && [ ! -e /mnt/hint ]; then echo half > hard.txt; else echo made > $task.txt; fi;;',
+    "  down*) exit 1;;",
+    "  careless*) rm .env; echo fixed > state.txt;;",
     "esac",
     `echo "The note of round $LOOP_ROUND."; echo '{"usd":0.25}'`,
   ],
@@ -84,9 +88,32 @@ const FILES = {
       ].map((line) => `  ${line}`),
     ].map((line) => `  ${line}`),
   ],
+  "backlog/TODO.md": ["- [ ] Make hard", "- [ ] Make easy"],
+  "backlog/main.loop": [
+    "git:",
+    '  work on a branch "night"',
+    "  commit each story",
+    'flow "night":',
+    '  for each task in "TODO.md":',
+    '    run "task.loop"',
+    "    keep going",
+    "    tick them off",
+  ],
+  "backlog/task.loop": [
+    'loop "task":',
+    "  goal: {task.title}",
+    '  run with the command "sh /mnt/bin/worker task"',
+    "  permissions: bypass",
+    '  done when "! grep -qs half hard.txt" passes',
+    "  limits: 1 round",
+  ],
+  "saved/.gitignore": [".env"],
+  "saved/.env": ["PORT=1"],
+  "saved/main.loop": block('loop "saved":', 'down", or else the command "sh /mnt/bin/worker careless', FIXED),
   "bin/approve": [`echo '{"ok":true,"reason":"Fine."}'`],
   ...Object.fromEntries(PROJECTS.map((project) => [`${project}/state.txt`, ["broken"]])),
 }
+const COMMIT = "git init -q -b main && git add -A && git commit -qm Start"
 const STEPS = [
   ["met", "loop run", 0],
   ["met", 'loop cron add "0 3 * * *" --until forever', 0],
@@ -94,8 +121,10 @@ const STEPS = [
   ["killed", "echo $$ > /mnt/pid; exec loop run", 137],
   ["killed", 'loop say "Mind the cache."', 0],
   ["pipeline", "loop run", 6],
-  ["worktree", "git init -q -b main && git add -A && git commit -qm Start && loop run -n 1", 7],
+  ["worktree", `${COMMIT} && loop run -n 1`, 7],
   ["parallel", "loop run -n 3", 7],
+  ["backlog", `${COMMIT} && loop run main.loop`, 4],
+  ["saved", `${COMMIT} && loop run`, 0],
 ]
 
 const dir = mkdtempSync(join(tmpdir(), "fixture-"))

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process"
 import { existsSync, realpathSync } from "node:fs"
 import { join, resolve } from "node:path"
 
-export const PROJECTS = ["met", "ruling", "killed", "pipeline", "worktree", "parallel"]
+export const PROJECTS = ["met", "ruling", "killed", "pipeline", "worktree", "parallel", "backlog", "saved"]
 
 /** Runs a shell script in `/mnt/<project>`, with this checkout's build as `loop`. */
 export function inside(dir, project, script) {
