@@ -74,8 +74,12 @@ describe("keep going", () => {
     await expect(p.loop.retry("d")).rejects.toThrow(/skipped, because it depends on "tasks › bad"/)
     await expect(p.loop.retry("bat")).rejects.toThrow(/Did you mean "bad"/)
     expect(await p.loop.retry("t1")).toEqual({ part: "tasks › bad", running: false })
-    p.does.bad = (p) => p.write("bad", p.read("half"))
-    expect((await p.run()).ending).toBe("met")
+    p.does.bad = (p) => [p.write("bad", p.read("half")), p.write("half", "rewritten\n"), rmSync(p.path("mine"))]
+    const second = await p.run()
+    expect(second.ending).toBe("met")
+    // The work that came back is the worker's own to rewrite, unlike the user's file.
+    const losses = second.warnings.split("\n").filter((warning) => warning.includes("destroyed"))
+    expect(losses).toEqual([expect.stringContaining("before the run: mine (deleted). It is saved")])
     expect(p.prompts.bad).toMatch(/changes to shared no longer fit.*\+by bad/s)
     expect(p.read("shared")).toBe("by e\n")
     expect(p.commits().slice(1)).toEqual([

@@ -9,6 +9,7 @@ import { treeDir } from "../../state/paths.js"
 import { openGuard } from "../../verify/open.js"
 import type { PathEdit } from "../../workspace/merge.js"
 import { treeTop } from "../../workspace/repository.js"
+import { noteEngineEdit } from "../../workspace/saved/keeper.js"
 import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
 import type { Entry, Store } from "../../workspace/store.js"
 import { differences, edited, fileAt, sameEntry } from "../../workspace/trees.js"
@@ -89,6 +90,7 @@ export async function completeMove(ctx: PartsContext, path: string, move: WorkMo
   // The ledger goes first: should the files not follow, it errs towards calling them the worker's.
   // It counts as an edit, or the tests that go with the part would seem to have gone missing.
   ledger.save({ seen, original: taking(store, original, move.original, paths), edits: ledger.entries.edits + 1 })
+  noteEngineEdit(treeDir(snapshots.top, ctx.session.env), store, tree, seen)
   const { blocked } = await snapshots.restore(seen)
   if (blocked.length > 0)
     ctx.warn(`Not written, because an ignored file is in the way: ${blocked.slice(0, 10).join(", ")}.`)

@@ -4,7 +4,8 @@ import { statsOf } from "../hashes.js"
 import { isWithin } from "../names.js"
 import { absolute, located, proveCopies } from "../restore.js"
 import type { Snapshots } from "../snapshots.js"
-import { differences, edited, entryAt, fileAt, filesOf } from "../trees.js"
+import type { Store } from "../store.js"
+import { differences, edited, entryAt, fileAt, filesOf, sameEntry } from "../trees.js"
 import { gatherContents } from "./contents.js"
 import { type GitStatus, readUncommitted } from "./edits.js"
 import { historiesOf, type Loss, noteSave, readSaveNotes } from "./notes.js"
@@ -151,6 +152,20 @@ export class Keeper {
     const paths = contents.tooLarge.map((path) => absolute(top, path))
     this.readOnly = paths.filter((path) => !given.some((folder) => isWithin(folder, path) || isWithin(path, folder)))
   }
+}
+
+/**
+ * Tells the latest save that the engine itself is about to turn the tree `from` into `to`. The next save would otherwise take that
+ * for the user's edit, and warn when a worker rewrites its own work. A file that the user has edited since stays theirs.
+ */
+export function noteEngineEdit(treeDir: string, store: Store, from: string, to: string): void {
+  const saves = new Saves(treeDir)
+  const save = saves.latest()?.save
+  if (!save || !store.has(save.left)) return
+  const edits = differences(store, from, to).flatMap(({ path, before, after }) =>
+    sameEntry(before, fileAt(store, save.left, path)) ? [[path, after] as const] : [],
+  )
+  saves.update({ ...save, left: edited(store, save.left, edits) })
 }
 
 const LIMIT = `${SAVE_LIMITS.bytes / 1e9} GB of ignored files, and ${SAVE_LIMITS.files.toLocaleString("en")} files in ignored folders`
