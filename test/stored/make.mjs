@@ -39,7 +39,7 @@ const FILES = {
     '  "right 1") touch half;;',
     '  "right 2") touch right;;',
     "  task*) grep -o 'Make [a-z]*' | head -n 1 | cut -c 6- > /mnt/task; task=$(cat /mnt/task)",
-    '    if [ $task = hard ] && [ ! -e /mnt/hint ]; then echo half > hard.txt; else echo made > $task.txt; fi;;',
+    "    if [ $task = hard ] && [ ! -e /mnt/hint ]; then echo half > hard.txt; else echo made > $task.txt; fi;;",
     "  down*) exit 1;;",
     "  careless*) rm .env; echo fixed > state.txt;;",
     "esac",
@@ -95,11 +95,11 @@ const FILES = {
     "  commit each story",
     'flow "night":',
     '  for each task in "TODO.md":',
-    '    run "task.loop"',
+    '    run "loops/task.loop"',
     "    keep going",
     "    tick them off",
   ],
-  "backlog/task.loop": [
+  "backlog/loops/task.loop": [
     'loop "task":',
     "  goal: {task.title}",
     '  run with the command "sh /mnt/bin/worker task"',
@@ -123,7 +123,7 @@ const STEPS = [
   ["pipeline", "loop run", 6],
   ["worktree", `${COMMIT} && loop run -n 1`, 7],
   ["parallel", "loop run -n 3", 7],
-  ["backlog", `${COMMIT} && loop run main.loop`, 4],
+  ["backlog", `${COMMIT} && loop run`, 4],
   ["saved", `${COMMIT} && loop run`, 0],
 ]
 

@@ -45,3 +45,16 @@ test.skipIf(lacks("sandbox"))("a loop in a worktree, and a pipeline with unmerge
   expect(inside(dir, "parallel", "loop run && loop receipt && ls left half right").code).toBe(0)
   expect([read("calls"), read("worktree/state.txt")]).toEqual([`${before}worktree 2\nright 2\n`, "broken\n"])
 })
+
+test.skipIf(lacks("sandbox"))("a parked item is taken up, and a file that a worker destroyed comes back", () => {
+  const { dir, read } = unpack("format-1-backlogs.tar.gz")
+  const before = read("calls")
+  expect(read("backlog/TODO.md")).toBe("- [ ] Make hard\n- [x] Make easy\n")
+  expect(inside(dir, "backlog", 'touch /mnt/hint && loop retry "Make hard" && loop receipt').code).toBe(0)
+  expect([read("backlog/TODO.md"), read("backlog/loops/hard.txt")]).toEqual([
+    "- [x] Make hard\n- [x] Make easy\n",
+    "made\n",
+  ])
+  expect(inside(dir, "saved", "test ! -e .env && loop restore 0").code).toBe(0)
+  expect([read("saved/.env"), read("calls")]).toEqual(["PORT=1\n", `${before}task 2\n`])
+})
