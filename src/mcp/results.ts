@@ -67,10 +67,11 @@ export function standing(summary: LoopSummary, loop: Located): string[] {
 }
 
 function nextCall(summary: LoopSummary, loop: Located): string {
+  const wait = "Call `watch` with the cursor to wait for more."
   const state = shownState(summary)
   if (state === "waiting")
-    return `Only the user can answer. Show them the question, and this: ${nextFor(summary, loop)}`
-  if (summary.running) return "Call `watch` with the cursor to wait for more."
+    return `Only the user can answer. Show them the question, and this: ${nextFor(summary, loop)}${summary.running ? `\nThe run has not ended. ${wait}` : ""}`
+  if (summary.running) return wait
   switch (state) {
     case "met":
       return "Call `review` to read what was done."

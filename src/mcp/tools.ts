@@ -1,5 +1,5 @@
 // The tools, as a model is told of them. None approves, rules, or changes a bar, a limit or the sandbox.
-import { z } from "zod"
+import * as z from "zod"
 
 /** Codex gives up on a call after a minute. */
 export const MAX_WAIT_SECONDS = 50

@@ -20,13 +20,17 @@ const MAX_LINES_EACH = 8
 export async function watch(loop: Located, input: ToolInput<"watch">, signal: AbortSignal): Promise<string[]> {
   const after = Number(input.cursor ?? 0)
   const end = performance.now() + input.seconds * 1000
-  if (!readSummary(loop.dir, loop).running) summaryOfRun(loop)
+  const first = readSummary(loop.dir, loop)
+  if (!first.running) summaryOfRun(loop)
+  // A backlog goes on while a part waits for its answer, so only a new question is news.
+  const told = input.cursor === undefined ? undefined : first.question?.id
   for (let readUpTo = after; ; await sleep(POLL_MS)) {
     const summary = readSummary(loop.dir, loop)
     const news = summary.updatedAt > readUpTo ? attemptsAfter(summary, after) : []
     // Two records may bear the same millisecond.
     readUpTo = summary.updatedAt - (Date.now() - summary.updatedAt < POLL_MS ? 1 : 0)
-    if (news.length === 0 && summary.state === "running" && performance.now() < end && !signal.aborted) continue
+    const asks = summary.state === "waiting" && summary.question?.id !== told
+    if (news.length === 0 && summary.running && !asks && performance.now() < end && !signal.aborted) continue
     const skipped = news.length - MAX_ATTEMPTS
     return [
       ...(skipped > 0 ? [`${skipped} earlier attempts are left out.`] : []),

@@ -9,6 +9,7 @@ import { secretValues } from "../process/secrets.js"
 import { digestsOf } from "../state/definition.js"
 import { envFilesOf } from "../workspace/variables.js"
 import { OUTDATED } from "./exits.js"
+import { droppedItemsWatch } from "./list-watch.js"
 import { type PreparedPlan, verifySpec } from "./preflight.js"
 import type { Driver, Session } from "./session.js"
 
@@ -16,7 +17,9 @@ import type { Driver, Session } from "./session.js"
 export async function driveThroughEdits(session: Session, driver: Driver): Promise<Exit> {
   const { options, env } = session
   for (;;) {
-    const exit = await driver.drive(sourcesWatch(session.spec, options.delegated))
+    const edits = [sourcesWatch(session.spec, options.delegated)]
+    if (options.delegated) edits.push(droppedItemsWatch(session.spec.lists, session.dir))
+    const exit = await driver.drive(() => edits.some((happened) => happened()))
     if (exit) return exit
     // A crash may have left the worker's version of the file, which the first look put right.
     const edited = await options.reload?.()

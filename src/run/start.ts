@@ -10,14 +10,13 @@ import { ownOutputFiles } from "../process/own-output.js"
 import { createRedactor } from "../process/redact.js"
 import { createSpawn, endLeftovers } from "../process/spawn.js"
 import { during } from "../process/steps.js"
-import { digestsOf, type FileDigests, keepDefinition } from "../state/definition.js"
 import type { LoopEvent } from "../state/events.js"
 import { keepFlags } from "../state/flags.js"
 import { announce } from "./announce.js"
 import { stayAwake } from "./awake.js"
-import { isCheckRecord } from "./check/name.js"
 import { type Claim, claim, seize } from "./claim.js"
 import { deadlineOf, setAlarm } from "./deadline.js"
+import { noteDefinition } from "./definition.js"
 import { driveAndDeliver } from "./deliver.js"
 import { CANCELLED, exitOf } from "./exits.js"
 import { type Feed, linkSignals, startHandle } from "./handle.js"
@@ -111,22 +110,6 @@ async function runClaimed(
     awake?.release()
     driver?.close()
   }
-}
-
-/** Records the files that say what the loop is. A run writes and ticks lists, so call the result when it has ended. */
-function noteDefinition({ spec, options }: Pick<Session, "spec" | "options">, dir: string): () => void {
-  if (options.part || isCheckRecord(spec.name)) return () => {}
-  let sealed: FileDigests | undefined
-  const keep = (): void => {
-    try {
-      sealed ??= digestsOf(spec.sealed)
-      keepDefinition({ dir, root: spec.root }, { ...sealed, ...digestsOf(spec.lists) })
-    } catch {
-      // The earlier record stays. If it no longer fits, it takes a person to start the next run.
-    }
-  }
-  keep()
-  return sealed && spec.lists.length > 0 ? keep : () => {}
 }
 
 async function driveWithGit(session: Session, driver: Driver): Promise<Exit> {

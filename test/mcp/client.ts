@@ -1,5 +1,6 @@
 import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
+import { Loop } from "untilmet"
 import { expect, onTestFinished } from "vitest"
 import { CLI } from "../support/project.js"
 
@@ -12,6 +13,7 @@ export async function connect(cwd: string, env = {}) {
   await client.connect(new StdioClientTransport(server))
   onTestFinished(async () => {
     await client.close()
+    await stopRuns()
     expect(noise).toEqual([])
   })
   /** The result's text, after "ERROR " for a refusal. */
@@ -23,9 +25,14 @@ export async function connect(cwd: string, env = {}) {
   /** Watches until the run has ended, and returns all that was said. */
   async function watchToEnd(input = {}, said = ""): Promise<string> {
     const text = await call("watch", { ...input, cursor: cursorIn(said) })
-    return /: running;/.test(text) ? watchToEnd(input, `${said}\n${text}`) : `${said}\n${text}`
+    return text.includes("to wait for more") ? watchToEnd(input, `${said}\n${text}`) : `${said}\n${text}`
   }
   return { client, call, watchToEnd }
 }
 
 export const cursorIn = (text: string) => /cursor: (\d+)$/.exec(text)?.[1]
+
+/** A run outlives its server, and so would outlive a test that failed. */
+export async function stopRuns() {
+  for (const row of await Loop.list()) if (row.running) await Loop.open(row).stop()
+}

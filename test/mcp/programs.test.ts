@@ -3,10 +3,11 @@ import { execFileSync, spawn } from "node:child_process"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
-import { describe, expect, test } from "vitest"
+import { afterEach, describe, expect, test } from "vitest"
 import { scriptedModel } from "../support/model.js"
 import { CLI, project, until } from "../support/project.js"
 import { scriptedLoop } from "../support/scripts.js"
+import { stopRuns } from "./client.js"
 
 const FIXED = 'done when "grep -q fixed state.txt" passes'
 const DONE = { text: "Done." }
@@ -14,6 +15,8 @@ const PRINT_MODE = {
   claude: ["-p", "--allowedTools", "mcp__loop"],
   codex: ["exec", "-s", "workspace-write", "-"],
 }
+
+afterEach(stopRuns)
 
 describe.each(["claude", "codex"] as const)("%s", (program) => {
   const call = (name: string, input = {}) => ({

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { rmSync } from "node:fs"
+import { rmSync, writeFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { CLI, project, until } from "../support/project.js"
-import { scriptedLoop } from "../support/scripts.js"
+import { OK, scriptedLoop } from "../support/scripts.js"
 import { lacks } from "../support/toolchains.js"
 import { connect, cursorIn } from "./client.js"
 
@@ -90,6 +90,49 @@ test("a bar that was weakened since the last run is refused, until a person has 
   p.write("a.test.cjs", `${test("2")}// The user's own.\n`)
   expect((await p.loop(["check"])).code).toBe(0)
   expect(await call("check")).toContain("\nmain: met;")
+})
+
+test.skipIf(lacks("sandbox"))("a backlog's own ticks are no change to its bar, and anybody else's is", async () => {
+  const p = project({
+    "TODO.md": "- [ ] alpha\n- [ ] beta\n- [ ] gamma\n",
+    "night.loop":
+      'flow "night":\n  for each task in "TODO.md":\n    run "item.loop"\n    keep going\n    tick them off',
+    "item.loop": `loop "item":
+  goal: {task}
+  run with the command "sh worker.sh"
+  done when "test -f {task}.txt" passes
+  judged by the command "sh judge.sh"`,
+    "worker.sh":
+      'case $(cat) in *"-f alpha"*) touch alpha.txt;; *"-f beta"*) echo "QUESTION: which?";; *) touch gamma.txt;; esac',
+    "judge.sh": `test -f gamma.txt && until test -f $HOME/judged; do sleep 0.05; done; ${OK}`,
+  })
+  const night = { loop: "night.loop" }
+  const { call, watchToEnd } = await connect(p.dir)
+  const untilJudged = () =>
+    until(async () => {
+      const { parts } = JSON.parse((await p.loop(["status", "night.loop", "--json"])).stdout)
+      const gamma = parts[0].parts[2]?.loop
+      return gamma?.running && gamma.checks[0]?.status === "passed"
+    })
+  await call("start", night)
+  await untilJudged()
+  await call("stop", night)
+  expect(await call("say", { ...night, note: "The first." })).toContain("It does not answer the question.")
+  expect(await call("review", night)).toMatch(/1 of 3 parts met.*open question: The worker asks: which\?/s)
+
+  const ticked = p.read("TODO.md")
+  const tickBeta = () => p.write("TODO.md", ticked.replace("[ ] beta", "[x] beta"))
+  const refusal = /^ERROR Only the user may change .*: TODO.md\./
+  tickBeta()
+  expect(await call("start", night)).toMatch(refusal)
+  p.write("TODO.md", ticked)
+  const starting = call("start", night)
+  await untilJudged()
+  tickBeta()
+  writeFileSync(join(homedir(), "judged"), "")
+  expect(await starting).not.toContain("ERROR")
+  expect(await watchToEnd(night)).toContain("night: yielded;")
+  expect(await call("start", night)).toMatch(refusal)
 })
 
 test("a loop that is not committed gets no powers, a check is confined, and a refusal comes with the call", async () => {
