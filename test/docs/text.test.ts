@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process"
 import { existsSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { parse as parseToml } from "smol-toml"
 import { describe, expect, test } from "vitest"
 import YAML from "yaml"
 import { parseLoopText } from "../../src/language/load.js"
@@ -25,6 +26,7 @@ const CHECKS = {
   loop: (text) => parseLoopText(text),
   sh: checkShell,
   json: (text) => checkData(JSON.parse(text)),
+  toml: (text) => parseToml(text),
   yaml: (text) => checkData(YAML.parse(text)),
 }
 
