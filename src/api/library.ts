@@ -100,7 +100,18 @@ function definition(
     }),
     [SPEC]: read,
     run(options = {}) {
-      verifyOptions("run", options, ["fresh", "force", "debug", "wait", "signal", "rounds", "deadline", "ask", "env"])
+      verifyOptions("run", options, [
+        "fresh",
+        "force",
+        "debug",
+        "wait",
+        "signal",
+        "rounds",
+        "deadline",
+        "until",
+        "ask",
+        "env",
+      ])
       return startRun(read(), { ...options, reload: async () => read() })
     },
     async check(options = {}) {

@@ -11,6 +11,11 @@ const FUNCTION: OptionRule = [(value) => typeof value === "function", "Give a fu
 const TEXT: OptionRule = [(value) => typeof value === "string", "Give a string."]
 const isCount = (value: unknown): boolean => Number.isInteger(value) && Number(value) >= 0
 
+const TIME: OptionRule = [
+  (value) => !Number.isNaN(deadlineOf((value as string) ?? Infinity, Date.now())),
+  `Give epoch milliseconds, a Date, a duration such as "90m", or a time. ${TIME_FORMS}`,
+]
+
 const RULES = {
   ...{ fresh: SWITCH, force: SWITCH, debug: SWITCH, wait: SWITCH, diff: SWITCH },
   ...{ ask: FUNCTION, onEvent: FUNCTION, reason: TEXT, question: TEXT, text: TEXT },
@@ -21,10 +26,7 @@ const RULES = {
   since: [(value) => typeof value === "string" && value.trim() !== "", "Name a branch, tag or commit."],
   signal: [(value) => typeof Object(value).addEventListener === "function", "Give an AbortSignal."],
   env: [(value) => typeof value === "object" && value !== null, "Give an object of variables."],
-  deadline: [
-    (value) => !Number.isNaN(deadlineOf((value as string) ?? Infinity, Date.now())),
-    `Give epoch milliseconds, a Date, a duration such as "90m", or a time. ${TIME_FORMS}`,
-  ],
+  ...{ deadline: TIME, until: TIME },
 } satisfies Record<string, OptionRule>
 
 export type OptionName = keyof typeof RULES

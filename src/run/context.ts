@@ -45,6 +45,7 @@ export interface RunContext extends Pick<TurnContext, "spawn" | "sandbox" | "sig
   giveUp(error: LoopError): void
   /** Epoch milliseconds, or Infinity. */
   deadline: number
+  until: number
   /** The whole outcomes behind the check results last recorded, of which the journal holds only summaries. */
   runs: BarRun[]
   /** Told whenever this run spends. */
@@ -70,7 +71,8 @@ export function notesDir({ dir }: RunContext): string {
 export function turnSite(ctx: RunContext): TurnContext {
   const shared = ctx.options.part?.budget
   return {
-    ...{ env: ctx.env, spawn: ctx.spawn, sandbox: ctx.sandbox, signal: ctx.signal, deadline: ctx.deadline },
+    ...{ env: ctx.env, spawn: ctx.spawn, sandbox: ctx.sandbox, signal: ctx.signal },
+    ...{ deadline: ctx.deadline, until: ctx.until },
     timeoutMs: ctx.setup.plan.limits.timeoutMs,
     allowance: ctx.setup.plan.limits.allowance,
     warn: ctx.reporter.warn,

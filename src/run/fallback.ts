@@ -14,7 +14,7 @@ export interface ListedTurn<Agent extends ListedAgent = ListedAgent> {
   attempt(agent: Agent, note: string): Promise<TurnEnd | FailedTry>
 }
 
-type FallbackContext = Pick<TurnContext, "signal" | "timeoutMs" | "deadline" | "warn" | "outages">
+type FallbackContext = Pick<TurnContext, "signal" | "timeoutMs" | "deadline" | "until" | "warn" | "outages">
 
 /** An agent, and how this turn has gone for it. */
 interface Contender<Agent = ListedAgent> extends Standing {
@@ -105,8 +105,8 @@ async function choose<T extends Contender>(
   site.warn(`${why}\n${trying} again in ${formatDuration(at - now)}. This counts no round.`)
   await waitUntil(at, at - now, site.signal)
   if (site.signal.aborted) return { outcome: "cut", by: "cancel", text: "" }
-  // A machine that slept may wake past the deadline, a moment before the run's alarm rings.
-  if (Date.now() >= (site.deadline ?? Infinity)) return { outcome: "cut", by: "deadline", text: "" }
+  // A machine that slept may wake past the time to stop, a moment before the run's alarm rings.
+  if (Date.now() >= (site.until ?? Infinity)) return { outcome: "cut", by: "deadline", text: "" }
   // It may also find an earlier agent back.
   return pick(Math.max(at, Date.now())).next
 }

@@ -53,7 +53,8 @@ export function openLoop(session: Session): Driver {
       const { setup, sealed } = placed(session)
       const tree = treeDir(treeTop(setup.workspace), setup.env)
       const base = {
-        ...{ setup, sealed, options, journal, reporter, redactor, dir, deadline: session.deadline, git: session.git },
+        ...{ setup, sealed, options, journal, reporter, redactor, dir, git: session.git },
+        ...{ deadline: session.deadline, until: session.until },
         spawn: createSpawn(join(tree, "processes")),
         env: { ...setup.env, ...movedEnv(setup.variables(), session.moves), LOOP_SLOT: String(slot.number) },
         afterRound: commitRound(session),

@@ -26,6 +26,8 @@ export interface RunOptions {
    * Ends the run as `yield` then, even in the middle of a turn: epoch milliseconds, a Date, a duration from now such as
    * "90m", or a time such as "7am". It takes the place of `limits.inAll`.
    */
+  until?: number | Date | string
+  /** Begins no round after this, but finishes the one under way. It is given as `until` is. */
   deadline?: number | Date | string
   /** Stays for a person's answer, instead of ending as `waiting`. */
   wait?: boolean

@@ -38,7 +38,14 @@ export function askPerson(ctx: RunContext, question: Question): Promise<Exit | u
 
 /** Returns once the question is answered or the run is cancelled, or with the exit for a run that does not stay. */
 export async function stayForAnswer(
-  { options: { ask, wait }, dir, signal, git }: Pick<RunContext, "options" | "dir" | "signal" | "git">,
+  {
+    options: { ask, wait },
+    dir,
+    signal,
+    git,
+    deadline,
+    until,
+  }: Pick<RunContext, "options" | "dir" | "signal" | "git" | "deadline" | "until">,
   question: Question,
   isAnswered: () => boolean,
 ): Promise<Exit | undefined> {
@@ -60,7 +67,8 @@ export async function stayForAnswer(
     })
   try {
     while (!signal.aborted && !isAnswered()) {
-      if (!(asking || wait)) return waiting
+      // At `until` the run's alarm ends the wait.
+      if (!(asking || wait) || (Date.now() >= deadline && deadline < until)) return waiting
       await sleep(POLL_MS)
     }
     return undefined

@@ -17,7 +17,9 @@ export interface Session {
   /** The state folder of the loop, pipeline or flow. */
   dir: string
   signal: AbortSignal
-  /** Epoch milliseconds, or Infinity. */
+  /** When the run ends, whatever it is doing. Epoch milliseconds, or Infinity. */
+  readonly until: number
+  /** No round begins after this, and no agent is waited for past it. It is never later than `until`. */
   readonly deadline: number
   redactor: Redactor
   /** Into the git worktree, if there is one. */

@@ -71,12 +71,16 @@ async function runClaimed(
   let last: ExitEvent | undefined
   let driver: Driver | undefined
   const began = Date.now()
-  const given = options.deadline === undefined ? undefined : deadlineOf(options.deadline ?? Infinity, began)
+  const until = options.until === undefined ? undefined : deadlineOf(options.until ?? Infinity, began)
+  const deadline = deadlineOf(options.deadline ?? Infinity, began)
   const awake = options.part?.parent ? undefined : stayAwake(env, topsOf(spec, start.moves))
   const session: Session = {
     ...{ ...start, dir: held.dir, signal: controller.signal, git: options.part?.git },
+    get until() {
+      return until ?? began + (session.spec.plan.inAllMs ?? Infinity)
+    },
     get deadline() {
-      return given ?? began + (session.spec.plan.inAllMs ?? Infinity)
+      return Math.min(deadline, session.until)
     },
     redactor: createRedactor([env, ...spec.environments]),
     push(event, size) {
@@ -90,7 +94,7 @@ async function runClaimed(
         notices.push(announce(session, driver, event))
     },
   }
-  const alarm = setAlarm(controller, () => session.deadline)
+  const alarm = setAlarm(controller, () => session.until)
   awake?.hold()
   try {
     driver = spec.plan.kind === "loop" ? openLoop(session) : openComposition(session, startRun)

@@ -22,6 +22,8 @@ export interface TurnContext {
   allowance?: number
   /** Epoch milliseconds. No usage limit is waited out past it. */
   deadline?: number
+  /** Epoch milliseconds. No turn starts after it. */
+  until?: number
   usdLeft(): number | null
   /** Calls back whenever anybody spends, until the returned function is called. */
   onSpend(listener: () => void): () => void

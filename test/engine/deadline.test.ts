@@ -49,12 +49,25 @@ test.for([
   expect([ending, of("verdict").filter(({ ok }) => !ok)]).toEqual(["met", []])
 })
 
-test("a wait for a person ends at the deadline, and the question stays open", async () => {
+test("a wait for a person ends on time, and the question stays open", async () => {
   const { loop } = loopOn({ agent: () => {}, doneWhen: 'a human confirms "it reads well"' })
-  const { ending } = await finish(loop, { deadline: "1h", ask: () => new Promise(() => sleepFor(1)) })
-  expect(ending).toBe("yield")
+  const ask = () => new Promise(() => sleepFor(1))
+  expect((await finish(loop, { until: "1h", ask })).ending).toBe("yield")
+  vi.restoreAllMocks()
+  expect((await finish(loop, { deadline: "1h", ask })).ending).toBe("waiting")
   await loop.approve()
   expect((await finish(loop)).ending).toBe("met")
+})
+
+test("a round that is under way at the `deadline` is finished, with its judge", async () => {
+  const agent = () => {
+    p.write("state.txt", "fixed\n")
+    sleepFor(2)
+  }
+  const judge = () => ({ ok: true, reason: "It is done." })
+  const { p, loop } = loopOn({ agent, doneWhen: FIXED, judges: { panel: [judge] } })
+  const { ending, of } = await finish(loop, { deadline: "1h" })
+  expect([ending, of("vote").length]).toEqual(["met", 1])
 })
 
 test("a pipeline in code takes the limit for the whole, and a part's own is refused", async () => {

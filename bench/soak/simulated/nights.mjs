@@ -75,8 +75,8 @@ async function runNight(night, spoil = (text) => text) {
   }
   execFileSync("git", ["init", "-q", "--template="], { cwd: tree, env })
   const world = await openWorld(night, tree, clock)
-  const deadline = night.timeGivenBy === "option" ? `${night.hours}h` : undefined
-  const run = Loop.load(join(tree, "night.loop")).run({ deadline, env: { ...env, WORLD_PORT: `${world.port}` } })
+  const until = night.timeGivenBy === "option" ? `${night.hours}h` : undefined
+  const run = Loop.load(join(tree, "night.loop")).run({ until, env: { ...env, WORLD_PORT: `${world.port}` } })
   const events = []
   for await (const event of run) {
     events.push(event)

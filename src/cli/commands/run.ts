@@ -53,7 +53,7 @@ export async function run(
       wait,
       debug,
       rounds,
-      deadline,
+      until: deadline,
       reload,
       target: located.target,
       flags,

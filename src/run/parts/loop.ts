@@ -106,7 +106,7 @@ interface PartRun {
 /** Runs one loop to its exit. Its events go out as the whole's, less that exit. */
 export async function runPart(ctx: PartsContext, where: Placement, part: LoopPart, how: PartRun): Promise<Exit> {
   const { session, journal } = ctx
-  const { spec, options, signal, deadline } = session
+  const { spec, options, signal, deadline, until } = session
   const { path, scope, joins } = part
   const dir = dirOf(session, part)
   if (joins) journal.record({ type: "added", path: joins.group, part: outlineOf(session, part) })
@@ -137,7 +137,7 @@ export async function runPart(ctx: PartsContext, where: Placement, part: LoopPar
       functions,
     },
     {
-      ...{ signal, deadline, debug: options.debug, delegated: options.delegated, wait, rounds: ctx.roundsLeft },
+      ...{ signal, deadline, until, debug: options.debug, delegated: options.delegated, wait, rounds: ctx.roundsLeft },
       env: movedEnv(session.env, where.moves),
       checkOnly: how.worked ? undefined : (options.checkOnly ?? { afterWork: true }),
       ask: ask && ((question, withdrawn) => ask(named(question), withdrawn)),
