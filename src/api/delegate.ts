@@ -5,6 +5,7 @@ import { LoopBusy, LoopError } from "../errors.js"
 import { CONFIG_FILES, isConfigFile } from "../plan/file-names.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { importedBy } from "../plan/imports.js"
+import { listed } from "../plan/wording.js"
 import { REDACTED } from "../process/secrets.js"
 import { simpleCommands } from "../process/shell-syntax.js"
 import { asCheck } from "../run/check/prepare.js"
@@ -116,6 +117,6 @@ function parsed(flags: string[], loop: Located): Record<string, string | boolean
 }
 
 function named({ root }: Located, paths: string[]): string {
-  const names = paths.slice(0, 10).map((path) => relative(root, path))
-  return names.join(", ") + (paths.length > names.length ? ` and ${paths.length - names.length} more` : "")
+  const names = paths.map((path) => relative(root, path))
+  return listed(names, 10)
 }

@@ -3,13 +3,13 @@ import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { type ProjectRoles, projectRoles } from "../bar/project-roles.js"
 import type { RoleGroup } from "../bar/role.js"
+import { rolesKey } from "../bar/roles.js"
 import { explain, render } from "../language/explain.js"
 import { explainRoles } from "../language/explain-roles.js"
 import { type ListPreview, previewLists } from "../language/lists/preview.js"
 import { partsOf } from "../language/parts.js"
 import type { LoopSpec } from "../plan/functions.js"
-import { hashOf } from "../plan/hash.js"
-import type { LoopPlan, Plan } from "../plan/plan.js"
+import type { Plan } from "../plan/plan.js"
 import { printable } from "../process/output.js"
 import { createRedactor } from "../process/redact.js"
 
@@ -28,15 +28,13 @@ export interface LoopExplanation {
 
 export async function explainLoop({ root, plan }: LoopSpec, env: NodeJS.ProcessEnv): Promise<LoopExplanation> {
   // Parts often have the same checks, and each look reads the whole tree.
-  const keyOf = ({ workspace, checks, hooks, protect, mayChange, work }: LoopPlan): string =>
-    hashOf([workspace, checks, hooks, protect, mayChange, work])
   const found = new Map<string, ProjectRoles>()
   for (const part of partsOf(plan)) {
-    if (!("loop" in part) || found.has(keyOf(part.loop))) continue
+    if (!("loop" in part) || found.has(rolesKey(part.loop))) continue
     const workspace = resolve(root, part.loop.workspace)
-    if (existsSync(workspace)) found.set(keyOf(part.loop), await projectRoles(part.loop, workspace, env))
+    if (existsSync(workspace)) found.set(rolesKey(part.loop), await projectRoles(part.loop, workspace, env))
   }
-  const { passages, maxUsd } = explain(plan, (loop) => explainRoles(found.get(keyOf(loop))))
+  const { passages, maxUsd } = explain(plan, (loop) => explainRoles(found.get(rolesKey(loop))))
   const preview = previewLists(root, plan)
   const redactor = createRedactor(env)
   const text = printable(redactor.text(render([...passages, ...preview.passages]).join("\n")))

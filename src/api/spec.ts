@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from "node:fs"
 import { relative, resolve, sep } from "node:path"
 import { LoopError } from "../errors.js"
+import { commandCheck } from "../plan/checks.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
@@ -35,7 +36,7 @@ export async function specOf(located: Located): Promise<LoopSpec> {
 
 export function goalSpec({ goal: typed, check = [], doneWhen = [] }: GoalFlags): LoopSpec<LoopPlan> {
   const goal = goalOf(typed)
-  const checks = [...check.map(commandCheck), ...doneWhen.map(parsePredicate)]
+  const checks = [...check.map(checkFromFlag), ...doneWhen.map(parsePredicate)]
   const bare = bareLoop(goal, FILE_LIMITS)
   const plan = { ...bare, checks, judges: { ...bare.judges, goal: checks.length === 0 } }
   return { root: realFolder("."), name: nameOf("text" in goal ? goal.text : goal.file), plan, functions: noFunctions() }
@@ -94,9 +95,9 @@ function storedSpec({ root, name, dir }: Located): LoopSpec {
   return { root, name, plan, functions: noFunctions() }
 }
 
-function commandCheck(command: string): Check {
+function checkFromFlag(command: string): Check {
   if (!command.trim()) throw new LoopError("bad-flag", "--check is empty.", 'Give a command, as in --check "npm test".')
-  return { kind: "command", command: command.trim(), expect: "passes", times: 1, unseen: false }
+  return commandCheck(command.trim())
 }
 
 /** The goal's first words. A hash keeps it apart from another goal that starts alike, and from a loop with a file. */

@@ -14,7 +14,7 @@ export { takesWords } from "../core/events.js"
 export { roundedApart } from "../core/figures.js"
 export { dollars, exact } from "../core/limits.js"
 export { formatDuration } from "../plan/duration.js"
-export { plural } from "../plan/wording.js"
+export { firstLine, listed, plural } from "../plan/wording.js"
 
 import { nextStep } from "../core/endings.js"
 import { dollars } from "../core/limits.js"

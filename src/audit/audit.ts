@@ -1,4 +1,5 @@
 import { LoopError, messageOf } from "../errors.js"
+import { firstLine } from "../plan/wording.js"
 import { type Address, withoutSecrets } from "./address.js"
 import { findBrowser, type LaunchBrowser } from "./browser.js"
 import { type AuditOptions, type AuditReport, type AuditView, viewName } from "./report.js"
@@ -56,7 +57,7 @@ async function observePage(
       if (error instanceof LoopError) throw error
       if (seen.failures.some((failure) => failure.page === page.shown)) return
       // Playwright starts a message with the name of its method, and follows it with a log.
-      const reason = (messageOf(error).split("\n")[0] ?? "").replace(/^\w+\.\w+: /, "")
+      const reason = firstLine(messageOf(error)).replace(/^\w+\.\w+: /, "")
       seen.failures.push({ page: page.shown, view: viewName(view), reason: withoutSecrets(reason).slice(0, 500) })
     }
   }

@@ -3,6 +3,7 @@ import { join, resolve } from "node:path"
 import type { Browser, BrowserType } from "playwright-core"
 import which from "which"
 import { LoopError, messageOf } from "../errors.js"
+import { firstLine } from "../plan/wording.js"
 import type { AuditView } from "./report.js"
 import type { AuditSettings } from "./settings.js"
 
@@ -40,7 +41,7 @@ export function findBrowser(settings: AuditSettings): LaunchBrowser {
     } catch (error) {
       throw new LoopError(
         "audit-browser",
-        `${executablePath} did not start as a browser: ${messageOf(error).split("\n")[0]}`,
+        `${executablePath} did not start as a browser: ${firstLine(messageOf(error))}`,
         "Check that it runs, or name Chromium, Chrome or Edge with --browser.",
       )
     }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Page, Request, Response } from "playwright-core"
 import { messageOf } from "../errors.js"
+import { firstLine } from "../plan/wording.js"
 import { refusal } from "./settings.js"
 
 /** How long a page may keep fetching, or stay blank, before it is taken as it is. */
@@ -71,7 +72,7 @@ export class PageLoading {
     try {
       await this.page.locator(`css=${waitFor}`).locator("visible=true").first().waitFor()
     } catch (error) {
-      if (!/selector/i.test(messageOf(error).split("\n")[0] ?? "")) throw error
+      if (!/selector/i.test(firstLine(messageOf(error)))) throw error
       throw refusal(`"${waitFor}" is not a CSS selector.`, "Correct --wait-for.")
     }
   }

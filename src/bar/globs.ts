@@ -20,12 +20,10 @@ export function fromTop(place: Place, globs: string[]): string[] {
     const folder = inTree(place.top, absolutePath(place, base))
     if (folder === undefined) return []
     const rest = glob && !written.includes("/") ? `**/${glob}` : glob
-    const literal = folder.replace(/[()[\]{}*?!+@]/g, "\\$&")
+    const literal = literalGlob(folder)
     // `app/[id]` may be a folder's real name as well as a glob.
-    const asTyped = glob
-      ? inTree(place.top, absolutePath(place, written))?.replace(/[()[\]{}*?!+@]/g, "\\$&")
-      : undefined
-    return [[literal, rest].filter(Boolean).join("/") || "**", ...(asTyped ? [asTyped] : [])]
+    const asTyped = glob && inTree(place.top, absolutePath(place, written))
+    return [[literal, rest].filter(Boolean).join("/") || "**", ...(asTyped ? [literalGlob(asTyped)] : [])]
   })
 }
 
@@ -58,4 +56,9 @@ export function selection(place: Place, globs: string[]): (path: string) => bool
 export function wholePath(place: Place, written: string): string | undefined {
   const { base, glob } = picomatch.scan(written, { unescape: true })
   return ["", "**", "**/*"].includes(glob) ? absolutePath(place, base) : undefined
+}
+
+/** A glob that matches this path alone. */
+export function literalGlob(path: string): string {
+  return path.replace(/[()[\]{}*?!+@]/g, "\\$&")
 }

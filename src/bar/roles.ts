@@ -110,3 +110,8 @@ function byNamesWarning(globs: string[] | undefined): string {
   const line = `the work: ${globs?.join(", ") ?? "GLOBS"}`
   return `No manifest or runner here is known, so names decide which files are tests. To say which are the work, add \`${line}\`.`
 }
+
+/** The same for loops whose files have the same roles. */
+export function rolesKey({ workspace, checks, hooks, protect, mayChange, work }: LoopPlan): string {
+  return hashOf([workspace, checks, hooks, protect, mayChange, work])
+}

@@ -6,6 +6,7 @@ import { describeCheck, isShellCheck, isUnseen } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { hashOf } from "../plan/hash.js"
 import type { LoopPlan } from "../plan/plan.js"
+import { listed } from "../plan/wording.js"
 import { statsOf } from "../workspace/hashes.js"
 import { generatedKind, isBuildFolder, isBuiltFile, isDisposable } from "../workspace/kinds.js"
 import { childOf, inTree, onDisk } from "../workspace/names.js"
@@ -131,9 +132,8 @@ export class Seals {
       if (before) await store.writeOut(before, path)
     }
     const names = breaches.map(({ path }) => relative(workspace, path))
-    const listed = `${names.slice(0, 8).join(", ")}${names.length > 8 ? ` and ${names.length - 8} more` : ""}`
     const kept = breaches.some(({ after }) => after) ? ` The changed copy is in ${aside}.` : ""
-    return `The sealed bar was changed, and has been put back: ${listed}.${kept}`
+    return `The sealed bar was changed, and has been put back: ${listed(names, 8)}.${kept}`
   }
 
   readOnly(tree: string): string[] {

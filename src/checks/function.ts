@@ -1,6 +1,7 @@
 import { messageOf } from "../errors.js"
 import type { CheckCtx, CheckFunction } from "../plan/callbacks.js"
 import { formatDuration } from "../plan/duration.js"
+import { firstLine } from "../plan/wording.js"
 import { bound } from "../process/output.js"
 import { after } from "../process/run.js"
 import type { CheckOutcome, CheckRunContext } from "./outcome.js"
@@ -25,7 +26,7 @@ export async function runFunctionCheck(
   clearTimer?.()
   signal.removeEventListener("abort", stop)
   const text = bound(redact(reply.output), 16_000)
-  const summary = text.split("\n", 1)[0]?.slice(0, 200) || reply.status
+  const summary = firstLine(text).slice(0, 200) || reply.status
   return { status: reply.status, summary, output: text === summary ? "" : text, ms: performance.now() - start }
 }
 

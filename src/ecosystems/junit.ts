@@ -1,4 +1,6 @@
 // JUnit XML, which has no specification and is written by nearly every test runner.
+
+import { firstLine } from "../plan/wording.js"
 import { Excerpt } from "./excerpt.js"
 import type { TestTally } from "./tally.js"
 
@@ -72,6 +74,6 @@ function addCase(tally: TestTally, test: ReportedCase): void {
 /** Some runners repeat the message in the text, some give only one of them, and some say no more than "Failed". */
 function excerptOf(said: Said, place?: string): Excerpt {
   const { "@_message": message = "", "#text": text = "" } = typeof said === "string" ? { "#text": said } : said
-  const isRepeated = text.split("\n", 1)[0]?.includes(message.split("\n", 1)[0] ?? "")
+  const isRepeated = firstLine(text).includes(firstLine(message))
   return new Excerpt(isRepeated && text ? text : `${message}\n${text}`, place)
 }

@@ -6,6 +6,7 @@ import { fieldsOf, inTree, isRepository, nameOf, realPath, runGit, treeTop } fro
 import { createRedactor } from "../api/text.js"
 import { pushCommit } from "../api/transfer.js"
 import type { LoopSpec } from "../api/types.js"
+import { listed } from "../api/words.js"
 import type { JobPlan } from "./job-plan.js"
 
 export interface SubmittedProject {
@@ -59,7 +60,7 @@ export async function openProject({ root }: LoopSpec, jobPlan: JobPlan, remoteNa
     throw refusal(`${shown} is outside the repository, and workers get only that.`, "Move it in, and commit it.")
   }
   const remote = await addressOf(git, remoteName, top)
-  const some = `${dirty.slice(0, 3).join(", ")}${dirty.length > 3 ? ` and ${dirty.length - 3} more` : ""}`
+  const some = listed(dirty, 3)
   return {
     top,
     remote,

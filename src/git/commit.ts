@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { LoopError } from "../errors.js"
-import { listed } from "../verify/finding.js"
+import { listed } from "../plan/wording.js"
 import { nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import {

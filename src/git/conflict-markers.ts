@@ -1,4 +1,6 @@
 // Conflict markers that the work added. A fixture or a document that held some before is not the work's doing.
+
+import { unpaired } from "../checks/new-failures.js"
 import type { Entry, Store } from "../workspace/store.js"
 import type { Difference } from "../workspace/trees.js"
 
@@ -17,15 +19,11 @@ export async function addedMarkers(store: Store, changes: Difference[]): Promise
   const [gains, losses]: [[string, string[]][], string[]] = [[], []]
   for (const { path, before } of changes) {
     const [was, is] = [await markersIn(store, before), now.get(path) ?? []]
-    gains.push([path, without(is, was)])
-    for (const marker of without(was, is)) losses.push(marker)
+    gains.push([path, unpaired(is, was, String)])
+    for (const marker of unpaired(was, is, String)) losses.push(marker)
   }
-  const added = new Set(
-    without(
-      gains.flatMap(([, markers]) => markers),
-      losses,
-    ),
-  )
+  const gained = gains.flatMap(([, markers]) => markers)
+  const added = new Set(unpaired(gained, losses, String))
   return gains.flatMap(([path, markers]) => (markers.some((marker) => added.has(marker)) ? path : []))
 }
 
@@ -48,15 +46,4 @@ async function markersIn(store: Store, entry: Entry | undefined): Promise<string
   }
   search(`${rest}\n`)
   return markers
-}
-
-/** `lines`, less one of them for each in `others`. */
-function without(lines: string[], others: string[]): string[] {
-  const counts = new Map<string, number>()
-  for (const line of others) counts.set(line, (counts.get(line) ?? 0) + 1)
-  return lines.filter((line) => {
-    const left = counts.get(line) ?? 0
-    counts.set(line, left - 1)
-    return left <= 0
-  })
 }

@@ -1,10 +1,10 @@
 // Secrets that the work would add to a repository's history. What the history held before is not the work's doing.
 import { readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
+import { listed } from "../plan/wording.js"
 import type { Fingerprints } from "../process/fingerprints.js"
 import { createRedactor } from "../process/redact.js"
 import { OVERLAP, type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
-import { listed } from "../verify/finding.js"
 import { statsOf } from "../workspace/hashes.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"

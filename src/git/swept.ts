@@ -1,7 +1,7 @@
 // A worker that runs `git add -A` and commits takes its user's files along. We cannot stop that, but we do not push it.
 import { rmSync } from "node:fs"
 import { join } from "node:path"
-import { listed } from "../verify/finding.js"
+import { listed } from "../plan/wording.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { askGit, type GitContext } from "../workspace/run-git.js"
 import { changedSince, headOf } from "./commit.js"

@@ -1,11 +1,11 @@
 import { join } from "node:path"
 import { Ledger } from "../bar/ledger.js"
 import { LoopError, messageOf } from "../errors.js"
+import { firstLine, listed } from "../plan/wording.js"
 import { readJson, writeWhole } from "../state/files.js"
 import { treeDir } from "../state/paths.js"
 import { DELIVERY_FILE } from "../state/status.js"
 import type { Delivery } from "../state/summary.js"
-import { listed } from "../verify/finding.js"
 import type { Uncommitted } from "../verify/guard.js"
 import { inTree } from "../workspace/names.js"
 import { askGit, complaintOf, type GitContext } from "../workspace/run-git.js"
@@ -124,7 +124,7 @@ export class GitWork {
     if (result.code === 0) return void this.accepted.add(message)
     throw new LoopError(
       "git-message-refused",
-      `Git's commit-msg hook was tried on the message "${message.split("\n")[0]}", and ${complaintOf(result)}`,
+      `Git's commit-msg hook was tried on the message "${firstLine(message)}", and ${complaintOf(result)}`,
       `Word it to meet that rule, with a line such as \`commit as "fix: {goal}"\` under \`git:\`. No round was begun on it.`,
     )
   }

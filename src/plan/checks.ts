@@ -1,4 +1,5 @@
 // The kinds of check. How each is read is in predicate.ts, so that `loop status` can name a check without the parser.
+import { plural } from "./wording.js"
 
 export type Check = MachineCheck | JudgedCheck | HumanCheck
 
@@ -207,7 +208,7 @@ function repeats({ times, unseen }: { times: number; unseen: boolean }): string 
 }
 
 function byJudges(votes: number | undefined): string {
-  return votes === undefined ? "" : ` by ${votes} ${votes === 1 ? "judge" : "judges"}`
+  return votes === undefined ? "" : ` by ${plural(votes, "judge")}`
 }
 
 function readFrom({ results }: { results?: string[] }): string {

@@ -40,23 +40,16 @@ export function fieldName(written: string): string {
 /** After a dollar sign it is the shell's variable. */
 const PLACEHOLDER = /(?<!\$)\{([\p{L}\p{N}_-]+)(?:\.([\p{L}\p{N}_.-]+))?\}/gu
 
-type Writer = (value: string, from: { item?: BoundItem; written: string; at: number }) => string
+type Writer = (value: string, from: { item: BoundItem; written: string; at: number }) => string
 
 /**
  * Fills in all of `template` in one pass, so that braces in a value stay as they are. Other braces are left alone.
  * @param items Outermost first.
- * @param more Further names, such as `goal` in a commit message.
  */
-export function fillText(
-  template: string,
-  items: readonly BoundItem[],
-  more: Record<string, string> = {},
-  write: Writer = (value) => value,
-): string {
+export function fillText(template: string, items: readonly BoundItem[], write: Writer = (value) => value): string {
   return template.replace(PLACEHOLDER, (written, name: string, field: string | undefined, at: number) => {
     const item = items.findLast(({ variable }) => variable.toLowerCase() === name.toLowerCase())
-    if (item) return write(fieldOf(item, field ?? "title", written), { item, written, at })
-    return !field && Object.hasOwn(more, name) ? write(more[name] ?? "", { written, at }) : written
+    return item ? write(fieldOf(item, field ?? "title", written), { item, written, at }) : written
   })
 }
 
@@ -70,7 +63,7 @@ export function fieldIn(value: unknown, variables: string[]): string | undefined
 
 /** Each value becomes a few words joined by dashes, which git takes anywhere in a branch's name. */
 export function fillBranch(template: string, items: readonly BoundItem[]): string {
-  return fillText(template, items, {}, (value) => {
+  return fillText(template, items, (value) => {
     const words = value.normalize().match(/[\p{L}\p{N}_]+(?:\.\d+)*/gu) ?? ["item"]
     return [...words.join("-")].slice(0, 50).join("").replace(/[-.]$/, "")
   })

@@ -1,7 +1,16 @@
-// Pieces of sentences, most of them for what `loop explain` prints.
+// Pieces of sentences that several messages share.
 
 export function all(items: string[]): string {
   return new Intl.ListFormat("en-GB").format(items)
+}
+
+/** "a, b, c and 4 more". */
+export function listed(names: string[], most = 5): string {
+  return `${names.slice(0, most).join(", ")}${names.length > most ? ` and ${names.length - most} more` : ""}`
+}
+
+export function firstLine(text: string): string {
+  return text.split("\n", 1)[0] ?? ""
 }
 
 export function plural(count: number, noun: string): string {

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util"
+import { firstLine } from "../plan/wording.js"
 
 const ERROR_WORD =
   /error\b|exception\b|\bfail(?:ed|ure|s)?\b|\bfatal\b|\bpanic|\bnot ok\b|\btraceback\b|\bsegmentation fault|[✗✖✘]/gi
@@ -91,7 +92,7 @@ class ErrorLines {
       if (at === undefined) return
       const before = text.slice(Math.max(0, at - LINE_CHARS / 3), at)
       const from = at - before.length + before.lastIndexOf("\n") + 1
-      const line = text.slice(from, from + LINE_CHARS).split("\n", 1)[0] ?? ""
+      const line = firstLine(text.slice(from, from + LINE_CHARS))
       words.lastIndex = Math.max(words.lastIndex, from + line.length)
       if (GOOD_NEWS.test(line)) continue
       const shape = line.replace(/\d+/g, "0")

@@ -7,6 +7,7 @@ import { messageFrom, subjectFrom, withoutClosing } from "../git/message.js"
 import { fillText } from "../plan/item.js"
 import type { Plan } from "../plan/plan.js"
 import { itemFieldsIn } from "../plan/settings/git.js"
+import { firstLine } from "../plan/wording.js"
 import { readSummary } from "../state/status.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { dirOf } from "./parts/context.js"
@@ -88,7 +89,7 @@ export function wholeMessage(session: Session, parts: string[]): string {
 export function pullRequestTitle(session: Session): string {
   const [topic, template] = [topicOfWhole(session), session.git?.setup.plan.message]
   if (!template || itemFieldsIn(template).length > 0) return subjectLine(session, topic.plain)
-  return session.redactor.text(subjectFrom(template.trim().split("\n")[0] ?? "", valuesOf(session, topic, [])))
+  return session.redactor.text(subjectFrom(firstLine(template.trim()), valuesOf(session, topic, [])))
 }
 
 export function subjectLine({ redactor }: Session, text: string): string {
@@ -147,7 +148,7 @@ function safeText({ redactor }: Session, { quoted }: CommitTopic): (text: string
 function valuesOf(session: Session, topic: CommitTopic, fields: [string, string][]): (placeholder: string) => string {
   const { name, goal } = topic
   const latest = session.git && readRecord<[string, string][]>(fieldsFile(session.git))
-  const headline = (goal.trim().split("\n")[0] ?? "").replace(/^#+\s+|\.$/g, "")
+  const headline = firstLine(goal.trim()).replace(/^#+\s+|\.$/g, "")
   const values = new Map([...(latest ?? []), ...fields, ["name", name], ["goal", headline]])
   return (placeholder) => safeText(session, topic)(values.get(placeholder) ?? name)
 }

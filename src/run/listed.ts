@@ -9,7 +9,7 @@ export interface ListedAgent extends AgentChoice {
   adapter: Adapter
 }
 
-export function listed({ agent, model }: AgentChoice, functions: Functions): ListedAgent {
+export function listedAgent({ agent, model }: AgentChoice, functions: Functions): ListedAgent {
   return { agent, model, adapter: adapterFor(agent, functions, { model }) }
 }
 

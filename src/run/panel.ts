@@ -4,7 +4,7 @@ import { LoopError } from "../errors.js"
 import { isJudgedCheck } from "../plan/checks.js"
 import type { LoopSpec } from "../plan/functions.js"
 import type { JudgeRef, LoopPlan } from "../plan/plan.js"
-import { idOf, type ListedAgent, listed, nameOf, onModel } from "./listed.js"
+import { idOf, type ListedAgent, listedAgent, nameOf, onModel } from "./listed.js"
 
 export interface Judge {
   /** Unique on its panel. */
@@ -22,7 +22,7 @@ export function judgeOf(
   site: { workspace: string; env: NodeJS.ProcessEnv },
 ): Judge {
   const own = ref.agent
-    ? [[listed({ agent: ref.agent, model: ref.model }, spec.functions)]]
+    ? [[listedAgent({ agent: ref.agent, model: ref.model }, spec.functions)]]
     : likeWorkers(ref, spec.plan, workers)
   const first = own[0]?.[0]
   if (!first) {
@@ -33,7 +33,7 @@ export function judgeOf(
       `Name a judge: \`judged by claude\` or \`judged by the command "CMD"\` in a .loop file, or \`judges: { panel: ["claude"] }\` in a config.${instead}`,
     )
   }
-  const others = (ref.orElse ?? []).map((choice) => listed(choice, spec.functions))
+  const others = (ref.orElse ?? []).map((choice) => listedAgent(choice, spec.functions))
   for (const { adapter, model } of ref.agent ? [] : own.flat()) adapter.verify({ ...site, model, servers: [] })
   for (const named of [...(ref.agent ? [first] : []), ...others]) verifyNamed(named, site)
   return {

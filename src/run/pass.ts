@@ -16,7 +16,7 @@ import { projectRegistryNeeds } from "../workspace/sandbox/registries.js"
 import { detectSandbox, sandboxRefusal } from "../workspace/sandbox.js"
 import { takeTurn } from "./fallback.js"
 import { type Handle, startHandle } from "./handle.js"
-import { type ListedAgent, listed } from "./listed.js"
+import { type ListedAgent, listedAgent } from "./listed.js"
 import type { RunOptions } from "./options.js"
 import { callPrompt } from "./prompts.js"
 import { needsSandbox, openWorkspace, promptSource } from "./setup.js"
@@ -43,7 +43,7 @@ export function startPass(spec: LoopSpec<LoopPlan>, options: AgentRunOptions = {
   const env = { ...(options.env ?? process.env) }
   const workspace = openWorkspace(root, plan)
   const [choices = []] = workersOf(plan.worker, () => defaultAgent(env))
-  const agents = choices.map((choice) => listed(choice, functions))
+  const agents = choices.map((choice) => listedAgent(choice, functions))
   for (const { adapter, model } of agents) adapter.verify({ workspace, env, model, servers: [] })
   for (const ref of [plan.goal, plan.worker.prompt]) if (ref) promptSource(ref, spec)
   const refusal = needsSandbox(plan) ? sandboxRefusal(env) : undefined

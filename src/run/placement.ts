@@ -1,7 +1,7 @@
 // A loop's plan as it runs under something larger, perhaps in a copy of the tree that it was written for.
 import { existsSync, mkdirSync } from "node:fs"
 import { join, relative, resolve, sep } from "node:path"
-import { wholePath } from "../bar/globs.js"
+import { literalGlob, wholePath } from "../bar/globs.js"
 import { worktreePath } from "../git/setup.js"
 import type { LoopPlan } from "../plan/plan.js"
 import { inTree } from "../workspace/names.js"
@@ -33,7 +33,7 @@ export function place(whole: PreparedPlan, plan: LoopPlan, moves: PlacementChang
   const hidden = plan.hide.flatMap((written) => wholePath({ top: home, workspace: home }, written) ?? [])
   const elsewhere = hidden.flatMap((path) => copiesOf(path, moves).slice(0, -1)).filter(existsSync)
   const masks = [...elsewhere, ...existing(whole.secret)].map((path) =>
-    literal(relative(workspace, path).replaceAll(sep, "/")),
+    literalGlob(relative(workspace, path).replaceAll(sep, "/")),
   )
   const { planFile } = plan.context
   return {
@@ -89,8 +89,4 @@ function copiesOf(path: string, moves: PlacementChange[]): string[] {
     if (name !== undefined) copies.push(join(to, name))
   }
   return copies
-}
-
-function literal(path: string): string {
-  return path.replace(/[()[\]{}*?!+@]/g, "\\$&")
 }

@@ -6,7 +6,7 @@ import type { Gap } from "../core/conclude.js"
 import type { CheckResult, SeatResult } from "../core/events.js"
 import { rowScores } from "../core/progress.js"
 import type { Attempt, Running } from "../core/state.js"
-import { plural } from "../plan/wording.js"
+import { firstLine, plural } from "../plan/wording.js"
 import { bound } from "../process/output.js"
 import { readCheckOutput } from "../state/history.js"
 
@@ -63,12 +63,12 @@ export function reasonFor(state: Running, attempt: Attempt): string {
   return [passed, ...said].filter(Boolean).join("\n") || otherwise
 }
 
-/** One line that says what is missing. */
 /** For a tree that has had no verdict. */
 export function redLines(results: CheckResult[] = []): string[] {
   return results.filter(({ status }) => status !== "passed").map(checkLine)
 }
 
+/** One line that says what is missing. */
 export function gapLine(gap: Gap, attempt: Attempt): string {
   switch (gap.kind) {
     case "check":
@@ -77,7 +77,7 @@ export function gapLine(gap: Gap, attempt: Attempt): string {
       return gap.finding.message
     case "ballot": {
       const against = votesIn(attempt.votes[gap.id]).filter(({ ok }) => !ok)
-      const first = against[0]?.reason.trim().split("\n", 1)[0] ?? ""
+      const first = firstLine(against[0]?.reason.trim() ?? "")
       return `${plural(against.length, "judge")} objected on ${gap.id}: ${first.length > 200 ? `${first.slice(0, 199)}…` : first}`
     }
     case "person":

@@ -23,7 +23,7 @@ import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
 import { sandboxRefusal } from "../workspace/sandbox.js"
 import { envFilesOf, readVariables, type Variables } from "../workspace/variables.js"
-import { type ListedAgent, listed } from "./listed.js"
+import { type ListedAgent, listedAgent } from "./listed.js"
 import type { StartOptions } from "./options.js"
 import { type Judge, judgeOf, numbered } from "./panel.js"
 
@@ -232,7 +232,7 @@ function findWorkers({ plan, functions }: LoopSpec<LoopPlan>, env: NodeJS.Proces
   const judgesToo = unnamed || (panel.length === 0 && (goal || plan.checks.some(isJudgedCheck)))
   // With no work to do, an agent that the loop does not name is not paid to judge unless the bar needs a judge.
   if (!plan.worker.agent && !works && !judgesToo) return []
-  return workersOf(plan.worker, () => defaultAgent(env)).map((step) => step.map((one) => listed(one, functions)))
+  return workersOf(plan.worker, () => defaultAgent(env)).map((step) => step.map((one) => listedAgent(one, functions)))
 }
 
 /** One that is found wanting only when it is needed would be found so in the middle of the night. */

@@ -2,7 +2,7 @@
 // still for a verdict, so such a file is found before any work, and put back after each run of the checks.
 import type { StampedFile } from "../core/events.js"
 import { hashOf } from "../plan/hash.js"
-import { listed } from "../verify/finding.js"
+import { listed } from "../plan/wording.js"
 import { isCode } from "../workspace/kinds.js"
 import type { Store } from "../workspace/store.js"
 import { differences, edited, fileAt, sameEntry } from "../workspace/trees.js"

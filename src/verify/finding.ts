@@ -31,7 +31,3 @@ export function resultsIn(detail: string): BothResults | undefined {
 export function nameOfCheck(check: MachineCheck): string {
   return isUnseen(check) ? "a hidden check" : `the check \`${describeCheck(check)}\``
 }
-
-export function listed(names: string[], most = 5): string {
-  return `${names.slice(0, most).join(", ")}${names.length > most ? ` and ${names.length - most} more` : ""}`
-}

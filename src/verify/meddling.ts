@@ -5,9 +5,10 @@ import { importsOf } from "../bar/import-statements.js"
 import { isNamedLikeBar } from "../bar/names.js"
 import type { Roles } from "../bar/role.js"
 import type { Finding } from "../core/results.js"
+import { listed } from "../plan/wording.js"
 import { isCode } from "../workspace/kinds.js"
 import type { Changes } from "./changes.js"
-import { finding, listed } from "./finding.js"
+import { finding } from "./finding.js"
 
 const MEDDLING = new RegExp(
   [

@@ -1,8 +1,9 @@
 import type { Roles } from "../bar/role.js"
 import type { Finding } from "../core/results.js"
+import { firstLine, listed } from "../plan/wording.js"
 import { isCode } from "../workspace/kinds.js"
 import type { Changes } from "./changes.js"
-import { finding, listed } from "./finding.js"
+import { finding } from "./finding.js"
 
 const SUPPRESSION = new RegExp(
   [
@@ -35,11 +36,7 @@ export function newSuppressions({ files, before, after }: Changes): Finding[] {
     Array.from(text.matchAll(SUPPRESSION), ({ 0: match, index }) => ({
       index,
       kind: match.replace(/^\W+|\s+/g, "").toLowerCase(),
-      line:
-        text
-          .slice(index, index + 200)
-          .split("\n", 1)[0]
-          ?.trim() ?? "",
+      line: firstLine(text.slice(index, index + 200)).trim(),
     }))
   const spare = new Map<string, number>()
   const take = (key: string, by: number): number => spare.set(key, (spare.get(key) ?? 0) + by).get(key) ?? 0

@@ -6,10 +6,11 @@ import type { CheckOutcome } from "../checks/outcome.js"
 import type { Finding } from "../core/results.js"
 import { describeCheck, isUnseen } from "../plan/checks.js"
 import { setUpHint } from "../plan/settings/services.js"
+import { firstLine, listed } from "../plan/wording.js"
 import { bound } from "../process/output.js"
 import { treeOf } from "./copy.js"
 import type { Departure } from "./departures.js"
-import { comparison, finding, listed, nameOfCheck } from "./finding.js"
+import { comparison, finding, nameOfCheck } from "./finding.js"
 import type { BarRun, CopyOutcome } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 
@@ -24,7 +25,7 @@ export async function findingsOn(
 ): Promise<Finding[]> {
   const shown = (result: CheckOutcome, chars: number): string =>
     isUnseen(check) ? result.status : `${result.summary}\n${bound(result.output, chars)}`
-  const results = { with: shown(outcome, 0).split("\n", 1).join(), without: shown(without, 3000) }
+  const results = { with: firstLine(shown(outcome, 0)), without: shown(without, 3000) }
   const name = nameOfCheck(check)
   const local = needed.filter(({ group }) => group === "local")
   const kinds: [string, Departure[], (names: string) => string][] = [

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, resolve } from "node:path"
 import { setImmediate as breathe } from "node:timers/promises"
 import { isOutOfReach, statsOf } from "./hashes.js"
 import { generatedKind } from "./kinds.js"
-import { baseName, childOf, inTree, onDisk, parentOf } from "./names.js"
+import { baseName, childOf, inTree, isWithinAny, onDisk, parentOf } from "./names.js"
 import { linkOrigin, originLink } from "./origin.js"
 import { entriesOf, type Outsider } from "./scan.js"
 
@@ -49,10 +49,9 @@ export async function mirrorIgnored(request: Mirror, ignored: Outsider[]): Promi
   // Checks rebuild what they built, so a link to it would be written through. Packages are only read.
   const built = whole ? { files: Infinity, bytes: 2e9 } : { files: 10_000, bytes: 500 << 20 }
   const installed = whole ? { files: Infinity, bytes: Infinity } : { files: 500, bytes: 8 << 20 }
-  const isOmitted = (path: string): boolean => path !== "" && (job.omitted.has(path) || isOmitted(parentOf(path)))
   for (const { path, folder } of ignored.toSorted((a, b) => Number(a.folder) - Number(b.folder))) {
     const kind = folder ? generatedKind(from, path) : undefined
-    if (kind === "cache" || isOmitted(path) || !makeParent(to, path)) continue
+    if (kind === "cache" || isWithinAny(job.omitted, path) || !makeParent(to, path)) continue
     await mirror(job, path, kind ? installed : built)
   }
 }

@@ -5,7 +5,7 @@ import { chmodSync, linkSync, mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { readProc } from "../process/table.js"
 import { statsOf } from "./hashes.js"
-import { liesIn, onDisk, parentOf } from "./names.js"
+import { isWithinAny, liesIn, onDisk, parentOf } from "./names.js"
 import type { Overlay, Sandbox } from "./sandbox/confinement.js"
 import { succeedsIn } from "./sandbox/detect.js"
 
@@ -29,7 +29,6 @@ export function makeOverlay(top: string, scratch: string, gone: Iterable<string>
   const [marks, work] = [join(scratch, ".gone"), join(scratch, ".work")]
   for (const folder of [marks, work]) mkdirSync(folder, { recursive: true })
   const paths = new Set(gone)
-  const isGone = (path: string): boolean => path !== "" && (paths.has(path) || isGone(parentOf(path)))
   const folders = new Set([""])
   /** False behind a link, which a folder of that name would hide. */
   const makeFolder = (path: string): boolean => {
@@ -40,7 +39,7 @@ export function makeOverlay(top: string, scratch: string, gone: Iterable<string>
   }
   let made = 0
   for (const path of paths) {
-    if (!path || isGone(parentOf(path)) || !makeFolder(parentOf(path))) continue
+    if (!path || isWithinAny(paths, parentOf(path)) || !makeFolder(parentOf(path))) continue
     // The mark is a device numbered 0:0, which Node cannot make.
     const mark = join(scratch, `.mark-${Math.floor(made / MAX_LINKS)}`)
     if (made++ % MAX_LINKS === 0)
@@ -50,7 +49,7 @@ export function makeOverlay(top: string, scratch: string, gone: Iterable<string>
       })
     linkSync(mark, onDisk(marks, path))
   }
-  return { lower: [top, marks], work, shows: (path) => !isGone(path) }
+  return { lower: [top, marks], work, shows: (path) => !isWithinAny(paths, path) }
 }
 
 /** The kernel leaves a folder in `work` that its owner may not list, and so not remove. */

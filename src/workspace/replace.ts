@@ -7,7 +7,7 @@ import { LoopError, messageOf } from "../errors.js"
 import { listFolder } from "../state/files.js"
 import { tryLock } from "../state/lock.js"
 import { statsOf } from "./hashes.js"
-import { bytesOf, childOf, isWithin, parentOf } from "./names.js"
+import { bytesOf, childOf, isWithin, isWithinAny, parentOf } from "./names.js"
 import { readRecord, writeRecord } from "./records.js"
 
 /** Paths are absolute, with forward slashes. */
@@ -126,7 +126,6 @@ function arrange(
   id: string,
 ): { moves: Swap[]; stages: string[]; placeOf: Map<string, string> } {
   const removed = new Set(remove)
-  const isGone = (path: string): boolean => path !== "" && (removed.has(path) || isGone(parentOf(path)))
   const stageByDevice = new Map<string, string>()
   const moves: Swap[] = []
   const move = (path: string, stats: Stats | undefined, isNew: boolean): Swap => {
@@ -142,13 +141,13 @@ function arrange(
     moves.push(made)
     return made
   }
-  for (const path of removed) if (!isGone(parentOf(path))) move(path, statsOf(raw(path)), false)
+  for (const path of removed) if (!isWithinAny(removed, parentOf(path))) move(path, statsOf(raw(path)), false)
 
   const placeOf = new Map<string, string>()
   const present = new Set([""])
   const place = (path: string, folder: boolean): void => {
     if (placeOf.has(path) || present.has(path)) return
-    const stats = isGone(path) ? undefined : statsOf(raw(path))
+    const stats = isWithinAny(removed, path) ? undefined : statsOf(raw(path))
     if (folder && stats) return void present.add(path)
     place(parentOf(path), true)
     const above = placeOf.get(parentOf(path))

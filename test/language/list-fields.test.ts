@@ -69,7 +69,7 @@ test("a field of the user's own list may be the whole command, unless it is empt
 test("other braces are left alone, and a value is no template", () => {
   const command = "echo $" + "{t} \\{t} {other} {a,b} | awk '{print}'"
   expect(fillCommand(command, item("x"))).toBe(command)
-  expect(fillText("{goal}: {T.Title} {t.id}", item("{goal} $&"), { goal: "{t}" })).toBe("{t}: {goal} $& 7")
+  expect(fillText("{goal}: {T.Title} {t.id}", item("{t.id} $&"))).toBe("{goal}: {t.id} $& 7")
 })
 
 test("any text makes a branch name that git takes", () => {

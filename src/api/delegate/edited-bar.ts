@@ -2,9 +2,8 @@
 import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { Ledger } from "../../bar/ledger.js"
-import { openRoles } from "../../bar/roles.js"
+import { openRoles, rolesKey } from "../../bar/roles.js"
 import type { LoopSpec } from "../../plan/functions.js"
-import { hashOf } from "../../plan/hash.js"
 import { loopPlansOf } from "../../plan/loops.js"
 import type { LoopPlan } from "../../plan/plan.js"
 import { LOOP_FOLD } from "../../state/fold.js"
@@ -19,10 +18,7 @@ import { leavesOf } from "../status.js"
 /** The tests and settings whose change since the loop in `dir` last ran would need no ruling. New tests do not count. */
 export async function editedBar({ root, plan }: LoopSpec, dir: string, env: NodeJS.ProcessEnv): Promise<string[]> {
   const loops = leavesOf(readSummary(dir)).map(({ loop }) => loop)
-  const byRoles = loopPlansOf(plan).map((loop) => {
-    const { workspace, checks, hooks, protect, mayChange, work } = loop
-    return [hashOf([workspace, checks, hooks, protect, mayChange, work]), loop] as const
-  })
+  const byRoles = loopPlansOf(plan).map((loop) => [rolesKey(loop), loop] as const)
   const edited = new Set<string>()
   for (const loop of new Map(byRoles).values()) {
     const workspace = realPath(resolve(root, loop.workspace))

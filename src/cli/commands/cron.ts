@@ -1,6 +1,6 @@
 import { LoopError } from "../../api/basics.js"
 import { loopNameOf, printable } from "../../api/text.js"
-import { plural, STATE_WORDS } from "../../api/words.js"
+import { firstLine, plural, STATE_WORDS } from "../../api/words.js"
 import { stateDirOf } from "../../schedule/backend.js"
 import { deleteEntry, isEntryId, readEntries, readEntry } from "../../schedule/entries.js"
 import { listLapsed } from "../../schedule/lapsed.js"
@@ -69,7 +69,7 @@ export function scheduleText(schedule: Schedule): string {
     lifetime: lifetime.join(", "),
     next: next ? localTime(next) : "none: it expires first",
     last: last
-      ? `${STATE_WORDS[last.outcome]} at ${localTime(last.at)}. ${last.reason.split("\n")[0]}`.trim()
+      ? `${STATE_WORDS[last.outcome]} at ${localTime(last.at)}. ${firstLine(last.reason)}`.trim()
       : "has not run yet",
     problem: schedule.problem,
   }

@@ -23,7 +23,7 @@ const PLAIN = /^[\p{L}\p{N}_ .,:/+-]*$/u
 
 export function fillCommand(template: string, items: readonly BoundItem[]): string {
   const fields: UsedField[] = []
-  const marked = fillText(template, items, {}, (value, { item, written, at }) => {
+  const marked = fillText(template, items, (value, { item, written, at }) => {
     const isEscaped = process.platform !== "win32" && /(?<!\\)(?:\\\\)*\\$/.test(template.slice(0, at))
     return isEscaped ? written : `\uE000${fields.push({ value, written, item }) - 1}\uE001`
   })

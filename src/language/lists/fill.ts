@@ -13,7 +13,7 @@ export function fillLoop(plan: LoopPlan, items: readonly BoundItem[]): LoopPlan 
   refuseMisplaced(plan, items)
   // Text of several lines could pass for the sections of the prompt that it is put in.
   const prose = (text: string): string =>
-    fillText(text, items, {}, (value, { at, written }) => {
+    fillText(text, items, (value, { at, written }) => {
       if (!/[\r\n]/.test(value.trim())) return value.trim()
       return [at > 0 ? "\n\n" : "", fenced(value), at + written.length < text.length ? "\n\n" : ""].join("")
     })
@@ -50,7 +50,7 @@ export function fillLoop(plan: LoopPlan, items: readonly BoundItem[]): LoopPlan 
     ...(needs && { needs: needs.map(withCommand) }),
     // A bare dollar sign would name a variable, and so a secret.
     ...(environment && {
-      environment: environment.map((entry) => fillText(entry, items, {}, (value) => value.replaceAll("$", "\\$"))),
+      environment: environment.map((entry) => fillText(entry, items, (value) => value.replaceAll("$", "\\$"))),
     }),
     goal: prompt(plan.goal),
     checks: plan.checks.map(fill),

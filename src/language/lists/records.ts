@@ -3,6 +3,7 @@ import { stringify } from "yaml"
 import { fieldName } from "../../plan/item.js"
 import { brief } from "../../plan/syntax/phrase.js"
 import { unquote } from "../../plan/syntax/quotes.js"
+import { firstLine } from "../../plan/wording.js"
 import { badList, type ListEdit, type ListReading, MAX_ITEMS, tooLong, type WrittenItem } from "./entry.js"
 import type { DataFile, DataPath } from "./source.js"
 import { flagStatus, type ItemStatus, wordStatus } from "./status.js"
@@ -64,8 +65,8 @@ function mapEntry(file: DataFile, at: DataPath, map: DataMap): WrittenItem {
     id: all(named.has("number") && /^I_|^MD|^$/.test(`${named.get("id") ?? ""}`) ? ["number"] : ["id", "key"]).find(
       isText,
     ),
-    title: unquoteCurly(title ?? unmarked.split("\n", 1)[0] ?? ""),
-    ...(!title && !mark?.done && { name: brief(asText(map).split("\n", 1)[0] ?? "") }),
+    title: unquoteCurly(title ?? firstLine(unmarked)),
+    ...(!title && !mark?.done && { name: brief(firstLine(asText(map))) }),
     body: all(BODY_KEYS).filter(isText).filter(isNotNull).join("\n\n"),
     text: mark && !mark.done ? asText(map) : unmarked,
     unmarked,

@@ -1,6 +1,14 @@
 // The goal, and the checks that show it to be met.
 import { type PromptRef, promptSchema, renamedPrompt } from "../agents.js"
-import { type Check, explainCheck, isMachineCheck, isShellCheck, type ShellCheck, wantsNewTest } from "../checks.js"
+import {
+  type Check,
+  commandCheck,
+  explainCheck,
+  isMachineCheck,
+  isShellCheck,
+  type ShellCheck,
+  wantsNewTest,
+} from "../checks.js"
 import {
   CHECK,
   type CheckSpec,
@@ -264,7 +272,7 @@ function readChecksOrCommand(phrase: Phrase): Check[] {
   const command = unquote(phrase.rest("the command"))
   if (command.includes("\n")) refuseLineBreak(phrase, at)
   if (!command.trim()) phrase.fail("These quotes are empty.", "Put the command between them.", at)
-  return [{ kind: "command", command, expect: "passes", times: 1, unseen: false }]
+  return [commandCheck(command)]
 }
 
 function refuseLineBreak(phrase: Phrase, at: number): never {

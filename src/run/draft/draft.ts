@@ -17,7 +17,7 @@ import { detectSandbox } from "../../workspace/sandbox.js"
 import { openSnapshots } from "../../workspace/snapshots.js"
 import { openView, type View } from "../../workspace/view.js"
 import { takeTurn } from "../fallback.js"
-import { listed } from "../listed.js"
+import { listedAgent } from "../listed.js"
 import { openSpeech } from "../speech.js"
 import { type Cost, type Turn, type TurnContext, type TurnEnd, tryTurn, withScratch } from "../turn.js"
 import { type DraftTask, draftPrompt, PROPOSAL_SCHEMA } from "./prompt.js"
@@ -96,7 +96,7 @@ async function converse(
     testCommand: detectTestCommand(root),
     server: detectServer(root)?.command,
   }
-  const drafter = listed({ agent: request.agent, model }, noFunctions())
+  const drafter = listedAgent({ agent: request.agent, model }, noFunctions())
   let conversation: string | undefined
   for (let round = 1; ; round++) {
     const turn: Turn = {

@@ -5,10 +5,10 @@ import { shortReasonOf } from "../../core/endings.js"
 import type { TakenUp, TestFile } from "../../core/events.js"
 import type { Exit } from "../../core/results.js"
 import type { State } from "../../core/state.js"
+import { firstLine, listed } from "../../plan/wording.js"
 import { LOOP_FOLD } from "../../state/fold.js"
 import { post } from "../../state/inbox.js"
 import { openJournal, readJournal } from "../../state/journal.js"
-import { listed } from "../../verify/finding.js"
 import { mergeTrees } from "../../workspace/merge.js"
 import type { Store } from "../../workspace/store.js"
 import { differences, edited, fileAt, sameEntry } from "../../workspace/trees.js"
@@ -88,7 +88,7 @@ export async function unpark(ctx: PartsContext, where: Placement, part: Part): P
   const { move, outset, note, ...taken } = parked.aside
     ? NOT_MOVED
     : await broughtBack(ctx, where, part, isSame ? parked : NO_WORK)
-  if (note) ctx.warn(`${path}: ${note.split("\n", 1)[0]}`)
+  if (note) ctx.warn(`${path}: ${firstLine(note)}`)
   ctx.sortMail()
   for (const loop of loopsAt(ctx, path)) {
     const dir = dirOf(ctx.session, { path: loop })

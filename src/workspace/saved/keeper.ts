@@ -1,4 +1,5 @@
 import { basename, dirname } from "node:path"
+import { listed } from "../../plan/wording.js"
 import { during } from "../../process/steps.js"
 import { statsOf } from "../hashes.js"
 import { isWithin } from "../names.js"
@@ -93,7 +94,7 @@ export class Keeper {
     const tooLarge = this.current?.contents.tooLarge ?? []
     const isKept = (path: string): boolean => !!confined && this.readOnly.includes(absolute(snapshots.top, path))
     const say = (paths: string[], rest: string): string[] =>
-      paths.length > 0 ? [`Too large to save (the limit is ${LIMIT}): ${listed(paths)}. ${rest}`] : []
+      paths.length > 0 ? [`Too large to save (the limit is ${LIMIT}): ${listed(paths, MAX_NAMED)}. ${rest}`] : []
     return [
       ...say(tooLarge.filter(isKept), "It is read-only in this run, unless `may write` names it."),
       ...say(
@@ -113,7 +114,8 @@ export class Keeper {
     const lost = Object.values(save.lost).map(({ what, how }): Loss => ({ what, how }))
     for (const history of historiesOf(dirname(this.context.loopDir), save))
       noteSave(history, save.id, { lost: lost.slice(0, MAX_NOTED), restored: false })
-    const named = listed(losses.map(({ what, how }) => `${what} (${how})`))
+    const each = losses.map(({ what, how }) => `${what} (${how})`)
+    const named = listed(each, MAX_NAMED)
     return [
       `${SUBJECT[actor]} destroyed what was there before the run: ${named}. It is saved: \`${restoreCommand(save)}\` brings it back, and leaves the rest of the work as it is.`,
     ]
@@ -186,10 +188,4 @@ function uncommittedFiles({ store }: Snapshots, tree: string, status: GitStatus)
     }
   }
   return files
-}
-
-function listed(names: string[]): string {
-  return (
-    names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "")
-  )
 }
