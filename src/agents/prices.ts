@@ -27,6 +27,7 @@ interface Rates {
 /** The list prices of the tested programs' default models, which are newer than the price library. */
 const NEWER_MODELS: Record<string, Rates> = {
   "claude-opus-5-6": { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5 },
+  "claude-sonnet-5-6": { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 },
   "gpt-6.2-astra": { input: 8, output: 40, cacheRead: 0.4, cacheWrite: 10 },
   "gpt-6.3-astra": { input: 8, output: 40, cacheRead: 0.4, cacheWrite: 10 },
 }

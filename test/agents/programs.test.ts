@@ -201,3 +201,16 @@ test.each([
   expect(hosts).not.toContain("api.anthropic.com")
   expect(uses).toEqual(credential ? expect.arrayContaining([credential]) : [])
 })
+
+test.each([undefined, "opus", "sonnet", "haiku"])(
+  "a subscription's model, %s, is priced step by step as Claude Code prices it",
+  async (name) => {
+    const model = await scriptedModel([
+      { text: "Done.", usage: { in: 1e5, out: 1e4, cacheRead: 1e3, cacheWrite: 100 } },
+    ])
+    const env = { ...model.env, ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token" }
+    const { of } = await pass({ agent: "claude", execute: { model: name }, limits: { usd: 100 } }, { env })
+    // A second event would be the correction to its own figure.
+    expect(of("cost").map(({ estimated }) => estimated)).toEqual([undefined])
+  },
+)
