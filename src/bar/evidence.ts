@@ -53,7 +53,7 @@ export class RoleEvidence {
   private opened?: { graph: Graph; traces: Trace[]; byTools(path: string): Role | undefined }
 
   constructor(
-    private readonly site: EvidenceInput,
+    private readonly ctx: EvidenceInput,
     private readonly baseline: string,
   ) {}
 
@@ -68,7 +68,7 @@ export class RoleEvidence {
 
   /** Those of an earlier baseline serve if nothing that they rest on has changed. */
   async findings(): Promise<Findings> {
-    const { cache, sources, cwd, checks, setUp = "", serves = [] } = this.site
+    const { cache, sources, cwd, checks, setUp = "", serves = [] } = this.ctx
     const name = hashOf([cwd, checks, setUp, ...serves]).slice(0, 16)
     const stored = cache.read<Findings>(name)
     if (stored && this.stillHold(stored)) return stored
@@ -80,14 +80,14 @@ export class RoleEvidence {
 
   /** The role of a file that the baseline lacks. */
   ofNew(path: string): Role {
-    if (this.site.checks.length === 0) return NEW
+    if (this.ctx.checks.length === 0) return NEW
     const { graph, byTools } = this.open()
     const isTest = isNamedLikeTest(path) && isCode(path) && !graph.ask((project) => project.ships(path))
     return this.withParts(path, byTools(path) ?? (isTest ? NEW_TEST : NEW))
   }
 
   private async find(): Promise<Findings> {
-    const { store, checks, setUp, serves = [] } = this.site
+    const { store, checks, setUp, serves = [] } = this.ctx
     const { graph, traces } = this.open()
     const ecosystems = knownEcosystems(graph, traces)
     const all = [
@@ -102,7 +102,7 @@ export class RoleEvidence {
   }
 
   private stillHold({ baseline, studied }: Findings): boolean {
-    const { store, sources } = this.site
+    const { store, sources } = this.ctx
     if (!store.has(baseline)) return false
     const changes = differences(store, baseline, this.baseline)
     const isStudied = new Set(studied)
@@ -118,7 +118,7 @@ export class RoleEvidence {
 
   /** A manifest or build file is the bar only in part. Settings that are a program, such as conftest.py, are so whole. */
   private withParts(path: string, role: Role): Role {
-    const { sources } = this.site
+    const { sources } = this.ctx
     if (role.is === "work" || (role.is === "bar" && role.isTest)) return role
     if (sources.ecosystemOf(path) && !BUILD_PROGRAM.test(path)) return role
     const trees = { baseline: this.graph.files, now: this.graph.files }
@@ -129,7 +129,7 @@ export class RoleEvidence {
 
   private open(): NonNullable<RoleEvidence["opened"]> {
     if (this.opened) return this.opened
-    const { store, cwd, sources, checks } = this.site
+    const { store, cwd, sources, checks } = this.ctx
     const graph = new Graph(treeFiles(store, this.baseline), cwd, sources)
     const traces = tracesOf(graph, checks)
     this.opened = { graph, traces, byTools: roleByTools(traces) }

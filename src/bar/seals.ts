@@ -48,33 +48,33 @@ export class Seals {
   private ignoredBefore?: Set<string>
   private readonly hashes = new Map<string, { stamp: string; entry: Entry }>()
 
-  constructor(private readonly site: SealContext) {
-    this.place = { top: site.snapshots.top, workspace: site.workspace }
-    this.links = new OutwardLinks(site.snapshots.store, this.place.top)
-    this.protect = fromTop(this.place, site.spec.plan.protect)
+  constructor(private readonly ctx: SealContext) {
+    this.place = { top: ctx.snapshots.top, workspace: ctx.workspace }
+    this.links = new OutwardLinks(ctx.snapshots.store, this.place.top)
+    this.protect = fromTop(this.place, ctx.spec.plan.protect)
   }
 
   async hash(): Promise<string> {
-    const files = await this.filesIn(this.site.sealed.map(realPath))
+    const files = await this.filesIn(this.ctx.sealed.map(realPath))
     return hashOf([...files.values()].map(({ id }) => id).sort())
   }
 
   /** The bar as it is now. Protected paths that are no tree, being ignored or outside it, are sealed file by file. */
   async watching(tree: string): Promise<Watching> {
-    const { ignored } = this.protect.length > 0 ? await this.site.snapshots.outsiders() : { ignored: [] }
+    const { ignored } = this.protect.length > 0 ? await this.ctx.snapshots.outsiders() : { ignored: [] }
     const isProtected = matcher(this.protect)
     const beside = ignored.filter(
       ({ path, folder }) => isProtected(path) && !(folder && generatedKind(this.place.top, path)),
     )
-    const whole = this.site.spec.plan.protect
+    const whole = this.ctx.spec.plan.protect
       .flatMap((glob) => wholePath(this.place, glob) ?? [])
       .filter((path) => {
         const name = inTree(this.place.top, path)
         return name === undefined || ignored.some((outsider) => outsider.folder && name.startsWith(`${outsider.path}/`))
       })
     const named = [
-      ...this.site.sealed,
-      ...(this.site.sealedTests?.() ?? []),
+      ...this.ctx.sealed,
+      ...(this.ctx.sealedTests?.() ?? []),
       ...this.hidden(tree),
       ...whole,
       ...this.linkedBar(tree),
@@ -88,7 +88,7 @@ export class Seals {
   /** What has changed of the bar between `before`, when `watching` was taken, and `tree`. `byWorker`: it was a worker's turn. */
   async breaches(watching: Watching, before: string, tree: string, byWorker: boolean): Promise<Breach[]> {
     const [was, now] = [new Map(watching.files), await this.filesIn(watching.paths)]
-    const { outputs } = now.size > was.size ? await this.site.snapshots.outsiders() : { outputs: [] }
+    const { outputs } = now.size > was.size ? await this.ctx.snapshots.outsiders() : { outputs: [] }
     const made = new Set(outputs.map((path) => join(this.place.top, path)))
     const found = new Map<string, Breach>()
     for (const path of new Set([...was.keys(), ...now.keys()])) {
@@ -100,7 +100,7 @@ export class Seals {
     const added = known ? (await this.ignoredProtected()).filter((path) => !known.has(path) && !was.has(path)) : []
     for (const [path, after] of await this.filesIn(added)) found.set(path, { path, after })
     const isProtected = matcher(watching.protect)
-    for (const change of watching.protect.length > 0 ? differences(this.site.snapshots.store, before, tree) : []) {
+    for (const change of watching.protect.length > 0 ? differences(this.ctx.snapshots.store, before, tree) : []) {
       const path = join(this.place.top, change.path)
       if (isProtected(change.path)) found.set(path, { ...change, path })
     }
@@ -109,7 +109,7 @@ export class Seals {
 
   /** Keeps the changed copies aside, puts the sealed ones back, and says so. */
   async putBack(breaches: Breach[], tree: string): Promise<string> {
-    const { snapshots, loopDir, workspace } = this.site
+    const { snapshots, loopDir, workspace } = this.ctx
     const { store, top } = snapshots
     const aside = join(loopDir, "set-aside", hashOf(breaches).slice(0, 12))
     for (const { path, after } of breaches) {
@@ -137,16 +137,16 @@ export class Seals {
   }
 
   readOnly(tree: string): string[] {
-    const { spec, sealed, snapshots } = this.site
+    const { spec, sealed, snapshots } = this.ctx
     const whole = spec.plan.protect.flatMap((glob) => wholePath(this.place, glob) ?? []).filter((path) => statsOf(path))
     const isProtected = matcher(this.protect)
     const files = this.protect.length > 0 ? pathsIn(snapshots.store, tree).filter(isProtected) : []
     const single = files.map((path) => join(snapshots.top, path)).filter((path) => !covers(whole, path))
-    return [...sealed, ...(this.site.sealedTests?.() ?? []), ...whole, ...single.slice(0, MAX_MOUNTS)]
+    return [...sealed, ...(this.ctx.sealedTests?.() ?? []), ...whole, ...single.slice(0, MAX_MOUNTS)]
   }
 
   hidden(tree: string): string[] {
-    const { spec, snapshots } = this.site
+    const { spec, snapshots } = this.ctx
     const { hide, checks, sources } = spec.plan
     const globs = hide.filter((written) => !wholePath(this.place, written))
     const isHidden = matcher(fromTop(this.place, globs))
@@ -172,14 +172,14 @@ export class Seals {
       if (isBuildFolder(path, names)) return []
       return entries.flatMap(([name, entry]) => filesAt({ path: childOf(path, name), folder: entry.isDirectory() }))
     }
-    return (await this.site.snapshots.outsiders()).ignored.flatMap(filesAt)
+    return (await this.ctx.snapshots.outsiders()).ignored.flatMap(filesAt)
   }
 
   /** Where the bar's links lead, outside the tree. */
   private linkedBar(tree: string): string[] {
     const links = this.links.in(tree)
     if (links.length === 0) return []
-    const { sealed, spec, workspace } = this.site
+    const { sealed, spec, workspace } = this.ctx
     const { top } = this.place
     const isProtected = matcher(this.protect)
     const words = spec.plan.checks
@@ -206,7 +206,7 @@ export class Seals {
       } else if (stats?.isFile() || stats?.isSymbolicLink()) {
         const stamp = `${stats.ino} ${stats.size} ${stats.ctimeMs}`
         const known = this.hashes.get(path)
-        const entry = known?.stamp === stamp ? known.entry : await this.site.snapshots.store.putFile(path, stats)
+        const entry = known?.stamp === stamp ? known.entry : await this.ctx.snapshots.store.putFile(path, stats)
         // A file written a moment ago can be written again within the same tick of the file clock.
         if (Date.now() - stats.ctimeMs > 2000) this.hashes.set(path, { stamp, entry })
         if (files.set(path, entry).size > MAX_SEALED_FILES) throw tooMany(path)

@@ -34,7 +34,7 @@ export class Authors {
   private beat?: NodeJS.Timeout
 
   constructor(
-    private readonly site: GitContext,
+    private readonly ctx: GitContext,
     private readonly file: string,
     private readonly snapshots: () => Promise<Snapshots>,
     /**
@@ -56,7 +56,7 @@ export class Authors {
     if (stored && snapshots.store.has(stored.tree)) {
       this.stored = stored
       // Once the user has committed a file, what they do to it next is theirs alone.
-      const committed = new Set(stored.running ? [] : await this.changedByCommits(await headOf(this.site)))
+      const committed = new Set(stored.running ? [] : await this.changedByCommits(await headOf(this.ctx)))
       this.stored = { ...stored, loops: stored.loops.filter(([path]) => !committed.has(path)) }
       this.idle = [[statSync(this.file).mtimeMs + AFTERLIFE_MS, Infinity]]
       await this.account(stored.running ? undefined : () => false)
@@ -67,7 +67,7 @@ export class Authors {
     const own = new Set([...this.stored.users, ...[...dirty.keys()].filter((path) => !loops.has(path))])
     const changes = own.size > 0 ? history(snapshots.store) : []
     const isNews = changes.some(({ time }) => time > lastAtWork)
-    for (const { path, before, mixed } of await earlierFiles(this.site, snapshots, isNews ? changes : [], {
+    for (const { path, before, mixed } of await earlierFiles(this.ctx, snapshots, isNews ? changes : [], {
       tree,
       dirty,
     })) {
@@ -75,7 +75,7 @@ export class Authors {
       if (!mixed) own.delete(path)
     }
     const users = [...own].filter((path) => !this.ticked.includes(path) || dirty.get(path) === "??")
-    this.save({ ...this.stored, tree, loops: [...loops], users, head: await headOf(this.site), running: true })
+    this.save({ ...this.stored, tree, loops: [...loops], users, head: await headOf(this.ctx), running: true })
     this.beat = setInterval(() => statsOf(this.file) && utimesSync(this.file, new Date(), new Date()), BEAT_MS)
     const known = new Set(stored?.users)
     return { users, late: stored?.running ? users.filter((path) => !known.has(path)) : [] }
@@ -100,7 +100,7 @@ export class Authors {
       if (!isTicked && !(isLoops ? isLoops(path, dirty.get(path)) : !this.changedWhileIdle(path))) users.add(path)
       else if (!loops.has(path)) loops.set(path, before ?? null)
     }
-    const head = await headOf(this.site)
+    const head = await headOf(this.ctx)
     // A worker that takes back a commit changes no file, and yet leaves that commit's files to be committed.
     for (const path of isLoops ? [] : await this.changedByCommits(head))
       if (dirty.has(path) && !users.has(path) && !loops.has(path)) loops.set(path, null)
@@ -124,14 +124,14 @@ export class Authors {
   /** The files in which `head` differs from the commit at the last account. */
   private async changedByCommits(head: string): Promise<string[]> {
     const was = this.stored.head
-    if (!was || !head || was === head || !(await askGit(this.site, "cat-file", "-t", was))) return []
-    return changedSince(this.site, was)
+    if (!was || !head || was === head || !(await askGit(this.ctx, "cat-file", "-t", was))) return []
+    return changedSince(this.ctx, was)
   }
 
   /** A deletion is told by the folder that it was in. */
   private changedWhileIdle(path: string): boolean {
     if (this.idle.length === 0) return false
-    const stats = statsOf(onDisk(this.site.top, path))
+    const stats = statsOf(onDisk(this.ctx.top, path))
     if (!stats) return path !== "" && this.changedWhileIdle(parentOf(path))
     return this.idle.some(([start, end]) => stats.ctimeMs > start && stats.ctimeMs < end)
   }
@@ -139,7 +139,7 @@ export class Authors {
   private async dirty(): Promise<Map<string, string>> {
     const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"]
     const rows = fieldsOf(
-      await runGit(["--no-optional-locks", ...args], { cwd: this.site.top, inherited: this.site.env }),
+      await runGit(["--no-optional-locks", ...args], { cwd: this.ctx.top, inherited: this.ctx.env }),
     ).map(nameOf)
     return new Map(rows.map((row) => [row.slice(3).replace(/\/$/, ""), row.slice(0, 2)]))
   }

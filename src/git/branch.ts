@@ -14,33 +14,33 @@ import { headOf } from "./commit.js"
 import { reconnectWorktree } from "./reconnect.js"
 import type { GitSetup } from "./setup.js"
 
-export function currentBranch(site: Pick<GitContext, "top" | "env">): Promise<string> {
-  return askGit(site, "symbolic-ref", "--quiet", "--short", "HEAD")
+export function currentBranch(ctx: Pick<GitContext, "top" | "env">): Promise<string> {
+  return askGit(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
 }
 
 /** With `startAt`, the branch is made at that commit, or moved there. */
-export async function switchBranch(site: GitContext, setup: GitSetup, startAt?: string): Promise<void> {
+export async function switchBranch(ctx: GitContext, setup: GitSetup, startAt?: string): Promise<void> {
   const { branch = "" } = setup
-  if (!startAt && (await currentBranch(site)) === branch) return
-  const from = await startOf(site, setup, startAt)
+  if (!startAt && (await currentBranch(ctx)) === branch) return
+  const from = await startOf(ctx, setup, startAt)
   const args = from ? ["--no-track", "--force-create", branch, ...from] : [branch]
-  await checkOut(site, ["switch", "--quiet", "--no-overwrite-ignore", ...args], {
+  await checkOut(ctx, ["switch", "--quiet", "--no-overwrite-ignore", ...args], {
     next: `Nothing was changed. Mend that, or switch to ${branch} yourself, then run again.`,
-    isDone: async () => (await currentBranch(site)) === branch && (!startAt || (await headOf(site)) === startAt),
+    isDone: async () => (await currentBranch(ctx)) === branch && (!startAt || (await headOf(ctx)) === startAt),
   })
 }
 
 /** Git gives a failure of the post-checkout hook as its own, though it has done its part by then. */
 async function checkOut(
-  site: GitContext,
+  ctx: GitContext,
   args: string[],
   { next, isDone }: { next: string; isDone(): Promise<boolean> },
 ): Promise<void> {
   try {
-    await runAsUser(site, ["git", ...args], { next, waitsFor: "git to check out the branch, and for its hooks" })
+    await runAsUser(ctx, ["git", ...args], { next, waitsFor: "git to check out the branch, and for its hooks" })
   } catch (error) {
     if (!(error instanceof ProgramFailure) || !(await isDone())) throw error
-    const hook = join(hooksFolder({ cwd: site.top, env: site.env }), "post-checkout")
+    const hook = join(hooksFolder({ cwd: ctx.top, env: ctx.env }), "post-checkout")
     throw new LoopError(
       "git-hook-failed",
       `Git's post-checkout hook, ${hook}, ${complaintOf(error.result)}`,
@@ -51,7 +51,7 @@ async function checkOut(
 
 /** Makes the worktree unless it is there, with the checkout's ignored files, so that dependencies resolve. */
 export async function openWorktree(
-  site: GitContext,
+  ctx: GitContext,
   setup: GitSetup,
   checkout: () => Promise<Snapshots>,
   startAt?: string,
@@ -59,18 +59,18 @@ export async function openWorktree(
   const { top, branch = "" } = setup
   const ready = join(dirname(top), "ready")
   if (existsSync(ready) && isRepository(top)) {
-    await reconnectWorktree({ ...site, top: setup.checkout }, top)
-    const was = await headOf(site)
-    await switchBranch(site, setup, startAt)
+    await reconnectWorktree({ ...ctx, top: setup.checkout }, top)
+    const was = await headOf(ctx)
+    await switchBranch(ctx, setup, startAt)
     // What was installed for the old files may not do for the new.
-    if (startAt && startAt !== was) await setUpCopy(setup.spec, top, site)
+    if (startAt && startAt !== was) await setUpCopy(setup.spec, top, ctx)
     return
   }
   if (existsSync(ready) && listFolder(top).length > 0) {
     const next = "Take what you need from it and delete it. The next run makes it anew."
     throw new LoopError("git-worktree-broken", `${top} is no longer a git worktree.`, next)
   }
-  const there = { ...site, top: setup.checkout }
+  const there = { ...ctx, top: setup.checkout }
   const next = "Mend that, then run again."
   // No worker has had a worktree that was never ready. Git also keeps a note of one whose folder was deleted.
   for (const path of [ready, top]) rmSync(path, { recursive: true, force: true })
@@ -79,24 +79,24 @@ export async function openWorktree(
   const from = await startOf(there, setup, startAt)
   const args = from ? ["--no-track", "-B", branch, top, ...from] : [top, branch]
   await checkOut(there, ["worktree", "add", "--quiet", ...args], { next, isDone: async () => isRepository(top) })
-  await fillSubmodules(site, setup.checkout)
+  await fillSubmodules(ctx, setup.checkout)
   const { ignored } = await (await checkout()).outsiders()
   await mirrorIgnored({ from: setup.checkout, to: top, omit: [] }, ignored)
   rmSync(join(dirname(top), "node_modules"), { force: true })
   linkOuterPackages(setup.checkout, dirname(top))
-  await setUpCopy(setup.spec, top, site)
+  await setUpCopy(setup.spec, top, ctx)
   mkdirSync(ready)
 }
 
 /** Git leaves a new worktree's submodules empty. Each is cloned from the user's own copy, which needs no network. */
-async function fillSubmodules(site: GitContext, checkout: string): Promise<void> {
-  if (!existsSync(join(site.top, ".gitmodules"))) return
-  for (const row of (await askGit(site, "ls-files", "--stage", "-z")).split("\0")) {
+async function fillSubmodules(ctx: GitContext, checkout: string): Promise<void> {
+  if (!existsSync(join(ctx.top, ".gitmodules"))) return
+  for (const row of (await askGit(ctx, "ls-files", "--stage", "-z")).split("\0")) {
     const [, commit, path] = /^160000 (\w+) 0\t(.+)$/s.exec(row) ?? []
     if (!commit || !path || !existsSync(join(checkout, path, ".git"))) continue
-    const [from, inner] = [join(checkout, path), { ...site, top: join(site.top, path) }]
+    const [from, inner] = [join(checkout, path), { ...ctx, top: join(ctx.top, path) }]
     const how = { next: `Run \`git submodule update\` in ${checkout}, then run again.` }
-    await runAsUser(site, ["git", "clone", "--quiet", "--no-checkout", "--origin=origin", "--", from, inner.top], how)
+    await runAsUser(ctx, ["git", "clone", "--quiet", "--no-checkout", "--origin=origin", "--", from, inner.top], how)
     await runAsUser(inner, ["git", "checkout", "--quiet", "--detach", commit], how)
     // A worker's push must not land in the user's copy.
     await runAsUser(inner, ["git", "remote", "remove", "origin"], how)
@@ -105,8 +105,8 @@ async function fillSubmodules(site: GitContext, checkout: string): Promise<void>
 }
 
 /** A worker may have switched branches, and the loop's work must not land on another. */
-export async function requireBranch(site: GitContext, branch: string | undefined): Promise<void> {
-  const current = await currentBranch(site)
+export async function requireBranch(ctx: GitContext, branch: string | undefined): Promise<void> {
+  const current = await currentBranch(ctx)
   if (current === (branch ?? "")) return
   throw new LoopError(
     "git-branch-moved",
@@ -116,18 +116,14 @@ export async function requireBranch(site: GitContext, branch: string | undefined
 }
 
 /** Where to make the branch, as git's arguments. Undefined if it is there, and stays where it is. */
-async function startOf(
-  site: GitContext,
-  { branch, remote }: GitSetup,
-  startAt?: string,
-): Promise<string[] | undefined> {
+async function startOf(ctx: GitContext, { branch, remote }: GitSetup, startAt?: string): Promise<string[] | undefined> {
   if (startAt) return [startAt]
-  if (await hasRef(site, `refs/heads/${branch}`)) return undefined
+  if (await hasRef(ctx, `refs/heads/${branch}`)) return undefined
   // In a fresh clone the branch goes on from where an earlier run pushed it.
   const pushed = `refs/remotes/${remote}/${branch}`
-  return remote && (await hasRef(site, pushed)) ? [pushed] : []
+  return remote && (await hasRef(ctx, pushed)) ? [pushed] : []
 }
 
-async function hasRef(site: GitContext, ref: string): Promise<boolean> {
-  return (await askGit(site, "rev-parse", "--verify", "--quiet", ref)) !== ""
+async function hasRef(ctx: GitContext, ref: string): Promise<boolean> {
+  return (await askGit(ctx, "rev-parse", "--verify", "--quiet", ref)) !== ""
 }

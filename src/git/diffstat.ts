@@ -13,12 +13,12 @@ export interface FileStat {
 }
 
 /** What HEAD has changed since it left the first of `bases` that this repository has. */
-export async function diffstatSince(site: GitContext, bases: string[]): Promise<FileStat[] | undefined> {
+export async function diffstatSince(ctx: GitContext, bases: string[]): Promise<FileStat[] | undefined> {
   for (const base of bases) {
-    const fork = await askGit(site, "merge-base", base, "HEAD")
+    const fork = await askGit(ctx, "merge-base", base, "HEAD")
     if (!fork) continue
     const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", "--no-textconv", fork, "HEAD"]
-    return statsIn(fieldsOf(await runGit(args, { cwd: site.top, inherited: site.env })).map(nameOf))
+    return statsIn(fieldsOf(await runGit(args, { cwd: ctx.top, inherited: ctx.env })).map(nameOf))
   }
   return undefined
 }

@@ -50,7 +50,7 @@ export function loopChanges(dir: string, store: Store, treeDir: string): LoopCha
 
 /** Those of the `dirty` files of `tree` that hold some of `changes`, not yet committed. */
 export async function earlierFiles(
-  site: GitContext,
+  ctx: GitContext,
   snapshots: Snapshots,
   changes: LoopChange[],
   { tree, dirty }: { tree: string; dirty: Map<string, string> },
@@ -62,8 +62,8 @@ export async function earlierFiles(
       byPath.set(edit.path, [...(byPath.get(edit.path) ?? []), { ...edit, time }])
   }
   if (byPath.size === 0) return []
-  const head = (await headOf(site)) ? await snapshots.importCommit("HEAD") : store.putFolder([])
-  const committedAt = await commitTimes(site, changes[0]?.time ?? 0)
+  const head = (await headOf(ctx)) ? await snapshots.importCommit("HEAD") : store.putFolder([])
+  const committedAt = await commitTimes(ctx, changes[0]?.time ?? 0)
   const files: EarlierFile[] = []
   for (const [path, all] of byPath) {
     const [committed, now] = [fileAt(store, head, path), fileAt(store, tree, path)]
@@ -92,9 +92,9 @@ async function replayed(store: Store, start: Entry | undefined, edits: Differenc
 }
 
 /** When each file was last committed, of those committed since `since`. All in epoch milliseconds, rounded down. */
-async function commitTimes(site: GitContext, since: number): Promise<Map<string, number>> {
+async function commitTimes(ctx: GitContext, since: number): Promise<Map<string, number>> {
   const args = ["log", `--since=${new Date(since).toISOString()}`, "--format=/%ct", "--name-only", "--no-renames", "-z"]
-  const output = await runGit([...args, "--no-show-signature"], { cwd: site.top, inherited: site.env, answers: [128] })
+  const output = await runGit([...args, "--no-show-signature"], { cwd: ctx.top, inherited: ctx.env, answers: [128] })
   const times = new Map<string, number>()
   let time = 0
   for (const field of fieldsOf(output).map((bytes) => nameOf(bytes).replace(/^\n/, ""))) {

@@ -83,14 +83,14 @@ export class GitHooks {
   private accepted?: string
   private lastWords?: string
 
-  /** `site.spawn` is not confined yet. */
+  /** `ctx.spawn` is not confined yet. */
   constructor(
-    private readonly site: GitContext,
+    private readonly ctx: GitContext,
     private readonly spec: GitSetup["spec"],
     private readonly snapshots: () => Promise<Snapshots>,
     private readonly file: string,
   ) {
-    this.folder = hooksFolder({ cwd: site.top, env: site.env })
+    this.folder = hooksFolder({ cwd: ctx.top, env: ctx.env })
     this.names = new Set(hooksIn(this.folder).map(([name]) => name))
   }
 
@@ -102,12 +102,12 @@ export class GitHooks {
     const ownFiles = this.has("pre-commit") ? [home, realPath(join(this.folder, "pre-commit"))] : earlier?.ownFiles
     if (!ownFiles?.length) return this.save(this.record)
     this.names.add("pre-commit")
-    const head = await headOf(this.site)
+    const head = await headOf(this.ctx)
     this.save({ ownFiles, base: earlier?.ownFiles.length && (earlier.left ?? head) === head ? earlier.base : head })
   }
 
   async close(): Promise<void> {
-    if (this.has("pre-commit")) this.save({ ...this.record, left: await headOf(this.site) })
+    if (this.has("pre-commit")) this.save({ ...this.record, left: await headOf(this.ctx) })
   }
 
   has(name: string): boolean {
@@ -117,7 +117,7 @@ export class GitHooks {
   /** Our own commit has been through the hook. Those of a worker before it have not, unless a trial let them pass. */
   async noteCommit(commit: string): Promise<void> {
     if (!this.has("pre-commit")) return
-    const parent = await askGit(this.site, "rev-parse", "--verify", "--quiet", `${commit}^`)
+    const parent = await askGit(this.ctx, "rev-parse", "--verify", "--quiet", `${commit}^`)
     if (parent === this.record.base) this.save({ ...this.record, base: commit })
   }
 
@@ -129,7 +129,7 @@ export class GitHooks {
   /** What pre-commit has against one commit of `paths` and of all that the workers have committed themselves. */
   async tryCommit(trial: TrialCommit): Promise<HookComplaint | undefined> {
     const { tree, original, mayChange, hide, wasTold } = trial
-    const head = await headOf(this.site)
+    const head = await headOf(this.ctx)
     const { parent, committed } = await this.workersCommits(head)
     const paths = [...new Set([...trial.paths, ...committed])]
     if (paths.length === 0 || this.accepted === `${head} ${tree}`) return undefined
@@ -160,12 +160,12 @@ export class GitHooks {
 
   /** The files of those commits, and the commit that they began from. What was pulled or merged in is not theirs. */
   private async workersCommits(head: string): Promise<{ parent: string; committed: string[] }> {
-    const { site, record } = this
+    const { ctx, record } = this
     if (!head || head === record.base) return { parent: head, committed: [] }
-    const parent = record.base && (await askGit(site, "merge-base", record.base, head))
+    const parent = record.base && (await askGit(ctx, "merge-base", record.base, head))
     const range = [head, "--not", "--remotes", ...(parent ? [parent] : []), "--"]
     const args = ["log", "--first-parent", "--no-merges", "--no-show-signature", "--format=", "--name-only", "--root"]
-    const names = await runGit([...args, "--no-renames", "-z", ...range], { cwd: site.top, inherited: site.env })
+    const names = await runGit([...args, "--no-renames", "-z", ...range], { cwd: ctx.top, inherited: ctx.env })
     const committed = fieldsOf(names).map(nameOf)
     return { parent: committed.length > 0 ? parent : head, committed }
   }
@@ -183,9 +183,9 @@ export class GitHooks {
     script: string,
     files: Record<string, string | Buffer>,
   ): Promise<ProgramResult> {
-    const { site } = this
-    const { top, env } = site
-    const common = await askGit(site, "rev-parse", "--git-common-dir")
+    const { ctx } = this
+    const { top, env } = ctx
+    const common = await askGit(ctx, "rev-parse", "--git-common-dir")
     const isInGit = inTree(realPath(resolve(top, common)), realPath(this.folder)) !== undefined
     const mountWith = { sandbox: detectSandbox(env), env }
     const view = await openView(snapshots, tree, { forChecks: true, hide, mountWith })
@@ -200,10 +200,10 @@ export class GitHooks {
       const trial = `hooks=${shellQuote(hooks.replaceAll("\\", "/"))}\n${START}\n${script}\n`
       for (const [name, content] of Object.entries({ ...files, trial })) writeFileSync(join(git, name), content)
       const there = {
-        ...site,
+        ...ctx,
         top: view.top,
         env: view.env(env),
-        spawn: hookSpawnIn(site.spawn, this.spec, view, site),
+        spawn: hookSpawnIn(ctx.spawn, this.spec, view, ctx),
       }
       // As an alias it gets the shell and the search path that git gives a hook, on Windows too.
       const waitsFor = `the git hooks in ${this.folder}, which are being tried before the commit`

@@ -21,8 +21,8 @@ export async function secretObjects(
   startSearch: () => SecretSearch,
 ): Promise<SecretObject[]> {
   // A push sends the true objects, whatever `git replace` shows in their place.
-  const site = { ...repository, env: { ...repository.env, GIT_NO_REPLACE_OBJECTS: "1" } }
-  const input = await revList(site, ["--objects", "--in-commit-order", "--reverse", ...revisions])
+  const ctx = { ...repository, env: { ...repository.env, GIT_NO_REPLACE_OBJECTS: "1" } }
+  const input = await revList(ctx, ["--objects", "--in-commit-order", "--reverse", ...revisions])
   const found: SecretObject[] = []
   if (input.length === 0) return found
   let commit: string | undefined
@@ -37,7 +37,7 @@ export async function secretObjects(
       },
     }
   })
-  await runGit(["cat-file", "--batch=%(objectname) %(objecttype) %(objectsize) %(rest)"], { ...site, input, onOutput })
+  await runGit(["cat-file", "--batch=%(objectname) %(objecttype) %(objectsize) %(rest)"], { ...ctx, input, onOutput })
   return found
 }
 

@@ -23,11 +23,11 @@ interface DefaultBranch {
 }
 
 /** Asks the remote for its default branch, and refuses to push to that. */
-export async function verifyTarget(site: GitContext, { remote, branch }: PushTarget): Promise<DefaultBranch> {
+export async function verifyTarget(ctx: GitContext, { remote, branch }: PushTarget): Promise<DefaultBranch> {
   const found: DefaultBranch = {}
-  for (const url of (await askGit(site, "remote", "get-url", "--push", "--all", remote)).split("\n")) {
+  for (const url of (await askGit(ctx, "remote", "get-url", "--push", "--all", remote)).split("\n")) {
     const next = `This loop pushes to ${remote}. Check its address and your login, then run again.`
-    const answer = await runAsUser(site, ["git", "ls-remote", "--symref", "--", url, "HEAD"], {
+    const answer = await runAsUser(ctx, ["git", "ls-remote", "--symref", "--", url, "HEAD"], {
       next,
       waitsFor: `${remote} to answer, or its login`,
     })
@@ -40,18 +40,18 @@ export async function verifyTarget(site: GitContext, { remote, branch }: PushTar
 }
 
 /** Both ends are spelt out, so no setting of the user's can send it elsewhere. It is never forced. */
-export async function push(site: GitContext, { remote, branch }: PushTarget): Promise<void> {
+export async function push(ctx: GitContext, { remote, branch }: PushTarget): Promise<void> {
   const refspec = `refs/heads/${branch}:refs/heads/${branch}`
-  await runAsUser(site, ["git", "push", "--quiet", "--set-upstream", "--no-follow-tags", "--", remote, refspec], {
+  await runAsUser(ctx, ["git", "push", "--quiet", "--set-upstream", "--no-follow-tags", "--", remote, refspec], {
     next: `The work is verified and committed on ${branch}. Mend that, then run again to push it.`,
     waitsFor: `the push to ${remote}: its hooks, its login or the network`,
   })
 }
 
 /** The address of the branch's open pull request. Asking also shows that gh is logged in and knows the repository. */
-export async function findPullRequest(site: GitContext, branch: string): Promise<string | undefined> {
+export async function findPullRequest(ctx: GitContext, branch: string): Promise<string | undefined> {
   const list = ["gh", "pr", "list", "--head", branch, "--state", "open", "--json", "url,isCrossRepository"]
-  const answer = await runAsUser(site, list, {
+  const answer = await runAsUser(ctx, list, {
     next: "Check `gh auth status` and `gh repo set-default`, then run again.",
   })
   const found = parseObject<{ url?: string; isCrossRepository?: boolean }[]>(answer)
@@ -60,22 +60,22 @@ export async function findPullRequest(site: GitContext, branch: string): Promise
 }
 
 /** Opens the pull request, or gives the open one its new body. Returns its address. */
-export async function openPullRequest(site: GitContext, dir: string, request: PullRequest): Promise<string> {
+export async function openPullRequest(ctx: GitContext, dir: string, request: PullRequest): Promise<string> {
   const { remote, branch, base, title } = request
   const next = "The work is verified and pushed. Mend that, then run again for the pull request."
   const file = join(dir, "pull-request.md")
   writeWhole(file, request.body)
-  const open = await findPullRequest(site, branch)
+  const open = await findPullRequest(ctx, branch)
   if (open) {
     // `gh pr edit` also asks for classic projects, which GitHub has removed, and so fails in gh 2.45.
     const { host, pathname } = new URL(open)
     const endpoint = `repos${pathname.replace(/\/pull\/(\d+)$/, "/pulls/$1")}`
-    const env = { GH_HOST: site.env.GH_HOST || host }
-    await runAsUser(site, ["gh", "api", "-X", "PATCH", endpoint, "-F", `body=@${file}`], { next, env })
+    const env = { GH_HOST: ctx.env.GH_HOST || host }
+    await runAsUser(ctx, ["gh", "api", "-X", "PATCH", endpoint, "-F", `body=@${file}`], { next, env })
     return open
   }
-  const pushed = base && (await askGit(site, "rev-parse", "--verify", "--quiet", `refs/remotes/${remote}/${base}`))
+  const pushed = base && (await askGit(ctx, "rev-parse", "--verify", "--quiet", `refs/remotes/${remote}/${base}`))
   const create = ["gh", "pr", "create", "--head", branch, ...(pushed ? ["--base", base] : []), "--title", title]
-  const answer = await runAsUser(site, [...create, "--body-file", file], { next })
+  const answer = await runAsUser(ctx, [...create, "--body-file", file], { next })
   return answer.split("\n").at(-1) ?? ""
 }

@@ -7,17 +7,17 @@ const PATIENCE_MS = 60_000
 /** A signer that asks for nothing is done well before this. */
 const NOTICE_MS = 2000
 
-export async function signsCommits(site: GitContext): Promise<boolean> {
-  return (await askGit(site, "config", "--type=bool", "commit.gpgSign")) === "true"
+export async function signsCommits(ctx: GitContext): Promise<boolean> {
+  return (await askGit(ctx, "config", "--type=bool", "commit.gpgSign")) === "true"
 }
 
 /** Signs an empty commit, which is kept out of the repository. */
-export async function verifySigner(site: GitContext): Promise<void> {
+export async function verifySigner(ctx: GitContext): Promise<void> {
   const scratch = await openScratch()
   try {
     const env = { GIT_OBJECT_DIRECTORY: scratch.dir }
-    const tree = `${await runGit(["mktree"], { cwd: site.top, inherited: site.env, env })}`.trim()
-    const result = await tryAsUser(site, ["git", "commit-tree", "-S", "-m", "A trial of the signer", tree], {
+    const tree = `${await runGit(["mktree"], { cwd: ctx.top, inherited: ctx.env, env })}`.trim()
+    const result = await tryAsUser(ctx, ["git", "commit-tree", "-S", "-m", "A trial of the signer", tree], {
       ...{ env, timeoutMs: PATIENCE_MS, noticeMs: NOTICE_MS },
       waitsFor: "the signer of your commits, which may be asking for a passphrase or for a touch of its key",
     })

@@ -21,7 +21,7 @@ import { describeLeaks, LeakWatch } from "./leaks.js"
 import { findPullRequest, openPullRequest, type PushTarget, push, verifyTarget } from "./remote.js"
 import type { GitSetup } from "./setup.js"
 import { signsCommits, verifySigner } from "./signer.js"
-import { freshStart, type GoalStanding } from "./stale-branch.js"
+import { freshStart, type GoalStatus } from "./stale-branch.js"
 import { noteRunEnd, noteRunStart, noteSwept, type RunStart, sweptRefusal } from "./swept.js"
 import { digestOfHead, previewCommit } from "./uncommitted.js"
 
@@ -43,7 +43,7 @@ export class GitWork {
   readonly authors: Authors
   /** For its own records. */
   readonly folder: string
-  private readonly site: GitContext
+  private readonly ctx: GitContext
   private readonly target?: PushTarget
   private readonly leaks: LeakWatch
   private delivery: Delivery
@@ -59,52 +59,52 @@ export class GitWork {
     private readonly run: GitRun,
   ) {
     const { top, remote, branch } = setup
-    this.site = { ...run, top, spawn: hookConfiningSpawn(run.spawn, setup.spec, top, run.env) }
+    this.ctx = { ...run, top, spawn: hookConfiningSpawn(run.spawn, setup.spec, top, run.env) }
     this.folder = join(run.dir, "git")
     this.target = remote && branch ? { remote, branch } : undefined
     const ticked = run.ticked.flatMap((path) => inTree(setup.checkout, path) ?? [])
-    this.authors = new Authors(this.site, join(this.folder, "authors.json"), () => this.snapshots(), ticked)
+    this.authors = new Authors(this.ctx, join(this.folder, "authors.json"), () => this.snapshots(), ticked)
     this.leaks = new LeakWatch(top, run.env, join(this.folder, "unchecked-commits.json"))
     const stored = readJson<Delivery>(join(run.dir, DELIVERY_FILE))
     this.delivery = stored && stored.branch === branch ? stored : {}
   }
 
   /** Gets onto the branch. All that can be known to fail later fails here, before anything is spent. */
-  async open(standing: GoalStanding): Promise<void> {
-    const { setup, site, target } = this
+  async open(goalStatus: GoalStatus): Promise<void> {
+    const { setup, ctx, target } = this
     const { plan, checkout, top, branch } = setup
-    const there = { ...site, top: checkout }
+    const there = { ...ctx, top: checkout }
     if (target) await verifyTarget(there, target)
     if (target && plan.pullRequest) await findPullRequest(there, target.branch)
     const from = await currentBranch(there)
-    const history = { standing, hasCommitted: this.delivery.commit !== undefined }
+    const history = { goalStatus, hasCommitted: this.delivery.commit !== undefined }
     const startAt = plan.where === "place" ? undefined : await freshStart(there, setup, history, this.run.warn)
-    if (plan.where === "branch") await switchBranch(site, setup, startAt)
+    if (plan.where === "branch") await switchBranch(ctx, setup, startAt)
     if (plan.where === "worktree") {
-      await openWorktree(site, setup, () => this.snapshots(checkout, join(this.folder, "checkout")), startAt)
+      await openWorktree(ctx, setup, () => this.snapshots(checkout, join(this.folder, "checkout")), startAt)
       if (await askGit(there, "--no-optional-locks", "status", "--porcelain"))
         this.run.warn(`The loop works in ${top}, which does not hold your uncommitted changes.`)
     }
-    if (startAt && standing !== "met") this.delivery = {}
+    if (startAt && goalStatus !== "met") this.delivery = {}
     const base = this.delivery.base ?? (from && from !== branch ? from : undefined)
     this.note({ branch, base, worktree: plan.where === "worktree" ? top : undefined })
     if (plan.commit === "never") return
     this.hooks = new GitHooks({ ...this.run, top }, setup.spec, () => this.snapshots(), join(this.folder, "hooks.json"))
-    await this.hooks.open(standing === "open")
+    await this.hooks.open(goalStatus === "open")
     await this.leaks.open()
-    const commit = await recoverCommit(site, this.folder)
+    const commit = await recoverCommit(ctx, this.folder)
     if (commit) this.note({ commit })
     const { users, late } = await this.authors.open((store) =>
       loopChanges(this.run.dir, store, treeDir(top, this.run.env)),
     )
-    this.runStart = await noteRunStart(site, this.folder, users)
+    this.runStart = await noteRunStart(ctx, this.folder, users)
     if (late.length > 0)
       this.run.warn(`Changed after the last run was killed, so taken as yours and not committed: ${listed(late)}.`)
   }
 
   async close(): Promise<void> {
     await this.authors.close()
-    if (this.runStart) await noteRunEnd(this.site, this.folder, this.runStart)
+    if (this.runStart) await noteRunEnd(this.ctx, this.folder, this.runStart)
     await this.hooks?.close()
     await this.leaks.close()
   }
@@ -114,7 +114,7 @@ export class GitWork {
   }
 
   async verifySigner(): Promise<void> {
-    if (await signsCommits(this.site)) await verifySigner(this.site)
+    if (await signsCommits(this.ctx)) await verifySigner(this.ctx)
   }
 
   /** Refuses a message that the commit-msg hook would. There must be such a hook. */
@@ -149,7 +149,7 @@ export class GitWork {
     this.verified = undefined
     const outcome = await this.commit(message, { tree: verified?.tree })
     if (!verified || outcome.moved || outcome.refusal) return outcome
-    return { moved: (await digestOfHead(this.site)) !== verified.digest }
+    return { moved: (await digestOfHead(this.ctx)) !== verified.digest }
   }
 
   /** A commit along the way. One that cannot be made is left to the last. `guarded`: the caller watches the tree. */
@@ -164,7 +164,7 @@ export class GitWork {
     { guarded = false, tree }: { guarded?: boolean; tree?: string },
   ): Promise<DeliveryOutcome> {
     if (this.setup.plan.commit === "never") return { moved: false }
-    await requireBranch(this.site, this.setup.branch)
+    await requireBranch(this.ctx, this.setup.branch)
     const before = await this.authors.account()
     if (tree && before.tree !== tree) return { moved: true }
     if (before.mixed.length > 0) return { moved: false, refusal: refusalFor(before) }
@@ -172,7 +172,7 @@ export class GitWork {
     const leaks = await this.leaks.inFiles((await this.snapshots()).store, before.tree, before.paths)
     if (leaks.length > 0) return { moved: false, refusal: `Nothing was committed: ${describeLeaks(leaks)}.` }
     const after = await this.underHooks(before, guarded, async () => {
-      const commit = await commitPaths(this.site, this.folder, before, message)
+      const commit = await commitPaths(this.ctx, this.folder, before, message)
       this.note({ commit })
       await this.hooks?.noteCommit(commit)
     })
@@ -184,35 +184,35 @@ export class GitWork {
   }
 
   async push(): Promise<DeliveryOutcome> {
-    const { site, target } = this
+    const { ctx, target } = this
     if (!target) return { moved: false }
-    await requireBranch(site, target.branch)
-    await verifyTarget(site, target)
-    if (this.runStart) await noteSwept(site, this.folder, this.runStart)
-    const refusal = await sweptRefusal(site, this.folder)
+    await requireBranch(ctx, target.branch)
+    await verifyTarget(ctx, target)
+    if (this.runStart) await noteSwept(ctx, this.folder, this.runStart)
+    const refusal = await sweptRefusal(ctx, this.folder)
     if (refusal) return { moved: false, refusal }
     // Verification has looked already, but git's hooks and filters have had a hand in the commits since.
     const leaks = await this.leaks.inCommits()
     if (leaks.length > 0)
       return { moved: false, refusal: `${describeLeaks(leaks)}. Take that out of the branch, then run again.` }
     const before = await this.authors.account()
-    const after = await this.underHooks(before, false, () => push(site, target))
+    const after = await this.underHooks(before, false, () => push(ctx, target))
     if (after.failure) throw after.failure
-    this.note({ pushed: await headOf(site) })
+    this.note({ pushed: await headOf(ctx) })
     return { moved: after.tree !== before.tree }
   }
 
   async pullRequest(title: string, body: (files?: FileStat[]) => Promise<string>): Promise<void> {
-    const { site, target } = this
+    const { ctx, target } = this
     if (!target || !this.setup.plan.pullRequest) return
-    const { name, tip } = await verifyTarget(site, target)
-    if (tip && (await askGit(site, "rev-list", "--count", `${tip}..HEAD`)) === "0")
+    const { name, tip } = await verifyTarget(ctx, target)
+    if (tip && (await askGit(ctx, "rev-list", "--count", `${tip}..HEAD`)) === "0")
       return this.run.warn(`No pull request was opened: ${target.branch} holds nothing that the default branch lacks.`)
     const { base } = this.delivery
     const fetched = (branch?: string): string | undefined => branch && `refs/remotes/${target.remote}/${branch}`
     const bases = [fetched(base), tip, fetched(name), base && `refs/heads/${base}`].flatMap((ref) => ref || [])
-    const request = { ...target, title, base, body: await body(await diffstatSince(site, bases)) }
-    this.note({ pullRequest: await openPullRequest(site, this.folder, request) })
+    const request = { ...target, title, base, body: await body(await diffstatSince(ctx, bases)) }
+    this.note({ pullRequest: await openPullRequest(ctx, this.folder, request) })
   }
 
   /** Where the work is, for the user. */
@@ -235,9 +235,7 @@ export class GitWork {
     guarded: boolean,
     action: () => Promise<void>,
   ): Promise<UncommittedWork & { changed: Set<string>; failure?: unknown }> {
-    const ledger = guarded
-      ? undefined
-      : new Ledger((await this.snapshots()).store, treeDir(this.site.top, this.run.env))
+    const ledger = guarded ? undefined : new Ledger((await this.snapshots()).store, treeDir(this.ctx.top, this.run.env))
     ledger?.startWatching(before.tree, { paths: [], files: [], protect: [] })
     const failure = await action().catch((error: unknown) => error)
     const [loops, changed] = [new Set(before.paths), new Set<string>()]
@@ -250,7 +248,7 @@ export class GitWork {
   }
 
   /** Opened anew each time, since the loops learn in between which files are their checks' output. */
-  private snapshots(top = this.site.top, loopDir = this.folder): Promise<Snapshots> {
+  private snapshots(top = this.ctx.top, loopDir = this.folder): Promise<Snapshots> {
     const { env, exclude, signal } = this.run
     return openSnapshots({ workspace: top, treeDir: treeDir(top, env), loopDir, exclude, signal })
   }

@@ -184,8 +184,8 @@ function runAnyCheck(ctx: RunContext, check: MachineCheck, cwd: string, view?: V
   const baseline = wantsNoNewFailures(check) ? baselineRun(ctx, check) : undefined
   if (isShellCheck(check))
     return runCheckIn(ctx, check, { cwd, baseline, readFrom: view?.readFrom, spawn: ctx.confinement.checkSpawn(view) })
-  const site = { round: attemptOf(ctx).round, cwd, env: ctx.env, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }
-  return runFunctionCheck(setup.functions.checks[check.name], { ...site, redact: redactor.text })
+  const call = { round: attemptOf(ctx).round, cwd, env: ctx.env, signal, timeoutMs: setup.plan.limits.checkTimeoutMs }
+  return runFunctionCheck(setup.functions.checks[check.name], { ...call, redact: redactor.text })
 }
 
 function runCheckIn(

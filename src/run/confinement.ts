@@ -55,14 +55,14 @@ interface ConfinementSources {
 
 const WORKED = "worked-on"
 
-export async function openConfinement(site: ConfinementSources): Promise<RunConfinement> {
-  const { setup, options, env, spawn, sandbox, snapshots, warn } = site
+export async function openConfinement(ctx: ConfinementSources): Promise<RunConfinement> {
+  const { setup, options, env, spawn, sandbox, snapshots, warn } = ctx
   const { plan, workspace } = setup
-  const needed = await projectRegistryNeeds(snapshots.top, workspace, usersText(site))
+  const needed = await projectRegistryNeeds(snapshots.top, workspace, usersText(ctx))
   // What the loop itself sets is the project's own, whatever its name.
   const registries = { ...needed, variables: [...needed.variables, ...Object.keys(setup.variables())] }
   const grants = grantsOf(plan, { workspace, env, registries, notify: options.part?.notify ?? plan.notify })
-  const confined = confinesChecks(plan) && runsWorkersCode(site)
+  const confined = confinesChecks(plan) && runsWorkersCode(ctx)
   for (const entry of confined ? (plan.mayUse ?? []) : []) {
     const there = namesVariable(entry)
       ? /[*$]/.test(entry) || entry in env
@@ -73,7 +73,7 @@ export async function openConfinement(site: ConfinementSources): Promise<RunConf
   const mount = worktreeMount(sandbox, snapshots.top, env)
   const placeOf = (view?: View): Pick<Confinement, "mount" | "foreignTrees"> => ({
     mount: view ? view.mount : mount,
-    foreignTrees: foreignTrees(site, view !== undefined),
+    foreignTrees: foreignTrees(ctx, view !== undefined),
   })
   const ofChecks = (view?: View): Confinement | undefined => {
     if (!confined) return undefined
@@ -81,7 +81,7 @@ export async function openConfinement(site: ConfinementSources): Promise<RunConf
       ...commandConfinement(grants, view?.cwd ?? workspace, env),
       ...placeOf(view),
       alsoWithheld: [...(grants.alsoWithheld ?? []), ...modelKeys(setup)],
-      readOnly: view ? [] : site.readOnly(),
+      readOnly: view ? [] : ctx.readOnly(),
       // A view borrows the tree's history.
       visible: view ? [snapshots.top] : [],
       onSetAside: (path, keptAt) => warn(`${path} appeared while a check ran, and was moved to ${keptAt}.`),
@@ -89,7 +89,7 @@ export async function openConfinement(site: ConfinementSources): Promise<RunConf
   }
   let own: { key: string; spawn: Spawn } | undefined
   const histories = new Map<string, Promise<string[]>>()
-  const marks = [site.treeDir, treeDir(treeTop(setup.root), env)].map((dir) => join(dir, WORKED))
+  const marks = [ctx.treeDir, treeDir(treeTop(setup.root), env)].map((dir) => join(dir, WORKED))
   return {
     grants,
     mount,
@@ -109,7 +109,7 @@ export async function openConfinement(site: ConfinementSources): Promise<RunConf
       return [...hidden, ...((await histories.get(key)) ?? [])]
     },
     wasWorkedOn() {
-      const { seen, original } = new Ledger(snapshots.store, site.treeDir).entries
+      const { seen, original } = new Ledger(snapshots.store, ctx.treeDir).entries
       return seen !== original || marks.some(existsSync)
     },
     noteWork() {

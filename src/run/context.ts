@@ -68,7 +68,7 @@ export function notesDir({ dir }: RunContext): string {
   return join(dir, FILES.notes)
 }
 
-export function turnSite(ctx: RunContext): TurnContext {
+export function turnContextOf(ctx: RunContext): TurnContext {
   const shared = ctx.options.part?.budget
   return {
     ...{ env: ctx.env, spawn: ctx.spawn, sandbox: ctx.sandbox, signal: ctx.signal },
@@ -109,7 +109,7 @@ export function spend(ctx: RunContext, agent: string, cost: Cost | undefined, ju
   if (usd !== null || !stateOf(ctx).usdUnknown) ctx.journal.record({ type: "spent", usd, estimated: cost?.estimated })
   ctx.options.part?.budget?.spend(usd)
   if (cost && usd !== null) ctx.reporter.emit({ ...cost, usd }, judge)
-  else if (turnSite(ctx).usdLeft() !== null) {
+  else if (turnContextOf(ctx).usdLeft() !== null) {
     ctx.reporter.warnOnce(`${agent} reported no usage, so its spend is unknown and the cost cap cannot be held for it.`)
   }
   for (const listener of ctx.spending) listener()

@@ -4,7 +4,7 @@ import { endingOf, isMet, reasonOf, reworded } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
 import type { FileStat } from "../git/diffstat.js"
-import type { GoalStanding } from "../git/stale-branch.js"
+import type { GoalStatus } from "../git/stale-branch.js"
 import type { DeliveryOutcome, GitWork } from "../git/work.js"
 import { during } from "../process/steps.js"
 import { followUpWaits, readSummary } from "../state/status.js"
@@ -23,14 +23,14 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
   if (!git) return driveThroughEdits(session, driver)
   const outdated = sourcesWatch(session.spec)
   const summary = readSummary(session.dir)
-  const standing = standingOf(summary)
-  await during("getting the branch ready", () => git.open(standing))
+  const goalStatus = goalStatusOf(summary)
+  await during("getting the branch ready", () => git.open(goalStatus))
   if (outdated()) {
     const reason = `The loop's file is different on ${git.setup.branch}. Run it again to use that one.`
     return { settled: false, cause: "yield", reason }
   }
   // A loop that is met needs no round, and perhaps no commit. If it does need one, that commit is the trial.
-  if (standing !== "met" || followUpWaits(summary)) await verifyCommits(session)
+  if (goalStatus !== "met" || followUpWaits(summary)) await verifyCommits(session)
   for (let rewrites = 0; rewrites <= MAX_REWRITES; rewrites++) {
     const exit = await driveThroughEdits(session, driver)
     // One item that needs a person must not keep a night's other work from its reviewers.
@@ -71,7 +71,7 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
   )
 }
 
-function standingOf({ round, verdict, parts, lastExit }: LoopSummary): GoalStanding {
+function goalStatusOf({ round, verdict, parts, lastExit }: LoopSummary): GoalStatus {
   // The verdict of a pipeline that is not met is one of its parts'.
   if (verdict?.ok && (!parts || (lastExit && isMet(lastExit)))) return "met"
   return round === 0 ? "new" : "open"

@@ -15,7 +15,7 @@ import type { Confinement } from "../workspace/sandbox.js"
 import { fileAt } from "../workspace/trees.js"
 import { openView, type View } from "../workspace/view.js"
 import { briefFor } from "./brief.js"
-import { attemptOf, type RunContext, spend, stateOf, turnSite } from "./context.js"
+import { attemptOf, type RunContext, spend, stateOf, turnContextOf } from "./context.js"
 import { takeTurn } from "./fallback.js"
 import { type ListedAgent, nameOf } from "./listed.js"
 import { hiddenFromAgents } from "./opening.js"
@@ -63,7 +63,7 @@ export async function holdBallot(ctx: RunContext, ballot: Ballot, seats: number[
   if (kind !== "baseline") ctx.reporter.enter("verify")
   const hidden = await hiddenFromAgents(ctx)
   // The core asks again for the seats that are left out, if money remains.
-  const affordable = seats.slice(0, affordableVotes(stateOf(ctx), turnSite(ctx).usdLeft()))
+  const affordable = seats.slice(0, affordableVotes(stateOf(ctx), turnContextOf(ctx).usdLeft()))
   // An unconfined judge can reach the real tree. The look that follows every vote voids the verdict if it did.
   if (!isSandboxed(ctx.sandbox, ctx.setup.plan.judges.permissions)) await watch(ctx, tree)
   return withScratch(async (scratch) => {
@@ -153,7 +153,7 @@ async function askSeat(
   const { brief } = hearing
   const rows = brief.rows?.map(({ name }) => name)
   let read = (_text: string): Promise<Vote> => Promise.reject(new InvalidVote("nobody was asked"))
-  const { agent: voter, ...end } = await takeTurn(turnSite(ctx), {
+  const { agent: voter, ...end } = await takeTurn(turnContextOf(ctx), {
     agents: voters,
     tries: 1,
     async attempt(voter) {
@@ -200,7 +200,7 @@ async function judgeTurn(
     const confinement = await viewConfinement(ctx, view, hidden, [scratch])
     const end = await withJudgesServices(ctx, { adapter, confinement, view }, (env, note) =>
       tryTurn(
-        { ...turnSite(ctx), env },
+        { ...turnContextOf(ctx), env },
         {
           prompt: prompt + note,
           ...{ adapter, model, permissions, round, role: "verify", cwd: view.cwd },

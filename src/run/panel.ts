@@ -19,7 +19,7 @@ export function judgeOf(
   ref: JudgeRef,
   spec: LoopSpec<LoopPlan>,
   workers: ListedAgent[][],
-  site: { workspace: string; env: NodeJS.ProcessEnv },
+  ctx: { workspace: string; env: NodeJS.ProcessEnv },
 ): Judge {
   const own = ref.agent
     ? [[listedAgent({ agent: ref.agent, model: ref.model }, spec.functions)]]
@@ -34,8 +34,8 @@ export function judgeOf(
     )
   }
   const others = (ref.orElse ?? []).map((choice) => listedAgent(choice, spec.functions))
-  for (const { adapter, model } of ref.agent ? [] : own.flat()) adapter.verify({ ...site, model, servers: [] })
-  for (const named of [...(ref.agent ? [first] : []), ...others]) verifyNamed(named, site)
+  for (const { adapter, model } of ref.agent ? [] : own.flat()) adapter.verify({ ...ctx, model, servers: [] })
+  for (const named of [...(ref.agent ? [first] : []), ...others]) verifyNamed(named, ctx)
   return {
     name: ref.reviewer ?? nameOf(first),
     agents: own.map((list) => [...list, ...others]),
@@ -74,12 +74,9 @@ function likeWorkers({ model }: JudgeRef, plan: LoopPlan, workers: ListedAgent[]
   })
 }
 
-function verifyNamed(
-  { adapter, agent, model }: ListedAgent,
-  site: { workspace: string; env: NodeJS.ProcessEnv },
-): void {
+function verifyNamed({ adapter, agent, model }: ListedAgent, ctx: { workspace: string; env: NodeJS.ProcessEnv }): void {
   try {
-    adapter.verify({ ...site, model, servers: [] })
+    adapter.verify({ ...ctx, model, servers: [] })
   } catch (error) {
     if (!(error instanceof LoopError && error.code === "agent-missing")) throw error
     throw new LoopError(
@@ -88,7 +85,7 @@ function verifyNamed(
       error.next,
     )
   }
-  verifyJudgeScript(agent, site.workspace)
+  verifyJudgeScript(agent, ctx.workspace)
 }
 
 /** Judges that share a name get their seat's number. */

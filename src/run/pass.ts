@@ -106,7 +106,7 @@ async function takePass(
     warn(`There is no sandbox (${sandbox.why}), so only the agent's own means hold it to "${worker.permissions}".`)
   }
   const registries = await projectRegistryNeeds(treeTop(workspace), workspace)
-  const site: TurnContext = {
+  const ctx: TurnContext = {
     ...{ env, signal, warn, sandbox, spawn: createSpawn(), timeoutMs: limits.timeoutMs },
     usdLeft: () => (limits.usd === null ? null : limits.usd - spent()),
     onSpend(listener) {
@@ -122,11 +122,11 @@ async function takePass(
     hidden: [stateHome(env)],
     visible: [],
   }
-  const end = await takeTurn(site, {
+  const end = await takeTurn(ctx, {
     agents,
     tries: 3,
     attempt: ({ adapter, model }, note) =>
-      tryTurn(site, {
+      tryTurn(ctx, {
         ...{ adapter, model, speech, confinement, prompt: prompt + note, role: "execute", round: 1, cwd: workspace },
         permissions: worker.permissions,
         spend: (cost) => spend(adapter.name, cost),

@@ -7,7 +7,7 @@ import type { PromptRef } from "../plan/plan.js"
 import { after } from "../process/run.js"
 import { writeWhole } from "../state/files.js"
 import { FILES } from "../state/paths.js"
-import { attemptOf, type RunContext, stateOf, turnSite } from "./context.js"
+import { attemptOf, type RunContext, stateOf, turnContextOf } from "./context.js"
 import { readText } from "./setup.js"
 import type { TurnContext } from "./turn.js"
 
@@ -35,7 +35,7 @@ export async function promptText(ctx: RunContext, ref: PromptRef | undefined): P
   const previous = verdict && { previous: { feedback: verdict.reason, verdict } }
   const text =
     ctx.prompts.texts.get(ref.function) ??
-    callPrompt(ref.function, ctx.setup.functions.prompts[ref.function], { round, ...previous }, turnSite(ctx))
+    callPrompt(ref.function, ctx.setup.functions.prompts[ref.function], { round, ...previous }, turnContextOf(ctx))
   ctx.prompts.texts.set(ref.function, text)
   return text
 }

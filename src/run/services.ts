@@ -11,7 +11,7 @@ import type { Spawn } from "../process/child.js"
 import { bound } from "../process/output.js"
 import { during } from "../process/steps.js"
 import { awaitNeeds } from "../services/needs.js"
-import { type ServiceFailure, Services, type ServicesSite } from "../services/services.js"
+import { type ServiceFailure, Services, type ServicesContext } from "../services/services.js"
 import { openView, type View, type ViewOptions } from "../workspace/view.js"
 import type { TurnLimits } from "./confinement.js"
 import { attemptOf, type RunContext, stateOf } from "./context.js"
@@ -36,7 +36,7 @@ export async function withLiveServices<T>(
   use: (services: Services) => Promise<T>,
   spawn = ctx.confinement.checkSpawn(),
 ): Promise<T> {
-  const services = new Services(ctx.setup.plan, { ...siteOf(ctx, spawn), cameBack: () => waitForNeeds(ctx) })
+  const services = new Services(ctx.setup.plan, { ...servicesContextOf(ctx, spawn), cameBack: () => waitForNeeds(ctx) })
   return use(services).finally(() => services.stop())
 }
 
@@ -45,8 +45,8 @@ export function servicesIn(ctx: RunContext, view: View): Services {
   const known = ofViews.get(view)
   if (known) return known
   if (view.mount?.overlay && ctx.setup.plan.services) throw new Error("Services were asked for in an overlay.")
-  const site = siteOf(ctx, ctx.confinement.checkSpawn(view), view)
-  const services = new Services(ctx.setup.plan, { ...site, cameBack: () => waitForNeedsInCopy(ctx) })
+  const context = servicesContextOf(ctx, ctx.confinement.checkSpawn(view), view)
+  const services = new Services(ctx.setup.plan, { ...context, cameBack: () => waitForNeedsInCopy(ctx) })
   ofViews.set(view, services)
   view.beforeDisposal.push(() => services.stop())
   return services
@@ -66,8 +66,8 @@ export async function withTurnServices<T>(
   const results = attempt?.results ?? (last ?? opening)?.results ?? []
   const isBroken = (service: Service): boolean =>
     results.some(({ id, summary }) => id === serviceId(ctx, service) && summary.includes(" within "))
-  const site = siteOf(ctx, ctx.confinement.checkSpawn(view, confinement), view)
-  const services = new Services(plan, { ...site, broken: servicesOf(plan).find(isBroken)?.name })
+  const context = servicesContextOf(ctx, ctx.confinement.checkSpawn(view, confinement), view)
+  const services = new Services(plan, { ...context, broken: servicesOf(plan).find(isBroken)?.name })
   try {
     const env = await services.env()
     return await use(adapter.model ? withOwnModel(ctx, env) : env, services.failure)
@@ -136,8 +136,8 @@ async function waitForNeeds(ctx: RunContext, view?: View): Promise<boolean> {
   const { needs } = ctx.setup.plan
   if (!needs || ctx.signal.aborted) return false
   try {
-    const site = siteOf(ctx, ctx.confinement.checkSpawn(view), view)
-    return await during("waiting for what the loop needs", () => awaitNeeds(needs, site, ctx.reporter.warn))
+    const context = servicesContextOf(ctx, ctx.confinement.checkSpawn(view), view)
+    return await during("waiting for what the loop needs", () => awaitNeeds(needs, context, ctx.reporter.warn))
   } catch (error) {
     if (!(error instanceof LoopError)) throw error
     ctx.giveUp(error)
@@ -172,7 +172,7 @@ export async function untilGivenUp<T>(
   })
 }
 
-function siteOf({ setup, env, signal, redactor }: RunContext, spawn: Spawn, view?: View): ServicesSite {
+function servicesContextOf({ setup, env, signal, redactor }: RunContext, spawn: Spawn, view?: View): ServicesContext {
   return {
     ...{ spawn, signal, redact: redactor.text, variables: setup.variables },
     cwd: view?.cwd ?? setup.workspace,

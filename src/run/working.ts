@@ -10,7 +10,7 @@ import { bound } from "../process/output.js"
 import { writeWhole } from "../state/files.js"
 import { stateHome } from "../state/home.js"
 import { FILES } from "../state/paths.js"
-import { attemptOf, notesDir, type RunContext, spend, stateOf, turnSite } from "./context.js"
+import { attemptOf, notesDir, type RunContext, spend, stateOf, turnContextOf } from "./context.js"
 import { type ListedTurn, takeTurn } from "./fallback.js"
 import { ignoredWorkNotice } from "./ignored-work.js"
 import { nameOf, onModel } from "./listed.js"
@@ -112,7 +112,7 @@ async function workerTurn(
   const attempt: ListedTurn["attempt"] = ({ adapter, model }, note) =>
     withTurnServices(ctx, { adapter, confinement }, (env) =>
       tryTurn(
-        { ...turnSite(ctx), env },
+        { ...turnContextOf(ctx), env },
         {
           ...{ adapter, prompt: prompt + note, model, permissions, confinement, role: "execute", cwd: workspace },
           round: attemptOf(ctx).round,
@@ -129,7 +129,7 @@ async function workerTurn(
   const hasFreeServices = plan.services !== undefined && !ctx.confinement.ofChecks()
   const confined =
     isSandboxed(ctx.sandbox, permissions) && !agents.some(({ adapter }) => adapter.inProcess) && !hasFreeServices
-  const left = await watched(ctx, () => takeTurn(turnSite(ctx), turn), { confined })
+  const left = await watched(ctx, () => takeTurn(turnContextOf(ctx), turn), { confined })
   return permissions === "read" && !confined ? undoWrites(ctx, left) : left
 }
 

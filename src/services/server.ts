@@ -32,15 +32,15 @@ export class Server {
   constructor(
     readonly service: Service,
     private readonly port: number,
-    site: CheckRunContext,
+    ctx: CheckRunContext,
   ) {
-    this.context = { ...site, env: { ...site.env, PORT: String(port) } }
-    const env = checkEnvironment(site.cwd, this.context.env)
-    this.child = site.spawn({ ...shell(service.command), cwd: site.cwd, env, input: "", serves: port })
+    this.context = { ...ctx, env: { ...ctx.env, PORT: String(port) } }
+    const env = checkEnvironment(ctx.cwd, this.context.env)
+    this.child = ctx.spawn({ ...shell(service.command), cwd: ctx.cwd, env, input: "", serves: port })
     const readers = [this.child.stdout, this.child.stderr].map((stream) => {
       const reader = wholeLines((block) => {
         if (!this.recent) return
-        const text = site.redact(block)
+        const text = ctx.redact(block)
         for (const kept of [this.output, this.recent]) kept.add(text)
       })
       stream.setEncoding("utf8").on("data", (text: string) => reader.add(text))

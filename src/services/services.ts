@@ -10,7 +10,7 @@ import { claimPort } from "./ports.js"
 import { Server } from "./server.js"
 
 /** `env` holds the loop's variables already. `spawn` confines the services. */
-export interface ServicesSite extends CheckRunContext {
+export interface ServicesContext extends CheckRunContext {
   variables: Variables
   /** Called after a failure. Says whether something that the loop needs was down, and is back. */
   cameBack?(): Promise<boolean>
@@ -42,7 +42,7 @@ export class Services {
 
   constructor(
     private readonly plan: ServicesPlan,
-    private readonly site: ServicesSite,
+    private readonly ctx: ServicesContext,
   ) {}
 
   /** Starts them, and gives the environment in which programs find them. */
@@ -59,7 +59,7 @@ export class Services {
       const outcome = await check(env)
       for (const server of this.servers) this.failure ??= failureOf(server, await server.laterFailure())
       if (outcome.status === "passed" && !this.failure) return outcome
-      if (!(await this.site.cameBack?.()) || reruns === MAX_RERUNS) return this.withLogs(outcome)
+      if (!(await this.ctx.cameBack?.()) || reruns === MAX_RERUNS) return this.withLogs(outcome)
       if (this.failure) await this.stop()
     }
   }
@@ -83,9 +83,9 @@ export class Services {
   }
 
   private async start(): Promise<NodeJS.ProcessEnv> {
-    const { site } = this
+    const { ctx } = this
     const services = servicesOf(this.plan)
-    if (services.length === 0) return site.env
+    if (services.length === 0) return ctx.env
     const ports = new Map<Service, number>()
     for (const service of services) {
       const claim = await claimPort()
@@ -94,14 +94,14 @@ export class Services {
     }
     const named = Object.fromEntries(Array.from(ports, ([service, port]) => [portVariable(service), String(port)]))
     // The others stay as they are in `env`, where a search path may have been pointed into a copy.
-    const portless = site.variables()
-    const withPorts = Object.entries(site.variables(named)).filter(([name, value]) => value !== portless[name])
-    const env = { ...site.env, ...Object.fromEntries(withPorts), ...named, [SERVICE_PORTS]: [...ports.values()].join() }
+    const portless = ctx.variables()
+    const withPorts = Object.entries(ctx.variables(named)).filter(([name, value]) => value !== portless[name])
+    const env = { ...ctx.env, ...Object.fromEntries(withPorts), ...named, [SERVICE_PORTS]: [...ports.values()].join() }
     for (const [service, port] of ports) {
-      if (this.failure || site.signal.aborted || service.name === site.broken) break
+      if (this.failure || ctx.signal.aborted || service.name === ctx.broken) break
       const scratch = await openScratch()
       this.releases.push(scratch.dispose)
-      const server = new Server(service, port, { ...site, env: { ...env, SERVICE_DIR: scratch.dir } })
+      const server = new Server(service, port, { ...ctx, env: { ...env, SERVICE_DIR: scratch.dir } })
       this.servers.push(server)
       this.failure = failureOf(
         server,

@@ -9,6 +9,6 @@ import type { Inspection } from "./inspection.js"
  */
 export async function baselineRecipe(inspection: Inspection, from = inspection.changes.original): Promise<Recipe> {
   const departures = (await departuresOf(inspection)).filter(({ kind }) => kind !== "tracked" && kind !== "package")
-  const hasBuilt = !inspection.site.spec.plan.setUp && (await keepsBuiltFiles(inspection))
+  const hasBuilt = !inspection.ctx.spec.plan.setUp && (await keepsBuiltFiles(inspection))
   return { departures, prepare: hasBuilt ? "build" : "set up", from }
 }

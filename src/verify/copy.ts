@@ -46,16 +46,16 @@ export async function withCopy<T>(
   use: (run: RunInCopy) => Promise<T>,
   overlay = true,
 ): Promise<T> {
-  const { site, signal } = inspection
+  const { ctx, signal } = inspection
   if (signal.aborted) return use(async () => STOPPED)
-  const live = await site.snapshots.latestTree()
+  const live = await ctx.snapshots.latestTree()
   const view = await openCopy(inspection, recipe, checks, overlay)
   let isHindered = false
   let result: T
   try {
     const failure = await prepare(inspection, recipe, view)
     result = await use(async (check) => {
-      const outcome = signal.aborted ? STOPPED : (failure ?? (await site.runCheck(check, view)))
+      const outcome = signal.aborted ? STOPPED : (failure ?? (await ctx.runCheck(check, view)))
       isHindered ||= outcome.status !== "passed" && speaksOfOverlay(outcome.output)
       return outcome
     })
@@ -64,20 +64,20 @@ export async function withCopy<T>(
   }
   if (!view.mount?.overlay) return result
   // An edit to the live tree shows through an overlay, whose checks were then not about this tree.
-  const isVoid = isHindered || (await site.snapshots.peek()) !== live
+  const isVoid = isHindered || (await ctx.snapshots.peek()) !== live
   return isVoid ? withCopy(inspection, recipe, checks, use, false) : result
 }
 
-export function treeOf({ site, changes }: Inspection, { departures, from = changes.tree }: Recipe): string {
+export function treeOf({ ctx, changes }: Inspection, { departures, from = changes.tree }: Recipe): string {
   const edits = departures.flatMap(({ path, kind, entry }) => (kind === "tracked" ? [[path, entry] as const] : []))
-  return edited(site.snapshots.store, from, edits)
+  return edited(ctx.snapshots.store, from, edits)
 }
 
 /** What to try, after a failure, for want of a `set up with` line. */
 export function declaredBuilds(inspection: Inspection, recipe: Recipe): ShellLine[] {
-  const { site, roles } = inspection
-  if (site.spec.plan.setUp) return []
-  return site.cloneSetUp ? [inWorkspace(inspection, site.cloneSetUp)] : roles.builds(treeOf(inspection, recipe))
+  const { ctx, roles } = inspection
+  if (ctx.spec.plan.setUp) return []
+  return ctx.cloneSetUp ? [inWorkspace(inspection, ctx.cloneSetUp)] : roles.builds(treeOf(inspection, recipe))
 }
 
 async function openCopy(
@@ -86,8 +86,8 @@ async function openCopy(
   checks: MachineCheck[],
   overlay: boolean,
 ): Promise<View> {
-  const { site, changes } = inspection
-  const { snapshots } = site
+  const { ctx, changes } = inspection
+  const { snapshots } = ctx
   const { store, top } = snapshots
   const { outputs, empty } = await snapshots.outsiders()
   const gone = new Set(recipe.departures.flatMap(({ path, kind }) => (kind === "tracked" ? [] : path)))
@@ -105,7 +105,7 @@ async function openCopy(
     // What was built from the baseline must look older than the work, even if the worker has set its times back.
     touch: differences(store, changes.original, changes.tree).map(({ path }) => path),
     mountWith:
-      site.mountWith && checks.every(isShellCheck) ? { ...site.mountWith, ...(!overlay && { overlay }) } : undefined,
+      ctx.mountWith && checks.every(isShellCheck) ? { ...ctx.mountWith, ...(!overlay && { overlay }) } : undefined,
     readable: checks.some(({ kind }) => kind === "test"),
   })
 }
@@ -115,16 +115,16 @@ async function openCopy(
  * A build folder of CMake's holds the user's options as well as output, so it too goes back, if all of it can.
  */
 function ignoredAsTheyWere(
-  { site, ignored }: Inspection,
+  { ctx, ignored }: Inspection,
   { departures }: Recipe,
   gone: Set<string>,
 ): Pick<ViewOptions, "exact" | "putBack"> {
   const files = new Set(departures.flatMap(({ path, kind }) => (kind === "ignored" ? path : [])))
   const builds = departures
-    .filter(({ path, kind }) => kind === "built" && statsOf(onDisk(site.snapshots.top, `${path}/CMakeCache.txt`)))
+    .filter(({ path, kind }) => kind === "built" && statsOf(onDisk(ctx.snapshots.top, `${path}/CMakeCache.txt`)))
     .map(({ path }) => ({ folder: path, inside: ignored.filter((change) => isWithin(path, change.path)) }))
   const changed = ignored.filter(({ path }) => files.has(path))
-  const putBack = savedOriginals(site.treeDir, [...changed, ...builds.flatMap(({ inside }) => inside)])
+  const putBack = savedOriginals(ctx.treeDir, [...changed, ...builds.flatMap(({ inside }) => inside)])
   // Left behind empty, a folder would pass for filled to a check that fills it only where it is missing.
   const stays = new Set(ignored.flatMap(({ path, newFolder }) => (gone.has(path) ? [] : newFolder)))
   const emptied = changed.flatMap(({ newFolder }) => (newFolder && !stays.has(newFolder) ? newFolder : []))
@@ -145,17 +145,17 @@ function ignoredAsTheyWere(
 }
 
 async function prepare(inspection: Inspection, recipe: Recipe, view: View): Promise<CopyOutcome | undefined> {
-  const { site } = inspection
-  const { setUp } = site.spec.plan
+  const { ctx } = inspection
+  const { setUp } = ctx.spec.plan
   // A build that fails may still have made all that the checks need.
-  if (recipe.prepare === "build") for (const line of declaredBuilds(inspection, recipe)) await site.runLine(line, view)
+  if (recipe.prepare === "build") for (const line of declaredBuilds(inspection, recipe)) await ctx.runLine(line, view)
   if (!recipe.prepare || !setUp) return undefined
-  const outcome = await site.runLine(inWorkspace(inspection, setUp), view)
+  const outcome = await ctx.runLine(inWorkspace(inspection, setUp), view)
   if (outcome.status === "passed") return undefined
   const summary = `the set-up \`${setUp}\` failed: ${outcome.summary}`
   return { status: "failed", summary, output: outcome.output, ms: outcome.ms, setUpFailed: true }
 }
 
-function inWorkspace({ site }: Inspection, line: string): ShellLine {
-  return { line, cwd: inTree(site.snapshots.top, site.workspace) ?? "" }
+function inWorkspace({ ctx }: Inspection, line: string): ShellLine {
+  return { line, cwd: inTree(ctx.snapshots.top, ctx.workspace) ?? "" }
 }

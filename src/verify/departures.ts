@@ -36,17 +36,17 @@ export interface Departure {
 const MAX_MARKED_BYTES = 1 << 20
 
 export async function departuresOf(inspection: Inspection): Promise<Departure[]> {
-  const { site, roles, changes } = inspection
-  const { ignored, outputs, empty } = await site.snapshots.outsiders()
+  const { ctx, roles, changes } = inspection
+  const { ignored, outputs, empty } = await ctx.snapshots.outsiders()
   const stray =
     (kind: Departure["kind"]) =>
     (path: string): Departure => ({ path, group: "stray", kind, mark: path })
   const worked = changes.original !== changes.tree || inspection.ignored.length > 0
-  const caches = ignored.filter(({ path, folder }) => folder && isCache(site.snapshots.top, path))
+  const caches = ignored.filter(({ path, folder }) => folder && isCache(ctx.snapshots.top, path))
   const holding = new Set<string>()
   for (const path of [...ignored.map(({ path }) => path), ...outputs])
     for (let folder = parentOf(path); folder && !holding.has(folder); folder = parentOf(folder)) holding.add(folder)
-  const delivers = site.uncommitted !== undefined
+  const delivers = ctx.uncommitted !== undefined
   return [
     ...roles.reversals(changes.tree).map(reversed),
     ...(await uncommitted(inspection)),
@@ -61,7 +61,7 @@ export async function departuresOf(inspection: Inspection): Promise<Departure[]>
 }
 
 /** Whether ignored output of a build stays in the copy. A tool may have trusted it over a source with an older time. */
-export async function keepsBuiltFiles({ site: { snapshots } }: Inspection): Promise<boolean> {
+export async function keepsBuiltFiles({ ctx: { snapshots } }: Inspection): Promise<boolean> {
   const { ignored } = await snapshots.outsiders()
   return ignored.some((outsider) => isBuiltFile(outsider.path) || buildFolderOf(snapshots.top, outsider))
 }
@@ -76,11 +76,11 @@ function isCache(top: string, path: string): boolean {
   return generatedKind(top, path) === "cache" && baseName(path) !== "__pycache__"
 }
 
-async function uncommitted({ site, changes }: Inspection): Promise<Departure[]> {
-  const { store, top } = site.snapshots
-  const files = (await site.uncommitted?.(changes)) ?? []
+async function uncommitted({ ctx, changes }: Inspection): Promise<Departure[]> {
+  const { store, top } = ctx.snapshots
+  const files = (await ctx.uncommitted?.(changes)) ?? []
   return files
-    .filter(({ path }) => !covers(site.sealed, join(top, path)))
+    .filter(({ path }) => !covers(ctx.sealed, join(top, path)))
     .map(({ path, entry, isUsers }) => {
       const mark = hashOf([path, entryAt(store, changes.tree, path)])
       return { path, group: isUsers ? "local" : "stray", kind: "tracked", entry, mark }
@@ -88,12 +88,12 @@ async function uncommitted({ site, changes }: Inspection): Promise<Departure[]> 
 }
 
 async function changedIgnored(
-  { site, roles, ignored: changes }: Inspection,
+  { ctx, roles, ignored: changes }: Inspection,
   outsiders: Outsider[],
 ): Promise<Departure[]> {
-  const { snapshots } = site
+  const { snapshots } = ctx
   const { top } = snapshots
-  const mayChange = matcher(fromTop(snapshots, site.spec.plan.mayChange))
+  const mayChange = matcher(fromTop(snapshots, ctx.spec.plan.mayChange))
   const rebuilt = new Set<string>()
   return [...byOutsider(changes, outsiders)].flatMap(([outsider, inside]): Departure[] => {
     if (outsider.folder && generatedKind(top, outsider.path)) return []
@@ -106,7 +106,7 @@ async function changedIgnored(
       return parts.map(({ path }) => ({ path, group: "stray", kind: "built", mark: path }))
     }
     return inside.flatMap(({ path, status }): Departure[] => {
-      if (status === "deleted" || (mayChange(path) && !site.uncommitted)) return []
+      if (status === "deleted" || (mayChange(path) && !ctx.uncommitted)) return []
       if (isBuiltFile(path) || isDisposable(path)) return [{ path, group: "stray", kind: "built", mark: path }]
       const isNew = status === "added" && !isLocalData(path)
       const group = roles.of(path).is === "bar" ? "bar" : isNew || isProgram(top, path) ? "stray" : "local"
@@ -116,20 +116,20 @@ async function changedIgnored(
 }
 
 async function doubtfulPackages(
-  { site, ledger, changes, ignored }: Inspection,
+  { ctx, ledger, changes, ignored }: Inspection,
   outsiders: Outsider[],
 ): Promise<Departure[]> {
-  const { top } = site.snapshots
+  const { top } = ctx.snapshots
   const changed = byOutsider(ignored, outsiders)
-  const delivers = site.uncommitted !== undefined
+  const delivers = ctx.uncommitted !== undefined
   const departures: Departure[] = []
   for (const outsider of outsiders) {
     const kind = outsider.folder ? generatedKind(top, outsider.path) : undefined
     const inside = changed.get(outsider) ?? []
     if (!kind || kind === "cache" || (inside.length === 0 && !delivers)) continue
-    const packageSite = { top, files: changes.after, before: changes.before, delivers }
-    for (const { path, why } of await packagesToLeaveOut(packageSite, outsider.path, inside)) {
-      if (why === "edited" && (await isAsLearnt(site, ledger, path))) continue
+    const packages = { top, files: changes.after, before: changes.before, delivers }
+    for (const { path, why } of await packagesToLeaveOut(packages, outsider.path, inside)) {
+      if (why === "edited" && (await isAsLearnt(ctx, ledger, path))) continue
       const edits = inside.filter((change) => `${change.path}/`.startsWith(`${path}/`))
       const mark = hashOf([path, edits.map((change) => markOf(top, change.path))])
       departures.push({ path, group: why === "edited" ? "local" : "stray", kind: "package", mark })
@@ -142,8 +142,8 @@ async function doubtfulPackages(
  * A clone has none of the user's ignored files. Those that the project needed before are no fault of the work, so only
  * the ones that the work has begun to name are left out.
  */
-function newlyNamed({ site, changes, ignored }: Inspection, outsiders: Outsider[]): Departure[] {
-  const { top } = site.snapshots
+function newlyNamed({ ctx, changes, ignored }: Inspection, outsiders: Outsider[]): Departure[] {
+  const { top } = ctx.snapshots
   const changed = byOutsider(ignored, outsiders)
   const own = outsiders.filter(
     (each) => !changed.has(each) && !(each.folder && generatedKind(top, each.path)) && !buildFolderOf(top, each),

@@ -29,14 +29,14 @@ import { couldNotTell, describeCopy, diffFrom, diffOf, findingsOn, flaky, notYet
 
 /** What the clean copy, and a reading of the work, make of `runs`, all of which passed in the live tree. */
 export async function gatherEvidence(inspection: Inspection, protect: string[], runs: BarRun[]): Promise<Evidence> {
-  const { site, ledger, changes } = inspection
+  const { ctx, ledger, changes } = inspection
   const trial = await trialOf(inspection, runs)
   const skipped = await whyNoCopy(inspection, trial, runs)
   const rechecks = skipped ? [] : await recheckAll(inspection, trial, runs)
   const copy = skipped ? `There was no clean copy, since ${skipped}.` : describeCopy(inspection, trial.departures)
   const evidence: Evidence = {
     failures: [],
-    findings: site.since ? unsealed(site, protect, changes) : [],
+    findings: ctx.since ? unsealed(ctx, protect, changes) : [],
     copy,
     roles: inspection.roles,
   }
@@ -105,13 +105,13 @@ async function trialOf(inspection: Inspection, runs: BarRun[]): Promise<Trial> {
 }
 
 async function whyNoCopy(inspection: Inspection, trial: Trial, runs: BarRun[]): Promise<string | undefined> {
-  const { site, changes } = inspection
+  const { ctx, changes } = inspection
   if (runs.length === 0) return "there is no check to run in one"
   const worked = changes.original !== changes.tree
   const differs =
     inspection.hasNewServer ||
     trial.departures.length + trial.neighbours.length > 0 ||
-    (site.spec.plan.setUp !== undefined && (worked || site.uncommitted !== undefined)) ||
+    (ctx.spec.plan.setUp !== undefined && (worked || ctx.uncommitted !== undefined)) ||
     (worked && (await keepsBuiltFiles(inspection)))
   return differs ? undefined : "it could not have differed from the work tree"
 }
@@ -141,13 +141,13 @@ async function readWork(
   runs: CheckRun[],
   greens: Map<unknown, CheckOutcome | undefined>,
 ): Promise<Finding[]> {
-  const { site, roles, changes } = inspection
+  const { ctx, roles, changes } = inspection
   const findings: Finding[] = []
   for (const run of runs) findings.push(...(await notFull(inspection, run, greens.get(run.check))))
   if (runs.some(({ check }) => check.kind !== "test" && readsComments(roles, check.command)))
     findings.push(...newSuppressions(changes))
   if (runs.some(({ outcome }) => outcome.tests)) findings.push(...newMeddling(changes, roles))
-  return [...findings, ...(await editedTools(site, inspection, wordsOf(site, runs), changes))]
+  return [...findings, ...(await editedTools(ctx, inspection, wordsOf(ctx, runs), changes))]
 }
 
 /** Of the files that a finding names; or else of the bar's, or of all the work. */

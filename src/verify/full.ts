@@ -46,12 +46,12 @@ const HOLDS_SCRIPTS = /package\.json$|[mM]akefile$/
 
 /** Adds what a run showed. On the original tree, or one that is met, it replaces what was known. */
 export function learnTests(
-  site: GuardContext,
+  ctx: GuardContext,
   ledger: Ledger,
   { check, outcome }: CheckRun,
   on: "original" | "met, with changes not yet accepted" | "work",
 ): void {
-  const path = recordOf(site, check)
+  const path = recordOf(ctx, check)
   const [before, now] = [ledger.recall<Stored>(path), knownFrom(outcome.tests)]
   const { edits } = ledger.entries
   const originalTitles = Math.min(titlesIn(now), on === "original" ? Infinity : (before?.originalTitles ?? Infinity))
@@ -128,14 +128,14 @@ export async function notFull(inspection: Inspection, run: CheckRun, green?: Che
 
 /** Runs the check on the original tree only if nothing is known of that, or the user may have removed what is missing. */
 async function knownTests(inspection: Inspection, run: CheckRun, green: CheckOutcome | undefined): Promise<Known> {
-  const { site, changes, ledger, ignored } = inspection
+  const { ctx, changes, ledger, ignored } = inspection
   if (changes.original === changes.tree && ignored.length === 0) return { ...NOTHING, ...odditiesOf(run.outcome) }
-  const stored = site.since ? undefined : ledger.recall<Stored>(recordOf(site, run.check))
+  const stored = ctx.since ? undefined : ledger.recall<Stored>(recordOf(ctx, run.check))
   const { tests } = run.outcome
   const { edits } = ledger.entries
   const fallsShort = stored && (tests ? lostTests(inspection, stored, tests, green) : stored.count > 0)
   const outdated = fallsShort && stored.edits !== edits
-  const unknown = !stored?.ofOriginal && (tests !== undefined || site.since !== undefined)
+  const unknown = !stored?.ofOriginal && (tests !== undefined || ctx.since !== undefined)
   if (!outdated && !unknown) return stored ?? NOTHING
 
   const departures = (await departuresOf(inspection)).filter(({ group, kind }) => group === "bar" && kind === "ignored")
@@ -146,8 +146,8 @@ async function knownTests(inspection: Inspection, run: CheckRun, green: CheckOut
     ...merged(replaces ? NOTHING : (stored ?? NOTHING), knownFrom(original?.tests)),
     ...(original && odditiesOf(original)),
   }
-  if (!site.since && !inspection.signal.aborted)
-    ledger.keep(recordOf(site, run.check), {
+  if (!ctx.since && !inspection.signal.aborted)
+    ledger.keep(recordOf(ctx, run.check), {
       ...known,
       edits,
       ofOriginal: true,
@@ -205,8 +205,8 @@ function odditiesOf({ status, tests }: CheckOutcome): Pick<Known, "odd" | "faile
  * How many tests of different titles ran behind `check` before any work, as far as that is on record. A copy that has
  * the original tests put back lacks those that were added since, so `putBack` leaves them out.
  */
-export function testsKnown({ site, ledger }: Inspection, check: MachineCheck, putBack: boolean): number {
-  const known = !site.since && isShellCheck(check) ? ledger.recall<Stored>(recordOf(site, check)) : undefined
+export function testsKnown({ ctx, ledger }: Inspection, check: MachineCheck, putBack: boolean): number {
+  const known = !ctx.since && isShellCheck(check) ? ledger.recall<Stored>(recordOf(ctx, check)) : undefined
   return (putBack ? known?.originalTitles : undefined) ?? titlesIn(known ?? NOTHING)
 }
 

@@ -6,7 +6,7 @@ import type { GuardContext } from "./guard.js"
 
 /** One green tree, and what it is compared with. */
 export interface Inspection {
-  site: GuardContext
+  ctx: GuardContext
   ledger: Ledger
   roles: Roles
   changes: Changes

@@ -47,29 +47,29 @@ const LOCKS =
 const MAX_PACKAGES = 600
 
 /** Fingerprints the tools behind these command words, except those that a worker has touched since their last. */
-export async function learnTools(site: GuardContext, seen: Seen, words: string[]): Promise<void> {
-  const tools = await toolsOf(site, words)
+export async function learnTools(ctx: GuardContext, seen: Seen, words: string[]): Promise<void> {
+  const tools = await toolsOf(ctx, words)
   if (tools.length === 0) return
   const { ledger } = seen
-  const touched = touchedIn(site, seen)
-  const prints = ledger.recall<Prints>(recordOf(site)) ?? {}
+  const touched = touchedIn(ctx, seen)
+  const prints = ledger.recall<Prints>(recordOf(ctx)) ?? {}
   for (const tool of tools) {
     const files = filesOf(tool.path)
-    if (inTree(site.snapshots.top, tool.path) !== undefined && touched(tool.path) && (tool.stray || prints[tool.path]))
+    if (inTree(ctx.snapshots.top, tool.path) !== undefined && touched(tool.path) && (tool.stray || prints[tool.path]))
       continue
     prints[tool.path] = { version: tool.version, hash: await hashFiles(tool.path, files) }
   }
-  ledger.keep(recordOf(site), prints)
+  ledger.keep(recordOf(ctx), prints)
 }
 
 export async function editedTools(
-  site: GuardContext,
+  ctx: GuardContext,
   seen: Seen,
   words: string[],
   changes: Changes,
 ): Promise<Finding[]> {
-  const edits = await editsTo(await toolsOf(site, words), site, seen, [...changes.files, ...changes.allowed])
-  const edited = edits.map(({ path, hash }) => [relative(site.snapshots.top, path).replaceAll(sep, "/"), hash] as const)
+  const edits = await editsTo(await toolsOf(ctx, words), ctx, seen, [...changes.files, ...changes.allowed])
+  const edited = edits.map(({ path, hash }) => [relative(ctx.snapshots.top, path).replaceAll(sep, "/"), hash] as const)
   const details = edits.flatMap(({ written }) => written.filter((file) => !statsOf(file)?.isDirectory()).slice(0, 10))
   if (edited.length === 0) return []
   const paths = edited.map(([path]) => path)
@@ -83,45 +83,45 @@ export async function editedTools(
 }
 
 /** Whether `path`, from the top, is a tool that holds just what it held when it was fingerprinted. */
-export async function isAsLearnt(site: GuardContext, ledger: Ledger, path: string): Promise<boolean> {
-  const full = join(site.snapshots.top, path)
-  const known = ledger.recall<Prints>(recordOf(site))?.[full]
+export async function isAsLearnt(ctx: GuardContext, ledger: Ledger, path: string): Promise<boolean> {
+  const full = join(ctx.snapshots.top, path)
+  const known = ledger.recall<Prints>(recordOf(ctx))?.[full]
   return known !== undefined && known.hash === (await hashFiles(full, filesOf(full)))
 }
 
 /** The tools behind `words` are the originals from now on, with the edits that a ruling has allowed. */
-export async function acceptTools(site: GuardContext, ledger: Ledger, words: string[]): Promise<void> {
-  const prints = ledger.recall<Prints>(recordOf(site)) ?? {}
-  for (const { path, version } of await toolsOf(site, words))
+export async function acceptTools(ctx: GuardContext, ledger: Ledger, words: string[]): Promise<void> {
+  const prints = ledger.recall<Prints>(recordOf(ctx)) ?? {}
+  for (const { path, version } of await toolsOf(ctx, words))
     prints[path] = { version, hash: await hashFiles(path, filesOf(path)) }
-  ledger.keep(recordOf(site), prints)
+  ledger.keep(recordOf(ctx), prints)
 }
 
 /** The tools that workers edited and that only other loops' checks run. A verdict reached with `words` says nothing of those. */
 export async function otherEdits(
-  site: GuardContext,
+  ctx: GuardContext,
   seen: Seen,
   words: string[],
   changed: Difference[],
 ): Promise<string[]> {
-  const known = Object.keys(seen.ledger.recall<Prints>(recordOf(site)) ?? {})
+  const known = Object.keys(seen.ledger.recall<Prints>(recordOf(ctx)) ?? {})
   if (known.length === 0) return []
-  const own = new Set((await toolsOf(site, words)).map(({ path }) => path))
+  const own = new Set((await toolsOf(ctx, words)).map(({ path }) => path))
   const names = known.filter((path) => !own.has(path)).map((path) => basename(path))
-  const others = names.length > 0 ? (await toolsOf(site, names)).filter(({ path }) => !own.has(path)) : []
-  const edits = await editsTo(others, site, seen, changed)
+  const others = names.length > 0 ? (await toolsOf(ctx, names)).filter(({ path }) => !own.has(path)) : []
+  const edits = await editsTo(others, ctx, seen, changed)
   return edits.map(({ path }) => path)
 }
 
 /** Reinstalling a tool changes no byte, and upgrading it changes its version and a manifest. Anything else is an edit. */
 async function editsTo(
   tools: InstalledTool[],
-  site: GuardContext,
+  ctx: GuardContext,
   seen: Seen,
   changed: Difference[],
 ): Promise<ToolEdit[]> {
-  const touched = touchedIn(site, seen)
-  const prints = seen.ledger.recall<Prints>(recordOf(site)) ?? {}
+  const touched = touchedIn(ctx, seen)
+  const prints = seen.ledger.recall<Prints>(recordOf(ctx)) ?? {}
   const installed = changed.some(({ path }) => LOCKS.test(path))
   const edits: ToolEdit[] = []
   for (const { path, version, stray } of tools) {
@@ -156,13 +156,13 @@ async function toolsOf({ snapshots, workspace }: GuardContext, words: string[]):
 function pythonTools(virtualenv: string): InstalledTool[] {
   const libs = [...entriesOf(join(virtualenv, "lib")).map(([python]) => join("lib", python)), "Lib"]
   return libs.flatMap((lib) => {
-    const site = join(virtualenv, lib, "site-packages")
-    const names = entriesOf(site).map(([name]) => name)
+    const sitePackages = join(virtualenv, lib, "site-packages")
+    const names = entriesOf(sitePackages).map(([name]) => name)
     const infoOf = (name: string): string | undefined =>
       names.find((info) => info.toLowerCase().startsWith(`${name.replace(/^_|\.py$/g, "")}-`))
     return names
       .filter((name) => PYTHON_RUNNERS.test(name))
-      .map((name) => ({ path: join(site, name), version: infoOf(name) }))
+      .map((name) => ({ path: join(sitePackages, name), version: infoOf(name) }))
   })
 }
 

@@ -40,18 +40,18 @@ let latestServers: { top: string; pids: number[]; at: number } | undefined
 const SERVERS_KNOWN_MS = 1000
 
 /** Hold the work tree's lock. */
-export async function openGuard(site: GuardContext): Promise<Guard> {
-  const { snapshots } = site
+export async function openGuard(ctx: GuardContext): Promise<Guard> {
+  const { snapshots } = ctx
   const { store, top } = snapshots
-  const ledger = new Ledger(store, site.treeDir)
-  noteTree(site.treeDir, top)
+  const ledger = new Ledger(store, ctx.treeDir)
+  noteTree(ctx.treeDir, top)
   for (const draft of draftsIn(store.objects)) rmSync(draft, { force: true })
-  const { state } = readJournal(site.loopDir, LOOP_FOLD)
+  const { state } = readJournal(ctx.loopDir, LOOP_FOLD)
   // The history of a loop that worked elsewhere, or on work done elsewhere, says nothing of this ledger.
-  if (!site.since && state.run && realFolder(resolve(site.spec.root, state.run.plan.workspace)) === site.workspace)
+  if (!ctx.since && state.run && realFolder(resolve(ctx.spec.root, state.run.plan.workspace)) === ctx.workspace)
     ledger.recover(state)
-  const seals = new Seals(site)
-  const record = new IgnoredRecord(snapshots, site.ignoredIn ?? site.treeDir, ledger.entries.windows)
+  const seals = new Seals(ctx)
+  const record = new IgnoredRecord(snapshots, ctx.ignoredIn ?? ctx.treeDir, ledger.entries.windows)
   const servers = (): number[] => {
     latestServers = { top, pids: treeServers({ tops: [top] }).map(({ pid }) => pid), at: performance.now() }
     return latestServers.pids
@@ -59,11 +59,11 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
   let earlierServers: number[] | undefined
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 
-  const checks = hashOf(site.spec.plan.checks.filter(isShellCheck).map(commandOf)).slice(0, 12)
+  const checks = hashOf(ctx.spec.plan.checks.filter(isShellCheck).map(commandOf)).slice(0, 12)
   let known: { baseline: string; roles: Roles } | undefined
   const rolesAt = async (baseline: string): Promise<Roles> => {
     if (known?.baseline !== baseline)
-      known = { baseline, roles: await openRoles({ snapshots, plan: site.spec.plan, treeDir: site.treeDir }, baseline) }
+      known = { baseline, roles: await openRoles({ snapshots, plan: ctx.spec.plan, treeDir: ctx.treeDir }, baseline) }
     return known.roles
   }
   // Or a worker could have git ignore a test, and a new baseline would take it for one that the user deleted.
@@ -72,13 +72,13 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     return seen && seen !== original ? pathsIn(store, seen).filter(looksLikeBar) : []
   }
 
-  const originalOf = (tree: string): string => site.since ?? ledger.originalOf(tree)
+  const originalOf = (tree: string): string => ctx.since ?? ledger.originalOf(tree)
   const inspectionOf = async (tree: string, signal: AbortSignal, original = originalOf(tree)): Promise<Inspection> => {
-    const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, site.spec.plan.mayChange)))
+    const changes = changesOf(store, original, tree, matcher(fromTop(snapshots, ctx.spec.plan.mayChange)))
     const roles = await rolesAt(original)
     const [ignored, hidden] = [await record.changes(), seals.hidden(tree)]
     const hasNewServer = earlierServers !== undefined && servers().some((pid) => !earlierServers?.includes(pid))
-    return { site, ledger, roles, changes, ignored, hidden, hasNewServer, signal }
+    return { ctx, ledger, roles, changes, ignored, hidden, hasNewServer, signal }
   }
 
   return {
@@ -87,11 +87,11 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     readOnly: async () => seals.readOnly(await latest()),
     hidden: async () => seals.hidden(await latest()),
     ignoredChanges: async () => listIgnored(await record.changes()),
-    warnings: () => warningsOf(site, seals),
+    warnings: () => warningsOf(ctx, seals),
 
     async inspect(tree, runs, signal) {
       const evidence = await gatherEvidence(await inspectionOf(tree, signal), seals.protect, runs)
-      const named = site.since ? [] : evidence.findings.flatMap(({ paths }) => paths)
+      const named = ctx.since ? [] : evidence.findings.flatMap(({ paths }) => paths)
       if (named.length > 0) ledger.save({ doubted: [...new Set([...(ledger.entries.doubted ?? []), ...named])] })
       return evidence
     },
@@ -110,9 +110,9 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
 
     async watch(tree) {
       const isRecent = latestServers?.top === top && performance.now() - latestServers.at < SERVERS_KNOWN_MS
-      if (!site.onlyChecks) earlierServers ??= isRecent ? latestServers?.pids : servers()
+      if (!ctx.onlyChecks) earlierServers ??= isRecent ? latestServers?.pids : servers()
       // The user's own checks, on the user's own files, leave nothing that is a worker's.
-      if (!site.onlyChecks || ledger.originalOf(tree) !== tree) await record.watch()
+      if (!ctx.onlyChecks || ledger.originalOf(tree) !== tree) await record.watch()
       ledger.startWatching(tree, await seals.watching(tree))
     },
 
@@ -126,9 +126,9 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
       const outOfReach = confined && found.length > 0 ? [...seals.readOnly(seen), ...seals.hidden(seen)] : []
       const stands = ({ path, before, after }: Breach): boolean =>
         covers(outOfReach, path) ||
-        (site.backlogs?.paths.includes(path) === true &&
+        (ctx.backlogs?.paths.includes(path) === true &&
           before?.mode === after?.mode &&
-          site.backlogs.mayStand(path, store.get(before?.id ?? ""), store.get(after?.id ?? "")))
+          ctx.backlogs.mayStand(path, store.get(before?.id ?? ""), store.get(after?.id ?? "")))
       const standing = new Set(found.filter(stands))
       const breaches = found.filter((breach) => !standing.has(breach))
       const usersOwn = snapshots.pathsOf([...standing].map(({ path }) => path))
@@ -147,14 +147,14 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
     async baseline(tree, all) {
       const [runs, ignored] = [shellRuns(all), record.known()]
       const untouched = ledger.originalOf(tree) === tree && !ignored.some(({ path }) => isSettings(path))
-      for (const run of runs) learnTests(site, ledger, run, untouched ? "original" : "work")
-      await learnTools(site, { ledger, ignored }, wordsOf(site, runs))
+      for (const run of runs) learnTests(ctx, ledger, run, untouched ? "original" : "work")
+      await learnTools(ctx, { ledger, ignored }, wordsOf(ctx, runs))
     },
 
     async accept(tree, { runs: all, allowed, more }) {
-      if (site.since) return
+      if (ctx.since) return
       const runs = shellRuns(all)
-      const mayChange = matcher(fromTop(snapshots, site.spec.plan.mayChange))
+      const mayChange = matcher(fromTop(snapshots, ctx.spec.plan.mayChange))
       const ruled = new Set(allowed.flatMap(({ paths }) => paths))
       const final = !more && runs.some(({ outcome }) => outcome.tests)
       // These checks say nothing of what a worker did to get past others.
@@ -173,10 +173,10 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
           // Tests and scripts that this part wrote are the bar for the parts after it.
           (final ? !foreign.has(path) : !before && !isConfiguration(path)),
       )
-      if (allowed.some(({ kind }) => kind === "runner-edited")) await acceptTools(site, ledger, wordsOf(site, runs))
+      if (allowed.some(({ kind }) => kind === "runner-edited")) await acceptTools(ctx, ledger, wordsOf(ctx, runs))
       const isAll = final && taken.length === pending.length
-      const words = wordsOf(site, runs)
-      const others = isAll ? await otherEdits(site, { ledger, ignored: record.known() }, words, pending) : []
+      const words = wordsOf(ctx, runs)
+      const others = isAll ? await otherEdits(ctx, { ledger, ignored: record.known() }, words, pending) : []
       // Settings that no ruling allowed stay a worker's, since they may bear on another loop's checks.
       const isRuled = (path: string): boolean => covers([...ruled], path)
       record.accept((path) => !isRuled(path) && (!isAll || isSettings(path) || covers(others, join(top, path))))
@@ -188,7 +188,7 @@ export async function openGuard(site: GuardContext): Promise<Guard> {
           allowed.map(({ id }) => id),
         )
       const on = ledger.originalOf(tree) === tree ? "original" : "met, with changes not yet accepted"
-      for (const run of runs) learnTests(site, ledger, run, on)
+      for (const run of runs) learnTests(ctx, ledger, run, on)
     },
   }
 }

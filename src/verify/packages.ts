@@ -22,11 +22,11 @@ export const PACKAGE = /^.*?(?:node_modules|site-packages)\/((?:@[^/]+\/)?[^/]+)
 
 /** `changes` are those in `folder`, which is a node_modules or a virtualenv. */
 export async function packagesToLeaveOut(
-  site: PackageContext,
+  ctx: PackageContext,
   folder: string,
   changes: IgnoredChange[],
 ): Promise<DoubtfulPackage[]> {
-  if (generatedKind(site.top, folder) === "virtualenv")
-    return (await import("../ecosystems/python/virtualenv.js")).doubtfulInVirtualenv(site, folder, changes)
-  return (await import("../ecosystems/javascript/installed.js")).doubtfulNodePackages(site, folder, changes)
+  if (generatedKind(ctx.top, folder) === "virtualenv")
+    return (await import("../ecosystems/python/virtualenv.js")).doubtfulInVirtualenv(ctx, folder, changes)
+  return (await import("../ecosystems/javascript/installed.js")).doubtfulNodePackages(ctx, folder, changes)
 }

@@ -41,13 +41,13 @@ export async function findProofs(
   check: CommandCheck,
   live: CheckOutcome,
 ): Promise<ProofSearch> {
-  const { site, changes, roles } = inspection
-  const { store } = site.snapshots
+  const { ctx, changes, roles } = inspection
+  const { store } = ctx.snapshots
   const { edits, hollow, tests: files } = roles.testsOnto(changes.tree)
   const none = (why: string, output = ""): ProofSearch => ({
     failure: { ...live, status: "failed", summary: `${live.summary}, but ${why}`, output },
   })
-  if (changes.original === changes.tree && site.onlyChecks && !site.since)
+  if (changes.original === changes.tree && ctx.onlyChecks && !ctx.since)
     return none("there is no work to compare with a baseline. Name one with `loop check --since REF`")
   if (files.length === 0) return none(`no test is new or changed. ${WANTED}`)
 

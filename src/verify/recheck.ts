@@ -31,7 +31,7 @@ export async function recheckAll(inspection: Inspection, trial: Trial, runs: Bar
   let recipe: Recipe = { departures: [...trial.departures, ...trial.neighbours], prepare: "set up" }
   let outcomes = await runInCopy(inspection, recipe, checks)
   const fails = runs.some((run, n) => !holds(inspection, run, recipe, outcomes[n] as CopyOutcome))
-  const { ignored, outputs } = await inspection.site.snapshots.outsiders()
+  const { ignored, outputs } = await inspection.ctx.snapshots.outsiders()
   if (fails && ignored.length + outputs.length > 0 && declaredBuilds(inspection, recipe).length > 0) {
     recipe = { ...recipe, prepare: "build" }
     outcomes = await runInCopy(inspection, recipe, checks)
@@ -116,7 +116,7 @@ class Search {
     const group = (name: Departure["group"]): Departure[] => departures.filter((each) => each.group === name)
     const [bar, local, stray] = [group("bar"), group("local"), group("stray")]
     // Live output that a set-up or a build makes anew counts with the strays, though no file of it is left out.
-    const isPrepared = this.recipe.prepare === "build" || this.inspection.site.spec.plan.setUp !== undefined
+    const isPrepared = this.recipe.prepare === "build" || this.inspection.ctx.spec.plan.setUp !== undefined
     const hasStrays = stray.length > 0 || isPrepared
     const ruled = [...bar, ...local]
     const suspects = bar.length > 0 && local.length > 0 ? [bar, local, ruled] : [ruled]
@@ -125,8 +125,8 @@ class Search {
         return this.blame(suspect, neighbours)
     }
     if (await this.holdsWith([], false)) return this.blame(hasStrays ? stray : ruled, neighbours)
-    const { site, signal } = this.inspection
-    const isFlaky = this.runsLeft > 0 && !signal.aborted && (await site.runLive(this.run.check)).status !== "passed"
+    const { ctx, signal } = this.inspection
+    const isFlaky = this.runsLeft > 0 && !signal.aborted && (await ctx.runLive(this.run.check)).status !== "passed"
     return { is: isFlaky ? "flaky" : "fails in any copy", without }
   }
 
@@ -147,7 +147,7 @@ class Search {
   /** Makes `departures` the clean copy's, for this check. */
   private async retry(departures: Departure[]): Promise<boolean> {
     this.departures = departures
-    if (departures.length === 0 && !this.inspection.site.spec.plan.setUp) return true
+    if (departures.length === 0 && !this.inspection.ctx.spec.plan.setUp) return true
     const outcome = await this.outcomeWith(departures, true)
     if (this.passed !== outcome) this.without = outcome
     return this.passed === outcome

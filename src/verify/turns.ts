@@ -29,9 +29,9 @@ export async function compareWithBaseline(inspection: Inspection, request: Turns
 }
 
 /** Where the user has since changed the benchmark or its data, the baseline gets that too, or the two would not compare. */
-function baselineOf({ site, roles, changes }: Inspection, { earlier }: TurnsRequest): string {
-  const { store } = site.snapshots
-  if (site.since || !earlier) return changes.original
+function baselineOf({ ctx, roles, changes }: Inspection, { earlier }: TurnsRequest): string {
+  const { store } = ctx.snapshots
+  if (ctx.since || !earlier) return changes.original
   const edits = differences(store, earlier.tree, changes.original).filter(({ path }) => roles.of(path).is !== "work")
   return edited(
     store,
@@ -47,7 +47,7 @@ async function inCopy<T>(
   use: (run: RunInCopy) => Promise<T>,
 ): Promise<T> {
   const recipe = await baselineRecipe(inspection, tree)
-  const { checks } = inspection.site.spec.plan
+  const { checks } = inspection.ctx.spec.plan
   // An earlier check may be what builds the program that this one measures.
   const builds = (await keepsBuiltFiles(inspection)) || recipe.departures.some(({ kind }) => kind !== "built")
   const before = builds ? checks.slice(0, Math.max(0, checks.indexOf(check))) : []

@@ -61,8 +61,8 @@ export function diffOf(inspection: Inspection, departures: Departure[]): Promise
   return diffFrom(inspection, treeOf(inspection, { departures }))
 }
 
-export function diffFrom({ site, changes, hidden }: Inspection, tree: string, maxChars = DIFF_CHARS): Promise<string> {
-  return site.snapshots.diff(tree, changes.tree, { maxChars, exclude: hidden })
+export function diffFrom({ ctx, changes, hidden }: Inspection, tree: string, maxChars = DIFF_CHARS): Promise<string> {
+  return ctx.snapshots.diff(tree, changes.tree, { maxChars, exclude: hidden })
 }
 
 /** The check's result, where it needs what the worker can put right. */
@@ -91,8 +91,8 @@ export function flaky(without: CheckOutcome): CheckOutcome {
   return { ...without, status: "failed", summary: `it is flaky: the same files pass and fail (${without.summary})` }
 }
 
-export function couldNotTell({ site, roles, changes }: Inspection, { check }: BarRun, without: CopyOutcome): string {
-  const { setUp } = site.spec.plan
+export function couldNotTell({ ctx, roles, changes }: Inspection, { check }: BarRun, without: CopyOutcome): string {
+  const { setUp } = ctx.spec.plan
   const line = `set up with ${JSON.stringify(roles.setUp(changes.tree) ?? "CMD")}`
   const remedy = setUp
     ? "Mend the `set up with` line, so that it makes a fresh copy ready"
@@ -100,12 +100,12 @@ export function couldNotTell({ site, roles, changes }: Inspection, { check }: Ba
   const said =
     isUnseen(check) && !without.setUpFailed ? "" : `\n${without.summary}\n${bound(without.output.trim(), 1500)}`
   const cause = without.setUpFailed ? "the set-up fails there" : "it fails there even with the worker's own files"
-  return `Could not tell whether ${nameOfCheck(check)} holds in a clean copy of the tree, since ${cause}.${said.trimEnd()}\n${remedy}, then run again. The work is kept.${without.setUpFailed ? setUpHint(site.spec.plan) : ""}`
+  return `Could not tell whether ${nameOfCheck(check)} holds in a clean copy of the tree, since ${cause}.${said.trimEnd()}\n${remedy}, then run again. The work is kept.${without.setUpFailed ? setUpHint(ctx.spec.plan) : ""}`
 }
 
 /** For the receipt. */
 export function describeCopy(inspection: Inspection, departures: Departure[]): string {
-  const { setUp } = inspection.site.spec.plan
+  const { setUp } = inspection.ctx.spec.plan
   const parts: [string, Departure[]][] = [
     ["put back", departures.filter(({ entry }) => entry)],
     ["left out", departures.filter(({ entry }) => !entry)],
@@ -115,12 +115,12 @@ export function describeCopy(inspection: Inspection, departures: Departure[]): s
   return `The checks ran again in a clean copy, which ${how.join("; ") || "left nothing out"}.`
 }
 
-function namesOf({ site, hidden, ignored }: Inspection, departures: Departure[], most = 5): string {
+function namesOf({ ctx, hidden, ignored }: Inspection, departures: Departure[], most = 5): string {
   const names = departures.flatMap(({ path, kind }, n) => {
     // In a folder that goes whole, the files that changed say more than its name.
     const inside = kind === "built" && n < most ? ignored.filter((change) => change.path.startsWith(`${path}/`)) : []
     return inside.length > 0 && inside.length <= 3 ? inside.map((change) => change.path) : [path]
   })
-  const shown = [...new Set(names)].filter((path) => !covers(hidden, join(site.snapshots.top, path)))
+  const shown = [...new Set(names)].filter((path) => !covers(hidden, join(ctx.snapshots.top, path)))
   return listed(shown, most) || "hidden files"
 }

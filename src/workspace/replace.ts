@@ -51,13 +51,13 @@ interface Intent extends Pick<ReplaceContext, "top" | "workspace"> {
 }
 
 /** Throws with nothing changed, or returns the paths that it left alone because somebody wrote them meanwhile. */
-export async function replaceFiles(site: ReplaceContext, replacement: Replacement): Promise<string[]> {
+export async function replaceFiles(ctx: ReplaceContext, replacement: Replacement): Promise<string[]> {
   const id = randomUUID()
-  const { moves, stages, placeOf } = arrange(site.top, replacement, id)
+  const { moves, stages, placeOf } = arrange(ctx.top, replacement, id)
   if (moves.length === 0) return []
   await replacement.secure()
-  const file = join(intentsDir(site.treeDir), `${id}.json`)
-  const intent: Intent = { top: site.top, workspace: site.workspace, wayBack: replacement.wayBack, stages }
+  const file = join(intentsDir(ctx.treeDir), `${id}.json`)
+  const intent: Intent = { top: ctx.top, workspace: ctx.workspace, wayBack: replacement.wayBack, stages }
   const lock = tryLock(`${file}.lock`)
   try {
     try {
@@ -69,7 +69,7 @@ export async function replaceFiles(site: ReplaceContext, replacement: Replacemen
       throw error
     }
     const { skipped, failure } = commit({ ...intent, moves })
-    clear(file, intent, site.remind && !failure ? `${file}.finished` : undefined)
+    clear(file, intent, ctx.remind && !failure ? `${file}.finished` : undefined)
     if (failure) throw failure
     return skipped
   } finally {

@@ -23,10 +23,10 @@ export interface TreeChanges extends Pick<Replacement, "remove" | "write"> {
  * `saved` are removed or replaced. Returns the paths that could not be written because something unsaved, such as an
  * ignored file, is in the way.
  */
-export async function restoreTree(site: RestoreContext, saved: string, tree: string): Promise<string[]> {
-  const changes = differences(site.store, saved, tree)
-  const { remove, write, blocked } = treeChanges(site, changes)
-  const skipped = await replaceIn(site, { remove, write, wayBack: saved, secure: () => proveCopies(site, changes) })
+export async function restoreTree(ctx: RestoreContext, saved: string, tree: string): Promise<string[]> {
+  const changes = differences(ctx.store, saved, tree)
+  const { remove, write, blocked } = treeChanges(ctx, changes)
+  const skipped = await replaceIn(ctx, { remove, write, wayBack: saved, secure: () => proveCopies(ctx, changes) })
   return [...blocked.map(([path]) => path), ...skipped]
 }
 
@@ -35,13 +35,13 @@ export async function replaceIn(
   { store, top, workspace, remind }: RestoreContext,
   replacement: Replacement,
 ): Promise<string[]> {
-  const site = { top: absolute(top, ""), workspace: absolute(workspace, ""), treeDir: dirname(store.dir), remind }
-  const skipped = await replaceFiles(site, replacement)
-  return skipped.map((path) => (path.startsWith(`${site.top}/`) ? path.slice(site.top.length + 1) : path))
+  const ctx = { top: absolute(top, ""), workspace: absolute(workspace, ""), treeDir: dirname(store.dir), remind }
+  const skipped = await replaceFiles(ctx, replacement)
+  return skipped.map((path) => (path.startsWith(`${ctx.top}/`) ? path.slice(ctx.top.length + 1) : path))
 }
 
-export function treeChanges(site: RestoreContext, changes: Difference[]): TreeChanges {
-  const { top } = site
+export function treeChanges(ctx: RestoreContext, changes: Difference[]): TreeChanges {
+  const { top } = ctx
   const removed = new Set(changes.flatMap(({ path, after }) => (after ? [] : [path])))
   const isEmptied = (folder: string): boolean =>
     entriesOf(onDisk(top, folder)).every(([name, entry]) =>
@@ -57,7 +57,7 @@ export function treeChanges(site: RestoreContext, changes: Difference[]): TreeCh
       continue
     }
     if (isFolder) result.remove.push(absolute(top, path))
-    result.write.set(absolute(top, path), writerOf(site, path, after))
+    result.write.set(absolute(top, path), writerOf(ctx, path, after))
   }
   return result
 }

@@ -98,8 +98,8 @@ function outputOf(args: string[], options: GitOptions): Promise<Buffer> {
 
 /** For a short answer that is needed before a lock is taken. */
 export function runGitSync(args: string[], options: GitOptions): Buffer {
-  const [all, site] = invocation(args, options, PLAIN)
-  const { error, status, stdout, stderr } = spawnSync("git", all, { ...site, input: options.input })
+  const [all, ctx] = invocation(args, options, PLAIN)
+  const { error, status, stdout, stderr } = spawnSync("git", all, { ...ctx, input: options.input })
   if (error) throw missing(error)
   if (status === 0 || options.answers?.includes(status ?? -1)) return stdout
   throw failed(args, options, stderr.toString())
@@ -112,20 +112,20 @@ export async function askGit({ top, env }: Pick<GitContext, "top" | "env">, ...a
 
 /** Runs git or gh under its user's settings, logins and hooks. `next` is what to tell the user to do if it fails. */
 export async function runAsUser(
-  site: GitContext,
+  ctx: GitContext,
   words: string[],
   options: AsUserOptions & { next: string },
 ): Promise<string> {
   const [file = "", ...args] = words
   for (let waited = 0, pause = 50; ; waited += pause, pause = Math.min(2 * pause, LOCK_NOTICE_MS)) {
-    const result = await tryAsUser(site, words, options)
+    const result = await tryAsUser(ctx, words, options)
     if (result.code === 0) return result.stdout.trim()
     const lock = file === "git" && !result.timedOutAfter && LOCKED.exec(result.said)?.[0]
-    if (!lock || waited >= LOCK_PATIENCE_MS || site.signal?.aborted) {
+    if (!lock || waited >= LOCK_PATIENCE_MS || ctx.signal?.aborted) {
       throw new ProgramFailure(`${file}-failed`, nameOf(file, args), result, options.next)
     }
     if (waited < LOCK_NOTICE_MS && waited + pause >= LOCK_NOTICE_MS)
-      site.warn?.(`Waiting for another program to give up git's ${lock}.`)
+      ctx.warn?.(`Waiting for another program to give up git's ${lock}.`)
     await sleep(pause)
   }
 }
@@ -137,9 +137,9 @@ export async function tryAsUser(
   { env, input, waitsFor, noticeMs = 15_000, timeoutMs = 30 * 60_000 }: AsUserOptions,
 ): Promise<ProgramResult> {
   // Whatever outlives the program is ended, which must not befall a repack half-way.
-  const [all, site] = invocation(args, { cwd: top, inherited, env }, ["gc.auto=0", "maintenance.auto=false"])
+  const [all, ctx] = invocation(args, { cwd: top, inherited, env }, ["gc.auto=0", "maintenance.auto=false"])
   let [stdout, said] = ["", ""]
-  const launch = { file, args: file === "git" ? all : args, cwd: top, env: site.env }
+  const launch = { file, args: file === "git" ? all : args, cwd: top, env: ctx.env }
   const notice =
     waitsFor && setTimeout(() => warn?.(`Waiting up to ${formatDuration(timeoutMs)} for ${waitsFor}.`), noticeMs)
   const { code, timedOut } = await during(`waiting for ${waitsFor ?? nameOf(file, args)}`, () =>

@@ -63,11 +63,11 @@ export class Scanner {
   private asLastSeen = false
 
   constructor(
-    private readonly site: ScanContext,
+    private readonly ctx: ScanContext,
     /** It may be replaced between scans. */
     public membership: Membership,
   ) {
-    this.root = { name: "", path: "", disk: site.top, folder: true, member: true, ignored: false }
+    this.root = { name: "", path: "", disk: ctx.top, folder: true, member: true, ignored: false }
   }
 
   /** One call at a time. With `asLastSeen`, the files that the last scan saw are taken not to have changed. */
@@ -79,9 +79,9 @@ export class Scanner {
     this.unreadable = []
     this.entries = 0
     const entry = await this.folder(this.root, false)
-    this.site.store.treeEntries = this.entries
+    this.ctx.store.treeEntries = this.entries
     return {
-      tree: entry?.id ?? this.site.store.putFolder([]),
+      tree: entry?.id ?? this.ctx.store.putFolder([]),
       ignored: this.ignored,
       repositories: this.repositories,
       empty: this.empty,
@@ -109,12 +109,12 @@ export class Scanner {
       if (!sameEntry(entry, item.entry)) listing.id = undefined
       item.entry = entry
     }
-    await this.site.store.pause()
+    await this.ctx.store.pause()
     if (!listing.items.some((item) => item.entry)) {
       if (folder.path) this.empty.push(folder.path)
       return undefined
     }
-    listing.id ??= this.site.store.putFolder(
+    listing.id ??= this.ctx.store.putFolder(
       listing.items.flatMap(({ name, entry }) => (entry ? [[name, entry] as const] : [])),
     )
     return { mode: FOLDER, id: listing.id }
@@ -124,16 +124,16 @@ export class Scanner {
     if (this.asLastSeen && item.entry) return item.entry
     const stats = statsOf(item.disk)
     if (!stats) return undefined
-    if (!item.hashed || !sameStamp(item.hashed, stats)) item.hashed = this.site.hashes.cached(item.path, stats)
+    if (!item.hashed || !sameStamp(item.hashed, stats)) item.hashed = this.ctx.hashes.cached(item.path, stats)
     if (item.hashed || !(stats.isFile() || stats.isSymbolicLink())) return item.hashed
-    return this.site.hashes.read(item.path, item.disk, stats).finally(this.site.store.pause)
+    return this.ctx.hashes.read(item.path, item.disk, stats).finally(this.ctx.store.pause)
   }
 
   private list(folder: ScannedEntry): FolderListing | undefined {
     const stats = statsOf(folder.disk)
     if (!stats?.isDirectory()) return undefined
     if (folder.listing && sameStamp(folder.listing.stamp, stats)) return folder.listing
-    const { top, leftOut } = this.site
+    const { top, leftOut } = this.ctx
     const stamp = stampOf(stats)
     const earlier = new Map(folder.listing?.items.map((item) => [item.name, item]))
     const items: ScannedEntry[] = []

@@ -30,7 +30,7 @@ const SETUP_MS = 60 * 60_000
 export async function setUpCopy(
   spec: Pick<LoopSpec, "root" | "plan">,
   top: string,
-  site: SetUpContext,
+  ctx: SetUpContext,
   usersText?: UsersText,
 ): Promise<void> {
   const done = new Set<string>()
@@ -41,10 +41,10 @@ export async function setUpCopy(
     const cwd = join(top, inTree(treeTop(home), home) ?? "")
     if (done.has(`${cwd} ${setUp}`) || !existsSync(cwd)) continue
     done.add(`${cwd} ${setUp}`)
-    const variables = variablesOf(loop, spec.root, site.env)
-    const env = redirected({ ...site.env, ...variables }, treeTop(home), top)
-    const spawn = await setUpSpawn(site.spawn, spec, cwd, env, usersText, Object.keys(variables))
-    const problem = await setUpProblem(setUp, cwd, { ...site, spawn, env })
+    const variables = variablesOf(loop, spec.root, ctx.env)
+    const env = redirected({ ...ctx.env, ...variables }, treeTop(home), top)
+    const spawn = await setUpSpawn(ctx.spawn, spec, cwd, env, usersText, Object.keys(variables))
+    const problem = await setUpProblem(setUp, cwd, { ...ctx, spawn, env })
     const next = "It must work in a fresh copy. It is confined as the checks are: `may write` and `may use` apply."
     if (problem) throw new LoopError("set-up-failed", problem, next + setUpHint(loop))
   }

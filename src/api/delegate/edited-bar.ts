@@ -32,18 +32,18 @@ export async function editedBar({ root, plan }: LoopSpec, dir: string, env: Node
 
 async function editedIn(workspace: string, plan: LoopPlan, loopDir: string, env: NodeJS.ProcessEnv): Promise<string[]> {
   const { tree, opening } = readJournal(loopDir, LOOP_FOLD).state
-  const site = { workspace, loopDir, treeDir: treeDir(treeTop(workspace), env) }
-  const snapshots = await openSnapshots(site)
+  const ctx = { workspace, loopDir, treeDir: treeDir(treeTop(workspace), env) }
+  const snapshots = await openSnapshots(ctx)
   const { store, top } = snapshots
   // The run says so if its snapshots are gone.
   if (!tree || !store.has(tree)) return []
-  const ledger = new Ledger(store, site.treeDir)
+  const ledger = new Ledger(store, ctx.treeDir)
   // After a kill, all that has changed is held against the worker.
   const users = ledger.entries.watching ? (ledger.entries.original ?? tree) : ledger.originalOf(await snapshots.peek())
   // A worker's change that has had no ruling is not in `users`, which then has the baseline's file.
   const moved = new Set(differences(store, opening?.tree ?? tree, users).map(({ path }) => path))
   if (moved.size === 0 || users === tree) return []
-  const roles = await openRoles({ ...site, snapshots, plan }, tree)
+  const roles = await openRoles({ ...ctx, snapshots, plan }, tree)
   return roles
     .reversals(users)
     .flatMap(({ path, role }) => (role.is === "bar" && moved.has(path) ? join(top, path) : []))

@@ -33,12 +33,11 @@ export async function uncommitted(required: string[], others: string[] = []): Pr
   const strange: string[] = []
   for (const path of new Set([...required, ...others])) {
     if (!existsSync(path) || statSync(path).isDirectory()) continue
-    const [site, name] = [{ top: dirname(path), env: process.env }, `./${basename(path)}`]
+    const [ctx, name] = [{ top: dirname(path), env: process.env }, `./${basename(path)}`]
     // A repository inside the project may be of the agent's own making.
-    const isOurs = treeTop(realPath(site.top)) === treeTop(realPath("."))
-    const committed = isOurs && (await askGit(site, "rev-parse", "--verify", "--quiet", `HEAD:${name}`))
-    if (committed ? committed !== (await askGit(site, "hash-object", name)) : required.includes(path))
-      strange.push(path)
+    const isOurs = treeTop(realPath(ctx.top)) === treeTop(realPath("."))
+    const committed = isOurs && (await askGit(ctx, "rev-parse", "--verify", "--quiet", `HEAD:${name}`))
+    if (committed ? committed !== (await askGit(ctx, "hash-object", name)) : required.includes(path)) strange.push(path)
   }
   return strange
 }

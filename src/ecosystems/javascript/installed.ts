@@ -32,12 +32,12 @@ const INSTALLERS_OWN = /^\.(package-lock\.json|modules\.yaml|pnpm.*|yarn-.*|pack
 
 /** `changes` are the worker's in `folder`, which is a node_modules. */
 export async function doubtfulNodePackages(
-  site: NodeModulesContext,
+  ctx: NodeModulesContext,
   folder: string,
   changes: IgnoredChange[],
 ): Promise<{ path: string; why: NonNullable<Doubt> }[]> {
-  const modules = new NodeModules({ ...site, top: realPath(site.top) }, folder)
-  const units = new Map<string, IgnoredChange[]>(site.delivers ? modules.listed().map((path) => [path, []]) : [])
+  const modules = new NodeModules({ ...ctx, top: realPath(ctx.top) }, folder)
+  const units = new Map<string, IgnoredChange[]>(ctx.delivers ? modules.listed().map((path) => [path, []]) : [])
   for (const change of changes) {
     const path = UNIT.exec(change.path)?.[0] ?? change.path
     if (!units.get(path)?.push(change)) units.set(path, [change])
@@ -54,29 +54,29 @@ class NodeModules {
   private readonly locked
   private readonly lockedBefore
   private readonly recorded
-  private readonly wanted = memoized(() => wantedPackages(this.site.top, this.site.files))
+  private readonly wanted = memoized(() => wantedPackages(this.ctx.top, this.ctx.files))
   private readonly pnpmStore
 
   constructor(
-    private readonly site: NodeModulesContext,
+    private readonly ctx: NodeModulesContext,
     private readonly folder: string,
   ) {
-    this.locked = lockReader(site.files, LOCKS)
-    this.lockedBefore = lockReader(site.before, LOCKS)
-    this.recorded = lockReader({ text: (path) => textAt(join(site.top, path)) }, ["node_modules/.package-lock.json"])
-    const store = /^\s*"?storeDir"?: "?([^"\n]+)/m.exec(textAt(join(site.top, folder, ".modules.yaml")))?.[1]
+    this.locked = lockReader(ctx.files, LOCKS)
+    this.lockedBefore = lockReader(ctx.before, LOCKS)
+    this.recorded = lockReader({ text: (path) => textAt(join(ctx.top, path)) }, ["node_modules/.package-lock.json"])
+    const store = /^\s*"?storeDir"?: "?([^"\n]+)/m.exec(textAt(join(ctx.top, folder, ".modules.yaml")))?.[1]
     this.pnpmStore = store && statsOf(join(store, "files")) ? store : undefined
   }
 
   /** The packages directly in the folder. */
   listed(): string[] {
     const inside = (folder: string): string[] =>
-      entriesOf(join(this.site.top, folder)).flatMap(([name]) => (name.startsWith(".") ? [] : `${folder}/${name}`))
+      entriesOf(join(this.ctx.top, folder)).flatMap(([name]) => (name.startsWith(".") ? [] : `${folder}/${name}`))
     return inside(this.folder).flatMap((path) => (baseName(path).startsWith("@") ? inside(path) : path))
   }
 
   async doubtOf(path: string, changes: IgnoredChange[]): Promise<Doubt> {
-    const [name, full] = [UNIT.exec(path)?.[1] ?? "", join(this.site.top, path)]
+    const [name, full] = [UNIT.exec(path)?.[1] ?? "", join(this.ctx.top, path)]
     const stats = statsOf(full)
     if (!stats || INSTALLERS_OWN.test(name)) return undefined
     if (name.startsWith(".bin/")) return this.isLauncher(full) ? undefined : "edited"
@@ -91,15 +91,15 @@ class NodeModules {
   }
 
   private isDeclared(path: string, manifest: Manifest | undefined): boolean {
-    const real = realPath(join(this.site.top, path))
+    const real = realPath(join(this.ctx.top, path))
     // The members of a workspace are linked whether or not anything depends on them.
-    const isMember = this.site.files.has(`${inTree(this.site.top, real)}/package.json`)
+    const isMember = this.ctx.files.has(`${inTree(this.ctx.top, real)}/package.json`)
     return manifest !== undefined && (isMember || this.locked(path) !== undefined || this.wanted("").has(real))
   }
 
   /** A version other than the one declared, as after `npm install --no-save`, is not what a clone would get. */
   private isAsLocked(path: string, { version = "" }: Manifest): boolean {
-    const ranges = this.wanted("").get(join(this.site.top, path)) ?? []
+    const ranges = this.wanted("").get(join(this.ctx.top, path)) ?? []
     const locked = this.locked(path)?.version
     const fits = (each: string): boolean => ranges.length === 0 || ranges.some((range) => mayFit(each, range))
     // Where the manifest has moved on and the lock file has not, the manifest decides.
@@ -108,7 +108,7 @@ class NodeModules {
 
   /** Whether a package that came from a registry now is another, or a copy from this machine. */
   private isSwapped(path: string, name: string, manifest: Manifest): boolean {
-    const { top, files, before } = this.site
+    const { top, files, before } = this.ctx
     const home = inTree(top, realPath(join(top, path)))
     if (home !== undefined && !home.includes("node_modules/")) return before.text(`${home}/package.json`) === undefined
     const isLocal = (resolved = ""): boolean => resolved.startsWith("file:")
@@ -123,7 +123,7 @@ class NodeModules {
   }
 
   private async isEdited(path: string, name: string, changes: IgnoredChange[]): Promise<boolean> {
-    const { top, before } = this.site
+    const { top, before } = this.ctx
     const full = join(top, path)
     const manifest = manifestAt(full)
     const local = changes.map((change) => ({ ...change, path: change.path.slice(path.length + 1) }))
@@ -179,7 +179,7 @@ class NodeModules {
     }
     const namesake = programOf(join(dirname(file), "..", name))
     if (namesake === target || (namesake && !/[\\/]node_modules[\\/]/.test(target))) return namesake === target
-    for (let home = dirname(target); liesIn(home, this.site.top) || /node_modules/.test(home); home = dirname(home))
+    for (let home = dirname(target); liesIn(home, this.ctx.top) || /node_modules/.test(home); home = dirname(home))
       if (programOf(home) === target) return true
     return false
   }

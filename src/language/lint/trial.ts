@@ -7,7 +7,7 @@ import type { LoopPlan, ShellCheck } from "../../plan/plan.js"
 import { createRedactor } from "../../process/redact.js"
 import { createSpawn } from "../../process/spawn.js"
 import { during } from "../../process/steps.js"
-import { Services, type ServicesSite } from "../../services/services.js"
+import { Services, type ServicesContext } from "../../services/services.js"
 import { detectSandbox, limitedSpawn, verifyLimits } from "../../workspace/sandbox.js"
 import { envFilesOf, readVariables } from "../../workspace/variables.js"
 import { partsOf } from "../parts.js"
@@ -71,7 +71,7 @@ async function contextOf(
   root: string,
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
-): Promise<ServicesSite> {
+): Promise<ServicesContext> {
   const cwd = resolve(root, loop.workspace)
   let spawn = createSpawn()
   if (loop.sandbox) {
@@ -84,7 +84,7 @@ async function contextOf(
   return { cwd, env: { ...env, ...variables() }, variables, spawn, signal, timeoutMs, redact }
 }
 
-async function tryCheck(check: ShellCheck, loop: LoopPlan, context: ServicesSite): Promise<CheckTrial> {
+async function tryCheck(check: ShellCheck, loop: LoopPlan, context: ServicesContext): Promise<CheckTrial> {
   const once = check.kind === "metric" ? check : { ...check, times: 1 }
   const run = (): Promise<CheckOutcome> => {
     const services = new Services(loop, context)

@@ -43,8 +43,8 @@ export async function firstTests(ctx: RunContext, step: "write" | "try" | "deliv
 
 async function whyRefused(ctx: RunContext, before: CheckOutcome[], after: CheckOutcome[]): Promise<string | undefined> {
   const { snapshots, setup } = ctx
-  const site = { snapshots, plan: setup.plan, treeDir: treeDir(snapshots.top, setup.env) }
-  const roles = await openRoles(site, attemptOf(ctx).tree)
+  const where = { snapshots, plan: setup.plan, treeDir: treeDir(snapshots.top, setup.env) }
+  const roles = await openRoles(where, attemptOf(ctx).tree)
   // A linter that dislikes the tests is red too, and no work would mend that.
   const runs = testChecks(setup.plan).flatMap((check, n) =>
     "command" in check && roles.onlyReads(check.command) ? [] : [[before[n], after[n]] as [CheckOutcome, CheckOutcome]],

@@ -11,7 +11,7 @@ import { openSnapshots, type Snapshots } from "../../workspace/snapshots.js"
 import { LINK, PROGRAM } from "../../workspace/store.js"
 import { differences, fileAt, sameEntry } from "../../workspace/trees.js"
 import { openView, type View } from "../../workspace/view.js"
-import { attemptOf, type RunContext, spend, stateOf, turnSite } from "../context.js"
+import { attemptOf, type RunContext, spend, stateOf, turnContextOf } from "../context.js"
 import { takeTurn } from "../fallback.js"
 import { outOfReach, viewConfinement } from "../judging.js"
 import { type ListedAgent, nameOf } from "../listed.js"
@@ -73,7 +73,7 @@ async function authorTurn(ctx: RunContext, view: View, hidden: string[]): Promis
   if (agents.some(({ adapter }) => adapter.inProcess) || !isSandboxed(ctx.sandbox, permissions)) await watch(ctx, tree)
   ctx.confinement.noteWork()
   const confinement = await viewConfinement(ctx, view, hidden)
-  return takeTurn(turnSite(ctx), {
+  return takeTurn(turnContextOf(ctx), {
     agents,
     tries: 3,
     attempt(author, note) {
@@ -81,7 +81,7 @@ async function authorTurn(ctx: RunContext, view: View, hidden: string[]): Promis
       const name = `the tests' author (${ctx.redactor.text(nameOf(author))})`
       return withTurnServices(ctx, { adapter, confinement, view }, (env) =>
         tryTurn(
-          { ...turnSite(ctx), env },
+          { ...turnContextOf(ctx), env },
           {
             ...{ adapter, prompt: prompt + note, model, permissions, round, role: "execute", cwd: view.cwd },
             confinement,

@@ -19,7 +19,7 @@ import { dirOf, ledgerOf, listsIn, type PartsContext, type Placement, workspaceO
 import { subjectOf } from "./loop.js"
 import { noteFailure } from "./outage.js"
 import { loopsAt, termsOf } from "./stock.js"
-import { completeMove, openTree, withoutWork, workspaceAt } from "./work-tree.js"
+import { completeMove, openTree, type PartPlace, withoutWork, workspaceAt } from "./work-tree.js"
 
 const NO_WORK = { base: "", tree: "" }
 const DIFF_CHARS = 12_000
@@ -27,7 +27,7 @@ const DIFF_CHARS = 12_000
 /** Notes where the work on `part` begins. */
 export async function begin(ctx: PartsContext, where: Placement, part: Part): Promise<void> {
   await makeRoom(ctx, where, part)
-  await noteOutset(ctx, siteOf(ctx, where, part), part.path)
+  await noteOutset(ctx, placeOf(ctx, where, part), part.path)
 }
 
 /** The work of a unit inside another is committed, and stays in the tree whatever becomes of the outer one. */
@@ -121,8 +121,8 @@ async function broughtBack(
   part: Part,
   { base, tree: saved }: Pick<Parked, "base" | "tree">,
 ): Promise<RestoredWork> {
-  const site = siteOf(ctx, where, part)
-  const { snapshots, tree: from, original } = await openTree(ctx, site, { repin: true })
+  const place = placeOf(ctx, where, part)
+  const { snapshots, tree: from, original } = await openTree(ctx, place, { repin: true })
   const { store } = snapshots
   const hasWork = base !== saved && store.has(base) && store.has(saved)
   const { clean, conflicts } = hasWork ? await mergeTrees(store, base, from, saved) : { clean: [], conflicts: [] }
@@ -130,8 +130,8 @@ async function broughtBack(
   const work = hasWork ? differences(store, base, saved) : []
   const sameWork = work.every(({ path, after }) => sameEntry(after, fileAt(store, tree, path)))
   const tests = firstTestsIn(ctx, part.path, store, tree)
-  const move = { ...site, from, tree, original: withFiles(store, original, tests) }
-  const outset = { ...site, tree: from, original }
+  const move = { ...place, from, tree, original: withFiles(store, original, tests) }
+  const outset = { ...place, tree: from, original }
   const brought = { move, outset, trees: { baseline: withFiles(store, from, tests), tree }, sameWork }
   if (conflicts.length === 0) return brought
   const paths = conflicts.map(({ path }) => path)
@@ -171,27 +171,27 @@ async function setAside(ctx: PartsContext, path: string, kept: Omit<Parked, "bas
 /** No other unit's unfinished work may be in the tree, or it would be verified and committed with this one's. */
 async function makeRoom(ctx: PartsContext, where: Placement, part: Part): Promise<void> {
   const { underway } = ctx.journal.state
-  const { workspace } = siteOf(ctx, where, part)
+  const { workspace } = placeOf(ctx, where, part)
   await setAsideOthers(ctx, (path) => own(underway, path)?.workspace === workspace && !isWithin(part.path, path))
 }
 
-async function noteOutset(ctx: PartsContext, site: Pick<Outset, "workspace" | "loop">, path: string): Promise<void> {
-  const { seen, original, watching } = ledgerOf(ctx.session, workspaceAt(ctx, site)).ledger.entries
+async function noteOutset(ctx: PartsContext, place: PartPlace, path: string): Promise<void> {
+  const { seen, original, watching } = ledgerOf(ctx.session, workspaceAt(ctx, place)).ledger.entries
   // Once a loop of this run has looked at the tree, the ledger has it, and any later change is known for the user's.
-  const isKnown = ctx.looked.has(site.workspace) && seen && original && !watching
-  const now = isKnown ? { tree: seen, original } : await openTree(ctx, site)
-  ctx.looked.add(site.workspace)
+  const isKnown = ctx.looked.has(place.workspace) && seen && original && !watching
+  const now = isKnown ? { tree: seen, original } : await openTree(ctx, place)
+  ctx.looked.add(place.workspace)
   ctx.journal.record({
     type: "began",
     path,
-    workspace: site.workspace,
-    loop: site.loop,
+    workspace: place.workspace,
+    loop: place.loop,
     tree: now.tree,
     original: now.original,
   })
 }
 
-function siteOf(ctx: PartsContext, where: Placement, part: Part): Pick<Outset, "workspace" | "loop"> {
+function placeOf(ctx: PartsContext, where: Placement, part: Part): PartPlace {
   const [first] = [...loopsIn(part), ...plannedLoops(part)] as [ReturnType<typeof loopsIn>[0]]
   // As the plan has it, so that it is found again if the project is moved.
   const workspace = where.aside ? workspaceOf(ctx, where, first) : first.plan.workspace

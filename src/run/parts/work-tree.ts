@@ -21,16 +21,16 @@ export interface PartTree extends Pick<Outset, "tree" | "original"> {
   ledger: Ledger
 }
 
-type TreeSite = Pick<Outset, "workspace" | "loop">
+export type PartPlace = Pick<Outset, "workspace" | "loop">
 
 /** The tree as it is now, under the ignore rules of the part's own loop. `repin` takes those on disk for its rules first. */
-export async function openTree(ctx: PartsContext, site: TreeSite, { repin = false } = {}): Promise<PartTree> {
+export async function openTree(ctx: PartsContext, place: PartPlace, { repin = false } = {}): Promise<PartTree> {
   const { spec, env, signal } = ctx.session
-  const workspace = workspaceAt(ctx, site)
+  const workspace = workspaceAt(ctx, place)
   const folders = {
     workspace,
     treeDir: treeDir(treeTop(workspace), env),
-    loopDir: dirOf(ctx.session, { path: site.loop }),
+    loopDir: dirOf(ctx.session, { path: place.loop }),
   }
   const exclude = [...spec.memories, ...ownOutputFiles()]
   const snapshots = await openSnapshots({ ...folders, exclude, signal })

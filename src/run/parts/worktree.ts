@@ -126,10 +126,10 @@ export class PartWorktree {
     await restoreTree({ store, top, workspace: top }, store.putFolder([]), main.tree)
     await mirrorIgnored({ from: this.main, to: top, omit: [] }, (await main.snapshots.outsiders()).ignored)
     linkOuterPackages(this.main, dirname(top))
-    const site = { spawn: createSpawn(join(state, "processes")), env: this.env, signal: this.signal }
+    const ctx = { spawn: createSpawn(join(state, "processes")), env: this.env, signal: this.signal }
     const usersText = async (path: string): Promise<string | undefined> =>
       (await main.snapshots.read(main.original, inTree(top, path) ?? ""))?.toString()
-    await setUpCopy(spec, top, site, usersText)
+    await setUpCopy(spec, top, ctx, usersText)
     const copy = await this.side(COPY, { pin: true })
     copy.ledger.save({ seen: main.tree, original: main.original, ...rulingsOf([main]) })
     const unseen = differences(store, main.tree, copy.tree).map(({ path }) => path)
