@@ -13,6 +13,8 @@ interface Entries {
   seen?: string
   /** That tree without the workers' changes that are not yet accepted. */
   original?: string
+  /** The tree as the latest part to be met left it, with the user's edits since. Absent once all its changes are accepted. */
+  met?: string
   /** Counts the times that the user was seen to have edited it. */
   edits: number
   /** Present while a worker, or its code, has the tree. */
@@ -83,7 +85,20 @@ export class Ledger {
   /** Notes the user's edits, without saving. */
   see(tree: string): void {
     const { seen, edits } = this.entries
-    if (seen !== tree) this.entries = { ...this.entries, original: this.originalOf(tree), seen: tree, edits: edits + 1 }
+    if (seen === tree) return
+    const changes = seen && this.met ? differences(this.store, seen, tree) : []
+    const met = this.metWith(changes.map(({ path, after }) => [path, after]))
+    this.entries = { ...this.entries, original: this.originalOf(tree), seen: tree, met, edits: edits + 1 }
+  }
+
+  /** Undefined too if the snapshot has been pruned. */
+  get met(): string | undefined {
+    const { met } = this.entries
+    return met && this.store.has(met) ? met : undefined
+  }
+
+  metWith(files: [string, Entry | undefined][]): string | undefined {
+    return this.met && this.taking(this.met, files)
   }
 
   startWatching(tree: string, watching: Watching): void {
@@ -98,6 +113,7 @@ export class Ledger {
       {
         seen: tree,
         original: this.taking(original, usersOwn),
+        met: this.metWith(usersOwn),
         edits: edits + (usersOwn.length > 0 ? 1 : 0),
         watching: undefined,
         under: [...new Map([...under, ...(this.entries.under ?? [])])],
@@ -113,6 +129,7 @@ export class Ledger {
     this.save({
       seen: tree,
       original: tree,
+      met: undefined,
       windows: undefined,
       allowed: [],
       under: [],
@@ -126,7 +143,12 @@ export class Ledger {
     const ids = [...new Set([...this.entries.allowed, ...allowed])].slice(-500)
     const original = this.taking(this.originalOf(tree), files)
     const left = new Set(differences(this.store, original, tree).map(({ path }) => path))
-    this.save({ original, allowed: ids, under: this.entries.under?.filter(([path]) => left.has(path)) })
+    this.save({
+      original,
+      met: left.size > 0 ? tree : undefined,
+      allowed: ids,
+      under: this.entries.under?.filter(([path]) => left.has(path)),
+    })
   }
 
   /** Reads a record once in a run, so that a worker with no sandbox cannot change what the run knows. */

@@ -22,6 +22,7 @@ import { differences, fileAt, pathsIn } from "../workspace/trees.js"
 import { baselineRecipe } from "./baseline.js"
 import { changesOf } from "./changes.js"
 import { withCopy } from "./copy.js"
+import { earlierPartsTests } from "./earlier-parts.js"
 import { gatherEvidence, wordsOf } from "./evidence.js"
 import { commandOf, learnTests } from "./full.js"
 import { type Guard, type GuardContext, shellRuns } from "./guard.js"
@@ -90,7 +91,15 @@ export async function openGuard(ctx: GuardContext): Promise<Guard> {
     warnings: () => warningsOf(ctx, seals),
 
     async inspect(tree, runs, signal) {
-      const evidence = await gatherEvidence(await inspectionOf(tree, signal), seals.protect, runs)
+      const inspection = await inspectionOf(tree, signal)
+      const evidence = await gatherEvidence(inspection, seals.protect, runs)
+      const earlier = evidence.failures.length === 0 ? earlierPartsTests(inspection) : undefined
+      if (earlier) {
+        const { findings } = await gatherEvidence(await inspectionOf(tree, signal, earlier.tree), seals.protect, runs)
+        const named = new Set(evidence.findings.flatMap(({ paths }) => paths))
+        const isNews = (path: string): boolean => earlier.paths.includes(path) && !named.has(path)
+        evidence.findings.push(...findings.filter(({ paths }) => paths.some(isNews)))
+      }
       const named = ctx.since ? [] : evidence.findings.flatMap(({ paths }) => paths)
       if (named.length > 0) ledger.save({ doubted: [...new Set([...(ledger.entries.doubted ?? []), ...named])] })
       return evidence

@@ -1,7 +1,7 @@
 // Taking one part's work out of the tree and putting it back, with the ledger kept true of whose each change is.
 import { join, resolve } from "node:path"
 import { Ledger } from "../../bar/ledger.js"
-import type { Outset, WorkMove } from "../../core/composition/state.js"
+import { type Outset, own, type WorkMove } from "../../core/composition/state.js"
 import { onlyAdds } from "../../language/lists/changes.js"
 import { bareLoop, FILE_LIMITS } from "../../plan/defaults.js"
 import { ownOutputFiles } from "../../process/own-output.js"
@@ -87,9 +87,15 @@ export async function completeMove(ctx: PartsContext, path: string, move: WorkMo
   )
   const paths = changes.map(({ path }) => path)
   const seen = taking(store, tree, move.tree, paths)
+  // Work that was met and is parked with its unit takes its tests along.
+  const isParking = own(ctx.journal.state.parked, path) !== undefined
+  const leaving = changes.filter(
+    ({ path, before }) => isParking && ledger.met && sameEntry(before, fileAt(store, ledger.met, path)),
+  )
+  const met = ledger.metWith(leaving.map(({ path, after }) => [path, after]))
   // The ledger goes first: should the files not follow, it errs towards calling them the worker's.
   // It counts as an edit, or the tests that go with the part would seem to have gone missing.
-  ledger.save({ seen, original: taking(store, original, move.original, paths), edits: ledger.entries.edits + 1 })
+  ledger.save({ seen, met, original: taking(store, original, move.original, paths), edits: ledger.entries.edits + 1 })
   noteEngineEdit(treeDir(snapshots.top, ctx.session.env), store, tree, seen)
   const { blocked } = await snapshots.restore(seen)
   if (blocked.length > 0)
