@@ -6,7 +6,7 @@ import { listFolder } from "../state/files.js"
 import { diffTrees, fitsGit } from "../workspace/diff.js"
 import { compareNumbered, hunksOf, type ListedFile, listFiles, sidesOf } from "../workspace/file-diffs.js"
 import { pacer } from "../workspace/pace.js"
-import type { Change } from "../workspace/snapshots.js"
+import { type Change, changeOf } from "../workspace/snapshots.js"
 import { Store } from "../workspace/store.js"
 import { type Difference, differences, fileAt, sameEntry } from "../workspace/trees.js"
 
@@ -130,10 +130,6 @@ function differencesIn(store: Store, step: TreeStep): Difference[] {
   const files = ofSteps.get(step) ?? differences(store, step.before, step.tree)
   ofSteps.set(step, files)
   return files
-}
-
-function changeOf({ path, before, after }: Difference): Change {
-  return { path, status: before ? (after ? "changed" : "deleted") : "added" }
 }
 
 /** Git is started once for each store. */

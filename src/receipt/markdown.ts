@@ -103,10 +103,7 @@ function blocksOf(loop: LoopReceipt, receipt: Receipt): string[] {
       "Votes",
       loop.votes.map((vote) => `${voteLine(vote)}${earlier(vote.tree, receipt)}${said(vote.vote?.reason ?? "")}`),
     ),
-    section(
-      "The judges' notes",
-      loop.votes.flatMap(({ judge, vote }) => vote?.notes?.map((note) => `${span(judge, 120)}${said(note)}`) ?? []),
-    ),
+    section("The judges' notes", loop.votes.flatMap(noteLines)),
     section(
       "Findings",
       loop.findings.map(({ message }) => span(message)),
@@ -159,6 +156,10 @@ export function proofLine({ name, file, failedBy }: Proof): string {
 export function voteLine({ ballot, judge, vote }: ReceiptVote): string {
   const answer = !vote ? "➖ no valid vote" : vote.ok ? "✅ yes" : vote.impossible ? "❌ impossible" : "❌ no"
   return `${answer}${vote?.score === undefined ? "" : `, score ${vote.score},`} from ${span(judge, 120)} on ${span(ballot, 200)}`
+}
+
+export function noteLines({ judge, vote }: ReceiptVote): string[] {
+  return vote?.notes?.map((note) => `${span(judge, 120)}${said(note)}`) ?? []
 }
 
 function approvalLine({ kind, question, at, text, tree }: Approval, receipt: Receipt): string {

@@ -1,6 +1,7 @@
 // The body of a pull request, in the order in which a reviewer asks. Every word of a user's or an agent's stands in a
 // code span or block, where it makes no markup and mentions nobody.
 import { fenced, joined } from "../agents/markdown.js"
+import { groupedBy } from "../bar/tree-files.js"
 import { isFinalCheck } from "../core/composition/joint.js"
 import { isFinalTree } from "../core/composition/state.js"
 import { reasonOf } from "../core/endings.js"
@@ -10,7 +11,7 @@ import { diffstat, plural } from "../plan/wording.js"
 import { bound } from "../process/output.js"
 import type { PartSummary } from "../state/summary.js"
 import type { WorkAccount } from "./account.js"
-import { checkLine, factsOf, numberLine, proofLine, rulingLine, said, span, voteLine } from "./markdown.js"
+import { checkLine, factsOf, noteLines, numberLine, proofLine, rulingLine, said, span, voteLine } from "./markdown.js"
 import type { Receipt } from "./receipt.js"
 
 export interface PullRequestFacts {
@@ -75,9 +76,7 @@ export function pullRequestBody({ receipt: whole, accounts: all, parts, files }:
     ),
     section(
       "The judges' notes",
-      each(({ votes }) =>
-        votes.flatMap(({ judge, vote }) => vote?.notes?.map((note) => `${span(judge, 120)}${said(note)}`) ?? []),
-      ),
+      each(({ votes }) => votes.flatMap(noteLines)),
       ROOM.notes,
     ),
     section("Open questions", each(questionLines), ROOM.open),
@@ -129,11 +128,7 @@ function quoted(text: string, maxChars: number): string {
 }
 
 function fileLines(files: FileStat[]): string[] {
-  const groups = new Map<string, FileStat[]>()
-  for (const file of files) {
-    const place = PACKAGES.exec(file.path)?.[0] ?? file.path
-    if (!groups.get(place)?.push(file)) groups.set(place, [file])
-  }
+  const groups = groupedBy(files, ({ path }) => PACKAGES.exec(path)?.[0] ?? path)
   return Array.from(groups, ([place, inside]) => {
     const [file] = inside as [FileStat]
     if (place !== file.path) return `- ${span(place, 200)}: ${diffstat(inside)}`

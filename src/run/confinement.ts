@@ -3,7 +3,7 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { Ledger } from "../bar/ledger.js"
 import type { Spawn } from "../process/child.js"
-import { writeWhole } from "../state/files.js"
+import { tryReadText, writeWhole } from "../state/files.js"
 import { stateHome } from "../state/home.js"
 import { treeDir } from "../state/paths.js"
 import { statsOf } from "../workspace/hashes.js"
@@ -14,7 +14,7 @@ import { namesVariable, writtenPath } from "../workspace/sandbox/credentials.js"
 import { commandConfinement, confinesChecks, type Grants, grantsOf } from "../workspace/sandbox/grants.js"
 import { gitFoldersHolding } from "../workspace/sandbox/history.js"
 import { worktreeMount, worktreeOrigins } from "../workspace/sandbox/mount.js"
-import { projectRegistryNeeds, textOf } from "../workspace/sandbox/registries.js"
+import { projectRegistryNeeds } from "../workspace/sandbox/registries.js"
 import type { ForeignTrees } from "../workspace/sandbox/servers.js"
 import { type Confinement, confinedSpawn, limitedSpawn, type Mount, type Sandbox } from "../workspace/sandbox.js"
 import type { Snapshots } from "../workspace/snapshots.js"
@@ -155,7 +155,7 @@ function usersText({ snapshots, treeDir }: ConfinementSources): (path: string) =
   const { original, seen, watching } = new Ledger(snapshots.store, treeDir).entries
   return async (path) => {
     const name = inTree(snapshots.top, path) ?? ""
-    const now = statsOf(path)?.isFile() ? textOf(path) : undefined
+    const now = statsOf(path)?.isFile() ? tryReadText(path) : undefined
     if (!watching && now === undefined) return undefined
     const left = seen && (await snapshots.read(seen, name))?.toString()
     // A file of the tree that is as it was last seen may be a worker's, and then the original is another.

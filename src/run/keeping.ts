@@ -1,6 +1,6 @@
-import { homedir } from "node:os"
-import { basename, resolve } from "node:path"
+import { basename } from "node:path"
 import { realPath } from "../workspace/repository.js"
+import { writtenPath } from "../workspace/sandbox/credentials.js"
 import { Keeper } from "../workspace/saved/keeper.js"
 import type { RunContext } from "./context.js"
 import { isSandboxed } from "./turn.js"
@@ -21,10 +21,9 @@ export function keeperFor(
   // The fleet's checkouts hold nothing of the user's, and their state folders are pushed, ignored files and all.
   if (publishesTree || (parent ? !holdsTree : options.checkOnly)) return undefined
   const { plan, workspace, env } = setup
-  const expanded = (path: string): string => path.replace(/^~(?=$|[\\/])/, env.HOME ?? homedir())
   return new Keeper({
     ...{ snapshots, treeDir, signal, loopDir: dir, owner: parent ?? basename(dir) },
-    writable: plan.mayWrite.map((path) => realPath(resolve(workspace, expanded(path)))),
+    writable: plan.mayWrite.map((path) => realPath(writtenPath(path, workspace, env))),
     confined:
       isSandboxed(sandbox, plan.worker.permissions) && !setup.workers.flat().some(({ adapter }) => adapter.inProcess),
   })

@@ -18,6 +18,7 @@ import type { JudgedCheck, JudgeRef, LoopPlan, NotifyPlan, PromptRef } from "../
 import { judgingAgents, namedJudges } from "../plan/settings/judges.js"
 import { commandsAround } from "../plan/settings/services.js"
 import { workersOf, workingAgents } from "../plan/settings/worker.js"
+import { isFolder } from "../state/files.js"
 import { realFolder } from "../state/paths.js"
 import { inTree } from "../workspace/names.js"
 import { treeTop } from "../workspace/repository.js"
@@ -218,7 +219,7 @@ export function openWorkspace(root: string, plan: Pick<LoopPlan, "workspace" | "
   if (!existsSync(root))
     throw new LoopError("missing-root", `There is no project folder ${root}.`, "Create it, or correct `root`.")
   if (!existsSync(path) && !plan.sources.some((file) => file.endsWith(".loop"))) mkdirSync(path, { recursive: true })
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realFolder(path)
+  if (isFolder(path)) return realFolder(path)
   throw new LoopError(
     "missing-workspace",
     `The work tree ${path} is not a folder.`,

@@ -65,14 +65,14 @@ export function parseExpression(source: string): Expression {
 /** The first time after `from`, in `timezone` or else this machine's. */
 export function nextTime(expression: Expression, from: Date, timezone?: string): Date | undefined {
   const times = expression.dates.flatMap((rule) => {
-    const cron = new Cron(listed(expression, rule), { mode: "5-part", domAndDow: true, timezone })
+    const cron = new Cron(spelledOut(expression, rule), { mode: "5-part", domAndDow: true, timezone })
     return cron.nextRun(from) ?? []
   })
   return times.sort((a, b) => +a - +b)[0]
 }
 
 /** The expression for one date rule, with every value spelled out. */
-export function listed({ minutes, hours, months }: Expression, { days, weekdays }: DateRule): string {
+export function spelledOut({ minutes, hours, months }: Expression, { days, weekdays }: DateRule): string {
   return [minutes, hours, days, months, weekdays].map((values) => values?.join(",") ?? "*").join(" ")
 }
 

@@ -8,6 +8,7 @@ import {
   readdirSync,
   readFileSync,
   readSync,
+  statSync,
 } from "node:fs"
 import { dirname } from "node:path"
 import writeFileAtomic from "write-file-atomic"
@@ -128,4 +129,18 @@ function unwritable(path: string, error: unknown): LoopError {
     `Cannot write ${path}: ${messageOf(error)}.`,
     "Free some disk space, or set UNTILMET_HOME to a folder that can be written, and run again. Nothing recorded is lost.",
   )
+}
+
+/** Undefined for a file that cannot be read, for whatever reason. */
+export function tryReadText(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8")
+  } catch {
+    return undefined
+  }
+}
+
+/** It follows a link. */
+export function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false
 }

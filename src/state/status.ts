@@ -1,5 +1,4 @@
 // What a loop's state folder says, read without a lock and without running any of the user's code.
-import { statSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
 import { goalForReaders } from "../core/composition/joint.js"
 import { endingOf, isMet } from "../core/endings.js"
@@ -9,7 +8,7 @@ import type { Verdict } from "../core/results.js"
 import { latestEvidence, type State } from "../core/state.js"
 import { messageOf } from "../errors.js"
 import { isComposition } from "./composition.js"
-import { listFolder, readJson, scanLines } from "./files.js"
+import { isFolder, listFolder, readJson, scanLines } from "./files.js"
 import { LOOP_FOLD } from "./fold.js"
 import { type Identity, readIdentity } from "./identity.js"
 import { isAbout, isHint, isPlainNote, readInbox } from "./inbox.js"
@@ -124,7 +123,7 @@ export function listLoops(env: NodeJS.ProcessEnv): (LoopSummary | UnreadableLoop
 
 /** Undefined for a folder in which no loop has run. */
 export function tryReadSummary(dir: string): LoopSummary | UnreadableLoop | undefined {
-  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) return undefined
+  if (!isFolder(dir)) return undefined
   let identity: Identity | undefined
   try {
     identity = readIdentity(dir)

@@ -5,7 +5,7 @@ import { readHistory } from "../state/history.js"
 import { FILES } from "../state/paths.js"
 import { draftsIn } from "./drafts.js"
 import { lastRecord } from "./records.js"
-import { FOLDER, type Store, WHOLE_BYTES } from "./store.js"
+import { FOLDER, objectIdsIn, type Store, WHOLE_BYTES } from "./store.js"
 import { differences } from "./trees.js"
 
 export interface ShrinkOptions {
@@ -17,7 +17,6 @@ export interface ShrinkOptions {
   dryRun: boolean
 }
 
-const OBJECT_ID = /(?<![\da-f])[\da-f]{40}(?![\da-f])/g
 const PASSED_OVER = [
   // Copies of the user's files, and agents' text.
   ...["snapshots.git", "copies", "set-aside", "worktrees", FILES.rounds, FILES.notes],
@@ -74,7 +73,7 @@ function supersededVersions(store: Store, { loopDirs, treeDirs, before }: Shrink
     const { attempts, exits, state } = readHistory(dir)
     // Nothing goes back to the trees of earlier verdicts or red checks, or to the one that a finished round began with.
     const last = state.last?.kind === "round" ? { ...state.last, before: "" } : state.last
-    needed.push(...idsIn(JSON.stringify({ ...state, last, earlier: [], red: [] })))
+    needed.push(...objectIdsIn(JSON.stringify({ ...state, last, earlier: [], red: [] })))
     for (const [n, { before: from, tree, work, endedAt = 0 }] of attempts.entries()) {
       const next = attempts[n + 1]?.startedAt ?? Number.POSITIVE_INFINITY
       if (!work || exits.some(({ time }) => time >= Math.max(before, endedAt) && time <= next)) needed.push(tree)
@@ -109,13 +108,9 @@ function idsInRecords(dir: string): string[] {
     if (PASSED_OVER.includes(entry.name)) return []
     if (entry.isDirectory()) return idsInRecords(path)
     // Only the last line of such a record is in force.
-    if (entry.name.endsWith(".jsonl")) return idsIn(JSON.stringify(lastRecord(path) ?? {}))
-    return entry.name.endsWith(".json") ? idsIn(readFileSync(path, "latin1")) : []
+    if (entry.name.endsWith(".jsonl")) return objectIdsIn(JSON.stringify(lastRecord(path) ?? {}))
+    return entry.name.endsWith(".json") ? objectIdsIn(readFileSync(path, "latin1")) : []
   })
-}
-
-function idsIn(text: string): string[] {
-  return text.match(OBJECT_ID) ?? []
 }
 
 function modified(path: string): number {

@@ -15,7 +15,7 @@ import { restoreTree } from "./restore.js"
 import { type Scan, Scanner } from "./scan.js"
 import { scratchHome } from "./scratch.js"
 import { Store } from "./store.js"
-import { differences, fileAt, filesOf, pathsIn } from "./trees.js"
+import { type Difference, differences, fileAt, filesOf, pathsIn } from "./trees.js"
 
 export { treeTop }
 
@@ -36,6 +36,10 @@ export interface Change {
   /** Relative to the top of the tree, with forward slashes. */
   path: string
   status: "added" | "changed" | "deleted"
+}
+
+export function changeOf({ path, before, after }: Difference): Change {
+  return { path, status: before ? (after ? "changed" : "deleted") : "added" }
 }
 
 export async function openSnapshots(options: SnapshotOptions): Promise<Snapshots> {
@@ -133,10 +137,7 @@ export class Snapshots {
   }
 
   async changes(a: string, b: string): Promise<Change[]> {
-    return differences(this.store, a, b).map(({ path, before, after }) => ({
-      path,
-      status: before ? (after ? "changed" : "deleted") : "added",
-    }))
+    return differences(this.store, a, b).map(changeOf)
   }
 
   /** A unified diff that says what was cut. `exclude` holds absolute paths of files or folders. */

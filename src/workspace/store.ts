@@ -273,3 +273,8 @@ export class Store {
     )
   }
 }
+
+/** All in `text` that could name an object of a store. */
+export function objectIdsIn(text: string): string[] {
+  return text.match(/(?<![\da-f])[\da-f]{40}(?![\da-f])/g) ?? []
+}

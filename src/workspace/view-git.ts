@@ -1,11 +1,11 @@
 // A view is a repository of its own, so that git works there and writes nothing to the user's.
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
+import { tryReadText } from "../state/files.js"
 import type { Origin } from "./origin.js"
 import { realPath } from "./repository.js"
 import { runGit } from "./run-git.js"
 import { throughOrigin } from "./sandbox/mount.js"
-import { textOf } from "./sandbox/registries.js"
 import { gitDirsOf } from "./saved/refs.js"
 import { entriesOf } from "./scan.js"
 import { FOLDER, type Store } from "./store.js"
@@ -70,11 +70,11 @@ export function borrowHistory(top: string, dir: string, origins: Origin[]): void
   // These two settings would have git work on another folder, or on none.
   writeFileSync(
     join(git, "config"),
-    (textOf(join(common, "config")) ?? "").replace(/^\s*(worktree|bare)\s*=.*$/gim, ""),
+    (tryReadText(join(common, "config")) ?? "").replace(/^\s*(worktree|bare)\s*=.*$/gim, ""),
   )
   const stores = new Set([realPath(join(common, "objects"))])
   for (const objects of stores) {
-    const others = textOf(join(objects, "info/alternates"))?.split("\n").filter(Boolean) ?? []
+    const others = tryReadText(join(objects, "info/alternates"))?.split("\n").filter(Boolean) ?? []
     for (const other of others) stores.add(realPath(resolve(objects, other)))
   }
   const lines = [...stores].map((objects) => `${throughOrigin(objects, origins)}\n`)

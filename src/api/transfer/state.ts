@@ -19,7 +19,7 @@ import { FINGERPRINTS_FILE } from "../../state/secrets.js"
 import { readSummary } from "../../state/status.js"
 import { IGNORED_FILES, IgnoredRecord } from "../../workspace/ignored-record.js"
 import { pathList, runGit } from "../../workspace/run-git.js"
-import { type Entry, FILE, FOLDER } from "../../workspace/store.js"
+import { type Entry, FILE, FOLDER, objectIdsIn } from "../../workspace/store.js"
 import { differences, edited, entryAt, filesOf } from "../../workspace/trees.js"
 import { type Checkout, openSetUp, type SetUpCommand, snapshotsOf } from "./checkout.js"
 import { addsSecret } from "./leaks.js"
@@ -43,7 +43,6 @@ const STAYS = new Set([
   FINGERPRINTS_FILE,
   DEFINITION_FILE,
 ])
-const OBJECT_ID = /(?<![\da-f])[\da-f]{40}(?![\da-f])/g
 
 /** Call it with the work tree at rest. Returns a tree in the checkout's snapshot store. */
 export async function packState(checkout: Checkout, snapshot?: string): Promise<string> {
@@ -60,14 +59,14 @@ export async function packState(checkout: Checkout, snapshot?: string): Promise<
     ["work", { mode: FOLDER, id: work }],
     ["place", { mode: FILE, id: store.put("blob", Buffer.from(checkout.top)) }],
   ]
-  const named = new Set(ledger.match(OBJECT_ID))
+  const named = new Set(objectIdsIn(ledger))
   for (const [part, dir] of partsOf(checkout)) {
     for (const path of filesUnder(dir)) {
       const content = readFileSync(join(dir, path))
       entries.push([`${part}/${path}`, { mode: FILE, id: store.put("blob", content) }])
       // What agents and checks printed names nothing that the engine will look up.
       if (path.startsWith(`${FILES.rounds}/`) || path.startsWith(`${FILES.notes}/`)) continue
-      for (const [id] of content.toString("latin1").matchAll(OBJECT_ID)) named.add(id)
+      for (const id of objectIdsIn(content.toString("latin1"))) named.add(id)
     }
   }
   const kinds = await repo.git(["cat-file", "--batch-check=%(objectname) %(objecttype)"], {

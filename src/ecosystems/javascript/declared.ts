@@ -1,7 +1,7 @@
 // Which installed packages a tree's manifests and lock files ask for.
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { parseObject } from "../../state/files.js"
+import { parseObject, tryReadText } from "../../state/files.js"
 import { parentOf } from "../../workspace/names.js"
 import { realPath } from "../../workspace/repository.js"
 import type { TreeFiles } from "../ecosystem.js"
@@ -25,11 +25,7 @@ interface LockEntry {
 }
 
 export function textAt(file: string): string {
-  try {
-    return readFileSync(file, "utf8")
-  } catch {
-    return ""
-  }
+  return tryReadText(file) ?? ""
 }
 
 export function manifestAt(folder: string): Manifest | undefined {

@@ -8,7 +8,7 @@ import { shellQuote } from "../../process/run.js"
 interface UsedField {
   value: string
   written: string
-  item?: BoundItem
+  item: BoundItem
 }
 
 const STAND_IN = /\uE000(\d+)\uE001/g
@@ -105,7 +105,7 @@ function inspect(command: Command, fields: UsedField[], nest: (code: string) => 
   if (/^(?:echo|printf|test|\[|eval)$/.test(program)) return
   for (const word of args.slice(0, args.includes("--") ? args.indexOf("--") : undefined)) {
     const [first] = word.startsWith("\uE000") ? fieldsIn(word, fields) : []
-    if (!first?.value.startsWith("-") || first.item?.byUser) continue
+    if (!first?.value.startsWith("-") || first.item.byUser) continue
     const problem = `starts with a dash, so ${brief(program)} would take it for an option`
     refuse(first, problem, "Put `--` before it, or join it to its option with `=`.")
   }
@@ -177,7 +177,7 @@ function plain(text: string, field: UsedField): string {
 }
 
 function mustBeUsers(field: UsedField): void {
-  if (field.item?.byUser) return
+  if (field.item.byUser) return
   refuse(
     field,
     "would be run as a command, and it is not from a list that you wrote",
@@ -186,5 +186,5 @@ function mustBeUsers(field: UsedField): void {
 }
 
 function refuse({ written, item }: UsedField, problem: string, next: string): never {
-  throw new LoopError("unsafe-field", `${written} of the item "${brief(item?.fields.title ?? "")}" ${problem}.`, next)
+  throw new LoopError("unsafe-field", `${written} of the item "${brief(item.fields.title)}" ${problem}.`, next)
 }

@@ -47,7 +47,7 @@ export function recordEntry(file: DataFile, at: DataPath, value: unknown): Writt
   const [mark = ""] = /^(?:\(done\)|\[x\])\s+/i.exec(written) ?? []
   const text = unquoteCurly(written.slice(mark.length))
   const [title = "", ...rest] = text.split("\n")
-  const ticks = listed(file.prefix(at, DONE_PREFIX))
+  const ticks = asEdits(file.prefix(at, DONE_PREFIX))
   return { title, body: rest.join("\n").trim(), text, unmarked: text, criteria: [], done: mark !== "", ticks }
 }
 
@@ -77,7 +77,7 @@ function mapEntry(file: DataFile, at: DataPath, map: DataMap): WrittenItem {
     dependsOn: all(DEPENDENCY_KEYS).flatMap(referencesIn),
     mayDependOn: all(["needs", "after", "requires"]).flatMap(referencesIn),
     priority: all(["priority"]).find(isText),
-    ticks: listed(mark ? file.replace([...at, mark.key], mark.doneWord) : file.add(at, freeKey, "true")),
+    ticks: asEdits(mark ? file.replace([...at, mark.key], mark.doneWord) : file.add(at, freeKey, "true")),
   }
 }
 
@@ -131,7 +131,7 @@ export function asText(value: unknown): string {
   return stringify(value, { schema: "failsafe", lineWidth: 0 }).trimEnd()
 }
 
-function listed(edit: ListEdit | undefined): ListEdit[] | undefined {
+function asEdits(edit: ListEdit | undefined): ListEdit[] | undefined {
   return edit && [edit]
 }
 

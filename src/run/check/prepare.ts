@@ -1,8 +1,9 @@
 // Turns a loop into a check of it: a run with no worker, which commits nothing and notifies nobody.
-import { existsSync, statSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
 import { LoopError } from "../../errors.js"
 import type { LoopSpec } from "../../plan/functions.js"
+import { isFolder } from "../../state/files.js"
 import { inTree } from "../../workspace/names.js"
 import { isRepository, realPath, treeTop } from "../../workspace/repository.js"
 import type { Snapshots } from "../../workspace/snapshots.js"
@@ -56,7 +57,7 @@ export async function withBarAt<T>(
 /** The top of the tree that a bar is about. A file in a repository is not read for that: it may have been tampered with. */
 export async function treeOfBar({ path, read }: BarSource): Promise<string> {
   let folder = path
-  while (folder && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) folder = dirname(folder)
+  while (folder && !isFolder(folder)) folder = dirname(folder)
   if (folder && isRepository(treeTop(folder))) return treeTop(folder)
   const { root, plan } = await read(path ?? "")
   return treeTop(resolve(root, plan.workspace))

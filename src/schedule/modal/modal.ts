@@ -8,7 +8,7 @@ import { agentsOf } from "../../api/unattended.js"
 import { type ProgramOutput, requireSuccess, runProgram } from "../backend.js"
 import { entryDir, type ScheduleEntry } from "../entries.js"
 import { agentVariables, keyWarnings } from "../environment.js"
-import { type Expression, inexpressible, listed, refuseJointDays } from "../expression.js"
+import { type Expression, inexpressible, refuseJointDays, spelledOut } from "../expression.js"
 import type { TickReport } from "../tick.js"
 import { appSource } from "./app.js"
 import { writeBundle } from "./bundle.js"
@@ -92,7 +92,7 @@ function cronOf(expression: Expression): string {
   refuseJointDays(expression, "Modal")
   const [rule = {}, other] = expression.dates
   if (other) throw inexpressible(expression, "Modal", "it names both days of the month and days of the week")
-  return listed(expression, rule)
+  return spelledOut(expression, rule)
 }
 
 /** The entry as the container will hold it. Refuses a loop that needs something that stays on this machine. */

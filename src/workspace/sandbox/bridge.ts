@@ -52,11 +52,11 @@ main()
 /** The words to put before a command so that it reaches the proxy at `socket`. */
 export function bridgeCommand(
   socket: string,
-  reach: NetworkRules,
+  rules: NetworkRules,
   ownLoopback: boolean,
   inlet?: { socket: string; port: number },
 ): string[] {
-  const local = ownLoopback ? [...reach.service, ...(reach.allowed ?? [])].filter(isLoopback) : []
+  const local = ownLoopback ? [...rules.service, ...(rules.allowed ?? [])].filter(isLoopback) : []
   const forwards = local.flatMap(({ name, port = 80 }: Host) => {
     const addresses = name === "localhost" ? ["127.0.0.1", "::1"] : [name]
     return addresses.map((address) => ({ address, port, to: formatHost({ name, port }) }))

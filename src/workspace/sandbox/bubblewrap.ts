@@ -1,6 +1,7 @@
-import { existsSync, statSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { join, relative } from "node:path"
 import { LoopError } from "../../errors.js"
+import { isFolder } from "../../state/files.js"
 import type { Layout, Rule } from "./confinement.js"
 import { pinnedFolders } from "./layout.js"
 
@@ -74,8 +75,4 @@ function mount({ path, access, blank, source = path, overlay }: Rule): string[] 
   if (access === "write" && path.startsWith("/dev/")) return ["--dev-bind-try", path, path]
   if (access !== "none") return [access === "write" ? "--bind-try" : "--ro-bind-try", source, path]
   return isFolder(source) ? ["--tmpfs", path] : [blank ? "--dev-bind" : "--ro-bind", "/dev/null", path]
-}
-
-function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false
 }

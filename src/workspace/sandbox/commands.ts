@@ -5,6 +5,7 @@ import type { LoopSpec } from "../../plan/functions.js"
 import { loopPlansOf } from "../../plan/loops.js"
 import type { Child, Launch, Spawn } from "../../process/child.js"
 import { shellQuote } from "../../process/run.js"
+import { tryReadText } from "../../state/files.js"
 import { stateHome } from "../../state/home.js"
 import { treeTop } from "../repository.js"
 import { runGitSync } from "../run-git.js"
@@ -12,7 +13,7 @@ import { type Confinement, confinedSpawn, detectSandbox, limitedSpawn, type Moun
 import { entriesOf } from "../scan.js"
 import { commandConfinement, confinesChecks, type Grants, grantsOf } from "./grants.js"
 import { throughOrigin, worktreeMount } from "./mount.js"
-import { projectRegistryNeeds, type RegistryNeeds, textOf } from "./registries.js"
+import { projectRegistryNeeds, type RegistryNeeds } from "./registries.js"
 
 /** Reads a file, by its absolute path, as the user left it. */
 export type UsersText = (path: string) => Promise<string | undefined>
@@ -174,6 +175,6 @@ function movingFirstArgument({ origins }: Mount): string {
 }
 
 function isLargeFileHook(path: string): boolean {
-  const text = textOf(path) ?? ""
+  const text = tryReadText(path) ?? ""
   return /^git lfs /m.test(text) && text.split("\n").every((line) => LFS_LINE.test(line))
 }

@@ -26,16 +26,16 @@ export function parseHost(text: string): Host | undefined {
   return { name: wildcard + name, port: port ? Number(port) : undefined }
 }
 
-export function mayReach(reach: NetworkRules, target: Host): boolean {
-  if (reach.service.some((host) => covers(host, target))) return true
-  if (isRefused(reach, target)) return false
-  if (reach.allowed) return reach.allowed.some((host) => covers(host, target))
+export function mayReach(rules: NetworkRules, target: Host): boolean {
+  if (rules.service.some((host) => covers(host, target))) return true
+  if (isRefused(rules, target)) return false
+  if (rules.allowed) return rules.allowed.some((host) => covers(host, target))
   // A bare address could be that of a refused name.
-  return !isIP(target.name) || reach.refused.every((host) => isIP(host.name))
+  return !isIP(target.name) || rules.refused.every((host) => isIP(host.name))
 }
 
-export function isRefused(reach: NetworkRules, target: Host): boolean {
-  return reach.refused.some((host) => coversDomain(host, target))
+export function isRefused(rules: NetworkRules, target: Host): boolean {
+  return rules.refused.some((host) => coversDomain(host, target))
 }
 
 /** Whether `target` is `host` or one of its subdomains. */

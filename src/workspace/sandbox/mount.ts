@@ -2,7 +2,7 @@
 // all hold that path, lead into the copy.
 import { mkdirSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
-import { writeWhole } from "../../state/files.js"
+import { tryReadText, writeWhole } from "../../state/files.js"
 import { stateHome } from "../../state/home.js"
 import { statsOf } from "../hashes.js"
 import { inTree, liesIn } from "../names.js"
@@ -10,7 +10,6 @@ import { type Origin, originsOf } from "../origin.js"
 import { realPath } from "../repository.js"
 import { scratchHome } from "../scratch.js"
 import type { Layout, Mount, Rule, Sandbox } from "./confinement.js"
-import { textOf } from "./registries.js"
 
 /** For the programs that work in `top`, if that is a loop's git worktree or a parallel part's. */
 export function worktreeMount(sandbox: Sandbox, top: string, env: NodeJS.ProcessEnv): Mount | undefined {
@@ -77,11 +76,11 @@ export function mountedLayout(layout: Layout, mount: Mount): Layout {
 function gitPointers(top: string, origins: Origin[]): Mount["pointers"] {
   const isLinked = statsOf(join(top, ".git"))?.isFile()
   const [name, prefix] = isLinked ? [".git", "gitdir: "] : [".git/objects/info/alternates", ""]
-  const named = textOf(join(top, name))?.trim().slice(prefix.length)
+  const named = tryReadText(join(top, name))?.trim().slice(prefix.length)
   if (!named) return []
   const text = `${prefix}${throughOrigin(resolve(top, named), origins)}\n`
   const file = join(dirname(origins[0]?.link ?? top), ".git-pointer")
   mkdirSync(dirname(file), { recursive: true })
-  if (textOf(file) !== text) writeWhole(file, text)
+  if (tryReadText(file) !== text) writeWhole(file, text)
   return [{ name, file }]
 }

@@ -26,8 +26,8 @@ type Dial = (authority: string, defaultPort: number) => Promise<Socket>
 
 class Refusal extends Error {}
 
-/** An HTTP proxy that connects only to whom `reach` allows. It goes through the user's own proxy, if `env` has one. */
-export function openProxy(reach: NetworkRules, env: NodeJS.ProcessEnv): Proxy {
+/** An HTTP proxy that connects only to whom `rules` allow. It goes through the user's own proxy, if `env` has one. */
+export function openProxy(rules: NetworkRules, env: NodeJS.ProcessEnv): Proxy {
   // Not under TMPDIR: the path of a socket has only about 100 bytes.
   const dir = mkdtempSync("/tmp/untilmet-net-")
   const open = new Set<Duplex>()
@@ -39,14 +39,14 @@ export function openProxy(reach: NetworkRules, env: NodeJS.ProcessEnv): Proxy {
     const host = parseHost(authority)
     const target = host && { name: host.name, port: host.port ?? defaultPort }
     const refusal = new Refusal(`This loop's sandbox does not allow ${authority}.`)
-    if (!target || !mayReach(reach, target)) throw refusal
+    if (!target || !mayReach(rules, target)) throw refusal
     const upstream = upstreamFor(target, env)
     if (upstream) return track(await tunnel(upstream, target))
     const socket = track(connect({ host: target.name, port: target.port, allowHalfOpen: true }))
     await once(socket, "connect")
     // A service of the loop is let in though `cannot reach` names the address that it has.
-    const isOwn = isLoopback(target) && reach.service.some(({ port }) => port === target.port)
-    if (isOwn || !isRefused(reach, { name: socket.remoteAddress ?? "", port: target.port })) return socket
+    const isOwn = isLoopback(target) && rules.service.some(({ port }) => port === target.port)
+    if (isOwn || !isRefused(rules, { name: socket.remoteAddress ?? "", port: target.port })) return socket
     socket.destroy()
     throw refusal
   }

@@ -1,6 +1,7 @@
 // What package managers need of the user's credentials to install from a private registry, read from their settings.
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { tryReadText } from "../../state/files.js"
 import { entriesOf } from "../scan.js"
 
 const SETTINGS = [
@@ -40,7 +41,7 @@ export interface RegistryNeeds {
 export async function projectRegistryNeeds(
   top: string,
   workspace: string,
-  read: (path: string) => string | undefined | Promise<string | undefined> = textOf,
+  read: (path: string) => string | undefined | Promise<string | undefined> = tryReadText,
 ): Promise<RegistryNeeds> {
   const above = new Set([workspace])
   for (const folder of above) if (folder !== top) above.add(dirname(folder))
@@ -61,24 +62,16 @@ export function userRegistryVariables(home: string, env: NodeJS.ProcessEnv): str
 /** Cargo's logins, unless one is for a private registry: the one for crates.io serves only to publish. */
 export function cargoLogins(home: string, env: NodeJS.ProcessEnv): string[] {
   const files = ["credentials.toml", "credentials"].map((name) => join(env.CARGO_HOME ?? join(home, ".cargo"), name))
-  return files.filter((file) => !textOf(file)?.includes("registries"))
+  return files.filter((file) => !tryReadText(file)?.includes("registries"))
 }
 
 /** The entries of the user's `.netrc` that are for a package index, which is where pip, uv and Go look for a login. */
 export function indexLogins(home: string, env: NodeJS.ProcessEnv, projectHosts: string[]): string {
-  const netrc = textOf(env.NETRC || join(home, ".netrc"))
+  const netrc = tryReadText(env.NETRC || join(home, ".netrc"))
   if (!netrc) return ""
   const hosts = [...projectHosts, ...userNeeds(home, env).hosts]
   const entries = netrc.split(/(?<=^|\s)(?=(?:machine|default|macdef)\s)/)
   return entries.filter((entry) => hosts.includes(/^machine\s+([^\s:]+)/.exec(entry)?.[1] ?? "")).join("\n")
-}
-
-export function textOf(path: string): string | undefined {
-  try {
-    return readFileSync(path, "utf8")
-  } catch {
-    return undefined
-  }
 }
 
 function userNeeds(home: string, env: NodeJS.ProcessEnv): RegistryNeeds {
@@ -87,7 +80,7 @@ function userNeeds(home: string, env: NodeJS.ProcessEnv): RegistryNeeds {
   )
   const files = [...USER_SETTINGS.map((name) => join(home, name)), ...named, "/etc/pip.conf"]
   const indexes = Object.keys(env).flatMap((name) => (INDEX_VARIABLES.test(name) ? `index ${env[name]}` : []))
-  return needsOf([...files.map(textOf), ...indexes])
+  return needsOf([...files.map(tryReadText), ...indexes])
 }
 
 function needsOf(settings: (string | undefined)[]): RegistryNeeds {
