@@ -92,7 +92,8 @@ test("the agent's program is installed and its key becomes the Secret; what Moda
   await expect(s.add(["0 0 1 * 1", "--until", "forever", ...ON_MODAL])).rejects.toThrow("Modal cannot express")
   expect(existsSync(s.at("calls"))).toBe(false)
   const shell = { CODEX_API_KEY: "dummy-key", OTHER_API_KEY: "dummy-other" }
-  const { id, volume } = await s.add(["@daily", "--until", "forever", ...ON_MODAL], shell)
+  const { id, volume } = await s.add(["@daily", "--until", "forever", "--no-sandbox", ...ON_MODAL], shell)
+  expect(s.read(s.at("apps", `untilmet-${id}`, "app.py"))).toMatch(/UNTILMET_SANDBOX\W+off/)
   expect(JSON.parse(s.read(s.at("secrets", volume)))).toEqual({ CODEX_API_KEY: "dummy-key" })
   expect(s.read(s.at("apps", `untilmet-${id}`, "facts.json"))).toContain("npm install --global @openai/codex")
   expect(s.read(s.at("calls"))).not.toContain("dummy")

@@ -36,7 +36,7 @@ export async function deploy(
 ): Promise<string[]> {
   const cron = cronOf(expression)
   const top = treeTop(entry.root)
-  const inside = insideEntry(entry, plan, top)
+  const inside = insideEntry(entry, plan, top, env)
   const agents = agentsOf(plan, env)
   const stage = mkdtempSync(join(tmpdir(), "untilmet-modal-"))
   try {
@@ -96,7 +96,7 @@ function cronOf(expression: Expression): string {
 }
 
 /** The entry as the container will hold it. Refuses a loop that needs something that stays on this machine. */
-function insideEntry(entry: ScheduleEntry, plan: Plan, top: string): ScheduleEntry {
+function insideEntry(entry: ScheduleEntry, plan: Plan, top: string, env: NodeJS.ProcessEnv): ScheduleEntry {
   const refuse = (why: string, next: string): never => {
     throw new LoopError("not-for-modal", `This loop cannot run on Modal: ${why}.`, next)
   }
@@ -112,7 +112,7 @@ function insideEntry(entry: ScheduleEntry, plan: Plan, top: string): ScheduleEnt
     backend: "inside-modal",
     root: uploaded("."),
     file,
-    env: sandboxSetting(entry),
+    env: sandboxSetting(env),
     envFile: undefined,
   }
 }
@@ -145,6 +145,6 @@ function ensureSecret(
 }
 
 /** Of the user's variables, only their word on the sandbox holds on another machine too. */
-function sandboxSetting({ env: { UNTILMET_SANDBOX } }: ScheduleEntry): ScheduleEntry["env"] {
+function sandboxSetting({ UNTILMET_SANDBOX }: NodeJS.ProcessEnv): ScheduleEntry["env"] {
   return UNTILMET_SANDBOX ? { UNTILMET_SANDBOX } : {}
 }
