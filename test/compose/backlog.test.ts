@@ -365,6 +365,18 @@ test("--tasks needs no loop file, and neither does `loop retry` after it", async
   expect(p.read("TODO.md")).toBe("- [x] a\n- [x] b\n")
 })
 
+test("`loop retry` names the flags that a run under way does not take", async () => {
+  const p = project({ "TODO.md": boxes("a", "b") })
+  const waits = "touch began; until test -f ../go; do sleep 0.1; done"
+  const worker = `command:grep -qx a && touch mess || { ${waits}; }`
+  const run = p.loop(["run", "--tasks", "TODO.md", "--check", "test ! -f mess", "--agent", worker, "--rounds", "1"])
+  await expect.poll(() => p.has("began"), { timeout: 30_000 }).toBe(true)
+  const { stdout } = await p.loop(["retry", "a", "--usd", "9", "--for", "1h"])
+  p.write("../go", "")
+  await run
+  expect(stdout).toContain("That run keeps its own settings. To use --usd, --for, stop it and retry again.")
+})
+
 test.each([
   ['flow "f":\n  run "t.loop":\n    keep going\n', /Indent it under `for each/],
   ['flow "f":\n  keep going\n  run "t.loop"\n', /It stands under `for each`/],

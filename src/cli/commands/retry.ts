@@ -1,7 +1,7 @@
 import { locate, shownPath } from "../../api/find.js"
 import { onlyOneParked, retry } from "../../api/retry.js"
 import { printable } from "../../api/text.js"
-import { printJson, printLines } from "../view/text.js"
+import { printJson, printLines, teller } from "../view/text.js"
 import { run as runLoop } from "./run.js"
 
 /** Runs the pipeline or flow, unless a run is under way, which then takes the part up itself. */
@@ -18,5 +18,10 @@ export async function run(
   if (!result.running) return runLoop(file, options)
   if (options.json) printJson(result)
   else printLines([printable(`The run that is under way takes up ${result.part} after its present part.`)])
+  const { agent, model, rounds, usd, timeout, branch, pr, until, wait } = options
+  const flags = Object.entries({ agent, model, rounds, usd, timeout, branch, pr, until, for: options.for, wait })
+  const unused = flags.flatMap(([name, value]) => (value === undefined ? [] : `--${name}`))
+  if (unused.length > 0)
+    teller(options.json)([`That run keeps its own settings. To use ${unused.join(", ")}, stop it and retry again.`])
   return 0
 }
