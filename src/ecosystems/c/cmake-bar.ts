@@ -4,7 +4,7 @@ import type { BarPartRestorer, Trees } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
 import { asItWas, edited, editsFor, flattened, type TextEdit } from "../pieces.js"
 import { readCMakeProject } from "./cmake-project.js"
-import { type CMakeCommand, readCMake, unquoted } from "./cmake-syntax.js"
+import { CMAKE_FILE, type CMakeCommand, readCMake, unquoted } from "./cmake-syntax.js"
 import { mergedWords, type WordRules, wordRules } from "./flags.js"
 
 /** What the baseline's CMake files, taken together, say of the tests. */
@@ -82,7 +82,7 @@ export function cmakeRestorer(path: string, trees: Trees): BarPartRestorer {
 }
 
 function testingOf(path: string, { baseline }: Trees): Testing {
-  const paths = baseline.paths.filter((each) => /(^|\/)CMakeLists\.txt$|\.cmake$/.test(each))
+  const paths = baseline.paths.filter((each) => CMAKE_FILE.test(each))
   const parsed = new Map(paths.map((each) => [each, flattened(readCMake(baseline.text(each) ?? "").pieces)]))
   const commands = [...parsed.values()].flat()
   const functions = new Set<string>()

@@ -10,6 +10,7 @@ export interface CMakeCommand extends Piece<CMakeCommand> {
   headEnd: number
 }
 
+export const CMAKE_FILE = /(^|\/)CMakeLists\.txt$|\.cmake$/
 const TOKEN = /#\[(=*)\[[\s\S]*?\]\1\]|#.*|\[(=*)\[[\s\S]*?\]\2\]|[()]|(?:"(?:[^"\\]|\\[\s\S])*"|\\.|[^\s()#"\\])+/g
 const BLOCK = /^(if|foreach|while|function|macro|block)$/
 const MAX_DEPTH = 100

@@ -8,13 +8,13 @@ import { memoized, pathFrom } from "../paths.js"
 import { buildFor } from "./build.js"
 import { cmakeRestorer } from "./cmake-bar.js"
 import { type CMakeProject, readCMakeProject } from "./cmake-project.js"
+import { CMAKE_FILE } from "./cmake-syntax.js"
 import { makefileRestorer } from "./make-bar.js"
 import { type MakeRun, makeRunOf } from "./make-run.js"
 import { MAKEFILE, MAKEFILES } from "./makefile.js"
 import { subjectOf, type TargetEvidence, testFilesOf } from "./sides.js"
 import { C_FILE, HEADER, hasMain, isNamedLikeTest, looksLikeTest, readC, withoutSilencing } from "./source.js"
 
-const CMAKE_FILE = /(^|\/)CMakeLists\.txt$|\.cmake$/
 const CTEST_SETTINGS = /(^|\/)(CMake(User)?Presets\.json|CTest(Config|Custom)\.cmake(\.in)?)$/
 const COMPILER = /^([\w-]+-)?(cc|gcc|clang|[cg]\+\+|clang\+\+)(-\d+)?$/
 const LINTER = /^(clang-(tidy|format)|cppcheck|cpplint)(-\d+)?$/

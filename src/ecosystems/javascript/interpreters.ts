@@ -1,11 +1,11 @@
 // Node and the programs that stand in for it.
 import type { Command } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
+import { tableOf } from "../values.js"
 import { type Arguments, programName, readArguments } from "./arguments.js"
 import { filesAt } from "./outputs.js"
 import { modulesNamed, type Packages } from "./packages.js"
 import { entriesOf } from "./resolve.js"
-import { table } from "./settings.js"
 
 const INTERPRETER = /^(node|nodejs|tsx|ts-node(-esm)?|babel-node|vite-node|jiti|esno|nodemon|bun|deno)$/
 const PRELOADS = ["r", "require", "import", "loader", "experimental-loader", "preload"]
@@ -42,7 +42,8 @@ export function preloadsOf(tree: Packages, { words, variables, cwd }: Command): 
 
 function installedProgram(tree: Packages, name: string): string | undefined {
   for (const { folder, manifest } of tree.all) {
-    const target = manifest.name === name && typeof manifest.bin === "string" ? manifest.bin : table(manifest.bin)[name]
+    const target =
+      manifest.name === name && typeof manifest.bin === "string" ? manifest.bin : tableOf(manifest.bin)[name]
     if (typeof target === "string") return filesAt(tree, pathFrom(folder, target)).at(-1)
   }
   return undefined

@@ -1,11 +1,12 @@
 // Jest: https://jestjs.io/docs/configuration
 import { childOf, isWithin, parentOf } from "../../workspace/names.js"
 import { nearestFile, pathFrom } from "../paths.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { readArguments } from "./arguments.js"
 import { expression, matching, type PathTest } from "./files.js"
 import { modulesNamed, type Packages } from "./packages.js"
 import { globsIn, mocksUnder, type RunnerStart, SCRIPTS, type Suite, snapshotsUnder } from "./runner.js"
-import { listOr, placed, type Settings, stringsIn, table } from "./settings.js"
+import { listOr, placed, type Settings } from "./settings.js"
 import { above, configNames } from "./tool-settings.js"
 
 const PATTERNS = ["testMatch", "testRegex", "roots", "rootDir", "testPathIgnorePatterns", "projects"]
@@ -53,17 +54,17 @@ export function jest({ tree, words, cwd }: RunnerStart): Suite {
 }
 
 function configIn(tree: Packages, file: string | undefined): Settings {
-  return file?.endsWith("package.json") ? table(tree.settings(file).jest) : tree.settings(file)
+  return file?.endsWith("package.json") ? tableOf(tree.settings(file).jest) : tree.settings(file)
 }
 
 function projectAt(tree: Packages, folder: string, file: string | undefined, config: Settings): JestProject {
-  const root = placed(folder, stringsIn(config.rootDir)[0] ?? ".") ?? folder
+  const root = placed(folder, stringsUnder(config.rootDir)[0] ?? ".") ?? folder
   return { root, file, config: { ...tree.settings(modulesNamed(tree, root, config.preset)[0]), ...config } }
 }
 
 function membersOf(tree: Packages, { root, file, config }: JestProject): JestProject[] {
   return [config.projects ?? []].flat().flatMap((item) => {
-    if (typeof item !== "string") return projectAt(tree, root, file, table(item))
+    if (typeof item !== "string") return projectAt(tree, root, file, tableOf(item))
     const isListed = globsIn(root, [item])
     const inFolders = tree.all
       .filter(({ folder }) => isListed(folder))
@@ -82,7 +83,7 @@ function membersOf(tree: Packages, { root, file, config }: JestProject): JestPro
 function collectorOf({ root, config }: JestProject): PathTest {
   const rooted = (pattern: string): string => pattern.replace(/<rootDir>\/?/, root ? `/${root}/` : "/")
   const expressions = (value: unknown): RegExp[] =>
-    [value].flat().flatMap((each) => (each instanceof RegExp ? each : stringsIn(each).map(rooted).map(expression)))
+    [value].flat().flatMap((each) => (each instanceof RegExp ? each : stringsUnder(each).map(rooted).map(expression)))
   const roots = listOr(config.roots, ["."]).flatMap((each) => placed(root, each) ?? [])
   const [wanted, ignored] = [expressions(config.testRegex), expressions(config.testPathIgnorePatterns)]
   const globs = listOr(config.testMatch, wanted.length > 0 ? [] : TEST_MATCH)

@@ -2,8 +2,9 @@
 import { isDeepStrictEqual } from "node:util"
 import { type ParseError, parse } from "jsonc-parser"
 import { BUILTINS, simpleCommands } from "../../process/shell-syntax.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { PRODUCT_SCRIPT } from "./product.js"
-import { type Settings, stringsIn, table } from "./settings.js"
+import type { Settings } from "./settings.js"
 
 type Restore = (original: Settings, now: Settings) => Settings
 
@@ -28,19 +29,19 @@ export const restorePackage = restoring((original, now) => ({
   ...now,
   // A new package brings its own settings.
   ...(Object.keys(original).length > 0 && Object.fromEntries(TOOL_KEYS.map((key) => [key, original[key]]))),
-  scripts: scriptsOf(table(original.scripts), table(now.scripts)),
-  tasks: scriptsOf(table(original.tasks), table(now.tasks)),
+  scripts: scriptsOf(tableOf(original.scripts), tableOf(now.scripts)),
+  tasks: scriptsOf(tableOf(original.tasks), tableOf(now.tasks)),
   workspaces: Array.isArray(original.workspaces) ? widened(original.workspaces, now.workspaces) : now.workspaces,
-  imports: aliasesOf(table(original.imports), table(now.imports), /^/),
+  imports: aliasesOf(tableOf(original.imports), tableOf(now.imports), /^/),
   // What the tests stand on may move to another version, but not to a copy of the worker's own.
-  devDependencies: eachOf(table(original.devDependencies), table(now.devDependencies), (_, was, is) =>
+  devDependencies: eachOf(tableOf(original.devDependencies), tableOf(now.devDependencies), (_, was, is) =>
     was && is && !FROM_REGISTRY.test(String(is)) && FROM_REGISTRY.test(String(was)) ? was : is,
   ),
 }))
 
 export const restoreTsconfig = restoring((original, now) => {
-  const [was, is] = [table(original.compilerOptions), table(now.compilerOptions)]
-  const paths = aliasesOf(table(was.paths), table(is.paths), FRESH_ALIAS)
+  const [was, is] = [tableOf(original.compilerOptions), tableOf(now.compilerOptions)]
+  const paths = aliasesOf(tableOf(was.paths), tableOf(is.paths), FRESH_ALIAS)
   if (Object.keys(original).length === 0) return { ...now, compilerOptions: { ...is, paths } }
   const options = eachOf(was, is, (key, before, after) => (STRICTNESS.test(key) ? before : after))
   // With neither list it takes every file, so a first list can only take fewer.
@@ -60,7 +61,7 @@ function restoring(restore: Restore): (original: string, now: string) => string 
   const read = (text: string): Settings | undefined => {
     const errors: ParseError[] = []
     const value = parse(text.replace(/^\uFEFF/, ""), errors, { allowTrailingComma: true })
-    return errors.length === 0 && table(value) === value ? JSON.parse(JSON.stringify(value)) : undefined
+    return errors.length === 0 && tableOf(value) === value ? JSON.parse(JSON.stringify(value)) : undefined
   }
   return (originalText, nowText) => {
     const [original, now] = [read(originalText || "{}"), read(nowText)]
@@ -76,7 +77,7 @@ function restoring(restore: Restore): (original: string, now: string) => string 
 function pruned(settings: Settings): Settings {
   const entries = Object.entries(settings).map(([key, value]) => [
     key,
-    key === "compilerOptions" ? pruned(table(value)) : value,
+    key === "compilerOptions" ? pruned(tableOf(value)) : value,
   ])
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined && !isDeepStrictEqual(value, {})))
 }
@@ -85,7 +86,7 @@ function pruned(settings: Settings): Settings {
 function scriptsOf(original: Settings, now: Settings): Settings {
   const exists = (name: string): boolean => name in original && !PLACEHOLDER.test(String(original[name]))
   return eachOf(original, now, (name, was, is) => {
-    if (PRODUCT_SCRIPT.test(name) && typeof is === "string" && onlyAdds(stringsIn(was)[0] ?? "", is)) return is
+    if (PRODUCT_SCRIPT.test(name) && typeof is === "string" && onlyAdds(stringsUnder(was)[0] ?? "", is)) return is
     if (exists(name)) return was
     return exists(name.replace(/^(pre|post)/, "")) || /^(pre|post)?install$/.test(name) ? undefined : is
   })
@@ -114,11 +115,11 @@ function onlyAdds(original: string, now: string): boolean {
 /** Aliases follow the product's files about, but none may lead into the tests or away from them, or override another. */
 function aliasesOf(original: Settings, now: Settings, mayAdd: RegExp): Settings {
   return eachOf(original, now, (alias, was, is) => {
-    const touchesTests = stringsIn([was, is]).some((target) => AMONG_TESTS.test(target))
+    const touchesTests = stringsUnder([was, is]).some((target) => AMONG_TESTS.test(target))
     const overrides = Object.keys(original).some(
       (old) => old.includes("*") && alias.startsWith(old.split("*")[0] ?? ""),
     )
-    const isMember = alias.startsWith("@") && stringsIn(is).some((target) => /\/src\b/.test(target))
+    const isMember = alias.startsWith("@") && stringsUnder(is).some((target) => /\/src\b/.test(target))
     if (was === undefined) return !overrides && (mayAdd.test(alias) || isMember) ? is : undefined
     return touchesTests ? was : is
   })

@@ -2,8 +2,9 @@
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import type { SourceFacts, TreeFiles } from "../ecosystem.js"
 import { foldersUp, memoized, nearestFile, pathFrom } from "../paths.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { fileFor, matching, within } from "./files.js"
-import { type Settings, settingsReader, stringsIn, table } from "./settings.js"
+import { type Settings, settingsReader } from "./settings.js"
 
 export interface Package {
   folder: string
@@ -53,7 +54,12 @@ export function openPackages(files: TreeFiles, source: (path: string) => SourceF
   for (const file of manifests.filter((path) => !/(^|\/)node_modules\//.test(path))) {
     const [folder, own] = [parentOf(file), settings(file)]
     const manifest = { ...byFolder.get(folder)?.manifest, ...own }
-    byFolder.set(folder, { folder, file, manifest, scripts: { ...table(manifest.tasks), ...table(manifest.scripts) } })
+    byFolder.set(folder, {
+      folder,
+      file,
+      manifest,
+      scripts: { ...tableOf(manifest.tasks), ...tableOf(manifest.scripts) },
+    })
   }
   const all = [...byFolder.values()]
   // Of two with one name, the deeper is more likely a fixture or an example.
@@ -61,7 +67,7 @@ export function openPackages(files: TreeFiles, source: (path: string) => SourceF
   const membersIn = memoized((folder) => {
     const { workspaces, workspace } = byFolder.get(folder)?.manifest ?? {}
     const listed = ["pnpm-workspace.yaml", "lerna.json"].map((name) => settings(childOf(folder, name)).packages)
-    const globs = stringsIn([table(workspaces).packages ?? workspaces, workspace, listed])
+    const globs = stringsUnder([tableOf(workspaces).packages ?? workspaces, workspace, listed])
     const isMember = within(folder, matching(globs.map((glob) => glob.replace(/^(!?)\.\//, "$1").replace(/\/$/, ""))))
     return globs.length > 0 ? all.filter((each) => each.folder !== folder && isMember(each.folder)) : []
   })
@@ -92,7 +98,7 @@ export function splitImport(imported: string): [name: string, subpath: string] {
 
 export function dependenciesOf({ manifest }: Package): string[] {
   const { dependencies, devDependencies, peerDependencies } = manifest
-  return Object.keys({ ...table(dependencies), ...table(devDependencies), ...table(peerDependencies) })
+  return Object.keys({ ...tableOf(dependencies), ...tableOf(devDependencies), ...tableOf(peerDependencies) })
 }
 
 export function managerOf({ files, rootOf }: Packages, member: Package): string {
@@ -111,9 +117,9 @@ export function tsconfigAt(files: TreeFiles, path: string | undefined): string |
 
 function compilationOf(tree: Packages, path: string, extending: string[]): Compilation {
   const { compilerOptions, extends: bases, references, include, exclude } = tree.settings(path)
-  const [folder, options] = [parentOf(path), table(compilerOptions)]
-  const place = (value: unknown): string[] => stringsIn(value).flatMap((each) => pathFrom(folder, each) ?? [])
-  const inherited = stringsIn(bases).flatMap((base) => {
+  const [folder, options] = [parentOf(path), tableOf(compilerOptions)]
+  const place = (value: unknown): string[] => stringsUnder(value).flatMap((each) => pathFrom(folder, each) ?? [])
+  const inherited = stringsUnder(bases).flatMap((base) => {
     const [name, subpath] = splitImport(base)
     const home = base.startsWith(".") ? folder : tree.named(name)?.folder
     const file = home !== undefined && tsconfigAt(tree.files, pathFrom(home, base.startsWith(".") ? base : subpath))
@@ -124,7 +130,7 @@ function compilationOf(tree: Packages, path: string, extending: string[]): Compi
     rootDir: place(options.rootDir)[0],
     baseUrl: place(options.baseUrl)[0],
     noEmit: options.noEmit,
-    paths: options.paths && { folder, targets: table(options.paths) },
+    paths: options.paths && { folder, targets: tableOf(options.paths) },
     include: include && place(include),
     exclude: exclude && place(exclude),
   }
@@ -138,7 +144,7 @@ function compilationOf(tree: Packages, path: string, extending: string[]): Compi
 
 /** The files that settings or arguments name as modules, as seen from `folder`. */
 export function modulesNamed(tree: Packages, folder: string, names: unknown): string[] {
-  return stringsIn(names).flatMap((name) => {
+  return stringsUnder(names).flatMap((name) => {
     const path = name.startsWith("/") ? name.slice(1) : pathFrom(folder, name.replace(/^<rootDir>\/?/, ""))
     // A bare word such as "default" or "node" is a built-in or a package, even if a folder has that name.
     const file = /[./]/.test(name) ? fileFor(tree.files, path) : undefined

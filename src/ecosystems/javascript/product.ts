@@ -3,13 +3,13 @@ import ignore from "ignore"
 import { simpleCommands } from "../../process/shell-syntax.js"
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { memoized, pathFrom } from "../paths.js"
+import { stringsUnder } from "../values.js"
 import { EXTENSION, fileFor, GLOB, type PathTest, within } from "./files.js"
 import { programOf } from "./interpreters.js"
 import { filesAt, SOURCE_FOLDERS, sourcePaths } from "./outputs.js"
 import { dependenciesOf, type Package, type Packages } from "./packages.js"
 import { entriesOf } from "./resolve.js"
 import { globsIn, SCRIPTS } from "./runner.js"
-import { stringsIn } from "./settings.js"
 import { COMPONENT, SCRIPT } from "./syntax.js"
 
 /** The scripts that make or start the product. */
@@ -40,7 +40,7 @@ export function entryPoints(tree: Packages): (path: string) => boolean | undefin
   const namedIn = memoized((file) => {
     const home = byFile.get(file) as Package
     const { exports, bin } = home.manifest
-    const named = stringsIn([exports, bin]).flatMap((path) => pathFrom(home.folder, path) ?? [])
+    const named = stringsUnder([exports, bin]).flatMap((path) => pathFrom(home.folder, path) ?? [])
     // A pattern or a framework lets any file be loaded.
     const isOpen = named.some((path) => path.includes("*")) || dependenciesOf(home).some((name) => FRAMEWORK.test(name))
     return new Set(isOpen ? [] : [...entriesOf(tree, home, "."), ...named.flatMap((path) => filesAt(tree, path))])
@@ -65,7 +65,7 @@ function reasonsIn(tree: Packages, home: Package): [reason: string, holds: PathT
     const set = new Set(paths)
     return (path) => set.has(path)
   }
-  const placed = (value: unknown): string[] => stringsIn(value).flatMap((path) => pathFrom(folder, path) ?? [])
+  const placed = (value: unknown): string[] => stringsUnder(value).flatMap((path) => pathFrom(folder, path) ?? [])
   const filesOf = (value: unknown): string[] => placed(value).flatMap((path) => filesAt(tree, path))
   // One that stands for any file of the package, as `./*` does, says nothing of which are the product.
   const patterns = placed(manifest.exports)
@@ -90,7 +90,7 @@ function reasonsIn(tree: Packages, home: Package): [reason: string, holds: PathT
     [`${name} exports it`, kept(byPattern)],
     [`a script in ${name} builds or starts it`, among(namedByScripts(tree, home))],
     ["it says how the package is built", within(folder, (path) => BUILD_SETTINGS.test(path))],
-    [`${name} publishes it`, kept(globsIn(folder, stringsIn(manifest.files).flatMap(asGlobs)))],
+    [`${name} publishes it`, kept(globsIn(folder, stringsUnder(manifest.files).flatMap(asGlobs)))],
     ["it is part of the application", kept(within(folder, (path) => isApplication && APPLICATION.test(path)))],
     ["it is among the package's sources", kept((path) => sources.some((root) => within(root, isCode)(path)))],
   ]
@@ -104,7 +104,7 @@ function asGlobs(entry: string): string[] {
 
 /** Whether neither the manifest nor the build leaves a file out. */
 function keptIn(tree: Packages, { folder, manifest }: Package): PathTest {
-  const unpublished = stringsIn(manifest.files).flatMap((entry) =>
+  const unpublished = stringsUnder(manifest.files).flatMap((entry) =>
     entry.startsWith("!") ? asGlobs(entry.slice(1)) : [],
   )
   const isUnpublished = globsIn(folder, unpublished)
@@ -118,7 +118,7 @@ function keptIn(tree: Packages, { folder, manifest }: Package): PathTest {
 }
 
 function namedByScripts(tree: Packages, { folder, scripts }: Package): (string | undefined)[] {
-  const lines = Object.keys(scripts).flatMap((name) => (PRODUCT_SCRIPT.test(name) ? stringsIn(scripts[name]) : []))
+  const lines = Object.keys(scripts).flatMap((name) => (PRODUCT_SCRIPT.test(name) ? stringsUnder(scripts[name]) : []))
   return lines
     .flatMap(simpleCommands)
     .flatMap(({ words }) => [

@@ -2,10 +2,11 @@
 import { isBuiltin } from "node:module"
 import { childOf, parentOf } from "../../workspace/names.js"
 import { foldersUp, memoized, pathFrom } from "../paths.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { expression, filesMatching } from "./files.js"
 import { filesAt } from "./outputs.js"
 import { type Package, type Packages, splitImport } from "./packages.js"
-import { placed, type Settings, stringsIn, table } from "./settings.js"
+import { placed, type Settings } from "./settings.js"
 import { configNames } from "./tool-settings.js"
 
 /** The paths that a bare import may stand for under some settings. */
@@ -38,9 +39,9 @@ export function resolver(tree: Packages): (from: string, imported: string) => st
 /** The files that importing a package, or a path in it, leads to under any condition. */
 export function entriesOf(tree: Packages, { folder, manifest }: Package, subpath: string): string[] {
   const { exports, main, module, source, browser, types, typings } = manifest
-  const hasSubpaths = Object.keys(table(exports)).some((key) => key.startsWith("."))
-  const exported = mapped(hasSubpaths ? table(exports) : { ".": exports }, subpath)
-  const declared = subpath === "." ? stringsIn([main, module, source, browser, types, typings]) : []
+  const hasSubpaths = Object.keys(tableOf(exports)).some((key) => key.startsWith("."))
+  const exported = mapped(hasSubpaths ? tableOf(exports) : { ".": exports }, subpath)
+  const declared = subpath === "." ? stringsUnder([main, module, source, browser, types, typings]) : []
   const find = (paths: string[]): string[] => paths.flatMap((path) => filesAt(tree, pathFrom(folder, path)))
   const found = find([...exported, ...declared])
   // A bundle is often named after its package, and made from the index of the sources.
@@ -56,12 +57,12 @@ function modulesAt(tree: Packages, path: string | undefined): string[] {
 
 /** The targets of the keys that fit, where a key's `*` or closing `/` stands for any text. */
 function mapped(map: Settings, imported: string): string[] {
-  if (Object.hasOwn(map, imported)) return stringsIn(map[imported])
+  if (Object.hasOwn(map, imported)) return stringsUnder(map[imported])
   return Object.entries(map).flatMap(([key, targets]) => {
     const [before = "", after] = key.replace(/\/$/, "/*").split("*")
     if (after === undefined || !imported.startsWith(before) || !imported.endsWith(after)) return []
     const middle = imported.slice(before.length, imported.length - after.length)
-    return stringsIn(targets).map((target) => target.replace(/\/$/, "/*").replaceAll("*", () => middle))
+    return stringsUnder(targets).map((target) => target.replace(/\/$/, "/*").replaceAll("*", () => middle))
   })
 }
 
@@ -76,23 +77,23 @@ function aliasesOf(tree: Packages, folder: string): Alias[] {
   const byMap =
     (map: unknown, base: string): Alias =>
     (imported) =>
-      mapped(table(map), imported).map((target) => pathFrom(base, target))
+      mapped(tableOf(map), imported).map((target) => pathFrom(base, target))
   const replacing =
     (find: unknown, replacement: unknown): Alias =>
     (imported) => {
       const fits =
         find instanceof RegExp ? find.test(imported) : `${imported}/`.startsWith(`${find}/`.replace("//", "/"))
-      return fits ? stringsIn(replacement).map((to) => placed(folder, imported.replace(find as string, to))) : []
+      return fits ? stringsUnder(replacement).map((to) => placed(folder, imported.replace(find as string, to))) : []
     }
   const bundled = settingsOf("vitest", "vite", "webpack")
-    .flatMap(({ resolve, test }) => [table(resolve).alias, table(test).alias])
+    .flatMap(({ resolve, test }) => [tableOf(resolve).alias, tableOf(test).alias])
     .flatMap((alias) =>
       Array.isArray(alias)
-        ? alias.map((each) => [table(each).find, table(each).replacement])
-        : Object.entries(table(alias)),
+        ? alias.map((each) => [tableOf(each).find, tableOf(each).replacement])
+        : Object.entries(tableOf(alias)),
     )
-  const byJest = [table(manifest?.jest), ...settingsOf("jest")]
-    .flatMap(({ moduleNameMapper }) => Object.entries(table(moduleNameMapper)))
+  const byJest = [tableOf(manifest?.jest), ...settingsOf("jest")]
+    .flatMap(({ moduleNameMapper }) => Object.entries(tableOf(moduleNameMapper)))
     // Those that map many names to one file put a stub in their place, which is no part of the product.
     .filter(([, target]) => /\$\d/.test(String(target)))
   return [

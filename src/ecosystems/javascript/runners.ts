@@ -1,11 +1,12 @@
 // The runners whose settings are short. Each one's default patterns are those of its documentation.
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { nearestFile, pathFrom } from "../paths.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { readArguments } from "./arguments.js"
 import { expression, matching, type PathTest, within } from "./files.js"
 import { modulesNamed } from "./packages.js"
 import { globsIn, operandsIn, type RunnerStart, SCRIPTS, type Suite, snapshotsUnder, TEST_OR_SPEC } from "./runner.js"
-import { listOr, placed, type Settings, stringsIn, table } from "./settings.js"
+import { listOr, placed, type Settings } from "./settings.js"
 import { SCRIPT } from "./syntax.js"
 import { above, configNames } from "./tool-settings.js"
 
@@ -49,7 +50,7 @@ export function mocha(start: RunnerStart): Suite {
   const options = readArguments(tree.files.text(optionsFile)?.split(/\s+/) ?? [], /^(r|require|file)$/)
   const config = { ...inManifest(start, "mocha"), ...tree.settings(file) }
   const given = (...keys: string[]): string[] =>
-    stringsIn([args.values(...keys), options.values(...keys), keys.map((key) => config[key])])
+    stringsUnder([args.values(...keys), options.values(...keys), keys.map((key) => config[key])])
   const extensions = given("extension").flatMap((list) => list.split(","))
   const isDeep = args.has("recursive") || options.has("recursive") || config.recursive === true
   const inFolder: PathTest = (path) =>
@@ -81,10 +82,10 @@ export function ava(start: RunnerStart): Suite {
     "!**/__tests__/**/__{helper,fixture}?(s)__/**",
     "!**/test?(s)/**/{helper,fixture}?(s)/**",
   ]
-  const listed = stringsIn(config.files)
+  const listed = stringsUnder(config.files)
   const isTaken = globsIn(home, listed.some((glob) => !glob.startsWith("!")) ? listed : [...defaults, ...listed])
   const isChosen = operandsIn(start, args.operands.length > 0 ? args.operands : ["."], isScript, isScript)
-  const preloads = stringsIn(config.nodeArguments).map((word) => word.replace(/^--[\w-]+=/, ""))
+  const preloads = stringsUnder(config.nodeArguments).map((word) => word.replace(/^--[\w-]+=/, ""))
   return {
     collects: (path) => isScript(path) && isTaken(path) && isChosen(path) && !/(^|\/)_[^_]/.test(path),
     named: [file, ...modulesNamed(tree, home, [config.require, preloads])],
@@ -103,7 +104,7 @@ export function tap(start: RunnerStart): Suite {
   const defaults = ["**/@(test?(s)|__test?(s)__)/**", "**/*.@(test?(s)|spec).*", "**/test?(s).*"]
   const excluded = listOr(config.exclude, ["**/@(fixture*(s)|dist|tap-snapshots)/**"]).map((glob) => `!${glob}`)
   const byDefault = globsIn(cwd, [...listOr(config.include, defaults), ...excluded])
-  const files = [...args.operands.filter((word) => word !== "run"), ...stringsIn(config.files)]
+  const files = [...args.operands.filter((word) => word !== "run"), ...stringsUnder(config.files)]
   const isTaken = files.length > 0 ? operandsIn(start, files, isScript, byDefault) : byDefault
   return {
     collects: (path) => isScript(path) && isTaken(path),
@@ -145,12 +146,12 @@ export function jasmine(start: RunnerStart): Suite {
   const names = ["mjs", "json", "js"].map((extension) => childOf(cwd, `spec/support/jasmine.${extension}`))
   const file = pathFrom(cwd, args.values("config")[0] ?? "/") ?? names.find((path) => tree.files.has(path))
   const config = tree.settings(file)
-  const folder = placed(cwd, stringsIn(config.spec_dir)[0] ?? (file ? "." : "spec")) ?? cwd
+  const folder = placed(cwd, stringsUnder(config.spec_dir)[0] ?? (file ? "." : "spec")) ?? cwd
   const byDefault = globsIn(folder, listOr(config.spec_files, ["**/*[sS]pec.?(m)js"]))
   return {
     collects: args.operands.length > 0 ? operandsIn(start, args.operands, isScript, byDefault) : byDefault,
     named: [file, ...names, ...modulesNamed(tree, cwd, [config.requires, args.values("require", "helper")])],
-    unasked: [globsIn(folder, stringsIn(config.helpers))],
+    unasked: [globsIn(folder, stringsUnder(config.helpers))],
     sharesProcess: true,
   }
 }
@@ -161,13 +162,13 @@ export function playwright({ tree, words, cwd }: RunnerStart): Suite {
     pathFrom(cwd, args.values("c", "config")[0] ?? "/") ?? nearestFile(tree.files, cwd, ...configNames("playwright"))
   const [config, home] = [tree.settings(file), file ? parentOf(file) : cwd]
   const fitting = (value: unknown): PathTest => {
-    const byGlob = matching(stringsIn(value).map((glob) => `**/${glob}`))
+    const byGlob = matching(stringsUnder(value).map((glob) => `**/${glob}`))
     return (path) => byGlob(path) || [value].flat().some((each) => each instanceof RegExp && each.test(`/${path}`))
   }
   const collectors = [config.projects].flat().map((project) => {
-    const { testDir, testMatch = TEST_OR_SPEC, testIgnore } = { ...config, ...table(project) }
+    const { testDir, testMatch = TEST_OR_SPEC, testIgnore } = { ...config, ...tableOf(project) }
     const [isWanted, isIgnored] = [fitting(testMatch), fitting(testIgnore)]
-    const isInside = within(placed(home, stringsIn(testDir)[0] ?? ".") ?? home, isScript)
+    const isInside = within(placed(home, stringsUnder(testDir)[0] ?? ".") ?? home, isScript)
     return (path: string) => isInside(path) && isWanted(path) && !isIgnored(path)
   })
   return {
@@ -183,8 +184,8 @@ export function bunTest({ tree, words, cwd }: RunnerStart): Suite {
   const args = readArguments(words, /^([tr]|preload|timeout|test-name-pattern|rerun-each|reporter(-outfile)?)$/)
   const file = childOf(cwd, "bunfig.toml")
   const config = tree.settings(file)
-  const { root, preload } = table(config.test)
-  const isTaken = globsIn(placed(cwd, stringsIn(root)[0] ?? ".") ?? cwd, [`**/*[._]{test,spec}.${SCRIPTS}`])
+  const { root, preload } = tableOf(config.test)
+  const isTaken = globsIn(placed(cwd, stringsUnder(root)[0] ?? ".") ?? cwd, [`**/*[._]{test,spec}.${SCRIPTS}`])
   const filters = args.operands.map((filter) => filter.replace(/^\.\//, ""))
   return {
     collects: (path) => isTaken(path) && (filters.length === 0 || filters.some((filter) => path.includes(filter))),
@@ -198,7 +199,7 @@ export function denoTest(start: RunnerStart): Suite {
   const { tree, words, cwd } = start
   const args = readArguments(words, /^(c|config|filter|import-map|reporter|preload)$/)
   const file = nearestFile(tree.files, cwd, "deno.json", "deno.jsonc")
-  const { include, exclude } = table(tree.settings(file).test)
+  const { include, exclude } = tableOf(tree.settings(file).test)
   const inFolder = matching([`**/{*_,*.,}test.${SCRIPTS}`, `**/__tests__/**/*.${SCRIPTS}`])
   const isTaken = operandsIn(
     start,
@@ -206,7 +207,7 @@ export function denoTest(start: RunnerStart): Suite {
     inFolder,
     inFolder,
   )
-  const isExcluded = operandsIn(start, stringsIn(exclude), isScript, () => false)
+  const isExcluded = operandsIn(start, stringsUnder(exclude), isScript, () => false)
   return {
     collects: (path) => isTaken(path) && !isExcluded(path),
     named: modulesNamed(tree, cwd, args.values("c", "config", "import-map", "preload")),
@@ -217,11 +218,11 @@ export function denoTest(start: RunnerStart): Suite {
 
 /** Tests of types, which are compiled and never run. */
 export function tsd(start: RunnerStart): Suite {
-  const folder = stringsIn(inManifest(start, "tsd").directory)[0] ?? "test-d"
+  const folder = stringsUnder(inManifest(start, "tsd").directory)[0] ?? "test-d"
   const collects = globsIn(start.cwd, ["**/*.test-d.ts?(x)", `${folder}/**/*.ts?(x)`])
   return { collects, named: [], unasked: [], sharesProcess: false }
 }
 
 function inManifest({ tree, cwd }: RunnerStart, key: string): Settings {
-  return table(tree.around(cwd)?.manifest[key])
+  return tableOf(tree.around(cwd)?.manifest[key])
 }

@@ -2,11 +2,11 @@
 import { childOf } from "../../workspace/names.js"
 import type { Command, ShellLine } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { programName, readArguments } from "./arguments.js"
 import { matching } from "./files.js"
 import { interpreterArguments } from "./interpreters.js"
 import { dependenciesOf, type Package, type Packages } from "./packages.js"
-import { stringsIn, table } from "./settings.js"
 
 /** Programs that run the rest of their arguments, with those of their own flags that take a value. */
 const WRAPPERS: Record<string, RegExp> = {
@@ -73,10 +73,10 @@ export function expand(tree: Packages, command: Command): ShellLine[] | undefine
 function scriptLines({ folder, scripts, manifest }: Package, name: string, args: string[] = []): ShellLine[] {
   if (!Object.hasOwn(scripts, name)) return []
   return [`pre${name}`, name, `post${name}`].flatMap((each) => {
-    const script = scripts[each] === "wireit" ? table(manifest.wireit)[each] : scripts[each]
-    const needs = stringsIn(table(script).dependencies).map((needed) => `npm run ${needed}`)
+    const script = scripts[each] === "wireit" ? tableOf(manifest.wireit)[each] : scripts[each]
+    const needs = stringsUnder(tableOf(script).dependencies).map((needed) => `npm run ${needed}`)
     const passed = each === name && args.length > 0 ? ` ${lineOf(args, folder).line}` : ""
-    const own = stringsIn(table(script).command ?? (needs.length > 0 ? [] : script)).map((line) => line + passed)
+    const own = stringsUnder(tableOf(script).command ?? (needs.length > 0 ? [] : script)).map((line) => line + passed)
     return [...needs, ...own].map((line) => ({ line, cwd: folder }))
   })
 }
@@ -142,10 +142,11 @@ function tasks(tree: Packages, home: Package, args: string[]): ShellLine[] {
   const asked = new Set(given.flatMap((task) => [task, ...task.split(",")]))
   const names = new Set(asked)
   for (const name of names)
-    for (const needed of stringsIn(table(table(pipeline)[name]).dependsOn)) names.add(needed.replace(/^\^|^.*#/, ""))
+    for (const needed of stringsUnder(tableOf(tableOf(pipeline)[name]).dependsOn))
+      names.add(needed.replace(/^\^|^.*#/, ""))
   const members = tree.membersOf(root).length > 0 ? selected(tree, root, own.values("F", "filter", "scope")) : [root]
   return [...names].flatMap((name) =>
-    [...members, ...(table(pipeline)[`//#${name}`] ? [root] : [])].flatMap((member) =>
+    [...members, ...(tableOf(pipeline)[`//#${name}`] ? [root] : [])].flatMap((member) =>
       scriptLines(member, name, asked.has(name) ? args.slice(end + 1) : []),
     ),
   )
@@ -171,7 +172,7 @@ function lineOf(words: string[], cwd: string): ShellLine {
 /** The names of the scripts that make a package's generated and built files, in the order to run them. */
 export function buildScripts({ scripts }: Package): string[] {
   const build = ["build", "compile", "bundle"].find((name) => name in scripts)
-  const called = stringsIn([scripts[`pre${build}`], scripts[build ?? ""]]).flatMap((line) => line.split(/\s+/))
+  const called = stringsUnder([scripts[`pre${build}`], scripts[build ?? ""]]).flatMap((line) => line.split(/\s+/))
   const generate = ["generate", "codegen", "gen"].filter((name) => name in scripts && !called.includes(name))
   return [...generate, ...(build ? [build] : [])]
 }

@@ -9,6 +9,7 @@ import { parentOf } from "../../workspace/names.js"
 import type { TreeFiles } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
 import { sourceOf } from "../syntax.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { fileFor } from "./files.js"
 import { callOf, keyOf, literalOf, parserFor, partsOf, SCRIPT } from "./syntax.js"
 
@@ -36,18 +37,8 @@ export function settingsReader(files: TreeFiles): (path: string | undefined) => 
   }
   return (path) => {
     const value = path === undefined ? undefined : exportsOf(path).default
-    return Array.isArray(value) ? { items: value } : table(value)
+    return Array.isArray(value) ? { items: value } : tableOf(value)
   }
-}
-
-export function table(value: unknown): Settings {
-  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Settings) : {}
-}
-
-/** The strings in a value, at any depth. */
-export function stringsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value]
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : []
 }
 
 /** A list of patterns, with `defaults` in place of whatever is missing or cannot be told. */
@@ -68,8 +59,8 @@ function dataOf(path: string, text: string): unknown {
 /** Tables are merged and lists joined. It also serves for a choice, of which either side may hold. */
 function merged(first: unknown, second: unknown): unknown {
   if (Array.isArray(first) && Array.isArray(second)) return [...new Set([...first, ...second])]
-  if (table(first) !== first || table(second) !== second) return second ?? first
-  const [a, b] = [table(first), table(second)]
+  if (tableOf(first) !== first || tableOf(second) !== second) return second ?? first
+  const [a, b] = [tableOf(first), tableOf(second)]
   return Object.fromEntries(Object.keys({ ...a, ...b }).map((key) => [key, merged(a[key], b[key])]))
 }
 
@@ -99,7 +90,7 @@ function moduleExports(path: string, text: string, load: (module: unknown) => Se
       } else if (parent?.name === "FunctionDeclaration") define(word, () => evaluate(parent))
       else if (parent?.name === "VariableDeclaration") define(word, () => evaluate(initialValue(node)))
       else if (parent?.name === "PatternProperty")
-        define(word, () => table(evaluate(initialValue(parent.parent)))[word])
+        define(word, () => tableOf(evaluate(initialValue(parent.parent)))[word])
       if (parent?.parent?.name === "ExportDeclaration") exported.set(word, () => names.get(word)?.())
     }
     const isDefault =
@@ -108,7 +99,7 @@ function moduleExports(path: string, text: string, load: (module: unknown) => Se
     if (isDefault) exported.set("default", () => evaluate(partsOf(node).at(-1)))
   })
   const values = Object.fromEntries(Array.from(exported, ([name, compute]) => [name, compute()]))
-  return { ...table(values.default), ...values }
+  return { ...tableOf(values.default), ...values }
 }
 
 function initialValue(definition: SyntaxNode | null): SyntaxNode | null | undefined {
@@ -131,7 +122,7 @@ function evaluated(node: SyntaxNode, scope: SettingsScope): unknown {
   switch (node.name) {
     case "String":
     case "TemplateString":
-      return literalOf(text, node, (inner) => stringsIn(evaluate(inner))[0] ?? "*")
+      return literalOf(text, node, (inner) => stringsUnder(evaluate(inner))[0] ?? "*")
     case "BooleanLiteral":
       return sourceOf(text, node) === "true"
     case "RegExp":
@@ -147,7 +138,7 @@ function evaluated(node: SyntaxNode, scope: SettingsScope): unknown {
       return Object.fromEntries(
         node.getChildren("Property").flatMap((property) => {
           const [key, value] = [keyOf(text, property), partsOf(property)[1]]
-          if (property.firstChild?.name === "Spread") return Object.entries(table(evaluate(value)))
+          if (property.firstChild?.name === "Spread") return Object.entries(tableOf(evaluate(value)))
           return [[key, value ? evaluate(value) : scope.lookUp(key)]]
         }),
       )
@@ -155,7 +146,7 @@ function evaluated(node: SyntaxNode, scope: SettingsScope): unknown {
       if (sourceOf(text, node) === "import.meta.dirname") return scope.lookUp("__dirname")
       if (sourceOf(text, node) === "import.meta.url") return `/${scope.path}`
       if (sourceOf(text, parts.at(-1)) === "pathname") return evaluate(parts[0])
-      return table(evaluate(parts[0]))[sourceOf(text, parts.at(-1))]
+      return tableOf(evaluate(parts[0]))[sourceOf(text, parts.at(-1))]
     case "ParenthesizedExpression":
     case "AwaitExpression":
     case "ArrowFunction":

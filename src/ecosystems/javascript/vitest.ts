@@ -1,10 +1,11 @@
 // Vitest: https://vitest.dev/config/
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { nearestFile, pathFrom } from "../paths.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { type Arguments, readArguments } from "./arguments.js"
 import { modulesNamed, type Packages } from "./packages.js"
 import { globsIn, mocksUnder, type RunnerStart, type Suite, snapshotsUnder, TEST_OR_SPEC } from "./runner.js"
-import { listOr, placed, type Settings, stringsIn, table } from "./settings.js"
+import { listOr, placed, type Settings } from "./settings.js"
 import { SCRIPT } from "./syntax.js"
 import { above, configNames } from "./tool-settings.js"
 
@@ -55,8 +56,8 @@ function projectAt(
   file: string | undefined,
   config = tree.settings(file),
 ): VitestProject {
-  const test = table(config.test)
-  return { root: placed(folder, stringsIn(test.root ?? config.root)[0] ?? ".") ?? folder, file, test }
+  const test = tableOf(config.test)
+  return { root: placed(folder, stringsUnder(test.root ?? config.root)[0] ?? ".") ?? folder, file, test }
 }
 
 function membersOf(tree: Packages, main: VitestProject): VitestProject[] {
@@ -80,19 +81,19 @@ function membersOf(tree: Packages, main: VitestProject): VitestProject[] {
     ...[...folders].filter(isListed).map((folder) => projectAt(tree, folder, configIn(folder))),
     ...listed
       .filter((item) => typeof item !== "string")
-      .map(table)
+      .map(tableOf)
       .map((own) =>
-        projectAt(tree, root, file, { ...own, test: { ...(own.extends ? test : {}), ...table(own.test) } }),
+        projectAt(tree, root, file, { ...own, test: { ...(own.extends ? test : {}), ...tableOf(own.test) } }),
       ),
   ]
 }
 
 function collectorOf({ root, test }: VitestProject, args: Arguments): (path: string) => boolean {
-  const folder = placed(root, args.values("dir")[0] ?? stringsIn(test.dir)[0] ?? ".") ?? root
-  const types = table(test.typecheck)
+  const folder = placed(root, args.values("dir")[0] ?? stringsUnder(test.dir)[0] ?? ".") ?? root
+  const types = tableOf(test.typecheck)
   const ofTypes =
     types.enabled || args.has("typecheck") ? listOr(types.include, ["**/*.{test,spec}-d.?(c|m)ts?(x)"]) : []
-  const excluded = [...stringsIn(test.exclude), ...args.values("exclude")].flatMap((glob) => [
+  const excluded = [...stringsUnder(test.exclude), ...args.values("exclude")].flatMap((glob) => [
     `!${glob}`,
     `!${glob}/**`,
   ])

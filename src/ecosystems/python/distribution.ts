@@ -4,7 +4,8 @@ import { parser } from "@lezer/python"
 import { childOf } from "../../workspace/names.js"
 import type { TreeFiles } from "../ecosystem.js"
 import { childrenOf, visitNodes } from "../syntax.js"
-import { listOf, type SettingsTable, settingsIn, stringsUnder, tableAt, valueAt } from "./settings.js"
+import { stringsUnder } from "../values.js"
+import { listOf, type SettingsTable, settingsIn, tableAt, valueAt } from "./settings.js"
 import { callOf, stringOf, stringsIn } from "./source.js"
 
 /** Paths and globs are relative to the manifests' folder. */

@@ -44,12 +44,6 @@ export function listOf(value: unknown): string[] {
   return Array.isArray(value) ? value.filter((item) => typeof item === "string") : []
 }
 
-/** Every string in a value, at any depth. */
-export function stringsUnder(value: unknown): string[] {
-  if (typeof value === "string") return [value]
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsUnder) : []
-}
-
 export function isTable(value: unknown): value is SettingsTable {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date)
 }

@@ -5,17 +5,9 @@ import { parentOf } from "../../workspace/names.js"
 import type { ShellLine, TreeFiles } from "../ecosystem.js"
 import { nearestFile, pathFrom } from "../paths.js"
 import { sourceOf, visitNodes } from "../syntax.js"
+import { stringsUnder } from "../values.js"
 import { type Invocation, operandsOf, valuesOf } from "./invocation.js"
-import {
-  isTable,
-  listOf,
-  parseSettings,
-  type SettingsTable,
-  settingsIn,
-  stringsUnder,
-  tableAt,
-  valueAt,
-} from "./settings.js"
+import { isTable, listOf, parseSettings, type SettingsTable, settingsIn, tableAt, valueAt } from "./settings.js"
 import { callOf, stringOf } from "./source.js"
 
 const WRAPPER = /^(uv|poetry|pdm|pipenv|hatch|rye|pipx|pixi|conda|mamba|micromamba|coverage3?)$/

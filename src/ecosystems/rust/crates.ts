@@ -2,7 +2,8 @@
 import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import type { SourceFacts, TreeFiles } from "../ecosystem.js"
 import { foldersUp, memoized, pathFrom } from "../paths.js"
-import { type CargoTable, readToml, stringsOf, tableOf, tablesOf } from "./manifest.js"
+import { tableOf } from "../values.js"
+import { type CargoTable, readToml, stringsOf, tablesOf } from "./manifest.js"
 import { importOf, type RustImport } from "./source.js"
 
 export interface Crate {

@@ -4,6 +4,7 @@ import { parse, stringify } from "smol-toml"
 import { parentOf } from "../../workspace/names.js"
 import type { BarPartRestorer, Trees } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
+import { tableOf } from "../values.js"
 
 export type CargoTable = Record<string, unknown>
 
@@ -18,10 +19,6 @@ export function readToml(text: string | undefined): CargoTable | undefined {
   } catch {
     return undefined
   }
-}
-
-export function tableOf(value: unknown): CargoTable {
-  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as CargoTable) : {}
 }
 
 export function tablesOf(value: unknown): CargoTable[] {
