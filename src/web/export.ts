@@ -131,7 +131,7 @@ function forSharing(view: LoopView): LoopView {
 
 /** The round's own record has each check's result, and knows which are unseen. */
 function withoutOutput(event: LoopEvent): LoopEvent {
-  return event.type === "check" ? { ...event, summary: "", output: "" } : event
+  return event.type === "check" ? { ...event, summary: "", output: "", kept: undefined } : event
 }
 
 function idsOf(stages: Stage[] = []): string[] {

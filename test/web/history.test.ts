@@ -6,6 +6,7 @@ import { scriptedAgent } from "untilmet/testing"
 import { expect, onTestFinished, test } from "vitest"
 import { churn, FIXED, finish, fix, loopOn, no, yes } from "../support/library.js"
 import { CLI, project, until } from "../support/project.js"
+import { scriptedLoop } from "../support/scripts.js"
 import { skipWithout } from "../support/toolchains.js"
 import { idOf } from "./dashboard.js"
 import { browse } from "./visit.js"
@@ -75,6 +76,16 @@ test("a report that is saved in the project voids no receipt, until somebody edi
   await finish(loop, { fresh: true })
   p.write("loop.html", "")
   expect(await changed()).toEqual(["loop.html"])
+})
+
+test("a report that an unconfined worker saves is work like any other, and no export says where the state lies", async () => {
+  const worker = `"${process.execPath}" "${CLI}" log --html > notes.html`
+  const p = scriptedLoop({ lines: ['done when "ls notes.html" passes'], worker })
+  const { code, output } = await p.loop(["run"], { UNTILMET_SANDBOX: "off" })
+  expect(code, output).toBe(0)
+  const { files } = JSON.parse((await p.loop(["review", "--json"])).stdout)
+  expect.soft(files.map(({ path }) => path)).toEqual(["notes.html"])
+  expect((await p.loop(["log", "--html"])).stdout.includes((await p.status()).stateDir)).toBe(false)
 })
 
 test("screenshots of one name, and those of a round that is verified again, are all kept", async () => {

@@ -29,7 +29,7 @@ async function print(located: Located, options: LogFlags): Promise<number> {
   if (options.html) {
     summaryOfRun(located)
     const html = await (await import("../../web/export.js")).logHtml(located.dir)
-    expectReport(located, html, process.env)
+    await expectReport(located, html, process.env)
     process.stdout.write(html)
     return 0
   }

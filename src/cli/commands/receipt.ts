@@ -12,7 +12,7 @@ export async function run(file: string | undefined, options: OneLoopOptions): Pr
     receiptOf(located, process.env),
   )
   const text = options.json ? jsonText(receipt) : receiptMarkdown(receipt)
-  expectReport(located, text, process.env)
+  await expectReport(located, text, process.env)
   process.stdout.write(text)
   return EXIT_CODES[receipt.valid ? "met" : "not-yet"]
 }
