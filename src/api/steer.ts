@@ -16,7 +16,7 @@ import { ownerLeft, ownerOf, requestStop } from "../state/owner.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
 import type { Located } from "./find.js"
-import { summaryOfRun, wholeOf } from "./status.js"
+import { leavesOf, summaryOfRun, wholeOf } from "./status.js"
 
 export interface AnswerOptions {
   /** Words for the worker. A rejection needs them. */
@@ -90,12 +90,15 @@ function openQuestion(
   return question
 }
 
-/** With `meant.question`, the note is the answer to that question, and can become nothing else. */
+/**
+ * With `meant.question`, the note is the answer to that question, and can become nothing else. If that is null, the
+ * note is meant for no question, and is refused where it would answer one.
+ */
 export function say(
   loop: Located,
   note: string,
   env: NodeJS.ProcessEnv,
-  meant: Partial<AboutQuestion> = {},
+  meant: Partial<AboutQuestion> | { question: null } = {},
 ): SayResult {
   refuseAgent("say", env)
   const text = createRedactor(env).text(note.trim())
@@ -104,7 +107,8 @@ export function say(
   const summary = readSummary(loop.dir, loop)
   const { question } = summary
   const running = summary.running || ownerOf(wholeOf(loop).dir) !== undefined
-  if (meant.question !== undefined) {
+  if (meant.question === null) refuseUnmeantAnswer(summary)
+  else if (meant.question !== undefined) {
     const asked = openQuestion(loop, summary, meant)
     if (!takesWords(asked))
       throw new LoopError("needs-yes-or-no", "Words alone do not answer this question.", "Approve it or reject it.")
@@ -117,6 +121,14 @@ export function say(
   // Before the first run nothing else says whose folder this is, so the note could be neither listed nor pruned.
   if (!readIdentity(loop.dir)) writeIdentity(loop.dir, { root: loop.root, name: loop.name })
   return { noted: true, answers: question?.answered === false && takesWords(question), ...kind, running }
+}
+
+function refuseUnmeantAnswer(summary: LoopSummary): void {
+  const asker = leavesOf(summary).find(({ loop: { question } }) => question?.answered === false && takesWords(question))
+  if (!asker) return
+  const who = asker.path ? `"${asker.path}"` : "The loop"
+  const problem = `${who} has asked a question, and this note would be taken for the answer.`
+  throw new LoopError("question-open", problem, "Answer that first.")
 }
 
 /** Passes on what a person's agent has to tell the worker. It answers no question, and is never a follow-up. */

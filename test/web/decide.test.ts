@@ -85,10 +85,15 @@ test("a double click decides one thing, and an answer and a stop each show what 
 })
 
 test("a page that has fallen behind cannot answer another question of the same id, nor can a stale message", async () => {
-  const agent = scriptedAgent([{ note: "QUESTION: May I tidy the logs?" }, { note: "QUESTION: May I drop the table?" }])
+  const asks = (text: string) => ({ note: `QUESTION: ${text}` })
+  const agent = scriptedAgent([churn, asks("May I tidy the logs?"), asks("May I drop the table?"), fix])
   const { loop } = loopOn({ doneWhen: FIXED, agent })
-  await finish(loop)
+  await finish(loop, { rounds: 1 })
   const id = await idOf(loop)
+  const unasked = await visit(`/loops/${id}`)
+  await unasked.page.getByLabel("Note to the worker").waitFor()
+  await unasked.page.route(`**/api/v1/loops/${id}?*`, () => {})
+  await finish(loop, { fresh: true })
   const { question: first } = await ui.get(`loops/${id}`)
   const { page, shows, press } = await visit(`/loops/${id}`)
   await shows("May I tidy the logs?")
@@ -101,14 +106,26 @@ test("a page that has fallen behind cannot answer another question of the same i
   await page.getByLabel("Your answer").fill("Yes, do")
   const [reply] = await Promise.all([page.waitForResponse(/notes/), press("Send answer")])
   expect(reply.status()).toBe(409)
+  const statusOfNote = async (tab: { page; press }) => {
+    await tab.page.getByLabel("Note to the worker").fill("Yes, do")
+    return (await Promise.all([tab.page.waitForResponse(/notes/), tab.press("Send note")]))[0].status()
+  }
+  expect.soft(await statusOfNote({ page, press })).toBe(409)
+  expect.soft(await statusOfNote(unasked)).toBe(409)
+  await unasked.shows("this note would be taken for the answer")
 
   const stale = { question: first.id, digest: first.digest, text: "Yes, do" }
   const inbox = join((await loop.status()).stateDir, "inbox")
   mkdirSync(inbox, { recursive: true })
   writeFileSync(join(inbox, "000001-late.json"), JSON.stringify({ type: "answer", approved: true, ...stale }))
   writeFileSync(join(inbox, "000002-late.json"), JSON.stringify({ type: "note", ...stale }))
-  expect([(await finish(loop)).ending, agent.calls.length]).toEqual(["waiting", 2])
+  expect([(await finish(loop)).ending, agent.calls.length]).toEqual(["waiting", 3])
   expect((await ui.get(`loops/${id}`)).answers).toEqual([])
+
+  const current = await visit(`/loops/${id}`)
+  expect(await statusOfNote(current)).toBe(202)
+  expect((await finish(loop)).ending).toBe("met")
+  expect(agent.calls[3].prompt).toMatch(/drop the table\?\nThe answer: Yes, do/)
 })
 
 test("the command that the page shows is the terminal's, with the run's agent and budget", async () => {

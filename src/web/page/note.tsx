@@ -12,8 +12,9 @@ export function NoteForm({ loop }: { loop: LoopView }): VNode {
   const { act, busy, error } = useAction(loop.id)
   const waiting = [...loop.followUps.flatMap(({ text, waits }) => (waits ? text : [])), ...loop.notes]
   const settled = standing === "met" || standing === "impossible"
+  const asked = question && !question.answered && takesWords(question) ? question : undefined
   const send = async (): Promise<void> => {
-    if (await act("notes", { text })) setText("")
+    if (await act("notes", { text, question: asked?.id ?? null, digest: asked?.digest })) setText("")
   }
   return (
     <section class="card note">
@@ -24,7 +25,7 @@ export function NoteForm({ loop }: { loop: LoopView }): VNode {
       {settled && !takesFollowUp && (
         <p class="small">This loop is settled, so it has no next round unless it reopens.</p>
       )}
-      {question && !question.answered && takesWords(question) && <p class="small">It also answers the question.</p>}
+      {asked && <p class="small">It also answers the question.</p>}
       {waiting.length > 0 && (
         <div role="status">
           <p class="small">
@@ -43,7 +44,7 @@ export function NoteForm({ loop }: { loop: LoopView }): VNode {
       <textarea id="note" rows={2} value={text} onInput={(event) => setText(event.currentTarget.value)} />
       <Problem text={error} />
       <div class="buttons">
-        <ActionButton disabled={busy || !text.trim()} onPress={send}>
+        <ActionButton key={asked?.digest} disabled={busy || !text.trim()} onPress={send}>
           {takesFollowUp ? "Send follow-up" : "Send note"}
         </ActionButton>
       </div>

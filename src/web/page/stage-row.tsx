@@ -126,7 +126,7 @@ function FollowUp(props: { id: string; name: string; onAction?(): void; onSent()
   const { act, busy, error } = useAction(props.id)
   const send = async (): Promise<void> => {
     props.onAction?.()
-    if (await act("notes", { text })) props.onSent()
+    if (await act("notes", { text, question: null })) props.onSent()
   }
   return (
     <>

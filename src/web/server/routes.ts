@@ -32,6 +32,7 @@ const STATUSES: Record<string, ContentfulStatusCode> = {
   "not-found": 404,
   "never-ran": 404,
   "question-gone": 409,
+  "question-open": 409,
   "already-answered": 409,
   "needs-yes-or-no": 409,
   "not-parked": 409,
@@ -121,8 +122,7 @@ function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
   // The question must be named, or a page that has fallen behind could approve what nobody has seen.
   const answering = (approved: boolean) => (loop: Located, fields: RequestFields) =>
     answer(loop, approved, { ...questionIn(fields), reason: textOf(fields, "reason", !approved) }, env)
-  const noting = (loop: Located, fields: RequestFields) =>
-    say(loop, textOf(fields, "text"), env, "question" in fields || "digest" in fields ? questionIn(fields) : {})
+  const noting = (loop: Located, fields: RequestFields) => say(loop, textOf(fields, "text"), env, meantBy(fields))
   const retrying = (loop: Located, fields: RequestFields) => retry(loop, textOf(fields, "part"), env)
   const stopping = async (loop: Located): Promise<void> => {
     const { stopped } = await stop(loop, { wait: false })
@@ -138,6 +138,11 @@ function writing(loopOf: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
 
 function questionIn(fields: RequestFields): { question: string; digest?: string } {
   return { question: textOf(fields, "question"), digest: "digest" in fields ? textOf(fields, "digest") : undefined }
+}
+
+function meantBy(fields: RequestFields): Parameters<typeof say>[3] {
+  if (fields.question === null) return { question: null }
+  return "question" in fields || "digest" in fields ? questionIn(fields) : {}
 }
 
 function textOf(fields: RequestFields, key: string, required = true): string {
