@@ -43,5 +43,5 @@ async function perform(
 }
 
 function send(message: JobMessage): Promise<unknown> {
-  return new Promise((sent) => process.send?.(message, sent))
+  return new Promise((sent) => process.send?.({ job: message }, sent))
 }

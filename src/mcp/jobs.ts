@@ -11,7 +11,7 @@ type JobTool = "draft" | "lint" | "explain" | "start" | "check"
 
 export type JobRequest = { [Tool in JobTool]: { tool: Tool; input: ToolInput<Tool> } }[JobTool]
 
-/** A job sends any number of the first, and then one of the second. */
+/** A job sends any number of the first, and then one of the second, each as `{ job }`. */
 export type JobMessage = { doing: string } | { result: ToolResult }
 
 interface PendingJob {
@@ -50,7 +50,10 @@ function begin(request: JobRequest, key: string): PendingJob {
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   })
   const answered = new Promise<ToolResult>((resolve) =>
-    child.on("message", (message: JobMessage) => {
+    // A config, or what it imports, may send messages too.
+    child.on("message", (sent: { job?: JobMessage } | null) => {
+      const message = sent?.job
+      if (!message) return
       if ("result" in message) resolve(message.result)
       else job.doing = message.doing
     }),

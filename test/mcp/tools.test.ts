@@ -163,7 +163,7 @@ test("a loop that is not committed gets no powers, a check is confined, and a re
 test("nothing but the protocol reaches standard output, whatever a config does", async () => {
   const config = `import { writeSync } from "node:fs"
 import { execSync } from "node:child_process"
-console.log("noise"); writeSync(1, "noise\\n"); execSync("echo noise", { stdio: "inherit" })
+console.log("noise"); process.send("ready"); process.send({ result: 1 }); writeSync(1, "noise\\n"); execSync("echo noise", { stdio: "inherit" })
 export default { goal: "x", workspace: ".", doneWhen: '"true" passes' }`
   const p = project({ "loop.config.mjs": config, "exits/loop.config.mjs": "process.exit(0)" })
   const server = spawn(process.execPath, [CLI, "mcp"], { cwd: p.dir })
