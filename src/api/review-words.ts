@@ -40,9 +40,14 @@ export function costText({ round, usd, usdUnknown }: Pick<ReviewedPart, "round" 
   return `${plural(round, "round")}, ${spendText(usd, usdUnknown)}`
 }
 
-/** Whether a part that is met holds something that its reviewer should not skim past. */
-export function isNotable({ rulings, openQuestions, notes, followUps }: ReviewedPart): boolean {
-  return rulings.length + openQuestions.length + notes.length + followUps.length > 0
+/** Whether a part needs a decision, or holds something else that its reviewer should not skim past. */
+export function standsOut({ needs, rulings, openQuestions, notes, followUps }: ReviewedPart): boolean {
+  return needs === "decide" || rulings.length + openQuestions.length + notes.length + followUps.length > 0
+}
+
+/** It was parked or has asked, and a person has since seen to it. */
+export function isToBeTakenUp({ needs, parked, state }: ReviewedPart): boolean {
+  return needs === "open" && (parked || state === "waiting")
 }
 
 /** The review's own `next` would only repeat the commands of a loop that is `alone` in it, and is not met. */

@@ -6,12 +6,13 @@ import {
   costText,
   diffstatText,
   heldUp,
-  isNotable,
+  isToBeTakenUp,
   linesText,
   namer,
   needsNextStep,
   remarksOn,
   SECTIONS,
+  standsOut,
   tallyText,
 } from "../../api/review-words.js"
 import { bound, printable } from "../../api/text.js"
@@ -86,9 +87,7 @@ function section(title: string, parts: ReviewedPart[], layout: ReviewLayout): st
   if (parts.length === 0) return []
   const { most, more } = layout
   const hasNews = (part: ReviewedPart): boolean =>
-    part.needs === "decide" ||
-    isNotable(part) ||
-    (part.needs === "open" ? part.next.length > 0 : parts.length <= most.inFull)
+    standsOut(part) || (part.needs === "open" ? part.next.length > 0 : parts.length <= most.inFull)
   const inFull = new Set(parts.filter(hasNews).slice(0, most.inFull))
   const others = parts.filter((part) => !inFull.has(part))
   const rest = [...others.filter(hasNews), ...others.filter((part) => !hasNews(part))]
@@ -115,9 +114,9 @@ function cells(part: ReviewedPart, { nameOf }: ReviewLayout, width: number): str
   return [...lead, ...committed, diffstatText(files), costText(part), paint.dim(id)]
 }
 
-function endingText({ state, parked, needs }: ReviewedPart): string {
-  const again = needs === "open" && (parked || state === "waiting")
-  return again ? stateText("pending", "to be taken up again") : stateText(state) + (parked ? ", parked" : "")
+function endingText(part: ReviewedPart): string {
+  if (isToBeTakenUp(part)) return stateText("pending", "to be taken up again")
+  return stateText(part.state) + (part.parked ? ", parked" : "")
 }
 
 function details(part: ReviewedPart, { most, held, nameOf }: ReviewLayout): string[] {

@@ -7,12 +7,13 @@ import {
   diffstatText,
   FIRST_PARTS,
   heldUp,
-  isNotable,
+  isToBeTakenUp,
   linesText,
   namer,
   needsNextStep,
   remarksOn,
   SECTIONS,
+  standsOut,
   tallyText,
 } from "../../api/review-words.js"
 import { capitalized } from "../../api/words.js"
@@ -86,7 +87,6 @@ export function ReviewPage({ loop }: { loop: LoopView }): VNode {
 }
 
 function Section({ title, parts, ...context }: PartContext & { title: string; parts: ReviewedPart[] }): VNode | null {
-  const standsOut = (part: ReviewedPart): boolean => part.needs === "decide" || isNotable(part)
   const sorted = context.partial ? parts : [...parts.filter(standsOut), ...parts.filter((part) => !standsOut(part))]
   const [shown, more] = useFirst(sorted, FIRST_PARTS)
   if (parts.length === 0) return null
@@ -115,7 +115,6 @@ function Section({ title, parts, ...context }: PartContext & { title: string; pa
 
 function Title({ part, nameOf }: PartContext & { part: ReviewedPart }): VNode {
   const { id, state, needs, parked, commit, files, skippedFor } = part
-  const again = needs === "open" && (parked || state === "waiting")
   const facts = [
     parked && "parked",
     skippedFor && `needs ${skippedFor.split(" › ").at(-1)}`,
@@ -125,7 +124,7 @@ function Title({ part, nameOf }: PartContext & { part: ReviewedPart }): VNode {
   ]
   return (
     <span class="part-title">
-      <Badge of={again ? ["To be taken up", "idle"] : stateBadge(state === "pending" ? "new" : state)} />
+      <Badge of={isToBeTakenUp(part) ? ["To be taken up", "idle"] : stateBadge(state === "pending" ? "new" : state)} />
       <strong>{nameOf(part)}</strong>
       <span class="small">{facts.filter(Boolean).join(" · ")}</span>
     </span>
