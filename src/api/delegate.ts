@@ -40,7 +40,7 @@ export async function readForAgent(loop: Located): Promise<LoopSpec> {
       throw new LoopError(
         "needs-person",
         `A config runs with the user's privileges, and this is neither committed nor as it last ran: ${named(loop, strange)}.`,
-        `Ask the user to read it, and then to commit it or to run ${typed("run", loop)} themselves.`,
+        `Ask the user to read it, and then to commit it or to ${runByHand(loop)}.`,
       )
   }
   return specOf(loop)
@@ -78,7 +78,7 @@ async function refuseOtherDefinition(loop: Located, spec: LoopSpec, { sealed, li
     if (changed.length > 0) throw barChanged(loop, changed)
     return
   }
-  const byHand = `run ${typed("run", loop)} themselves`
+  const byHand = runByHand(loop)
   if (readSummary(loop.dir, loop).updatedAt > 0)
     throw new LoopError(
       "needs-person",
@@ -100,8 +100,13 @@ function barChanged(loop: Located, paths: string[]): LoopError {
   return new LoopError(
     "needs-person",
     `Only the user may change a loop that has run, or its bar, and this has changed since: ${named(loop, paths)}.`,
-    `If you changed it, put it back. Otherwise ask the user to run ${typed("run", { ...loop, flags: readFlags(loop.dir) })} themselves.`,
+    `If you changed it, put it back. Otherwise ask the user to ${runByHand(loop)}.`,
   )
+}
+
+/** Without the latest run's flags, it would go back to the file's agent and budget. */
+function runByHand(loop: Located): string {
+  return `run ${typed("run", { ...loop, flags: readFlags(loop.dir) })} themselves`
 }
 
 /** The flags of a person's run, which may have lowered the budget or named the worker. */

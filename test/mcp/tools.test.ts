@@ -59,6 +59,9 @@ test("no note answers a question, and no argument or start lifts a person's limi
   await call("start")
   await watchToEnd()
   expect(p.prompt(2)).toMatch(/permits nothing:\nYes, approved\..*The answer: No\./s)
+
+  rmSync(join((await p.status()).stateDir, "definition.json"))
+  expect(await call("start")).toMatch(/^ERROR There is no record.*\n.*`loop run --agent .* --usd 0.5` themselves/)
 })
 
 test("a bar that was weakened since the last run is refused, until a person has run it", async () => {
