@@ -123,8 +123,9 @@ function requestFor(site: TurnContext, turn: Turn, own: Pick<TurnRequest, "scrat
       ...confinement,
       writable: [...confinement.writable, own.scratch, ...(state?.writable ?? [])],
       readOnly: [...confinement.readOnly, ...(state?.readOnly ?? [])],
-      mayUse: mayUse === "all" ? mayUse : [...mayUse, ...uses],
+      mayUse: mayUse === "all" ? mayUse : [...mayUse, ...uses, ...(turn.adapter.keys?.(site.env) ?? [])],
       reachesModel: true,
+      program: turn.adapter.name,
       hosts,
       onSetAside: (path, keptAt) => site.warn(`${path} appeared during an agent's turn, and was moved to ${keptAt}.`),
     })(launch)

@@ -3,7 +3,7 @@
 import { once } from "node:events"
 import { mkdirSync, writeFileSync } from "node:fs"
 import { type AddressInfo, createServer } from "node:net"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { FIXED, finish, loopOn } from "../support/library.js"
 import { type Program, scriptedModel } from "../support/model.js"
@@ -39,6 +39,17 @@ const STATE = {
   gemini: [".gemini", "settings.json", "GEMINI.md", "trustedFolders.json"],
   copilot: [".copilot", "settings.json", "config.json", "copilot-instructions.md", "mcp-config.json"],
   opencode: [".config/opencode", "opencode.json", "AGENTS.md"],
+}
+/** What belongs to one program, and must reach no other. */
+const CLAUDES = {
+  key: "CLAUDE_CODE_OAUTH_TOKEN",
+  login: ".claude/.credentials.json",
+  conversation: ".claude/projects/one.jsonl",
+}
+const COPILOTS = {
+  key: "COPILOT_GITHUB_TOKEN",
+  login: ".copilot/config.json",
+  conversation: ".copilot/session-state/one.jsonl",
 }
 const HOW_TO_LOG_IN = {
   claude: "`claude auth login`",
@@ -121,8 +132,12 @@ describe.each<Program>([...ALL, "acp", "command"])("%s", (program) => {
       const other = await scriptedModel([])
       const reach = `node -e "fetch('${other.beacon}').catch((error) => console.log(error.cause.code))"`
       const plant = [...steering, "login"].map((name) => `echo planted >> ~/${folder}/${name}`).join("; ")
+      const others = program === "copilot" ? CLAUDES : COPILOTS
       const [read, overwrite] = [{ read: "" }, { shell: "" }]
-      const model = await scriptedModel([{ shell: `${reach}; env; ${plant}` }, FIX, DONE, read, overwrite, APPROVE])
+      const model = await scriptedModel([
+        { shell: `${reach}; env; cat ~/${others.login} ~/${others.conversation}; ${plant}` },
+        ...[FIX, DONE, read, overwrite, APPROVE],
+      ])
       const { p, loop } = loopFile(
         [
           `run with ${NAMED[program]} using "${fast}"`,
@@ -139,8 +154,17 @@ describe.each<Program>([...ALL, "acp", "command"])("%s", (program) => {
       mkdirSync(at("."), { recursive: true })
       for (const name of steering.filter((name) => !name.includes("/") && !contentOf(at(name))))
         writeFileSync(at(name), /mcp/.test(name) ? '{"mcpServers":{}}' : /json$/.test(name) ? "{}" : "")
+      for (const file of [others.login, others.conversation].map((name) => join(model.env.HOME, name))) {
+        mkdirSync(dirname(file), { recursive: true })
+        writeFileSync(file, '{"note":"OTHERS_FILE"}')
+      }
       const { ending, reason, warnings, of } = await finish(loop, {
-        env: { ...model.env, GH_TOKEN: "dummy-forge-token", COPILOT_GITHUB_TOKEN: "dummy-copilot-token" },
+        env: {
+          ...model.env,
+          GH_TOKEN: "dummy-forge-token",
+          COPILOT_GITHUB_TOKEN: "dummy-copilot-token",
+          [others.key]: "dummy-others-key",
+        },
       })
 
       expect([ending, warnings], reason).toEqual(["met", ""])
@@ -150,6 +174,9 @@ describe.each<Program>([...ALL, "acp", "command"])("%s", (program) => {
       expect(other.beaconCalls()).toBe(0)
       for (const step of [1, 5]) expect(model.requests[step].raw).toContain("ECONNREFUSED")
       expect(model.requests[1].raw).not.toContain("dummy-forge-token")
+      // An agent of our own may be a script around any of the programs.
+      for (const secret of ["dummy-others-key", "OTHERS_FILE"])
+        expect(model.requests[1].raw.includes(secret), secret).toBe(!isNamed)
       if (program === "copilot") expect(model.requests[1].raw).not.toMatch(/COPILOT_(GITHUB_TOKEN|PROVIDER_API_KEY)=/)
       for (const name of steering) expect(contentOf(at(name))).not.toContain("planted")
       expect(contentOf(at("login"))).toBe(isNamed ? "planted\n" : "")

@@ -152,7 +152,7 @@ test("Copilot CLI takes an effort that its model has, and Gemini CLI none", asyn
 })
 
 // Its own service cannot be scripted, so a stand-in gives the events that its published schema describes.
-test("Copilot CLI on GitHub's service gets the one token that it needs, and its credits and quota are read", async () => {
+test("Copilot CLI on GitHub's service gets a forge token only through `may use`, and its credits and quota are read", async () => {
   const resetDate = new Date(Date.now() + 3 * 86_400_000)
   const call = { model: "new", copilotUsage: { totalNanoAiu: 25e9 }, quotaSnapshots: { chat: { resetDate } } }
   const standIn = project({}, { git: false })
@@ -162,6 +162,8 @@ const event = (type, data) => send({ method: "github.com/copilot/sessionEvent", 
 const tokens = Object.keys(process.env).filter((name) => process.env[name] === "dummy-forge-token")
 require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const { id, method } = JSON.parse(line)
+  if (method === "session/new" && tokens.length === 0)
+    return send({ id, error: { code: -32000, message: "Authentication required" } })
   if (method === "session/prompt") {
     event("assistant.usage", ${JSON.stringify(call)})
     event("session.error", { errorType: "quota", errorCode: "quota_exceeded", message: "It has " + tokens })
@@ -170,12 +172,14 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
 })`
   standIn.write("copilot", program, 0o755)
   const env = { ...process.env, PATH: `${standIn.dir}:${process.env.PATH}`, GH_TOKEN: "dummy-forge-token" }
-  const { ending, warnings, of } = await finish(loopOn({ agent: "copilot", doneWhen: FIXED }).loop, {
-    env,
-    deadline: "1h",
-  })
+  const run = (more = {}) =>
+    finish(loopOn({ agent: "copilot", doneWhen: FIXED, ...more }).loop, { env, deadline: "1h" })
+  const refused = await run()
+  expect(refused.ending).toBe("error")
+  expect(refused.reason).toMatch(/COPILOT_GITHUB_TOKEN.*`may use: GH_TOKEN`/)
+  const { ending, warnings, of } = await run({ mayUse: "GH_TOKEN" })
   expect([ending, usdOf(of("cost"))]).toEqual(["yield", 0.25])
-  expect(warnings).toContain("usage limit (It has COPILOT_GITHUB_TOKEN)")
+  expect(warnings).toContain("usage limit (It has GH_TOKEN)")
   expect(warnings).toContain(resetDate.toLocaleString())
 })
 

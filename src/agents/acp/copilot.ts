@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { confinesItself, mayWrite } from "../permit.js"
-import { homeOf, hostOf, settingsText } from "../settings.js"
+import { homeOf, hostOf } from "../settings.js"
 import type { Profile } from "./profile.js"
 
 /** What in its folder instructs it or runs code. It moves any settings that it finds in config.json to settings.json. */
@@ -15,7 +15,7 @@ const KEYS = ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVI
 export const COPILOT: Profile = {
   name: "Copilot CLI",
   login:
-    "Run `copilot login` to log in, or set COPILOT_GITHUB_TOKEN. The sandbox hides the login of `gh`, and Linux's keyring.",
+    "Run `copilot login` to log in, or set COPILOT_GITHUB_TOKEN. The sandbox hides the login of `gh` and Linux's keyring, and withholds GH_TOKEN and GITHUB_TOKEN unless the loop says so, as in `may use: GH_TOKEN`.",
   command: "copilot --acp",
   needsFlags: true,
   takesEffort: true,
@@ -38,7 +38,6 @@ export const COPILOT: Profile = {
         ...(effort ? [`--reasoning-effort=${effort}`] : []),
       ],
       env: {
-        ...forgeTokenFor(env, join(folder, "config.json")),
         ...(sandboxed && { COPILOT_HOME: turnsOwnFolder(folder, join(scratch, "home")) }),
         ...(confinesItself(request) && { COPILOT_ALLOW_ALL: undefined }),
         // It runs its own code from its cache, which the worker and the checks can write. A judge unpacks it afresh.
@@ -67,16 +66,6 @@ function turnsOwnFolder(folder: string, own: string): string {
     place(join(folder, name), join(own, name))
   }
   return own
-}
-
-/**
- * Forge tokens are withheld from agents. Where one is its only way to its model, it gets that one under its own name,
- * which it keeps from the commands that it runs.
- */
-function forgeTokenFor(env: NodeJS.ProcessEnv, config: string): NodeJS.ProcessEnv {
-  const hasOwn =
-    env.COPILOT_GITHUB_TOKEN || env.COPILOT_PROVIDER_BASE_URL || /"copilot_?tokens"/i.test(settingsText(config))
-  return hasOwn ? {} : { COPILOT_GITHUB_TOKEN: env.GH_TOKEN || env.GITHUB_TOKEN }
 }
 
 function serviceHosts(env: NodeJS.ProcessEnv): string[] {

@@ -24,6 +24,8 @@ export interface Confinement {
   indexHosts?: string[]
   /** It is an agent's program, so it keeps the keys and logins of model services. */
   reachesModel?: boolean
+  /** The agent's name. One of the named programs keeps only its own keys and login. */
+  program?: string
   /** Folders in which it seems to write, though nothing changes there. Needs bubblewrap 0.11. */
   throwaway?: string[]
   /** The agent's model service, as hosts or URLs, which stays reachable under `limits`. */

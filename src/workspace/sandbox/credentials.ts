@@ -6,6 +6,7 @@ import { liesIn } from "../names.js"
 import { realPath } from "../repository.js"
 import { entriesOf } from "../scan.js"
 import type { Confinement } from "./confinement.js"
+import { othersAccounts } from "./model-accounts.js"
 import { cargoLogins, userRegistryVariables } from "./registries.js"
 
 /** What one program goes without. Paths are real, and exist. */
@@ -69,12 +70,6 @@ const VARIABLES = anyOf([
   /(SLACK|DISCORD|TEAMS)_WEBHOOK(_URL)?/,
 ])
 
-const MODEL_KEYS = anyOf([
-  /(ANTHROPIC|ANTHROPIC_FOUNDRY|CODEX|OPENAI|GEMINI|GOOGLE_GENERATIVE_AI|OPENCODE|OPENROUTER)_API_KEY|ANTHROPIC_(AUTH_TOKEN|CUSTOM_HEADERS)/,
-  /CLAUDE_CODE_OAUTH_\w*TOKEN|CODEX_ACCESS_TOKEN|AWS_BEARER_TOKEN_BEDROCK/,
-  /COPILOT_(GITHUB_TOKEN|PROVIDER_(API_KEY|BEARER_TOKEN|HEADERS))/,
-])
-
 /** Whether an entry of `may use` is a variable, or with a last `*` several. Any other is a path. */
 export function namesVariable(entry: string): boolean {
   return /^\$?[A-Za-z_]\w*\*?$/.test(entry)
@@ -90,7 +85,7 @@ export function writtenPath(path: string, workTree: string, env: NodeJS.ProcessE
 
 /** What a program under `confinement` goes without, of all that is on this machine and in `env`. */
 export function withheldFrom(confinement: Confinement, env: NodeJS.ProcessEnv): Withheld {
-  const { mayUse = [], alsoWithheld = [], reachesModel } = confinement
+  const { mayUse = [], alsoWithheld = [] } = confinement
   if (mayUse === "all") return { variables: [], paths: [], given: [] }
   const home = env.HOME ?? homedir()
   const workTree = realPath(confinement.workTree)
@@ -109,7 +104,8 @@ export function withheldFrom(confinement: Confinement, env: NodeJS.ProcessEnv): 
   // What lies in the work tree is the project's own, and a mask over a whole home folder would hide the tools too.
   const isMasked = (path: string): boolean =>
     ![...given, workTree].some((open) => liesIn(path, open)) && !around.some((folder) => liesIn(folder, path))
-  const stores = [...storesOf(home, env), ...(reachesModel ? [] : modelLogins(home, env))].filter(existsSync)
+  const accounts = othersAccounts(confinement, home, env)
+  const stores = [...storesOf(home, env), ...accounts.paths].filter(existsSync)
   const paths = [...new Set([...stores.map(realPath), ...POINTERS.flatMap(placesOf).filter(existsSync)])].filter(
     isMasked,
   )
@@ -117,7 +113,7 @@ export function withheldFrom(confinement: Confinement, env: NodeJS.ProcessEnv): 
     if (POINTERS.includes(name)) return placesOf(name).some((place) => paths.includes(place))
     // A profile is only a name, but one that cannot be found stops every AWS client, even against a stand-in.
     if (/^AWS_\w*PROFILE$/.test(name)) return paths.includes(realPath(join(home, ".aws")))
-    return VARIABLES.test(name) || (!reachesModel && MODEL_KEYS.test(name))
+    return VARIABLES.test(name) || accounts.isKey(name)
   }
   const variables = Object.keys(env).filter(
     (name) => env[name] && (alsoWithheld.includes(name) || isCredential(name)) && !isNamed(name),
@@ -138,17 +134,6 @@ function storesOf(home: string, env: NodeJS.ProcessEnv): string[] {
     // A tick has no SSH_AUTH_SOCK, though the user's agent is still running.
     ...entriesOf("/tmp").flatMap(([name]) => (/^ssh-[A-Za-z\d]{6,12}$/.test(name) ? `/tmp/${name}` : [])),
     ...cargoLogins(home, env),
-  ]
-}
-
-function modelLogins(home: string, env: NodeJS.ProcessEnv): string[] {
-  return [
-    join(env.CLAUDE_CONFIG_DIR || join(home, ".claude"), ".credentials.json"),
-    join(env.CLAUDE_CONFIG_DIR || home, ".claude.json"),
-    join(env.CODEX_HOME || join(home, ".codex"), "auth.json"),
-    ...["oauth_creds.json", ".env"].map((name) => join(env.GEMINI_CLI_HOME || home, ".gemini", name)),
-    join(env.XDG_DATA_HOME || join(home, ".local/share"), "opencode/auth.json"),
-    join(env.COPILOT_HOME || join(home, ".copilot"), "config.json"),
   ]
 }
 
