@@ -33,6 +33,8 @@ export function jointPlan(goal: string, plans: LoopPlan[]): LoopPlan {
   }
   // The other parts' globs would make the work of a part that names none a part of the bar.
   if (!plans.every(({ work }) => work)) delete values.work
+  // A worker that was given no share may report no allowance, and would be refused.
+  if (last.limits.allowance === undefined) delete values.allowance
   return plainLoop(values)
 }
 

@@ -14,7 +14,10 @@ export interface ListedTurn<Agent extends ListedAgent = ListedAgent> {
   attempt(agent: Agent, note: string): Promise<TurnEnd | FailedTry>
 }
 
-type FallbackContext = Pick<TurnContext, "signal" | "timeoutMs" | "deadline" | "until" | "warn" | "outages">
+type FallbackContext = Pick<
+  TurnContext,
+  "signal" | "timeoutMs" | "deadline" | "until" | "allowance" | "warn" | "outages"
+>
 
 /** An agent, and how this turn has gone for it. */
 interface Contender<Agent = ListedAgent> extends Standing {
@@ -48,7 +51,8 @@ export async function takeTurn<Agent extends ListedAgent>(
   const list = turn.agents.map(
     (agent): Contender<Agent> => ({
       agent,
-      id: idOf(agent),
+      // A share that one loop has used up says nothing to a loop with a larger share, or none.
+      id: site.allowance === undefined ? idOf(agent) : `${idOf(agent)} ${site.allowance}%`,
       failures: 0,
       retryAt: 0,
       crashes: 0,

@@ -1,9 +1,11 @@
 // `limits: 80% of the allowance`, on the real programs with made-up logins, and a scripted model.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { Loop } from "untilmet"
 import { expect, test } from "vitest"
 import { finish } from "../support/library.js"
 import { type Step, scriptedModel } from "../support/model.js"
+import { project } from "../support/project.js"
 import { APPROVE, FIX, loopFile } from "./real.js"
 
 const DONE = { text: "Done." }
@@ -85,6 +87,27 @@ test("each program hands over once its share is used, and Codex is asked at no c
   expect([ending, p.read("state.txt")]).toEqual(["yield", "fixed\n"])
   expect(model.requests.map(({ program }) => program)).toEqual(["claude", "codex", "codex"])
   expect(warnings).toContain("Codex has used 80% of its 7d allowance")
+})
+
+test("one part's share holds back neither a part that has more, nor a final check whose worker has none", async () => {
+  const model = await scriptedModel({
+    claude: [using(0.85, { shell: "sleep 600" }), using(0.85, { shell: "touch two" }), using(0.85, DONE)],
+    codex: [{ shell: "touch one" }, DONE],
+  })
+  const { env, codexUses } = subscribed(model)
+  codexUses(() => 10)
+  const stage = (name: string, ...lines: string[]) =>
+    [`  stage "${name}":`, "goal: Do it", `done when "test -f ${name}" passes`, "judged by nobody", ...lines].join(
+      "\n    ",
+    )
+  const stages = [
+    stage("one", "run with claude, or else codex", SHARE),
+    stage("two", "run with claude", "limits: 90% of the allowance"),
+    stage("three", 'run with the command "test -f three && touch one || mv one three"'),
+  ]
+  const p = project({ "main.loop": `pipeline "shares":\n${stages.join("\n")}\n` })
+  const { ending, reason } = await finish(Loop.load(p.path("main.loop")), { env, deadline: "1h" })
+  expect(ending, reason).toBe("met")
 })
 
 test("a reset is waited for, and an answer that was paid for stands", async () => {
