@@ -29,6 +29,7 @@ export interface Overrides extends GitFlags {
 }
 
 const UNLIMITED = /^(unlimited|infinity)$/i
+const SPAN_FORMS = 'Give a length of time with its unit, as in "8h", "90m" or "1h 30m".'
 
 export function readOverrides({ branch, pr, agent, model, rounds, usd, timeout }: OverrideFlags): Overrides {
   const limits: Partial<LimitsPlan> = {}
@@ -67,8 +68,10 @@ export function readDeadline({ until, for: span }: DeadlineFlags): number | unde
     times.push(time > now ? time : refuseFlag("--until", until, "That time has passed. Give a later one."))
   }
   if (span !== undefined) {
-    const next = parseTime(span, now) ? "For a time of day, give --until." : DURATION_FORMS
-    times.push(UNLIMITED.test(span) ? Infinity : now + (parseSpan(span) ?? refuseFlag("--for", span, next)))
+    const next = parseTime(span, now) ? "For a time of day, give --until." : SPAN_FORMS
+    // Whoever types a bare 8 at night does not mean seconds.
+    const ms = /[a-z]/i.test(span) ? parseSpan(span) : undefined
+    times.push(UNLIMITED.test(span) ? Infinity : now + (ms ?? refuseFlag("--for", span, next)))
   }
   return times.length > 0 ? Math.min(...times) : undefined
 }

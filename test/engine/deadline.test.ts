@@ -87,6 +87,7 @@ test("--until and --for take the place of the file's limit, and refuse what is n
     [["--until", "8h"], "give --for"],
     [["--until", "2020-01-01T07:00"], "has passed"],
     [["--for", "7am"], "give --until"],
+    [["--for", "8"], 'as in "8h"'],
   ] as const)
     expect(await p.cli(["run", ...flags])).toMatchObject({ code: 1, stderr: expect.stringContaining(said) })
   expect((await p.cli(["run"])).code).toBe(7)
