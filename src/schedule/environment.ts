@@ -13,6 +13,8 @@ const RECORDED = [
   "USER",
   "LANG",
   "XDG_CONFIG_HOME",
+  // opencode's login is there.
+  "XDG_DATA_HOME",
   "CLAUDE_CONFIG_DIR",
   "CODEX_HOME",
   "GEMINI_CLI_HOME",

@@ -8,9 +8,10 @@ const EVERY_MINUTE = "* * * * *"
 
 test("a tick in a bare environment runs the loop from awkward paths, and a settle ends the schedule", async () => {
   const s = site({}, { name: AWKWARD, home: AWKWARD })
-  const { log } = await s.add([EVERY_MINUTE, "--until", "settled"])
+  s.script("fixer", 'echo "fixed in $XDG_DATA_HOME" > state.txt')
+  const { log } = await s.add([EVERY_MINUTE, "--until", "settled"], { XDG_DATA_HOME: s.base })
   expect(await s.fire(s.lines()[0])).toEqual({ code: 0, mailed: "" })
-  expect(s.p.read("state.txt")).toBe("fixed\n")
+  expect(s.p.read("state.txt")).toBe(`fixed in ${s.base}\n`)
   expect(s.read(log)).toMatch(/run 1 of 3 begins[\s\S]*: met: [\s\S]*ends, since the loop has settled/)
   expect(s.lines()).toEqual([])
   expect(await s.list()).toEqual([])
