@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer"
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { resolve } from "node:path"
+import { PROFILES } from "../agents/acp/program.js"
 import { defaultAgent } from "../agents/adapters.js"
 import type { AgentNeeds } from "../agents/agent.js"
 import { verifyAllowance } from "../agents/allowance.js"
@@ -98,6 +99,7 @@ export function prepare(
     plan.worker.permissions !== "bypass" &&
     sandboxRefusal(env)
   if (authorRefusal) throw authorRefusal
+  if (testAuthor && plan.judges.testsFirst?.unseen) refuseSharedFolder(testAuthor, workers.flat())
   refuseIdleSettings(plan, panel)
 
   const rubrics = new Map(plan.checks.filter(isJudgedCheck).flatMap((check) => rubricOf(check, places)))
@@ -258,6 +260,18 @@ function isReady({ adapter }: ListedAgent, workspace: string, env: NodeJS.Proces
   } catch {
     return false
   }
+}
+
+/** These programs save every conversation, in a folder that their next turn can read. */
+function refuseSharedFolder(author: Judge, workers: ListedAgent[]): void {
+  const kinds = author.agents.flat().map(({ agent }) => agent.kind)
+  const shared = workers.find(({ agent }) => kinds.includes(agent.kind) && Object.hasOwn(PROFILES, agent.kind))
+  if (!shared) return
+  throw new LoopError(
+    "tests-not-unseen",
+    `${shared.adapter.name} saves each conversation, so as the worker it could read the unseen tests that it wrote.`,
+    "Have another program write them, or leave out `unseen`.",
+  )
 }
 
 function refuseIdleSettings({ judges, keepBest, checks, cycle }: LoopPlan, panel: Judge[]): void {

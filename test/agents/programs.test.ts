@@ -151,6 +151,12 @@ test("Copilot CLI takes an effort that its model has, and Gemini CLI none", asyn
   expect(() => loopFile(['run with gemini with "high" effort'])).toThrow("Gemini CLI takes no level of effort")
 })
 
+test("a program that saves every conversation may not both work and write unseen tests", async () => {
+  const { env } = await scriptedModel([])
+  const { loop } = loopFile(["run with claude, or else gemini", "tests written first by gemini, unseen"])
+  expect(() => loop.run({ env })).toThrow("could read the unseen tests")
+})
+
 // Its own service cannot be scripted, so a stand-in gives the events that its published schema describes.
 test("Copilot CLI on GitHub's service gets a forge token only through `may use`, and its credits and quota are read", async () => {
   const resetDate = new Date(Date.now() + 3 * 86_400_000)
