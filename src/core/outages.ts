@@ -45,7 +45,7 @@ export function guessedReturn(earlier: Outage | undefined, now: number): Pick<Ou
 }
 
 /** One agent of a list, during one turn. */
-export interface Standing {
+export interface Availability {
   outage?: Outage
   /** How often it has failed at this turn, and when it may try again. */
   failures: number
@@ -53,10 +53,10 @@ export interface Standing {
 }
 
 /** Who takes the turn, and when. That is `now` unless every one of them is out. */
-export function nextToTry<T extends Standing>(list: T[], now: number): { next: T; at: number } {
+export function nextToTry<T extends Availability>(list: T[], now: number): { next: T; at: number } {
   const freeAt = ({ outage, retryAt }: T): number => Math.max(now, retryAt, outage?.certain ? outage.until : 0)
   const at = Math.min(...list.map(freeAt))
   const free = list.filter((each) => freeAt(each) === at)
-  const inGoodStanding = free.find(({ outage }) => !outage || outage.until <= at)
-  return { at, next: inGoodStanding ?? free.reduce((a, b) => (b.failures < a.failures ? b : a)) }
+  const available = free.find(({ outage }) => !outage || outage.until <= at)
+  return { at, next: available ?? free.reduce((a, b) => (b.failures < a.failures ? b : a)) }
 }

@@ -1,7 +1,7 @@
 // One turn, given to the first of a list of agents that can take it, and tried again through trouble that passes.
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Trouble } from "../agents/agent.js"
-import { guessedReturn, nextToTry, type Outage, type Standing } from "../core/outages.js"
+import { type Availability, guessedReturn, nextToTry, type Outage } from "../core/outages.js"
 import { formatDuration } from "../plan/duration.js"
 import { idOf, type ListedAgent, nameOf } from "./listed.js"
 import type { FailedTry, TurnContext, TurnEnd } from "./turn.js"
@@ -20,7 +20,7 @@ type FallbackContext = Pick<
 >
 
 /** An agent, and how this turn has gone for it. */
-interface Contender<Agent = ListedAgent> extends Standing {
+interface Contender<Agent = ListedAgent> extends Availability {
   agent: Agent
   id: string
   trouble?: Trouble
@@ -45,14 +45,14 @@ const HALF_DONE = "\n\nAn earlier try at this turn was cut short, so some work m
 
 /** `agent` is the one that was tried last. It is absent if the turn ended before any could be. */
 export async function takeTurn<Agent extends ListedAgent>(
-  site: FallbackContext,
+  ctx: FallbackContext,
   turn: ListedTurn<Agent>,
 ): Promise<TurnEnd & { agent?: Agent }> {
   const list = turn.agents.map(
     (agent): Contender<Agent> => ({
       agent,
       // A share that one loop has used up says nothing to a loop with a larger share, or none.
-      id: site.allowance === undefined ? idOf(agent) : `${idOf(agent)} ${site.allowance}%`,
+      id: ctx.allowance === undefined ? idOf(agent) : `${idOf(agent)} ${ctx.allowance}%`,
       failures: 0,
       retryAt: 0,
       crashes: 0,
@@ -64,21 +64,21 @@ export async function takeTurn<Agent extends ListedAgent>(
   let note = ""
   let now = Date.now()
   for (;;) {
-    const next = await choose(site, list, now, failed)
+    const next = await choose(ctx, list, now, failed)
     if ("outcome" in next) return { ...next, agent: failed?.agent }
     const end = await turn.attempt(next.agent, note)
-    const outage = outageOf(site, next)
+    const outage = outageOf(ctx, next)
     if (!("kind" in end)) {
       // An outage that another turn has come upon since this one began still holds.
       if (end.outcome === "finished" && outage && outage === next.outage)
-        site.outages?.record({ type: "agent-back", id: next.id })
+        ctx.outages?.record({ type: "agent-back", id: next.id })
       return { ...end, agent: next.agent }
     }
     if (end.acted) note = HALF_DONE
     failed = next
     now = Date.now()
-    const event = setBack(next, end, outage, { tries: turn.tries, timeoutMs: site.timeoutMs, now })
-    if (event.certain || list.length > 1) site.outages?.record({ type: "agent-out", outage: event })
+    const event = setBack(next, end, outage, { tries: turn.tries, timeoutMs: ctx.timeoutMs, now })
+    if (event.certain || list.length > 1) ctx.outages?.record({ type: "agent-out", outage: event })
     next.outage = event
     if (list.every(({ givenUp }) => givenUp)) return { ...endOf(list), agent: next.agent }
   }
@@ -86,31 +86,31 @@ export async function takeTurn<Agent extends ListedAgent>(
 
 /** The agent to try next, after a wait if all are out. `failed` has just failed. */
 async function choose<T extends Contender>(
-  site: FallbackContext,
+  ctx: FallbackContext,
   list: T[],
   now: number,
   failed?: T,
 ): Promise<T | TurnEnd> {
   const pick = (time: number): { next: T; at: number } => {
-    for (const each of list) if (site.outages) each.outage = outageOf(site, each)
+    for (const each of list) if (ctx.outages) each.outage = outageOf(ctx, each)
     return nextToTry(list, time)
   }
   const { next, at } = pick(now)
   const why = troubleText(failed ?? next)
   if (at <= now) {
-    if (failed) site.warn(`${why}\n${nameOf(next.agent)} takes the turn. This counts no round.`)
+    if (failed) ctx.warn(`${why}\n${nameOf(next.agent)} takes the turn. This counts no round.`)
     return next
   }
-  if (at > (site.deadline ?? Infinity) && (next.givenUp || next.trouble?.kind !== "crash")) {
-    site.warn(why)
+  if (at > (ctx.deadline ?? Infinity) && (next.givenUp || next.trouble?.kind !== "crash")) {
+    ctx.warn(why)
     return { outcome: "cut", by: "deadline", text: "" }
   }
   const trying = list.length > 1 ? `Every agent listed is out. Trying ${nameOf(next.agent)}` : "Trying"
-  site.warn(`${why}\n${trying} again in ${formatDuration(at - now)}. This counts no round.`)
-  await waitUntil(at, at - now, site.signal)
-  if (site.signal.aborted) return { outcome: "cut", by: "cancel", text: "" }
+  ctx.warn(`${why}\n${trying} again in ${formatDuration(at - now)}. This counts no round.`)
+  await waitUntil(at, at - now, ctx.signal)
+  if (ctx.signal.aborted) return { outcome: "cut", by: "cancel", text: "" }
   // A machine that slept may wake past the time to stop, a moment before the run's alarm rings.
-  if (Date.now() >= (site.until ?? Infinity)) return { outcome: "cut", by: "deadline", text: "" }
+  if (Date.now() >= (ctx.until ?? Infinity)) return { outcome: "cut", by: "deadline", text: "" }
   // It may also find an earlier agent back.
   return pick(Math.max(at, Date.now())).next
 }

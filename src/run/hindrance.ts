@@ -10,7 +10,7 @@ import { bound } from "../process/output.js"
 import { readJson, writeWhole } from "../state/files.js"
 import { treeDir } from "../state/paths.js"
 import type { CheckRun } from "../verify/guard.js"
-import { fewestOf, type Loosening, linesFor, looseningsOf } from "../workspace/sandbox/loosen.js"
+import { fewestOf, type Loosening, linesFor, looseningsOf, REFUSED_WRITE } from "../workspace/sandbox/loosen.js"
 import { type Confinement, confinedSpawn, limitedSpawn } from "../workspace/sandbox.js"
 import type { RunContext } from "./context.js"
 import { byExitCode } from "./failure-baseline.js"
@@ -130,7 +130,7 @@ function onlySkips({ status, tests: held }: CheckOutcome, { tests: free }: Check
 }
 
 function speaksOf({ output }: CheckOutcome, entry: string): boolean {
-  return entry === "~" ? /read-only file ?system|\bEROFS\b/i.test(output) : output.includes(entry.replace(/^~/, ""))
+  return entry === "~" ? REFUSED_WRITE.test(output) : output.includes(entry.replace(/^~/, ""))
 }
 
 function refusal({ check, outcome }: CheckRun, loose: CheckOutcome, lines: string[]): LoopError {

@@ -70,18 +70,18 @@ export async function withScratch<T>(use: (dir: string) => Promise<T>): Promise<
 }
 
 /** One agent's try at a turn. `takeTurn` decides what follows one that fails. */
-export async function tryTurn(site: TurnContext, turn: Turn): Promise<TurnEnd | FailedTry> {
-  const broke = (): boolean => (site.usdLeft() ?? 1) <= 0
-  if (site.signal.aborted || broke()) return { outcome: "cut", by: site.signal.aborted ? "cancel" : "budget", text: "" }
-  const { controller, dispose } = linkSignals(site.signal)
+export async function tryTurn(ctx: TurnContext, turn: Turn): Promise<TurnEnd | FailedTry> {
+  const broke = (): boolean => (ctx.usdLeft() ?? 1) <= 0
+  if (ctx.signal.aborted || broke()) return { outcome: "cut", by: ctx.signal.aborted ? "cancel" : "budget", text: "" }
+  const { controller, dispose } = linkSignals(ctx.signal)
   let by: "cancel" | "timeout" | "budget" = "cancel"
   const cut = (why: typeof by): void => {
     if (!controller.signal.aborted) by = why
     controller.abort()
   }
-  const stops = [dispose, site.onSpend(() => broke() && cut("budget"))]
+  const stops = [dispose, ctx.onSpend(() => broke() && cut("budget"))]
   // The sandbox's own time cap would look like a crash, so the turn is stopped just ahead of it.
-  const timeoutMs = Math.min(site.timeoutMs ?? Infinity, (turn.confinement.limits?.timeMs ?? Infinity) - 100)
+  const timeoutMs = Math.min(ctx.timeoutMs ?? Infinity, (turn.confinement.limits?.timeMs ?? Infinity) - 100)
   if (timeoutMs < Infinity) stops.push(after(timeoutMs, () => cut("timeout")))
 
   let costed = false
@@ -100,7 +100,7 @@ export async function tryTurn(site: TurnContext, turn: Turn): Promise<TurnEnd | 
     }
   }
   const result = await withScratch((scratch) =>
-    turn.adapter.turn(requestFor(site, turn, { scratch, emit, signal: controller.signal })),
+    turn.adapter.turn(requestFor(ctx, turn, { scratch, emit, signal: controller.signal })),
   ).finally(() => {
     for (const stop of stops) stop()
   })
@@ -108,26 +108,26 @@ export async function tryTurn(site: TurnContext, turn: Turn): Promise<TurnEnd | 
   turn.speech.end()
   if (result.outcome === "trouble") return { ...result, acted }
   if (result.outcome === "finished" && !costed) turn.spend()
-  return result.outcome === "stopped" ? { ...result, outcome: "cut", by: site.signal.aborted ? "cancel" : by } : result
+  return result.outcome === "stopped" ? { ...result, outcome: "cut", by: ctx.signal.aborted ? "cancel" : by } : result
 }
 
-function requestFor(site: TurnContext, turn: Turn, own: Pick<TurnRequest, "scratch" | "emit" | "signal">): TurnRequest {
+function requestFor(ctx: TurnContext, turn: Turn, own: Pick<TurnRequest, "scratch" | "emit" | "signal">): TurnRequest {
   const { role, round, prompt, cwd, model, permissions, confinement } = turn
-  const sandboxed = isSandboxed(site.sandbox, permissions)
+  const sandboxed = isSandboxed(ctx.sandbox, permissions)
   const start = ({ file, args, env, state, hosts, uses = [] }: AgentProgram): Child => {
-    const launch = { file, args, cwd, env: { ...site.env, ...env } }
+    const launch = { file, args, cwd, env: { ...ctx.env, ...env } }
     const { limits, workTree, mount, mayUse = [] } = confinement
     if (permissions === "bypass")
-      return limitedSpawn(site.spawn, site.sandbox, limits, workTree, { hosts, mount })(launch)
-    return confinedSpawn(site.spawn, site.sandbox, {
+      return limitedSpawn(ctx.spawn, ctx.sandbox, limits, workTree, { hosts, mount })(launch)
+    return confinedSpawn(ctx.spawn, ctx.sandbox, {
       ...confinement,
       writable: [...confinement.writable, own.scratch, ...(state?.writable ?? [])],
       readOnly: [...confinement.readOnly, ...(state?.readOnly ?? [])],
-      mayUse: mayUse === "all" ? mayUse : [...mayUse, ...uses, ...(turn.adapter.keys?.(site.env) ?? [])],
+      mayUse: mayUse === "all" ? mayUse : [...mayUse, ...uses, ...(turn.adapter.keys?.(ctx.env) ?? [])],
       reachesModel: true,
       program: turn.adapter.name,
       hosts,
-      onSetAside: (path, keptAt) => site.warn(`${path} appeared during an agent's turn, and was moved to ${keptAt}.`),
+      onSetAside: (path, keptAt) => ctx.warn(`${path} appeared during an agent's turn, and was moved to ${keptAt}.`),
     })(launch)
   }
   const options = { images: [], denyPush: false, servers: [], ...turn.options }
@@ -140,9 +140,9 @@ function requestFor(site: TurnContext, turn: Turn, own: Pick<TurnRequest, "scrat
     permissions,
     sandboxed,
     start,
-    env: site.env,
-    usdLeft: site.usdLeft(),
-    allowance: site.allowance,
+    env: ctx.env,
+    usdLeft: ctx.usdLeft(),
+    allowance: ctx.allowance,
     ...options,
     ...own,
   }

@@ -55,17 +55,17 @@ export function limitedSpawn(
   { hosts, mount, foreignTrees }: Pick<Confinement, "hosts" | "mount" | "foreignTrees"> = {},
 ): Spawn {
   const start: Spawn = (launch) => {
-    const { hidden, reach } = readLimits(limits ?? NO_LIMITS, { workTree, hosts, env: launch.env })
+    const { hidden, network } = readLimits(limits ?? NO_LIMITS, { workTree, hosts, env: launch.env })
     if (sandbox.kind !== "none" && hidden.length > 0) {
       const layout = openLayout([...hidden, ...serviceSockets(launch.env)])
       return enclose(spawn, sandbox, launch, layout, {
-        reach: shuttingOut(sandbox, launch, foreignTrees, reach),
+        network: shuttingOut(sandbox, launch, foreignTrees, network),
         mount,
       })
     }
     if (sandbox.kind !== "bubblewrap") return (foreignTrees ? failingOnServers(spawn, foreignTrees) : spawn)(launch)
     const own = shuttingOut(sandbox, launch, foreignTrees)
-    if (own) return enclose(spawn, sandbox, launch, openLayout([]), { reach: own, mount })
+    if (own) return enclose(spawn, sandbox, launch, openLayout([]), { network: own, mount })
     if (!mount) return spawn(launch)
     const options = mountOptions(mountedLayout(openLayout([]), mount))
     return spawn(wrapped([sandbox.program, ...options, "--chdir", launch.cwd, "--", ...EXEC], launch, mount))
@@ -78,11 +78,11 @@ function shuttingOut(
   sandbox: Sandbox,
   { env }: Launch,
   trees?: ForeignTrees,
-  reach?: NetworkRules,
+  network?: NetworkRules,
 ): NetworkRules | undefined {
   const servers = trees && sandbox.kind === "bubblewrap" ? treeServers(trees, env) : []
   for (const server of servers) trees?.onServer(server, "shut out")
-  return servers.length > 0 ? withoutServers(reach, servers) : reach
+  return servers.length > 0 ? withoutServers(network, servers) : network
 }
 
 function confine(spawn: Spawn, sandbox: Sandbox, confinement: Confinement, env: NodeJS.ProcessEnv): Spawn {
@@ -96,7 +96,7 @@ function confine(spawn: Spawn, sandbox: Sandbox, confinement: Confinement, env: 
   const withheld = withheldFrom(confinement, env)
   let start = limitedSpawn(spawn, sandbox, limits, workTree, { foreignTrees })
   if (sandbox.kind !== "none") {
-    const { hidden, reach } = readLimits(limits, { workTree, hosts, env })
+    const { hidden, network } = readLimits(limits, { workTree, hosts, env })
     const layout = confinedLayout(
       { ...confinement, hidden: [...confinement.hidden, ...hidden] },
       env,
@@ -104,7 +104,7 @@ function confine(spawn: Spawn, sandbox: Sandbox, confinement: Confinement, env: 
       withheld,
     )
     const inside: Spawn = (launch) =>
-      enclose(spawn, sandbox, launch, layout, { reach: shuttingOut(sandbox, launch, foreignTrees, reach), mount })
+      enclose(spawn, sandbox, launch, layout, { network: shuttingOut(sandbox, launch, foreignTrees, network), mount })
     start = capped(limits, sandbox, sandbox.kind === "seatbelt" ? inside : watching(inside, layout, confinement))
   }
   const masksNetrc = withheld.paths.includes(realPath(env.NETRC || join(home, ".netrc")))
@@ -184,22 +184,22 @@ function enclose(
   sandbox: Sandbox,
   launch: Launch,
   unmounted: Layout,
-  { reach: rules, mount }: { reach?: NetworkRules; mount?: Mount },
+  { network: rules, mount }: { network?: NetworkRules; mount?: Mount },
 ): Child {
   const layout = mount ? mountedLayout(unmounted, mount) : unmounted
   const ownLoopback = sandbox.kind === "bubblewrap"
-  const reach = rules && withServices(rules, launch)
-  const port = reach && ownLoopback ? launch.serves : undefined
-  const anyone = reach && (reach.allowed?.length !== 0 || reach.service.length > 0 || port)
-  const proxy = anyone ? openProxy(reach, launch.env) : undefined
+  const network = rules && withServices(rules, launch)
+  const port = network && ownLoopback ? launch.serves : undefined
+  const anyone = network && (network.allowed?.length !== 0 || network.service.length > 0 || port)
+  const proxy = anyone ? openProxy(network, launch.env) : undefined
   const way = proxy && port ? { port, socket: join(dirname(proxy.socket), "inlet") } : undefined
   const inlet = way && openInlet(way.port, way.socket)
   const start = (): Child => {
-    const bridge = reach && proxy ? [...bridgeCommand(proxy.socket, reach, ownLoopback, way), ...EXEC] : []
+    const bridge = network && proxy ? [...bridgeCommand(proxy.socket, network, ownLoopback, way), ...EXEC] : []
     const wrapper =
       sandbox.kind === "bubblewrap"
-        ? [sandbox.program, ...bubblewrapOptions(layout, !reach), "--chdir", realPath(launch.cwd), "--"]
-        : [SANDBOX_EXEC, ...seatbeltOptions(layout, !reach, proxy?.socket)]
+        ? [sandbox.program, ...bubblewrapOptions(layout, !network), "--chdir", realPath(launch.cwd), "--"]
+        : [SANDBOX_EXEC, ...seatbeltOptions(layout, !network, proxy?.socket)]
     const shell = sandbox.kind === "bubblewrap" ? ["/bin/sh", "-c", WITH_GRACE, "sh"] : EXEC
     return { ...spawn(wrapped([...wrapper, ...shell, ...bridge], launch, mount)), answers: inlet?.answers }
   }

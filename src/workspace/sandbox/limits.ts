@@ -44,7 +44,7 @@ export function verifyLimits(sandbox: Sandbox, limits: SandboxPlan, env: NodeJS.
 export function readLimits(
   limits: SandboxPlan,
   { workTree, hosts = [], env }: { workTree: string; hosts?: string[]; env: NodeJS.ProcessEnv },
-): { hidden: string[]; reach?: NetworkRules } {
+): { hidden: string[]; network?: NetworkRules } {
   const targets = limits.cannotReach.map((entry) => targetOf(entry, workTree, env))
   const hidden = targets.flatMap((target) => ("path" in target ? [target.path] : []))
   const refused = targets.flatMap((target) => ("host" in target ? [target.host] : []))
@@ -52,7 +52,7 @@ export function readLimits(
   const service = hosts.flatMap((host) => parseHost(host) ?? [])
   // The session's message bus can start a program outside the sandbox, and so with a network, whatever `may use` says.
   hidden.push(`/run/user/${process.getuid?.()}/bus`, "/run/systemd/resolve/io.systemd.Resolve")
-  return { hidden, reach: { allowed: limits.egress?.map(allowedHost), refused, service } }
+  return { hidden, network: { allowed: limits.egress?.map(allowedHost), refused, service } }
 }
 
 function verifyCaps({ cpus, memoryBytes }: SandboxPlan, env: NodeJS.ProcessEnv): void {

@@ -21,7 +21,7 @@ export interface Loosening {
 }
 
 /** How the system words a write that the sandbox refuses: on Linux, and on macOS. */
-const REFUSED_WRITE =
+export const REFUSED_WRITE =
   process.platform === "darwin" ? /operation not permitted|\bEPERM\b/i : /read-only file ?system|\bEROFS\b/i
 const QUOTED_OR_BARE_PATH = /['"‘`](\/[^'"’`]+)['"’`]|(?<![\w.:/])(\/[^\s'"’`:,()]+)/g
 const MAX_FOLDERS = 8
