@@ -5,4 +5,10 @@ const [first = ""] = process.argv.slice(2)
 const quick = first === "status" ? "status" : ["--help", "-h", "--version", "-V"].includes(first) && "help"
 
 if (quick) require(`./quick-${quick}.cjs`).execute()
-else void import("./main.js")
+else
+  import("./main.js").catch((error) => {
+    if (error?.code !== "EMFILE" && error?.code !== "ENFILE") throw error
+    // Node opens all of a module's imports at once. When it has closed them, there is a descriptor for one more file.
+    process.exitCode = 1
+    process.once("beforeExit", () => require("./quick-help.cjs").reportShortage(error))
+  })
