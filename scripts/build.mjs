@@ -12,6 +12,9 @@ await build({
   outdir: "dist",
   bundle: true,
   splitting: true,
+  // Node keeps all the source in memory, and parses it at each start. Names stay, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 200,
   format: "esm",
   platform: "node",
   target: "node20",

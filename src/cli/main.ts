@@ -2,9 +2,9 @@ import { getHeapStatistics, setFlagsFromString } from "node:v8"
 import { execute } from "./execute.js"
 import { tellOfSlowSteps } from "./view/slow.js"
 
-const LARGE_HEAP_BYTES = 32 << 20
+const LARGE_HEAP_BYTES = 42 << 20
 
-// Left alone, V8 lets 60 MB of garbage gather in a process that runs for long, though a run keeps less than 20 MB.
+// Left alone, V8 lets 60 MB of garbage gather in a process that runs for long, though a run keeps less than 25 MB.
 setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30")
 // A run in a large tree keeps far more, and under those settings would spend a fifth of its time collecting.
 const watch = setInterval(() => {
