@@ -5,6 +5,9 @@ import { createServer as createSecureServer } from "node:https"
 import { text } from "node:stream/consumers"
 import { expect, onTestFinished, test } from "vitest"
 import { project } from "../support/project.js"
+import { skipWithout } from "../support/toolchains.js"
+
+skipWithout("openssl")
 
 test("an https webhook is reached through HTTPS_PROXY, with its certificate checked", async () => {
   const keys = project({}, { git: false })
