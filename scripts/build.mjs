@@ -20,8 +20,7 @@ await build({
   target: "node20",
   mainFields: ["module", "main"],
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
-  // write-file-atomic hashes __filename into its temporary names.
-  define: { UNTILMET_VERSION: JSON.stringify(manifest.version), __filename: "import.meta.url" },
+  define: { UNTILMET_VERSION: JSON.stringify(manifest.version) },
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: 'import { createRequire as _requireFrom } from "node:module"; const require = _requireFrom(import.meta.url);',

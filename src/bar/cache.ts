@@ -1,7 +1,6 @@
-import { mkdirSync, readFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { join } from "node:path"
-import writeFileAtomic from "write-file-atomic"
-import { parseObject } from "../state/files.js"
+import { parseObject, writeWhole } from "../state/files.js"
 import { VERSION } from "../version.js"
 
 /** Values that can be worked out again, so one that cannot be read or written is only missed. */
@@ -19,10 +18,7 @@ export class Cache {
 
   write(name: string, value: unknown): void {
     try {
-      mkdirSync(this.dir, { recursive: true, mode: 0o700 })
-      writeFileAtomic.sync(join(this.dir, `${name}.cache`), JSON.stringify({ version: VERSION, value }), {
-        fsync: false,
-      })
+      writeWhole(join(this.dir, `${name}.cache`), JSON.stringify({ version: VERSION, value }))
     } catch {
       // The next run works it out again.
     }

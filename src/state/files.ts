@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto"
 import {
   closeSync,
   existsSync,
@@ -8,10 +9,12 @@ import {
   readdirSync,
   readFileSync,
   readSync,
+  renameSync,
+  rmSync,
   statSync,
+  writeFileSync,
 } from "node:fs"
 import { dirname } from "node:path"
-import writeFileAtomic from "write-file-atomic"
 import { LoopError, messageOf } from "../errors.js"
 import { stillBusy } from "../process/steps.js"
 import { shortageOf } from "./shortage.js"
@@ -72,11 +75,22 @@ export function listFolder(dir: string): string[] {
   return existsSync(dir) ? readdirSync(dir) : []
 }
 
-/** Readers see the old file or the new one, never a part. With `fsync` it also survives a power cut. */
-export function writeWhole(path: string, content: string, { fsync = false } = {}): void {
+/**
+ * Readers see the old file or the new one, never a part. With `flush` that holds after a power cut too, and with
+ * `fsync` it is then the new one. The write-file-atomic package will not do: it takes a short write on a full disk for
+ * a whole one.
+ */
+export function writeWhole(path: string, content: string, { fsync = false, flush = false } = {}): void {
+  const draft = `${path}.${randomInt(2 ** 32)}`
   writing(path, () => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-    pastReaders(() => writeFileAtomic.sync(path, content, { fsync }))
+    try {
+      writeFileSync(draft, content, { flush: flush || fsync })
+      pastReaders(() => renameSync(draft, path))
+    } catch (error) {
+      rmSync(draft, { force: true })
+      throw error
+    }
     if (fsync) syncFolder(dirname(path))
   })
 }

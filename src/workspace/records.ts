@@ -1,8 +1,6 @@
-import { closeSync, fdatasyncSync, mkdirSync, openSync, readFileSync, statSync, writeFileSync } from "node:fs"
-import { dirname } from "node:path"
-import writeFileAtomic from "write-file-atomic"
+import { closeSync, fdatasyncSync, openSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { LoopError, messageOf } from "../errors.js"
-import { writing } from "../state/files.js"
+import { writeWhole } from "../state/files.js"
 import { shortageOf } from "../state/shortage.js"
 
 const MAX_LOG_BYTES = 64 << 10
@@ -13,10 +11,7 @@ export function readRecord<T>(path: string): T | undefined {
 }
 
 export function writeRecord(path: string, value: unknown): void {
-  writing(path, () => {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-    writeFileAtomic.sync(path, JSON.stringify(value))
-  })
+  writeWhole(path, JSON.stringify(value), { flush: true })
 }
 
 /** For a record that changes several times a round: adding a line costs far less than replacing a file. */

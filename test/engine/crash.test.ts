@@ -187,6 +187,16 @@ describe("damaged state", () => {
       expect(output).not.toMatch(/^\s+at /m)
     },
   )
+
+  test.skipIf(lacks("sandbox"))("a record for which the disk has only some room is refused, not kept in part", () => {
+    const p = scriptedLoop({ worker: "true", lines: [FIXED, "permissions: bypass", "limits: 1 round"] })
+    const script = `node ${CLI} run > /dev/null 2>&1; cat /dev/zero > /mnt/filler 2> /dev/null; truncate -s -8K /mnt/filler
+      node ${CLI} say "${"word ".repeat(3000)}"; echo "exit $?"; find /mnt/state -path '*/inbox/*'`
+    const args = ["--dev-bind", "/", "/", "--size", "2097152", "--tmpfs", "/mnt", "sh", "-c", `exec 2>&1; ${script}`]
+    const env = { ...process.env, UNTILMET_HOME: "/mnt/state" }
+    const output = execFileSync("bwrap", args, { cwd: p.dir, env, encoding: "utf8" })
+    expect(output).toMatch(/Cannot write \/mnt\/state\/.*ENOSPC[\s\S]*exit 1\n$/)
+  })
 })
 
 describe.each([
