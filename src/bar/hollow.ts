@@ -1,5 +1,5 @@
 // A file that has the names and the text of the work's, and none of its behaviour. A test that passes on it shows nothing.
-import { SCRIPT } from "../ecosystems/javascript/syntax.js"
+import { SCRIPT } from "../ecosystems/javascript/extensions.js"
 
 const HASH_COMMENTS = /\.(py[iw]?|sh|bash|rb|pl|r|exs?)$/i
 const SLASH_COMMENTS = /\.([cm]?[jt]sx?|go|rs|java|kts?|scala|groovy|[ch](c|h|pp|xx)?|cs|swift|dart)$/

@@ -1,7 +1,8 @@
 // What one C or C++ file includes and declares, and the signs in it that it is a test.
-import { parser } from "@lezer/cpp"
+
 import { baseName } from "../../workspace/names.js"
 import type { BarPartRestorer, SourceFacts } from "../ecosystem.js"
+import { parserOf } from "../parsers.js"
 import { sourceOf, visitNodes } from "../syntax.js"
 
 export const C_FILE = /\.(c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|inl|ipp|inc)$/
@@ -26,7 +27,7 @@ export function readC(text: string): SourceFacts {
     "Enumerator",
     "FieldDeclaration",
   ]
-  visitNodes(parser, text, kinds, (node) => {
+  visitNodes(parserOf("c"), text, kinds, (node) => {
     const source = sourceOf(text, node)
     if (node.name === "PreprocDirective") {
       const [, included, defined] = /^#\s*(?:include\s*["<]([^">]+)|define\s+(\w+))/.exec(source) ?? []

@@ -1,8 +1,8 @@
 // What one Go file imports, names and declares.
 import type { SyntaxNode } from "@lezer/common"
-import { parser } from "@lezer/go"
 import type { SourceFacts } from "../ecosystem.js"
 import { joinedPaths, looksLikePath, TAKES_PATH } from "../literals.js"
+import { parserOf } from "../parsers.js"
 import { childrenOf, sourceOf, visitNodes } from "../syntax.js"
 
 /** Among a file's imports: the other files of its package, which it uses with no import. */
@@ -26,7 +26,7 @@ export function readGo(text: string): SourceFacts {
   const name = (pieces: string[]): void => {
     for (const path of joinedPaths(pieces.map((each) => each.replace(/%[\d.]*[sdvq]/g, "*")))) strings.add(path)
   }
-  visitNodes(parser, text, NODES, (node) => {
+  visitNodes(parserOf("go"), text, NODES, (node) => {
     if (node.name === "ImportSpec") {
       imports.add(literal(node.getChild("String")))
       return false

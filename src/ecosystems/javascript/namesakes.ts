@@ -1,9 +1,9 @@
 // The files that a test is named after.
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
+import { SCRIPT } from "./extensions.js"
 import { fileFor } from "./files.js"
 import { SOURCE_FOLDERS } from "./outputs.js"
 import type { Packages } from "./packages.js"
-import { SCRIPT } from "./syntax.js"
 
 const AFFIX = /([._-](unit|int|integration|e2e))?[._-]?(test|spec|Test|Spec|test-d)s?$|^test[-_]/
 const TEST_FOLDER = /(^|\/)(__tests__|tests?|specs?)(\/(unit|integration))?(?=\/|$)/

@@ -4,13 +4,13 @@ import { simpleCommands } from "../../process/shell-syntax.js"
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { memoized, pathFrom } from "../paths.js"
 import { stringsUnder } from "../values.js"
+import { COMPONENT, SCRIPT } from "./extensions.js"
 import { EXTENSION, fileFor, GLOB, type PathTest, within } from "./files.js"
 import { programOf } from "./interpreters.js"
 import { filesAt, SOURCE_FOLDERS, sourcePaths } from "./outputs.js"
 import { dependenciesOf, type Package, type Packages } from "./packages.js"
 import { entriesOf } from "./resolve.js"
 import { globsIn, SCRIPTS } from "./runner.js"
-import { COMPONENT, SCRIPT } from "./syntax.js"
 
 /** The scripts that make or start the product. */
 export const PRODUCT_SCRIPT =

@@ -3,11 +3,11 @@ import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { nearestFile, pathFrom } from "../paths.js"
 import { stringsUnder, tableOf } from "../values.js"
 import { readArguments } from "./arguments.js"
+import { SCRIPT } from "./extensions.js"
 import { expression, matching, type PathTest, within } from "./files.js"
 import { modulesNamed } from "./packages.js"
 import { globsIn, operandsIn, type RunnerStart, SCRIPTS, type Suite, snapshotsUnder, TEST_OR_SPEC } from "./runner.js"
 import { listOr, placed, type Settings } from "./settings.js"
-import { SCRIPT } from "./syntax.js"
 import { above, configNames } from "./tool-settings.js"
 
 /** What a module that holds tests imports. */

@@ -10,8 +10,9 @@ import type { TreeFiles } from "../ecosystem.js"
 import { pathFrom } from "../paths.js"
 import { sourceOf } from "../syntax.js"
 import { stringsUnder, tableOf } from "../values.js"
+import { SCRIPT } from "./extensions.js"
 import { fileFor } from "./files.js"
-import { callOf, keyOf, literalOf, parserFor, partsOf, SCRIPT } from "./syntax.js"
+import { callOf, keyOf, literalOf, parserFor, partsOf } from "./syntax.js"
 
 export type Settings = Record<string, unknown>
 

@@ -1,19 +1,15 @@
 // Parsing JavaScript, TypeScript and the scripts inside components.
 import type { Parser, SyntaxNode } from "@lezer/common"
-import { parser } from "@lezer/javascript"
+import { parserOf } from "../parsers.js"
 import { childrenOf, sourceOf, visitNodes } from "../syntax.js"
+import { COMPONENT } from "./extensions.js"
 
-export const SCRIPT = /\.[cm]?[jt]sx?$/
-export const COMPONENT = /\.(vue|svelte|astro)$/
-
-// `<T>x` is a cast in a .ts file and an element everywhere else.
-const WITHOUT_JSX = parser.configure({ dialect: "ts" })
-const WITH_JSX = parser.configure({ dialect: "ts jsx" })
 const PUNCTUATION = /^([()[\]{},;:]|LineComment|BlockComment)$/
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" }
 
 export function parserFor(path: string): Parser {
-  return /\.[cm]?ts$/.test(path) ? WITHOUT_JSX : WITH_JSX
+  // `<T>x` is a cast in a .ts file and an element everywhere else.
+  return parserOf("javascript", /\.[cm]?ts$/.test(path) ? "ts" : "ts jsx")
 }
 
 /** The code of a file: all of it, or a component's script elements and front matter. */

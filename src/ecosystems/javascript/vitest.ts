@@ -3,10 +3,10 @@ import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { nearestFile, pathFrom } from "../paths.js"
 import { stringsUnder, tableOf } from "../values.js"
 import { type Arguments, readArguments } from "./arguments.js"
+import { SCRIPT } from "./extensions.js"
 import { modulesNamed, type Packages } from "./packages.js"
 import { globsIn, mocksUnder, type RunnerStart, type Suite, snapshotsUnder, TEST_OR_SPEC } from "./runner.js"
 import { listOr, placed, type Settings } from "./settings.js"
-import { SCRIPT } from "./syntax.js"
 import { above, configNames } from "./tool-settings.js"
 
 const VALUED =

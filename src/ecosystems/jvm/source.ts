@@ -1,6 +1,7 @@
 // What one Java file declares and uses. Kotlin, Groovy and Scala are read by their words alone.
-import { parser } from "@lezer/java"
+
 import type { SourceFacts } from "../ecosystem.js"
+import { parserOf } from "../parsers.js"
 import { sourceOf, visitNodes } from "../syntax.js"
 
 const DECLARING = /^((Class|Interface|Enum|Record|Method|AnnotationType)Declaration|EnumConstant|RecordComponent)$/
@@ -23,7 +24,7 @@ type Words = Record<"types" | "strings" | "declares", string[]>
 
 function readJava(text: string): Words {
   const words: Words = { types: [], strings: [], declares: [] }
-  visitNodes(parser, text, ["TypeName", "Identifier", "StringLiteral", "Definition"], (node) => {
+  visitNodes(parserOf("java"), text, ["TypeName", "Identifier", "StringLiteral", "Definition"], (node) => {
     const source = sourceOf(text, node)
     if (node.name === "StringLiteral") words.strings.push(source.slice(1, -1))
     else if (node.name !== "Definition") words.types.push(...(/^[A-Z].*[a-z]/.test(source) ? [source] : []))

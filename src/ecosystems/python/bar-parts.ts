@@ -1,9 +1,9 @@
 // The bar's part of a manifest, and of a source file: the examples in its docstrings, and Django's choice of runner.
 import { isDeepStrictEqual } from "node:util"
 import type { SyntaxNode } from "@lezer/common"
-import { parser } from "@lezer/python"
 import { baseName } from "../../workspace/names.js"
 import type { BarPartRestorer } from "../ecosystem.js"
+import { parserOf } from "../parsers.js"
 import { childrenOf, sourceOf, visitNodes } from "../syntax.js"
 import { isTable, listOf, parseSettings, type SettingsTable, tableAt, writeSettings } from "./settings.js"
 
@@ -110,7 +110,7 @@ function docstringOf(text: string, statement: SyntaxNode | undefined): string {
 function firstStatements(text: string): Map<string, SyntaxNode> {
   const found = new Map<string, SyntaxNode>()
   const counts = new Map<string, number>()
-  visitNodes(parser, text, ["Script", "ClassDefinition", "FunctionDefinition"], (node) => {
+  visitNodes(parserOf("python"), text, ["Script", "ClassDefinition", "FunctionDefinition"], (node) => {
     let name = ""
     for (let outer: SyntaxNode | null = node; outer; outer = outer.parent)
       if (outer.name.endsWith("Definition")) name = `${sourceOf(text, outer.getChild("VariableName"))}.${name}`

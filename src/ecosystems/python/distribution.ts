@@ -1,8 +1,8 @@
 // What the manifests in one folder say that the product is, whichever of setuptools, Poetry, Hatch, Flit and PDM builds it.
 import type { SyntaxNode } from "@lezer/common"
-import { parser } from "@lezer/python"
 import { childOf } from "../../workspace/names.js"
 import type { TreeFiles } from "../ecosystem.js"
+import { parserOf } from "../parsers.js"
 import { childrenOf, visitNodes } from "../syntax.js"
 import { stringsUnder } from "../values.js"
 import { listOf, type SettingsTable, settingsIn, tableAt, valueAt } from "./settings.js"
@@ -129,7 +129,7 @@ function setupArguments(text: string): SettingsTable {
     return /^find_\w*packages$/.test(name) ? { find: { where: evaluate(args[0]), ...given } } : given
   }
   let found: SettingsTable = {}
-  visitNodes(parser, text, ["AssignStatement", "CallExpression"], (node) => {
+  visitNodes(parserOf("python"), text, ["AssignStatement", "CallExpression"], (node) => {
     const { firstChild: target } = node
     if (node.name === "AssignStatement") assigned.set(text.slice(target?.from, target?.to), evaluate(node.lastChild))
     else if (callOf(text, node).name === "setup") found = tableAt(evaluate(node))

@@ -1,8 +1,8 @@
 // What one Python file imports, names and declares.
 import type { SyntaxNode } from "@lezer/common"
-import { parser } from "@lezer/python"
 import type { SourceFacts } from "../ecosystem.js"
 import { joinedPaths, looksLikePath, TAKES_PATH } from "../literals.js"
+import { parserOf } from "../parsers.js"
 import { childrenOf, sourceOf, visitNodes } from "../syntax.js"
 
 /** Among a file's imports: what starts a string that may be a dotted name, as in Django's settings. */
@@ -36,7 +36,7 @@ export function readPython(text: string): SourceFacts {
     for (const node of nodes) if (STRINGS.includes(node.name)) joined.add(node.from)
     for (const path of joinedPaths(pieces)) strings.add(path)
   }
-  visitNodes(parser, text, NODES, (node) => {
+  visitNodes(parserOf("python"), text, NODES, (node) => {
     if (node.name === "ImportStatement") for (const module of importsIn(text, node)) imports.add(module)
     else if (node.name.endsWith("Definition")) declares.add(sourceOf(text, node.getChild("VariableName")))
     else if (node.name === "AssignStatement") {

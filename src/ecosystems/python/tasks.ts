@@ -1,8 +1,9 @@
 // The commands behind Python's wrappers and task runners.
-import { parser } from "@lezer/python"
+
 import { shellQuote } from "../../process/run.js"
 import { parentOf } from "../../workspace/names.js"
 import type { ShellLine, TreeFiles } from "../ecosystem.js"
+import { parserOf } from "../parsers.js"
 import { nearestFile, pathFrom } from "../paths.js"
 import { sourceOf, visitNodes } from "../syntax.js"
 import { stringsUnder } from "../values.js"
@@ -114,7 +115,7 @@ function noxLines(files: TreeFiles, { args, cwd }: Invocation): ShellLine[] {
   const picks = valuesOf(args, "-s", "-e", "--session", "--sessions")
   const asked = picks.length > 0 ? [...picks, ...args].map((word) => word.replace(/(-[\d.]+)?(\(.*)?$/, "")) : undefined
   const lines: ShellLine[] = []
-  visitNodes(parser, text, ["DecoratedStatement", "CallExpression"], (node) => {
+  visitNodes(parserOf("python"), text, ["DecoratedStatement", "CallExpression"], (node) => {
     if (node.name === "DecoratedStatement") {
       const decorators = node.getChildren("Decorator").map((each) => callOf(text, each))
       const session = decorators.find(({ name }) => name === "session")

@@ -1,7 +1,7 @@
 // The bar inside a Rust source file: test modules and functions, and the examples in documentation comments.
 import type { Tree } from "@lezer/common"
-import { parser } from "@lezer/rust"
 import type { BarPartRestorer } from "../ecosystem.js"
+import { parserOf } from "../parsers.js"
 import { asItWas, edited, editsFor, flattened, squeezed, type TextEdit } from "../pieces.js"
 import { isOnlyForTests, itemsIn, type RustItem } from "./items.js"
 
@@ -13,7 +13,7 @@ const UNLESS_TESTED = /^#!?\[cfg\(.*\bnot\((any\()?test\b/
 
 export const withOriginalTests: BarPartRestorer = (original, now, followRenames) => {
   if (!/test|assert|panic|```/.test(original + now)) return now
-  const [before, after] = [parser.parse(original), parser.parse(now)]
+  const [before, after] = [parserOf("rust").parse(original), parserOf("rust").parse(now)]
   const [was, is] = [itemsIn(original, before.topNode), itemsIn(now, after.topNode)]
   const switches = newSwitches(switchesIn(original, before), switchesIn(now, after))
   const hasStandIns = switches.some(({ text }) => text === "")
@@ -52,7 +52,7 @@ export const withOriginalTests: BarPartRestorer = (original, now, followRenames)
 /** `text` with the examples that `source` has on the same items. */
 export function withExamplesOf(source: string, text: string): string {
   const commentsOf = (each: string): Map<string, TextEdit> => {
-    const tree = parser.parse(each)
+    const tree = parserOf("rust").parse(each)
     return commentsIn(each, tree, itemsIn(each, tree.topNode).pieces)
   }
   return source.includes("```") ? edited(text, restoredExamples(commentsOf(source), commentsOf(text), String)) : text

@@ -1,7 +1,7 @@
 // What one Rust file declares, includes and uses.
 import type { SyntaxNode } from "@lezer/common"
-import { parser } from "@lezer/rust"
 import type { SourceFacts } from "../ecosystem.js"
+import { parserOf } from "../parsers.js"
 import { flattened } from "../pieces.js"
 import { sourceOf } from "../syntax.js"
 import { isOnlyForTests, itemsIn, type RustItem } from "./items.js"
@@ -21,7 +21,7 @@ const DECLARING =
 const INCLUDE = /(\bdoc\s*=\s*)?\binclude(?:_str|_bytes)?!\s*\(\s*$/
 
 export function readRust(text: string): SourceFacts {
-  const tree = parser.parse(text)
+  const tree = parserOf("rust").parse(text)
   const items = itemsIn(text, tree.topNode).pieces
   const tests = flattened(items).filter((item) => item.forTests)
   const testStarts = new Map(tests.map(({ from, to }) => [from, to]))

@@ -1,12 +1,12 @@
 // An older version of a Rust file, with the tests that a later one holds.
-import { parser } from "@lezer/rust"
+import { parserOf } from "../parsers.js"
 import { edited, editsFor } from "../pieces.js"
 import { withExamplesOf } from "./embedded.js"
 import { itemsIn, type RustItem } from "./items.js"
 
 export function withTestsOf(work: string, baseline: string): string {
   const old = withExamplesOf(work, baseline)
-  const [later, older] = [work, old].map((text) => itemsIn(text, parser.parse(text).topNode))
+  const [later, older] = [work, old].map((text) => itemsIn(text, parserOf("rust").parse(text).topNode))
   const edits = editsFor(later?.pieces ?? [], older ?? { pieces: [], start: 0 }, (item, was) => {
     if (item?.forTests) return item.text
     if (was) return was.forTests ? "" : undefined
