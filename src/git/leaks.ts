@@ -1,15 +1,14 @@
 // Secrets that the work would add to a repository's history. What the history held before is not the work's doing.
-import { readFileSync, rmSync } from "node:fs"
-import { join } from "node:path"
+import { rmSync } from "node:fs"
 import { listed } from "../plan/wording.js"
 import type { Fingerprints } from "../process/fingerprints.js"
 import { createRedactor } from "../process/redact.js"
 import { OVERLAP, type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
-import { statsOf } from "../workspace/hashes.js"
 import { bytesOf, nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { isRepository } from "../workspace/repository.js"
 import { askGit, fieldsOf, runGit } from "../workspace/run-git.js"
+import { positionInFiles } from "../workspace/saved/refs.js"
 import type { Store } from "../workspace/store.js"
 import { fileAt } from "../workspace/trees.js"
 import { type RepositoryOptions, revList, secretObjects } from "./objects.js"
@@ -186,8 +185,7 @@ export class LeakWatch {
   /** What a remote has is public already, and came here by a fetch. */
   private async range(): Promise<string[] | undefined> {
     if (!this.start || !isRepository(this.top)) return undefined
-    const { before, branch } = this.start
-    if (this.isStillAt(branch, before.head)) return undefined
+    const { before } = this.start
     const { head } = await this.position()
     if (!head || head === before.head) return undefined
     return [head, ...[before.head, ...before.tips].flatMap((id) => (id ? `^${id}` : [])), "--not", "--remotes"]
@@ -205,16 +203,9 @@ export class LeakWatch {
     return [...new Set([...since, ...edges, ...pulled])]
   }
 
-  /** Spares a git process in the usual case. False wherever the two files do not tell, as with packed refs. */
-  private isStillAt(branch: string, head: string): boolean {
-    const textOf = (name: string): string | undefined => {
-      const file = join(this.top, ".git", name)
-      return statsOf(file)?.isFile() ? readFileSync(file, "latin1").trim() : undefined
-    }
-    return branch.startsWith("refs/heads/") && textOf("HEAD") === `ref: ${branch}` && textOf(branch) === head
-  }
-
   private async position(): Promise<HistoryStart & { branch: string }> {
+    const known = await positionInFiles(this.top)
+    if (known) return known
     const answer = await this.ask("rev-parse", "HEAD", "--branches", "--symbolic-full-name", "HEAD")
     const [head = "", ...rest] = answer.split("\n")
     if (/^[\da-f]+$/.test(head)) return { head, tips: rest.slice(0, -1), branch: rest.at(-1) ?? "" }

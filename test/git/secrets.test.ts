@@ -71,6 +71,23 @@ describe("a secret that the work adds", () => {
     expect((await p.run({ env, fresh: true })).ending).toBe("met")
   })
 
+  it.each([
+    ["packed", [["pack-refs", "--all"]]],
+    ["detached", [["switch", "-q", "--detach"]]],
+    [
+      "reached through another name",
+      [
+        ["symbolic-ref", "refs/heads/trunk", "refs/heads/main"],
+        ["symbolic-ref", "HEAD", "refs/heads/trunk"],
+      ],
+    ],
+  ])("is found in the worker's own commit where HEAD is %s", async (_, commands) => {
+    const work = 'touch a; git add a; git commit -qm "Use $SHOP_API_KEY"'
+    const p = repository({ "main.loop": loop("a", work, "test -f a", "limits: 1 round") })
+    for (const command of commands) p.git(...command)
+    expect(await p.run({ env })).toMatchObject({ reason: expect.stringContaining("the message in commit") })
+  })
+
   it("is mended by the part of a pipeline that added it, also one that runs beside others", async () => {
     const leaks = (name: string) => stage(name, rounds(`touch ${name}; echo $SHOP_API_KEY > leak`, "rm leak"))
     const p = repository({ "main.loop": PUSH + pipeline(leaks("a"), parallel(leaks("b"), stage("c"))) })

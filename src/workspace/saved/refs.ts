@@ -64,6 +64,26 @@ export function commitOf(head: string, common: string, refs: Refs): string {
   return branch ? (refs[`${common}/${branch}`] ?? "") : head.trim()
 }
 
+/**
+ * HEAD's commit and branch, and the commits of all branches, without starting git. Undefined where the files do not
+ * plainly tell: before the first commit, where a branch names another, and where refs are kept in tables.
+ */
+export async function positionInFiles(
+  top: string,
+): Promise<{ head: string; branch: string; tips: string[] } | undefined> {
+  const dirs = gitDirsOf(top)
+  if (!dirs || isReftable(top, dirs.common)) return undefined
+  const [text, refs] = [textOf(top, `${dirs.own}/HEAD`), await readRefs(top, [dirs.common])]
+  const head = commitOf(text, dirs.common, refs)
+  const tips = Object.entries(refs).flatMap(([path, id]) => (path.startsWith(`${dirs.common}/refs/heads/`) ? id : []))
+  const branch = /^ref: (.+)/.exec(text)?.[1] ?? "HEAD"
+  return [head, ...tips].every(isCommitId) ? { head, branch, tips } : undefined
+}
+
+function isCommitId(text: string): boolean {
+  return /^[\da-f]{40,64}$/.test(text)
+}
+
 /** The stash's entries, oldest first, each with the line of the log that keeps it. */
 export function stashesIn(value = ""): { id: string; line: string }[] {
   const lines = value.split("\n").slice(1).filter(Boolean)
@@ -72,7 +92,7 @@ export function stashesIn(value = ""): { id: string; line: string }[] {
 
 /** Whether commit `from` is still in the history of `to`. */
 export async function leadsTo(top: string, gitDir: string, from: string, to: string): Promise<boolean> {
-  if (![from, to].every((id) => /^[\da-f]{40,64}$/.test(id))) return false
+  if (![from, to].every(isCommitId)) return false
   return (await askGit(top, gitDir, ["merge-base", from, to])).trim() === from
 }
 
