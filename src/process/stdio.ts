@@ -32,22 +32,31 @@ let closing: NodeJS.Timeout | undefined
  */
 export function openStdio(input: string | Buffer): Stdio | undefined {
   if (process.platform !== "linux") return undefined
-  let dir = ""
   try {
-    dir = mkdtempSync(join(tmpdir(), "untilmet-io-"))
     clearTimeout(closing)
     closing = setTimeout(closeSpares, SPARE_MS).unref()
-    if (spare.length < 2) makePipes(dir)
-    writeFileSync(join(dir, "in"), input)
-    const stdin = openSync(join(dir, "in"), constants.O_RDONLY)
+    if (spare.length < 2) inScratchFolder(makePipes)
+    const stdin = input.length > 0 ? inScratchFolder((dir) => openInput(dir, input)) : openSync("/dev/null", "r")
     const [out, err] = spare.splice(0, 2) as [Pipe, Pipe]
     const reader = ({ read }: Pipe): Socket => new Socket({ fd: read, readable: true, writable: false })
     return { descriptors: [stdin, out.write, err.write], stdout: reader(out), stderr: reader(err) }
   } catch {
     return undefined
-  } finally {
-    if (dir) rmSync(dir, { recursive: true, force: true })
   }
+}
+
+function inScratchFolder<T>(use: (dir: string) => T): T {
+  const dir = mkdtempSync(join(tmpdir(), "untilmet-io-"))
+  try {
+    return use(dir)
+  } finally {
+    rmSync(dir, { recursive: true, force: true })
+  }
+}
+
+function openInput(dir: string, input: string | Buffer): number {
+  writeFileSync(join(dir, "in"), input)
+  return openSync(join(dir, "in"), constants.O_RDONLY)
 }
 
 function makePipes(dir: string): void {

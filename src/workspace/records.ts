@@ -48,7 +48,8 @@ export function lastRecord<T>(path: string): T | undefined {
 
 function read<T>(path: string, parse: (text: string) => T): T | undefined {
   try {
-    return parse(readFileSync(path, "utf8"))
+    // Most records are absent most of the time, and an error takes far longer to make than this answer.
+    return statSync(path, { throwIfNoEntry: false }) && parse(readFileSync(path, "utf8"))
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined
     throw (

@@ -58,6 +58,8 @@ export function treeServers(
   return namesIn("/proc").flatMap((pid) => {
     if (!/^\d+$/.test(pid) || ours.includes(Number(pid))) return []
     const words = readProc(`${pid}/cmdline`).split("\0")
+    // The kernel's own threads, which are most of the list on a quiet machine, have no command line.
+    if (words.length === 1 && !words[0]) return []
     // The dashboard is started in the project, by this same program.
     if (words[1] === process.argv[1] || ![targetOf(`${pid}/cwd`), ...words].some(isForeign)) return []
     const name = readProc(`${pid}/comm`).trim()
