@@ -3,12 +3,12 @@ import { BoundedText, countLines } from "../process/output.js"
 import { runProcess, shell } from "../process/run.js"
 import { checkEnvironment } from "./environment.js"
 import { wholeLines } from "./lines.js"
+import { LongOutput } from "./long-output.js"
 import type { Observed } from "./observed.js"
 import type { CheckRunContext } from "./outcome.js"
 import { watchReports } from "./reports.js"
 
 export const MAX_OUTPUT_CHARS = 20_000
-const MAX_WHOLE_CHARS = 1_000_000
 
 /** One run of a check's command. */
 export interface Execution extends Observed {
@@ -26,7 +26,7 @@ export async function execute(
   const env = checkEnvironment(context.cwd, context.env)
   const watch = tests || diagnostics ? await watchReports(command, { ...context, env }, tests) : undefined
   const output = new BoundedText(MAX_OUTPUT_CHARS)
-  const whole = new BoundedText(MAX_WHOLE_CHARS, 0)
+  const whole = new LongOutput()
   let [chars, lines] = [0, 0]
   const last = { stdout: "", stderr: "" }
   const reader = (stream: keyof typeof last) =>
@@ -56,7 +56,7 @@ export async function execute(
   // Once more, for a secret of several lines that came in two blocks.
   const bounded = context.redact(output.toString())
   if (chars > MAX_OUTPUT_CHARS)
-    context.onLongOutput?.({ text: context.redact(whole.toString()), lines, cut: chars > MAX_WHOLE_CHARS, bounded })
+    context.onLongOutput?.({ text: context.redact(whole.toString()), lines, cut: whole.cutChars > 0, bounded })
   return {
     code,
     ending: exit.timedOut ? `timed out after ${formatDuration(context.timeoutMs ?? 0)}` : natural,

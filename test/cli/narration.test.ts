@@ -26,6 +26,22 @@ test("a hook stands under its round, a long failure is counted and kept whole, a
   expect(readFileSync(file, "utf8").match(/^error \d+,/gm)).toHaveLength(1501)
 })
 
+test("of a failure too long to keep, the first and the last lines are, and the cut is counted truly", async () => {
+  const p = scriptedLoop({
+    lines: ["done when \"seq -f 'error %.0f' 300000; exit 1\" passes", "limits: 1 round"],
+    worker: "true",
+  })
+  const { stdout } = await p.loop(["run"])
+  const [, file] = /The first and the last are in (.*)\n/.exec(stdout) ?? []
+  expect(file, stdout).toBeDefined()
+  const [head, cut, tail] = readFileSync(file, "utf8").split(/\[… (\d+) characters cut …\]\n/)
+  const printed = Array.from({ length: 300_000 }, (_, n) => `error ${n + 1}\n`).join("")
+  const kept = [head, `${tail.trimEnd()}\n`]
+  expect([printed.startsWith(kept[0]), printed.endsWith(kept[1])]).toEqual([true, true])
+  expect(kept.join("").length).toBeGreaterThanOrEqual(1_000_000)
+  expect(kept.join("").length + Number(cut)).toBe(printed.length)
+})
+
 test("a pipeline's summary names the part that each figure is of, and has no stale one", async () => {
   const judge = `if grep -q 2 $1.txt; then ${OK}; else echo '{"ok":false,"reason":"Half.","progress":50}'; fi`
   const stage = (name: string) =>
