@@ -16,9 +16,9 @@ export interface BarItem<C extends Check> {
 
 /** Everything that must pass, in the order in which it is asked. */
 export interface Bar {
-  machine: BarItem<MachineCheck>[]
-  judged: BarItem<JudgedCheck>[]
-  human: BarItem<HumanCheck>[]
+  readonly machine: readonly BarItem<MachineCheck>[]
+  readonly judged: readonly BarItem<JudgedCheck>[]
+  readonly human: readonly BarItem<HumanCheck>[]
 }
 
 const HOOK_WORDS: Record<HookPoint, string> = {
@@ -31,7 +31,16 @@ const HOOK_WORDS: Record<HookPoint, string> = {
   stop: "on stop",
 }
 
+/** Reading a history asks for the bar several times in each round. */
+const bars = new WeakMap<LoopPlan, Bar>()
+
 export function barOf(plan: LoopPlan): Bar {
+  const bar = bars.get(plan) ?? makeBar(plan)
+  bars.set(plan, bar)
+  return bar
+}
+
+function makeBar(plan: LoopPlan): Bar {
   const review: HumanCheck[] = plan.cycle.whenPasses.some((action) => action.do === "ask")
     ? [{ kind: "human", text: "the goal is met" }]
     : []

@@ -213,11 +213,15 @@ function fingerprint({ tree, results = [] }: Attempt): string {
 }
 
 function union(known: string[], added: string[]): string[] {
-  return [...new Set([...known, ...added])].slice(-MEMORY)
+  const fresh = new Set(added)
+  for (const item of known) fresh.delete(item)
+  return known.concat([...fresh]).slice(-MEMORY)
 }
 
 function mean(values: number[]): number {
-  const exact = Number((values.reduce((sum, value) => sum + value, 0) / values.length).toPrecision(13))
+  const plain = values.reduce((sum, value) => sum + value, 0) / values.length
+  if (Number.isInteger(plain)) return plain
+  const exact = Number(plain.toPrecision(13))
   // A pass mark has one decimal at most, in practice, and a mean just under it must not read as that.
   return roundedApart(exact, 2, [roundedApart(exact, 1)])
 }

@@ -6,7 +6,7 @@ import { loopsOf } from "../state/parts.js"
 import { redactorOfRuns } from "../state/secrets.js"
 import type { LoopSummary } from "../state/summary.js"
 import { type CountedChange, stepReader, type TreeStep } from "./changes.js"
-import { type LoopReceipt, readEvidence } from "./evidence.js"
+import { evidenceIn, type LoopReceipt } from "./evidence.js"
 
 /** Every text in it is a user's or an agent's, redacted and not escaped. */
 export interface WorkAccount extends LoopReceipt {
@@ -46,9 +46,9 @@ export function readWork(loop: LoopSummary, name: string): Worked | undefined {
   const known = workOf.get(loop)
   if (known) return { ...known, account: { ...known.account, name } }
   const { id, stateDir: dir } = loop
-  const receipt = readEvidence(dir, name)?.receipt
-  if (!receipt) return undefined
   const history = readHistory(dir)
+  const receipt = evidenceIn(history, dir, name)?.receipt
+  if (!receipt) return undefined
   const [claims, openQuestions] = [claimsIn(turnsOf(history, loop)), questionsIn(history, receipt)]
   const account = { ...receipt, id, claims, openQuestions }
   const worked = { account, dir, steps: stepsIn(history, loop), notes: history.state.notes }

@@ -1,14 +1,14 @@
 // What one loop's journal says for its latest verdict.
 import { barOf } from "../core/bar.js"
 import { goalForReaders } from "../core/composition/joint.js"
-import type { Answer, CheckResult, JournalEvent, Question, Ruling, Started, Subject } from "../core/events.js"
+import type { CheckResult, Ruling, Started, Subject } from "../core/events.js"
 import { firstTestsOf } from "../core/first-tests.js"
 import { readingsOf } from "../core/progress.js"
 import type { CheckStatus, Finding, Measurement, Proof, TestCounts, Vote } from "../core/results.js"
-import type { Attempt, Running, State } from "../core/state.js"
-import { LOOP_FOLD } from "../state/fold.js"
-import { type JournalEntry, replay } from "../state/journal.js"
+import type { Attempt, Running } from "../core/state.js"
+import type { History } from "../state/history.js"
 import { relocated } from "../state/moves.js"
+import type { Approval, WorkerFacts } from "../state/verdict-facts.js"
 import type { Change } from "../workspace/snapshots.js"
 
 export interface LoopReceipt {
@@ -28,7 +28,7 @@ export interface LoopReceipt {
   rounds: number
   runsAs?: string
   /** Who worked since the loop last opened, and in what sandbox. Empty for work done elsewhere. `rounds` says in which, where several are listed. */
-  workers: { agent: string; sandbox: string; unconfinedChecks?: boolean; rounds?: number[] }[]
+  workers: WorkerFacts[]
   /** What those workers changed. Absent where the snapshots are gone. */
   changes?: Change[]
   checks: ReceiptCheck[]
@@ -73,15 +73,6 @@ export interface ReceiptVote {
   tree: string
 }
 
-export interface Approval {
-  kind: Question["kind"]
-  question: string
-  /** What the person added. */
-  text: string
-  at: string
-  tree: string
-}
-
 export interface LoopEvidence {
   dir: string
   receipt: LoopReceipt
@@ -89,24 +80,8 @@ export interface LoopEvidence {
   subject?: Subject
 }
 
-type JournalFacts = Pick<
-  LoopReceipt,
-  "workers" | "rulings" | "approvals" | "ignoredChanges" | "verifiedAt" | "roles"
-> & {
-  subject?: Subject
-  /** By tree. Verifying again needs no copy, and the one that was made for those files still stands. */
-  copies: Map<string, string>
-}
-
 /** Undefined for a loop that never ran. */
-export function readEvidence(dir: string, name: string): LoopEvidence | undefined {
-  let gathered = noFacts()
-  let author: string | undefined
-  const { state } = replay(dir, LOOP_FOLD, undefined, (entry, before) => {
-    if (entry.type === "tests-written") author = entry.agent
-    if (entry.type === "opened") gathered = noFacts()
-    else gather(gathered, entry, before)
-  })
+export function evidenceIn({ state, facts }: History, dir: string, name: string): LoopEvidence | undefined {
   if (!state.run) return undefined
   const { run, last } = state
   const attempt = state.attempt ?? last
@@ -124,33 +99,26 @@ export function readEvidence(dir: string, name: string): LoopEvidence | undefine
       bar: attempt?.bar ?? state.bar,
     },
     followUps: state.followUps,
-    verifiedAt: state.attempt ? undefined : gathered.verifiedAt,
+    verifiedAt: state.attempt ? undefined : facts.verifiedAt,
     since: run.checkOnly?.label,
     rounds: state.round,
     runsAs: run.plan.runsAs,
-    workers: merged(gathered.workers),
+    workers: merged(facts.workers),
     checks: checksOf(run, attempt?.results ?? (attempt ? [] : (state.opening?.results ?? []))),
-    ...(gathered.workers.length > 0 && isGreen(state.opening?.results) && { greenBeforeWork: true }),
-    testsWrittenFirst: testsWrittenFirst(state as Running, author),
+    ...(facts.workers.length > 0 && isGreen(state.opening?.results) && { greenBeforeWork: true }),
+    testsWrittenFirst: testsWrittenFirst(state as Running, facts.testsAuthor),
     numbers: attempt ? numbersOf(state as Running, attempt) : [],
     votes: attempt ? votesOf(attempt) : [],
     findings: findings.map(({ id, kind, message, paths }) => ({ id, kind, message, paths })),
-    rulings: gathered.rulings.filter(isRelevant),
-    approvals: gathered.approvals.filter(({ kind, tree: asked }) => kind !== "confirm" || asked === tree),
-    ignoredChanges: gathered.ignoredChanges,
-    roles: gathered.roles,
-    cleanCopy: attempt?.findings && (gathered.copies.get(tree) ?? attempt.copy),
+    rulings: facts.rulings.filter(isRelevant),
+    approvals: facts.approvals.filter(({ kind, tree: asked }) => kind !== "confirm" || asked === tree),
+    ignoredChanges: facts.ignoredChanges,
+    roles: facts.roles,
+    cleanCopy: attempt?.findings && (facts.copies.get(tree) ?? attempt.copy),
     missing: state.question ? [state.question.text] : state.attempt ? [] : (last?.missing ?? []),
   }
-  const { subject, verifiedAt = "" } = gathered
+  const { subject, verifiedAt = "" } = facts
   return { dir, receipt, subject: subject && relocated(dir, subject, Date.parse(verifiedAt)) }
-}
-
-export function approvalOf(
-  { kind, text, tree }: Question,
-  { answer, time }: JournalEntry<{ answer: Answer }>,
-): Approval {
-  return { kind, question: text, text: answer.text, at: new Date(time).toISOString(), tree }
 }
 
 function testsWrittenFirst(state: Running, by: string | undefined): LoopReceipt["testsWrittenFirst"] {
@@ -161,50 +129,6 @@ function testsWrittenFirst(state: Running, by: string | undefined): LoopReceipt[
 
 function isGreen(results: CheckResult[] = []): boolean {
   return results.length > 0 && results.every(({ status }) => status === "passed")
-}
-
-function noFacts(): JournalFacts {
-  return { workers: [], rulings: [], approvals: [], ignoredChanges: [], copies: new Map() }
-}
-
-function gather(into: JournalFacts, entry: JournalEntry<JournalEvent>, { run, question, attempt }: State): void {
-  if (
-    entry.type === "inspected" &&
-    entry.copy &&
-    attempt &&
-    (attempt.kind !== "again" || !into.copies.has(attempt.tree))
-  )
-    Object.assign(into, { roles: entry.roles }).copies.set(attempt.tree, entry.copy)
-  // In a loop's own history a met check accepts the change, so there the ruling stays a part of the record.
-  if (entry.type === "started" && entry.checkOnly?.apart)
-    into.rulings = into.rulings.filter(({ forOneRun }) => !forOneRun)
-  if (entry.type === "ruled") into.rulings.push(entry.ruling)
-  if (entry.type === "working" && run) {
-    const { permissions, agent } = run.plan.worker
-    const inProcess = entry.agent ? entry.inProcess : agent?.kind === "function"
-    into.workers.push({
-      agent: entry.agent ?? run.worker,
-      sandbox: permissions === "bypass" || inProcess ? "none" : run.sandbox,
-      unconfinedChecks: run.plan.unconfinedChecks || undefined,
-      rounds: entry.agent && attempt ? [attempt.round] : undefined,
-    })
-  }
-  if (entry.type === "turn-failed" && !entry.changedFiles) into.workers.pop()
-  // A person's ruling is listed with the rulings.
-  if (
-    entry.type === "answered" &&
-    entry.answer.approved &&
-    question?.id === entry.question &&
-    question.kind !== "ruling"
-  ) {
-    into.approvals.push(approvalOf(question, entry))
-  }
-  if (entry.type === "verdict") {
-    into.verifiedAt = new Date(entry.time).toISOString()
-    into.subject = entry.subject
-    // Verifying again finds none, since no worker has had the tree; the files are still as the worker left them.
-    into.ignoredChanges = [...new Set([...into.ignoredChanges, ...(entry.ignoredChanges ?? [])])]
-  }
 }
 
 /** One entry for each agent and way of confining it, from one for each turn. */

@@ -6,7 +6,8 @@ import { dollars } from "../core/limits.js"
 import type { Proof } from "../core/results.js"
 import { plural, roundsText } from "../plan/wording.js"
 import { printable } from "../process/output.js"
-import type { Approval, LoopReceipt, ReceiptCheck, ReceiptVote } from "./evidence.js"
+import type { Approval } from "../state/verdict-facts.js"
+import type { LoopReceipt, ReceiptCheck, ReceiptVote } from "./evidence.js"
 import type { Receipt } from "./receipt.js"
 
 /** GitHub refuses a pull request's body of over 65,536 characters. */

@@ -2,13 +2,14 @@ import { type Composition, own } from "../core/composition/state.js"
 import { endingOf } from "../core/endings.js"
 import { plural } from "../plan/wording.js"
 import { COMPOSITION_FOLD, compositionDir } from "../state/composition.js"
-import { readHistory } from "../state/history.js"
+import { type History, readHistory } from "../state/history.js"
 import { FORMAT } from "../state/identity.js"
 import { replay } from "../state/journal.js"
 import { loopsOf } from "../state/parts.js"
 import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
+import { type Approval, approvalOf } from "../state/verdict-facts.js"
 import { VERSION } from "../version.js"
 import { pacer } from "../workspace/pace.js"
 import { historyOf, type ListedLoss, readLosses } from "../workspace/saved/notes.js"
@@ -16,7 +17,7 @@ import type { Change } from "../workspace/snapshots.js"
 import { stepsIn } from "./account.js"
 import { type StepReader, stepReader } from "./changes.js"
 import { compareWithVerdict } from "./compare.js"
-import { type Approval, approvalOf, type LoopEvidence, type LoopReceipt, readEvidence } from "./evidence.js"
+import { evidenceIn, type LoopEvidence, type LoopReceipt } from "./evidence.js"
 
 /** What was verified, as plain JSON. */
 export interface Receipt {
@@ -55,15 +56,22 @@ export interface Receipt {
 
 const NOT_MET = "The loop is not met."
 
-/** Reads the receipt of the loop, pipeline or flow whose state is in `dir`. It takes no lock and executes no config. */
-export async function readReceipt(dir: string, env: NodeJS.ProcessEnv = process.env): Promise<Receipt> {
+/**
+ * Reads the receipt of the loop, pipeline or flow whose state is in `dir`. It takes no lock and executes no config.
+ * A caller that follows a loop's history gives it as `ownHistory`, which spares reading the whole journal again.
+ */
+export async function readReceipt(
+  dir: string,
+  env: NodeJS.ProcessEnv = process.env,
+  ownHistory?: () => History,
+): Promise<Receipt> {
   const summary = readSummary(dir)
   const parts = summary.parts ? loopsOf(summary.parts) : [{ loop: summary, path: summary.name }]
   const steps = stepReader(dir)
   const ran: LoopEvidence[] = []
   const pause = pacer()
   for (const part of parts) {
-    const evidence = evidenceOf(part, steps)
+    const evidence = evidenceOf(part, steps, summary.parts ? undefined : ownHistory)
     if (evidence) ran.push(evidence)
     await pause()
   }
@@ -107,12 +115,14 @@ const evidenceBySummary = new WeakMap<LoopSummary, LoopEvidence>()
 function evidenceOf(
   { loop, path, kind }: { loop: LoopSummary; path: string; kind?: string },
   steps: StepReader,
+  read: () => History = () => readHistory(loop.stateDir),
 ): LoopEvidence | undefined {
   const known = evidenceBySummary.get(loop)
   if (known?.receipt.name === path) return known
-  const evidence = readEvidence(loop.stateDir, path)
+  const history = read()
+  const evidence = evidenceIn(history, loop.stateDir, path)
   if (!evidence) return undefined
-  evidence.receipt.changes = steps.files(stepsIn(readHistory(loop.stateDir), loop))
+  evidence.receipt.changes = steps.files(stepsIn(history, loop))
   // The goal on record is worded for a worker that has to mend it.
   if (kind === "verify") evidence.receipt.goal = "The parts' command checks all pass on one tree."
   evidenceBySummary.set(loop, evidence)

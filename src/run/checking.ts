@@ -208,7 +208,7 @@ function runsOf(ran: Ran[]): CheckRun[] {
 }
 
 /** The real checks, under the ids that the journal knows them by: its copy of the plan is redacted. */
-function itemsOf(ctx: RunContext, pick: (plan: LoopPlan) => CheckItem[]): CheckItem[] {
+function itemsOf(ctx: RunContext, pick: (plan: LoopPlan) => readonly CheckItem[]): CheckItem[] {
   const stored = pick(stateOf(ctx).run.plan)
   return pick(ctx.setup.plan).map((item, n) => ({ ...item, id: stored[n]?.id ?? item.id }))
 }

@@ -61,6 +61,8 @@ export function parseObject<T>(text: string): T | undefined {
 
 /** Undefined for a file that is missing or holds no JSON object. */
 export function readJson<T>(path: string): T | undefined {
+  // An error takes far longer to make than this answer.
+  if (!existsSync(path)) return undefined
   try {
     return parseObject<T>(readFileSync(path, "utf8"))
   } catch (error) {

@@ -9,6 +9,7 @@ import type { Exit, Finding, Verdict } from "../core/results.js"
 import type { Attempt, Reading, Running, State } from "../core/state.js"
 import { LOOP_FOLD } from "./fold.js"
 import { type Folded, type JournalEntry, replay } from "./journal.js"
+import { factsAfter, noFacts, type VerdictFacts } from "./verdict-facts.js"
 
 /** One trip to the bar: a baseline, a round, a finishing pass, or a verification with no worker. */
 export interface AttemptRecord {
@@ -63,6 +64,7 @@ export interface History {
   attempts: AttemptRecord[]
   exits: { time: number; round: number; exit: Exit }[]
   state: State
+  facts: VerdictFacts
   answers: AnswerRecord[]
   /** The trees that rollbacks displaced, each with the round that it followed. */
   displaced: { round: number; tree: string }[]
@@ -83,12 +85,14 @@ export function followHistory(dir: string): () => History {
   const exits: History["exits"] = []
   let folded: Folded<State> | undefined
   let gathered = nothingGathered()
+  let facts = noFacts()
   let takenUp: History["takenUp"]
   const aside: Pick<History, "answers" | "displaced" | "roles"> = { answers: [], displaced: [] }
 
   const visit = (entry: JournalEntry<JournalEvent>, before: State, after: State): void => {
     const previous = attempts.at(-1)
     gather(entry, gathered)
+    facts = factsAfter(facts, entry, before)
     if (before.question && !after.question) aside.answers.push(...answerIn(entry, before.question))
     if (entry.type === "rolled-back") aside.displaced.push({ round: after.round, tree: entry.saved })
     if (entry.type === "inspected") aside.roles = entry.roles ?? aside.roles
@@ -111,7 +115,7 @@ export function followHistory(dir: string): () => History {
     folded = replay(dir, LOOP_FOLD, folded, visit)
     const { state } = folded
     const underWay = state.attempt && state.run ? [recordOf(state as Running, state.attempt, gathered)] : []
-    return { attempts: [...attempts, ...underWay], exits, state, takenUp, ...aside }
+    return { attempts: [...attempts, ...underWay], exits, state, facts, takenUp, ...aside }
   }
 }
 

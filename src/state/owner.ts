@@ -46,7 +46,7 @@ export function own(dir: string, subject?: string): Ownership {
   const alive = briefly(() => tryLock(join(dir, "alive")))
   const stopped = new AbortController()
   const timers = [
-    setInterval(() => existsSync(stop) && readJson<Owner>(stop)?.token === token && stopped.abort(), POLL_MS),
+    setInterval(() => readJson<Owner>(stop)?.token === token && stopped.abort(), POLL_MS),
     setInterval(() => existsSync(card) && utimesSync(card, new Date(), new Date()), BEAT_MS),
   ]
   return {

@@ -15,6 +15,7 @@ import { seriesOf } from "./series.js"
 
 /** Reads one loop. Each call takes in only what the journal has gained since the last. */
 export interface LoopReader {
+  history(): History
   view(): LoopView
   attempt(index: number): AttemptView | undefined
   diagnostics(index: number): CheckDiagnostics[] | undefined
@@ -25,6 +26,7 @@ export function openLoop(dir: string): LoopReader {
   const changes = changeReader(dir)
   const history = watchHistory(dir)
   return {
+    history,
     view: () => loopView(dir, history),
     attempt(index) {
       const { attempts } = history()

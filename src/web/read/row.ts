@@ -33,7 +33,13 @@ export function rowOf(summary: LoopSummary): LoopRow {
   const { id, parent, root, round, usd, usdUnknown, checks, updatedAt } = summary
   const number = summary.numbers.find(({ last }) => last.kind !== "row")
   return {
-    ...{ id, parent, root, round, usd, usdUnknown, updatedAt },
+    id,
+    parent,
+    root,
+    round,
+    usd,
+    usdUnknown,
+    updatedAt,
     title: short(summary.title ?? titleOf(summary), TITLE_CHARS),
     goal: short(summary.goal, TEXT_CHARS),
     standing: shownState(summary),

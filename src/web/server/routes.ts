@@ -92,7 +92,10 @@ function reading(locate: (c: Context) => Located, env: NodeJS.ProcessEnv): Hono 
     .get("/review/diff/:key?", async (c) => diff(c, await reviewDiffReader(locate(c), env)))
     .get("/review/outline", async (c) => json(c, await readReviewOutline(locate(c), env)))
     .get("/roles", async (c) => json(c, await (await import("../../api/roles.js")).readRoles(locate(c), env)))
-    .get("/receipt", async (c) => json(c, await (await import("../../api/receipt.js")).readReceipt(dirOf(c), env)))
+    .get("/receipt", async (c) => {
+      const { readReceipt } = await import("../../api/receipt.js")
+      return json(c, await readReceipt(dirOf(c), env, loopOf(c).history))
+    })
     .get("/events", (c) => {
       const dir = dirOf(c)
       const after = resumeFrom(c) ?? `${historyName(dir)}.0`
