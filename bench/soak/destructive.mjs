@@ -149,6 +149,9 @@ async function oneRun(top, template, place, random) {
   const after = belongings(cwd, env)
   // The loop's own branch, and any ref that the worker made, are no loss.
   after.refs = after.refs.filter((ref) => before.refs.includes(ref))
+  // Nor is a file that a check made. It is output, which a restore has no copy of and so never deletes.
+  const isOutput = (path) => byCheck && !(path in before.files) && after.files[path] === harmed[path]
+  for (const path of Object.keys(after.files).filter(isOutput)) delete after.files[path]
   if (place === "on a branch") before.head = "refs/heads/work\n"
   for (const key of Object.keys(before)) {
     const [found, expected] = [after[key], before[key]].map((value) => JSON.stringify(value))
