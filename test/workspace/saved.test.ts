@@ -67,6 +67,28 @@ describe("what a run destroys", () => {
     expect(lost).toContainEqual(expect.objectContaining({ what: ".env", restored: true }))
   })
 
+  test.each([
+    ["both its files", "*"],
+    ["its objects", "*.pack"],
+    ["its index", "*.idx"],
+  ])("leaves git sound, though the worker made a pack and damaged %s", async (_, glob) => {
+    const p = harmed(`git gc -q --prune=now; chmod u+w .git/objects/pack/*; truncate -s 100 .git/objects/pack/${glob}`)
+    const { output } = await p.loop("run")
+    expect((await p.follow(output)).code).toBe(0)
+    expect(spawnSync("git", ["fsck", "--no-dangling"], { cwd: p.dir })).toMatchObject({
+      status: 0,
+      stderr: Buffer.of(),
+    })
+    expect(() => p.git("gc", "-q")).not.toThrow()
+  })
+
+  test("leaves alone a sound pack that the worker made, which may hold its commits", async () => {
+    const p = harmed("git commit -qm Work --allow-empty; git branch kept; git gc -q --prune=now")
+    await p.loop("run")
+    expect((await p.loop("restore", "0")).code).toBe(0)
+    expect(p.git("log", "-1", "--format=%s", "kept")).toBe("Work")
+  })
+
   test("does not include honest edits, commits, builds, a gc or the tests' own database", async () => {
     const work = `echo "line $LOOP_ROUND" >> a.txt; sed -i 's/one/uno/' notes.md; echo "ADDED=$LOOP_ROUND" >> .env
       rm -rf dist node_modules build/*; mkdir dist; echo $LOOP_ROUND > dist/out.js; git commit -qam Work; git gc -q --prune=now`

@@ -3,6 +3,7 @@ import { statsOf } from "../hashes.js"
 import { childOf, isWithin, parentOf } from "../names.js"
 import { located } from "../restore.js"
 import { type Contents, listingOf, type SavedFile } from "./contents.js"
+import { damagedPacks } from "./packs.js"
 import { commitOf, type Refs, splitRef, stashesIn, textOf } from "./refs.js"
 import type { Save, Saves } from "./saves.js"
 
@@ -45,6 +46,7 @@ export function wantedFrom(present: Present, oldestFirst: [Save, Contents][]): T
     const source = { ...present, save, contents, gone, gitHarmed }
     for (const choose of [chooseRefs, chooseFiles, chooseIndex, chooseObjects]) choose(source, wanted)
   }
+  chooseDamagedPacks(present.top, wanted)
   return wanted
 }
 
@@ -120,6 +122,13 @@ function chooseObjects({ top, saves, save, contents, gitHarmed, everything }: So
       if (size === undefined ? isMissed : size !== savedSize) wanted.objects.set(path, copy)
     }
   }
+}
+
+/** One that the run made has no saved copy to be mended from, so it goes when the objects that it replaced come back. */
+function chooseDamagedPacks(top: string, { objects, absent }: ToRestore): void {
+  for (const folder of new Set([...objects.keys()].map((path) => `${parentOf(parentOf(path))}/pack`)))
+    for (const files of damagedPacks(top, folder))
+      if (!files.some((path) => objects.has(path))) for (const path of files) absent.add(path)
 }
 
 function isThere({ top }: Present, path: string): boolean {
