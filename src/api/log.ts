@@ -3,7 +3,7 @@ import { typed } from "../core/endings.js"
 import type { CheckResult } from "../core/events.js"
 import { LoopError } from "../errors.js"
 import { type ArchivedLoop, type EarlierHistory, earlierHistories, loopsOfHistory } from "../state/archives.js"
-import { type AttemptRecord, type History, readCheckOutput, readHistory } from "../state/history.js"
+import { type AttemptRecord, type ExitRecord, readCheckOutput, readHistory } from "../state/history.js"
 import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
 import type { LoopSummary } from "../state/summary.js"
@@ -33,7 +33,7 @@ export interface LoggedAttempt extends AttemptRecord {
 /** In a pipeline or flow, each attempt and exit names its `part`. */
 export interface LoopLog extends Pick<LoopSummary, "id" | "name" | "root"> {
   attempts: (LoggedAttempt & { part?: string })[]
-  exits: (History["exits"][number] & { part?: string })[]
+  exits: (ExitRecord & { part?: string })[]
   /** The histories that `fresh` or a changed goal moved aside. */
   earlier: EarlierHistory[]
 }
@@ -42,7 +42,7 @@ export interface PartLog extends Pick<LoopSummary, "id" | "numbers"> {
   /** Absent for an ordinary loop, which is its own only part. */
   part?: string
   attempts: LoggedAttempt[]
-  exits: History["exits"]
+  exits: ExitRecord[]
 }
 
 export async function readLog(loop: Located, options: LogOptions, env: NodeJS.ProcessEnv): Promise<LoopLog> {

@@ -53,6 +53,13 @@ export interface AnswerRecord {
   time: number
 }
 
+/** How one run of the loop ended, and when, in epoch milliseconds. */
+export interface ExitRecord {
+  time: number
+  round: number
+  exit: Exit
+}
+
 export interface TurnRecord {
   agent: string
   usd: number
@@ -62,7 +69,7 @@ export interface TurnRecord {
 
 export interface History {
   attempts: AttemptRecord[]
-  exits: { time: number; round: number; exit: Exit }[]
+  exits: ExitRecord[]
   state: State
   facts: VerdictFacts
   answers: AnswerRecord[]
@@ -82,7 +89,7 @@ export function readHistory(dir: string): History {
 /** Returns a reader that, on each call, takes in only what was written since the last. Make a new one after `--fresh`. */
 export function followHistory(dir: string): () => History {
   const attempts: AttemptRecord[] = []
-  const exits: History["exits"] = []
+  const exits: ExitRecord[] = []
   let folded: Folded<State> | undefined
   let gathered = nothingGathered()
   let facts = noFacts()
