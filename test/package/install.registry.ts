@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { copyFileSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs"
 import { createServer } from "node:http"
 import { delimiter, join, resolve } from "node:path"
+import { buildSync } from "esbuild"
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { installedBytes, MOST_BYTES } from "../../bench/size.mjs"
 import { blocksOf } from "../docs/pages.js"
@@ -10,7 +11,7 @@ import { project } from "../support/project.js"
 import { LATER_NODES, NPMS } from "./nodes.js"
 import { filesUnder, installInto, NPM_ENV, publishSource, scratch, sh } from "./site.js"
 
-const { version, devDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
+const { version, dependencies, devDependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"))
 
 const CONFIG = `import { Loop } from "untilmet"
 
@@ -131,8 +132,21 @@ describe("what is installed", () => {
   test("carries the licence of every package in its bundles", () => {
     const files = filesUnder(installs.tarball.home)
     const licences = files.get("dist/THIRD-PARTY-LICENSES.txt")
-    // esbuild heads each module with its path, except where it minifies, as for the last two.
-    const headed = [...[...files.values()].join("\n").matchAll(/^\s*\/\/ .*node_modules\/((?:@[^/]+\/)?[^/]+)\//gm)]
+    // The shipped bundles are minified. In a plain one, esbuild heads each module with its path.
+    const { outputFiles } = buildSync({
+      entryPoints: ["src/index.ts", "src/testing.ts", "src/cli/main.ts"],
+      outdir: "dist",
+      write: false,
+      bundle: true,
+      splitting: true,
+      format: "esm",
+      platform: "node",
+      mainFields: ["module", "main"],
+      external: Object.keys({ ...dependencies, ...peerDependencies }),
+    })
+    const code = outputFiles.map(({ text }) => text).join("\n")
+    const headed = [...code.matchAll(/^\s*\/\/ .*node_modules\/((?:@[^/]+\/)?[^/]+)\//gm)]
+    // The last two are in the dashboard's page and the fleet's workflow, which are bundled apart.
     const bundled = new Set([...headed.map(([, name]) => name), "preact", "@temporalio/workflow"])
     expect(bundled).toContain("zod")
     expect([...bundled].filter((name) => !licences.includes(`=\n${name} `))).toEqual([])
