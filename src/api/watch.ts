@@ -1,11 +1,11 @@
 // Following loops as they run, cheaply enough to poll: what has changed in a state folder, and only that.
 import { createHash } from "node:crypto"
-import { closeSync, existsSync, openSync, readSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { readFile } from "node:fs/promises"
 import { join } from "node:path"
 import type { DiagnosticFile } from "../checks/diagnostic-files.js"
 import type { CheckResult } from "../core/events.js"
-import { listFolder, parseObject } from "../state/files.js"
+import { listFolder, parseObject, readRange } from "../state/files.js"
 import { followHistory, type History, readCheckFile } from "../state/history.js"
 import { isPlainNote, readInbox } from "../state/inbox.js"
 import { FILES, loopsDir } from "../state/paths.js"
@@ -44,11 +44,8 @@ export function watchHistory(dir: string): () => History {
 export function historyName(dir: string): string {
   const path = join(dir, FILES.journal)
   if (!existsSync(path)) return ""
-  const start = Buffer.alloc(64)
-  const fd = openSync(path, "r")
-  const length = readSync(fd, start)
-  closeSync(fd)
-  return length < start.length ? "" : createHash("sha1").update(start).digest("hex").slice(0, 8)
+  const start = readRange(path, 0, 64)
+  return start.length < 64 ? "" : createHash("sha1").update(start).digest("hex").slice(0, 8)
 }
 
 /** The notes that the worker has yet to get, other than follow-ups. `taken` are those in the journal already. */

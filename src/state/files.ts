@@ -49,6 +49,17 @@ export function scanLines(path: string, from: number, visit: (line: Buffer, end:
   }
 }
 
+/** Up to `length` bytes from byte `from` on: fewer where the file ends before. */
+export function readRange(path: string | Buffer, from: number, length: number): Buffer {
+  const bytes = Buffer.alloc(length)
+  const fd = openSync(path, "r")
+  try {
+    return bytes.subarray(0, readSync(fd, bytes, 0, length, from))
+  } finally {
+    closeSync(fd)
+  }
+}
+
 /** Undefined for text that is no JSON object. */
 export function parseObject<T>(text: string): T | undefined {
   try {

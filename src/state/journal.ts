@@ -6,7 +6,6 @@ import {
   fdatasyncSync,
   fstatSync,
   openSync,
-  readSync,
   rmSync,
   statSync,
   truncateSync,
@@ -16,7 +15,7 @@ import { join } from "node:path"
 import { crc32 } from "node:zlib"
 import { LoopError } from "../errors.js"
 import { VERSION } from "../version.js"
-import { parseObject, readJson, scanLines, syncFolder, writeWhole, writing } from "./files.js"
+import { parseObject, readJson, readRange, scanLines, syncFolder, writeWhole, writing } from "./files.js"
 import { FORMAT, refuseNewer } from "./identity.js"
 import { FILES } from "./paths.js"
 
@@ -210,10 +209,8 @@ function writeCheckpoint<S>(dir: string, initial: S, state: Folded<S>): number {
 function sumOf(dir: string, initial: unknown, folded: string, end: number): string | undefined {
   const path = join(dir, FILES.journal)
   if (!existsSync(path)) return undefined
-  const tail = Buffer.alloc(Math.min(end, 1024))
-  const fd = openSync(path, "r")
-  readSync(fd, tail, 0, tail.length, end - tail.length)
-  closeSync(fd)
+  const length = Math.min(end, 1024)
+  const tail = readRange(path, end - length, length)
   return createHash("sha1")
     .update(JSON.stringify([VERSION, initial]))
     .update(folded)

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs"
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs"
 import { extname, join, relative, resolve, sep } from "node:path"
 import picomatch from "picomatch"
+import { readRange } from "../../state/files.js"
 import { globMatcher } from "../../workspace/glob.js"
 import { liesIn } from "../../workspace/names.js"
 
@@ -109,9 +110,6 @@ function filesMatching(pattern: string, workspace: string): string[] {
 }
 
 function startOf({ path, bytes }: Attachment): string {
-  const buffer = Buffer.alloc(Math.min(bytes, TEXT_BYTES))
-  const fd = openSync(path, "r")
-  readSync(fd, buffer)
-  closeSync(fd)
+  const buffer = readRange(path, 0, Math.min(bytes, TEXT_BYTES))
   return new TextDecoder().decode(buffer) + (bytes > TEXT_BYTES ? `\n[${bytes - TEXT_BYTES} more bytes cut]` : "")
 }

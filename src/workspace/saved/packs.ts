@@ -1,5 +1,5 @@
 // A pack that git cannot read makes every git command complain and `git gc` fail, though all its objects are back.
-import { closeSync, openSync, readSync } from "node:fs"
+import { readRange } from "../../state/files.js"
 import { statsOf } from "../hashes.js"
 import { childOf } from "../names.js"
 import { located } from "../restore.js"
@@ -24,12 +24,5 @@ export function damagedPacks(top: string, folder: string): string[][] {
 /** Undefined for a file that is shorter. */
 function lastBytes(path: string | Buffer, length: number): Buffer | undefined {
   const size = statsOf(path)?.size ?? 0
-  if (size < length) return undefined
-  const [bytes, file] = [Buffer.alloc(length), openSync(path, "r")]
-  try {
-    readSync(file, bytes, 0, length, size - length)
-    return bytes
-  } finally {
-    closeSync(file)
-  }
+  return size < length ? undefined : readRange(path, size - length, length)
 }
