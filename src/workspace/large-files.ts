@@ -2,7 +2,7 @@
 // Pieces end where the content says, not at fixed offsets: otherwise an insertion would change every later piece.
 
 import { createHash } from "node:crypto"
-import { closeSync, existsSync, openSync, readFileSync, readSync, rmSync, statSync } from "node:fs"
+import { closeSync, openSync, readFileSync, readSync, rmSync, statSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import { deflateSync, inflateSync } from "node:zlib"
 import { during } from "../process/steps.js"
@@ -59,7 +59,7 @@ export class LargeFiles {
   }
 
   listing(id: string): ChunkList | undefined {
-    return existsSync(this.listPath(id)) ? readJson<ChunkList>(this.listPath(id)) : undefined
+    return readJson<ChunkList>(this.listPath(id))
   }
 
   /** Throws for a piece that is missing or damaged. */
