@@ -1,6 +1,4 @@
 // Lezer's parsers. Each unpacks its tables as it loads, and most projects need one, so none is loaded before it is used.
-import type { Parser } from "@lezer/common"
-
 type Grammar = typeof import("@lezer/javascript")
 
 const GRAMMARS = {
@@ -12,7 +10,6 @@ const GRAMMARS = {
   rust: (): Grammar => require("@lezer/rust"),
 }
 
-export function parserOf(language: keyof typeof GRAMMARS, dialect?: string): Parser {
-  const { parser } = GRAMMARS[language]()
-  return dialect ? parser.configure({ dialect }) : parser
+export function parserOf(language: keyof typeof GRAMMARS): Grammar["parser"] {
+  return GRAMMARS[language]().parser
 }

@@ -1,15 +1,18 @@
 // Parsing JavaScript, TypeScript and the scripts inside components.
 import type { Parser, SyntaxNode } from "@lezer/common"
 import { parserOf } from "../parsers.js"
+import { memoized } from "../paths.js"
 import { childrenOf, sourceOf, visitNodes } from "../syntax.js"
 import { COMPONENT } from "./extensions.js"
 
 const PUNCTUATION = /^([()[\]{},;:]|LineComment|BlockComment)$/
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" }
 
+const inDialect = memoized((dialect) => parserOf("javascript").configure({ dialect }))
+
 export function parserFor(path: string): Parser {
   // `<T>x` is a cast in a .ts file and an element everywhere else.
-  return parserOf("javascript", /\.[cm]?ts$/.test(path) ? "ts" : "ts jsx")
+  return inDialect(/\.[cm]?ts$/.test(path) ? "ts" : "ts jsx")
 }
 
 /** The code of a file: all of it, or a component's script elements and front matter. */
