@@ -1,7 +1,7 @@
 // Whether the files are still those that a verdict was about.
 import { existsSync } from "node:fs"
 import { posix, relative, sep } from "node:path"
-import type { Verified } from "../core/composition/state.js"
+import type { Verified } from "../core/composition/events.js"
 import type { Subject } from "../core/events.js"
 import { ownOutputFiles } from "../process/own-output.js"
 import { treeDir } from "../state/paths.js"

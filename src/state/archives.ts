@@ -1,7 +1,7 @@
 // The histories that `--fresh` or a changed goal has moved aside.
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
-import type { Outline } from "../core/composition/state.js"
+import type { Outline } from "../core/composition/events.js"
 import { type Ending, endingOf } from "../core/endings.js"
 import { COMPOSITION_FOLD, compositionDir } from "./composition.js"
 import { listFolder } from "./files.js"

@@ -1,12 +1,9 @@
 // Where the journal of a pipeline or flow is kept.
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import {
-  applyToComposition,
-  type Composition,
-  type CompositionEvent,
-  initialComposition,
-} from "../core/composition/state.js"
+import { applyToComposition } from "../core/composition/apply.js"
+import type { CompositionEvent } from "../core/composition/events.js"
+import { type Composition, initialComposition } from "../core/composition/state.js"
 import type { Fold } from "./journal.js"
 import { FILES } from "./paths.js"
 

@@ -1,7 +1,8 @@
 // The summary of a pipeline or flow, put together from its own journal and those of its loops.
 
 import { basename, dirname, join } from "node:path"
-import { type Composition, isFinalTree, type Outline, own } from "../core/composition/state.js"
+import type { Outline } from "../core/composition/events.js"
+import { type Composition, isFinalTree, own } from "../core/composition/state.js"
 import { endingOf } from "../core/endings.js"
 import { takesWords } from "../core/events.js"
 import { exact } from "../core/limits.js"

@@ -1,5 +1,5 @@
 // What is known of a loop, pipeline or flow from its state folder. `loop status --json` prints these shapes.
-import type { Outline } from "../core/composition/state.js"
+import type { Outline } from "../core/composition/events.js"
 import type { Ending } from "../core/endings.js"
 import type { CheckResult, Question } from "../core/events.js"
 import type { Outage } from "../core/outages.js"

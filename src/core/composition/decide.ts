@@ -6,11 +6,12 @@ import type { ExitEffect } from "../effects.js"
 import { endingOf, isMet } from "../endings.js"
 import { interrupt, reasonToYield } from "../limits.js"
 import type { Exit } from "../results.js"
+import type { Parked } from "./events.js"
 import { canMend, jointChecks } from "./joint.js"
 import { canPark, isHeldUp, parkedExit, unparkedLoops } from "./parking.js"
 import { type GroupPart, isLoop, type ListPart, type LoopPart, loopsIn, type Part } from "./parts.js"
 import type { PartResults } from "./results.js"
-import { type Composition, isTicked, own, type Parked } from "./state.js"
+import { type Composition, isTicked, own } from "./state.js"
 
 export type Group = GroupPart | ListPart
 

@@ -1,6 +1,7 @@
 import { dirname, join, resolve } from "node:path"
 import { Ledger } from "../../bar/ledger.js"
 import type { Situation } from "../../core/composition/decide.js"
+import type { CompositionEvent, Outline, StoredItem } from "../../core/composition/events.js"
 import {
   type GroupPart,
   isLoop,
@@ -12,7 +13,7 @@ import {
   plannedLoops,
 } from "../../core/composition/parts.js"
 import type { PartResults } from "../../core/composition/results.js"
-import type { Composition, CompositionEvent, Outline, StoredItem } from "../../core/composition/state.js"
+import type { Composition } from "../../core/composition/state.js"
 import type { LoopSpec } from "../../plan/functions.js"
 import { hashOf } from "../../plan/hash.js"
 import type { EventEnvelope, LoopEventBody } from "../../state/events.js"

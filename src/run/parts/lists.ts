@@ -1,4 +1,6 @@
 // From a `for each` step's list to its parts. What the engine has ticked off stays a part, for the final check.
+
+import type { StoredItem } from "../../core/composition/events.js"
 import {
   boundItems,
   itemOf,
@@ -11,7 +13,7 @@ import {
   plannedLoops,
 } from "../../core/composition/parts.js"
 import { aboutPart } from "../../core/composition/results.js"
-import { own, type StoredItem } from "../../core/composition/state.js"
+import { own } from "../../core/composition/state.js"
 import { LoopError } from "../../errors.js"
 import { fillLoop } from "../../language/lists/fill.js"
 import { fillCommand } from "../../language/lists/fill-command.js"

@@ -1,6 +1,8 @@
 // Parking a part, with its work saved and out of the tree, and taking it up again.
+
+import type { Outset, Parked, WorkMove } from "../../core/composition/events.js"
 import { isLoop, isWithin, itemOf, loopsIn, type Part, plannedLoops } from "../../core/composition/parts.js"
-import { type Outset, own, type Parked, type WorkMove } from "../../core/composition/state.js"
+import { own } from "../../core/composition/state.js"
 import { shortReasonOf } from "../../core/endings.js"
 import type { TakenUp, TestFile } from "../../core/events.js"
 import type { Exit } from "../../core/results.js"

@@ -1,7 +1,8 @@
 // Taking one part's work out of the tree and putting it back, with the ledger kept true of whose each change is.
 import { join, resolve } from "node:path"
 import { Ledger } from "../../bar/ledger.js"
-import { type Outset, own, type WorkMove } from "../../core/composition/state.js"
+import type { Outset, WorkMove } from "../../core/composition/events.js"
+import { own } from "../../core/composition/state.js"
 import { onlyAdds } from "../../language/lists/changes.js"
 import { bareLoop, FILE_LIMITS } from "../../plan/defaults.js"
 import { ownOutputFiles } from "../../process/own-output.js"
