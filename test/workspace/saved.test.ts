@@ -82,6 +82,20 @@ describe("what a run destroys", () => {
     expect(() => p.git("gc", "-q")).not.toThrow()
   })
 
+  test.skipIf(lacks("unprivileged"))("comes back, though the worker made a pack that may not be read", async () => {
+    const p = harmed("rm .env; git gc -q --prune=now; chmod 000 .git/objects/pack/*.pack")
+    await p.loop("run")
+    // Root reads everything, so it restores as another user.
+    const other = process.getuid() === 0 ? ["unshare", "--map-user=1000", "--map-group=1000"] : []
+    const asUser = (...command) => {
+      const [file, ...args] = [...other, ...command]
+      return spawnSync(file, args, { cwd: p.dir, env: { ...process.env, ...p.env }, encoding: "utf8" })
+    }
+    expect(asUser(process.execPath, CLI, "restore", "0")).toMatchObject({ status: 0 })
+    expect(p.read(".env")).toBe("TOKEN=only-in-this-file\n")
+    expect(asUser("git", "log", "-1", "--format=%s").stdout).toBe("Add the loop\n")
+  })
+
   test("leaves alone a sound pack that the worker made, which may hold its commits", async () => {
     const p = harmed("git commit -qm Work --allow-empty; git branch kept; git gc -q --prune=now")
     await p.loop("run")

@@ -1,6 +1,6 @@
 // A pack that git cannot read makes every git command complain and `git gc` fail, though all its objects are back.
 import { readRange } from "../../state/files.js"
-import { statsOf } from "../hashes.js"
+import { isOutOfReach, statsOf } from "../hashes.js"
 import { childOf } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf } from "../scan.js"
@@ -14,9 +14,15 @@ export function damagedPacks(top: string, folder: string): string[][] {
     const length = hash.length / 2
     const ending = (file: string, before: number): Buffer | undefined =>
       lastBytes(located(top, childOf(folder, file)), before)?.subarray(0, length)
-    // An index ends in its pack's checksum, and then its own.
-    const [own, indexed] = [ending(name, length), ending(`${stem}.idx`, 2 * length)]
-    if (own && indexed?.equals(own)) return []
+    try {
+      // An index ends in its pack's checksum, and then its own.
+      const [own, indexed] = [ending(name, length), ending(`${stem}.idx`, 2 * length)]
+      if (own && indexed?.equals(own)) return []
+    } catch (error) {
+      // One that may not be read could be sound, and no copy of it could be kept.
+      if (isOutOfReach(error)) return []
+      throw error
+    }
     return [names.filter((file) => file.startsWith(`${stem}.`)).map((file) => childOf(folder, file))]
   })
 }
