@@ -31,8 +31,21 @@ const PROTECTED = barSetting("`protect` names it")
 const MAY_CHANGE = work("`may change` names it")
 const NAMED_WORK = work("`the work` names it")
 
+/** Several steps of a round ask for the same roles, and each would go through every file. */
+const latest = new WeakMap<Snapshots, { key: string; roles: Roles }>()
+
 /** Loads the parsers, so a red round does without it. */
-export async function openRoles({ snapshots, plan, treeDir }: RolesInput, baseline: string): Promise<Roles> {
+export async function openRoles(input: RolesInput, baseline: string): Promise<Roles> {
+  const { snapshots, plan } = input
+  const key = hashOf([baseline, rolesKey(plan), plan.setUp, plan.services])
+  const known = latest.get(snapshots)
+  if (known?.key === key) return known.roles
+  const roles = await readRoles(input, baseline)
+  latest.set(snapshots, { key, roles })
+  return roles
+}
+
+async function readRoles({ snapshots, plan, treeDir }: RolesInput, baseline: string): Promise<Roles> {
   const { ECOSYSTEMS } = await import("../ecosystems/all.js")
   const { store } = snapshots
   const cache = new Cache(join(treeDir, "roles"))

@@ -1,17 +1,22 @@
 // What source files import, name and declare. Each version of a file is parsed once, and kept by its hash.
 import { posix } from "node:path"
 import type { Ecosystem, SourceFacts } from "../ecosystems/ecosystem.js"
+import { memoized } from "../ecosystems/paths.js"
 import { simpleCommands } from "../process/shell-syntax.js"
 import { isCode } from "../workspace/kinds.js"
 import { baseName } from "../workspace/names.js"
 import { PROGRAM } from "../workspace/store.js"
 import type { Cache } from "./cache.js"
-import type { StoredFiles } from "./tree-files.js"
+import { groupedBy, type StoredFiles } from "./tree-files.js"
 
 const NOTHING: SourceFacts = { imports: [], strings: [], declares: [] }
 /** A longer file is a bundle or a table, and would take seconds to parse. */
 const MAX_PARSED = 500_000
-const CACHE_NAME = "sources"
+
+type FactsByKey = Record<string, SourceFacts>
+
+/** What is kept is split by the first digit of the hash, so that a question about one file does not load it all. */
+const cacheName = (key: string): string => `sources-${key[0]}`
 
 export function isShellScript(files: StoredFiles, path: string): boolean {
   if (/\.((ba|z)?sh|bats)$/.test(path)) return true
@@ -19,7 +24,7 @@ export function isShellScript(files: StoredFiles, path: string): boolean {
 }
 
 export class Sources {
-  private stored?: Record<string, SourceFacts>
+  private readonly stored = memoized((name) => this.cache.read<FactsByKey>(name) ?? {})
   private readonly used = new Map<string, SourceFacts>()
   private parsed = 0
 
@@ -41,8 +46,7 @@ export class Sources {
     const entry = files.entry(path)
     if (!entry) return NOTHING
     const key = entry.id + posix.extname(path)
-    this.stored ??= this.cache.read<Record<string, SourceFacts>>(CACHE_NAME) ?? {}
-    const known = this.used.get(key) ?? this.stored[key]
+    const known = this.used.get(key) ?? this.stored(cacheName(key))[key]
     if (!known) this.parsed++
     const facts = known ?? this.parse(files, path)
     this.used.set(key, facts)
@@ -52,7 +56,10 @@ export class Sources {
   /** Keeps what has been asked for, and so drops the versions of files that are gone. */
   save(): void {
     // Writing them all again costs more than parsing a few again.
-    if (this.parsed * 200 > this.used.size) this.cache.write(CACHE_NAME, Object.fromEntries(this.used))
+    if (this.parsed * 200 > this.used.size) {
+      const parts = groupedBy(this.used, ([key]) => cacheName(key))
+      for (const [name, facts] of parts) this.cache.write(name, Object.fromEntries(facts))
+    }
     this.parsed = 0
   }
 

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs"
 import { isAbsolute, relative, resolve } from "node:path"
 import { LoopError } from "../api/basics.js"
-import { fieldsOf, inTree, isRepository, nameOf, realPath, runGit, treeTop } from "../api/host.js"
+import { fieldsOf, inTree, isRepository, realPath, runGit, treeTop } from "../api/host.js"
 import { createRedactor } from "../api/text.js"
 import { pushCommit } from "../api/transfer.js"
 import type { LoopSpec } from "../api/types.js"
@@ -36,7 +36,7 @@ export async function openProject({ root }: LoopSpec, jobPlan: JobPlan, remoteNa
       "Keep the two in one repository.",
     )
 
-  const rows = fieldsOf(await runGit(["ls-tree", "-r", "-z", "HEAD"], { cwd: top })).map(nameOf)
+  const rows = fieldsOf(await runGit(["ls-tree", "-r", "-z", "HEAD"], { cwd: top }))
   if (rows.some((row) => row.startsWith("160000")))
     throw refusal("The fleet cannot carry work in submodules.", "Submit the job from a repository that has none.")
   if (await git("grep", "-l", "filter=lfs", "HEAD", "--", "*.gitattributes"))
@@ -46,7 +46,7 @@ export async function openProject({ root }: LoopSpec, jobPlan: JobPlan, remoteNa
     )
   const committed = new Set(rows.map((row) => row.slice(row.indexOf("\t") + 1)))
   const status = await runGit(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"], { cwd: top })
-  const dirty = fieldsOf(status).map((row) => nameOf(row).slice(3))
+  const dirty = fieldsOf(status).map((row) => row.slice(3))
   for (const path of barFiles(root, jobPlan)) {
     const name = inTree(top, realPath(path))
     if (name && committed.has(name) && !dirty.includes(name)) continue

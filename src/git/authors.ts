@@ -1,7 +1,7 @@
 // Whose each uncommitted change is: the loop's or its user's. Only the loop's are ever committed.
 import { statSync, utimesSync } from "node:fs"
 import { statsOf } from "../workspace/hashes.js"
-import { nameOf, onDisk, parentOf } from "../workspace/names.js"
+import { onDisk, parentOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { askGit, fieldsOf, type GitContext, runGit } from "../workspace/run-git.js"
 import type { Snapshots } from "../workspace/snapshots.js"
@@ -140,7 +140,7 @@ export class Authors {
     const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"]
     const rows = fieldsOf(
       await runGit(["--no-optional-locks", ...args], { cwd: this.ctx.top, inherited: this.ctx.env }),
-    ).map(nameOf)
+    )
     return new Map(rows.map((row) => [row.slice(3).replace(/\/$/, ""), row.slice(0, 2)]))
   }
 

@@ -3,7 +3,6 @@ import { mkdirSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { LoopError } from "../errors.js"
 import { listed } from "../plan/wording.js"
-import { nameOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import {
   askGit,
@@ -100,11 +99,11 @@ async function alignIndex(ctx: GitContext, dir: string, { late = false } = {}): 
       ["diff", "--cached", "--name-only", "--no-renames", "-z", ...[pending.parent].filter(Boolean)],
       local(ctx),
     )
-    const users = new Set(fieldsOf(staged).map(nameOf))
+    const users = new Set(fieldsOf(staged))
     const byHooks = (await changedSince(ctx, pending.parent)).filter((path) => !users.has(path))
     const paths = new Set([...(late ? [] : pending.paths), ...byHooks])
     // As `git reset` would, which reads both versions of each file into memory.
-    const committed = fieldsOf(await runGit(["ls-tree", "-r", "-z", "HEAD"], local(ctx))).map(nameOf)
+    const committed = fieldsOf(await runGit(["ls-tree", "-r", "-z", "HEAD"], local(ctx)))
     const rows = [
       ...Array.from(paths, (path) => `0 ${"0".repeat(head.length)}\t${path}`),
       ...committed.filter((row) => paths.has(row.slice(row.indexOf("\t") + 1))),
@@ -125,7 +124,7 @@ export function headOf(ctx: Pick<GitContext, "top" | "env">): Promise<string> {
 
 export async function changedSince(ctx: GitContext, parent: string): Promise<string[]> {
   const args = parent ? ["diff-tree", "-r", "--name-only", "-z", parent] : ["ls-tree", "-r", "--name-only", "-z"]
-  return fieldsOf(await runGit([...args, "HEAD"], local(ctx))).map(nameOf)
+  return fieldsOf(await runGit([...args, "HEAD"], local(ctx)))
 }
 
 function local({ top, env }: GitContext): GitOptions {

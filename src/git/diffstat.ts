@@ -1,5 +1,3 @@
-// The files of a pull request, as its reviewer will see them.
-import { nameOf } from "../workspace/names.js"
 import { askGit, fieldsOf, type GitContext, runGit } from "../workspace/run-git.js"
 
 /** A binary file has no counts of lines. */
@@ -18,7 +16,7 @@ export async function diffstatSince(ctx: GitContext, bases: string[]): Promise<F
     const fork = await askGit(ctx, "merge-base", base, "HEAD")
     if (!fork) continue
     const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", "--no-textconv", fork, "HEAD"]
-    return statsIn(fieldsOf(await runGit(args, { cwd: ctx.top, inherited: ctx.env })).map(nameOf))
+    return statsIn(fieldsOf(await runGit(args, { cwd: ctx.top, inherited: ctx.env })))
   }
   return undefined
 }

@@ -5,7 +5,6 @@ import { replay } from "../state/journal.js"
 import { loopsOf } from "../state/parts.js"
 import { readSummary } from "../state/status.js"
 import { mergeTrees } from "../workspace/merge.js"
-import { nameOf } from "../workspace/names.js"
 import { fieldsOf, type GitContext, runGit } from "../workspace/run-git.js"
 import type { Snapshots } from "../workspace/snapshots.js"
 import type { Entry, Store } from "../workspace/store.js"
@@ -97,7 +96,7 @@ async function commitTimes(ctx: GitContext, since: number): Promise<Map<string, 
   const output = await runGit([...args, "--no-show-signature"], { cwd: ctx.top, inherited: ctx.env, answers: [128] })
   const times = new Map<string, number>()
   let time = 0
-  for (const field of fieldsOf(output).map((bytes) => nameOf(bytes).replace(/^\n/, ""))) {
+  for (const field of fieldsOf(output).map((text) => text.replace(/^\n/, ""))) {
     if (field.startsWith("/")) time = Number(field.slice(1)) * 1000
     else if (!times.has(field)) times.set(field, time)
   }

@@ -4,7 +4,7 @@ import { cpSync, existsSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
 import { withoutVarying } from "../process/output.js"
 import { shellQuote } from "../process/run.js"
-import { inTree, isWithinAny, nameOf } from "../workspace/names.js"
+import { inTree, isWithinAny } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { realPath } from "../workspace/repository.js"
 import {
@@ -166,7 +166,7 @@ export class GitHooks {
     const range = [head, "--not", "--remotes", ...(parent ? [parent] : []), "--"]
     const args = ["log", "--first-parent", "--no-merges", "--no-show-signature", "--format=", "--name-only", "--root"]
     const names = await runGit([...args, "--no-renames", "-z", ...range], { cwd: ctx.top, inherited: ctx.env })
-    const committed = fieldsOf(names).map(nameOf)
+    const committed = fieldsOf(names)
     return { parent: committed.length > 0 ? parent : head, committed }
   }
 

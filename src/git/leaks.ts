@@ -4,7 +4,7 @@ import { listed } from "../plan/wording.js"
 import type { Fingerprints } from "../process/fingerprints.js"
 import { createRedactor } from "../process/redact.js"
 import { OVERLAP, type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
-import { bytesOf, nameOf } from "../workspace/names.js"
+import { bytesOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { isRepository } from "../workspace/repository.js"
 import { askGit, fieldsOf, runGit } from "../workspace/run-git.js"
@@ -177,7 +177,7 @@ export class LeakWatch {
       if (evenIgnored || !this.start) return []
       const input = Buffer.concat(suspects.map((path) => bytesOf(`./${path}\0`)))
       const answer = await runGit(["check-ignore", "-z", "--stdin"], { ...this.repository, input, answers: [1, 128] })
-      return fieldsOf(answer).map((path) => nameOf(path).slice(2))
+      return fieldsOf(answer).map((path) => path.slice(2))
     }
     return this.finder.inFiles({ store, tree, paths }, () => this.bases(), ignored)
   }

@@ -2,7 +2,7 @@
 import { hashOf } from "../plan/hash.js"
 import type { Uncommitted } from "../verify/guard.js"
 import { statsOf } from "../workspace/hashes.js"
-import { baseName, isWithinAny, nameOf, onDisk } from "../workspace/names.js"
+import { baseName, isWithinAny, onDisk } from "../workspace/names.js"
 import { outsideSparseCheckout } from "../workspace/repository.js"
 import { askGit, fieldsOf } from "../workspace/run-git.js"
 import { type ScratchIndex, SUBMODULE, withScratchIndex } from "../workspace/scratch-index.js"
@@ -100,7 +100,7 @@ async function conversionsOf(
   const settings = await askGit(repository, "config", "--get-regexp", "^core\\.(autocrlf|eol)$")
   const writesCrlf = process.platform === "win32" || /\s(true|yes|on|1|crlf)$/im.test(settings)
   const found = new Map<string, string>(writesCrlf ? paths.map((path) => [path, ""]) : [])
-  const fields = fieldsOf(await index.git(["check-attr", "--cached", "--all", "-z", "--stdin"], paths)).map(nameOf)
+  const fields = fieldsOf(await index.git(["check-attr", "--cached", "--all", "-z", "--stdin"], paths))
   for (let at = 0; at < fields.length; at += 3) {
     const [path = "", name = "", value = ""] = fields.slice(at, at + 3)
     if (name === "filter" && value !== "unset") found.set(path, value)

@@ -61,12 +61,8 @@ export async function openGuard(ctx: GuardContext): Promise<Guard> {
   const latest = async (): Promise<string> => ledger.entries.seen ?? snapshots.peek()
 
   const checks = hashOf(ctx.spec.plan.checks.filter(isShellCheck).map(commandOf)).slice(0, 12)
-  let known: { baseline: string; roles: Roles } | undefined
-  const rolesAt = async (baseline: string): Promise<Roles> => {
-    if (known?.baseline !== baseline)
-      known = { baseline, roles: await openRoles({ snapshots, plan: ctx.spec.plan, treeDir: ctx.treeDir }, baseline) }
-    return known.roles
-  }
+  const rolesAt = (baseline: string): Promise<Roles> =>
+    openRoles({ snapshots, plan: ctx.spec.plan, treeDir: ctx.treeDir }, baseline)
   // Or a worker could have git ignore a test, and a new baseline would take it for one that the user deleted.
   snapshots.held = () => {
     const { seen, original } = ledger.entries

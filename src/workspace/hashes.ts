@@ -1,12 +1,13 @@
 import { lstatSync, readFileSync, type Stats } from "node:fs"
 import { join } from "node:path"
+import { type Known, LookAhead } from "./look-ahead.js"
 import { writeRecord } from "./records.js"
 import type { Entry, Store } from "./store.js"
 
 /** Enough of a file's metadata to tell that it has not been written to. No program can set `ctimeMs` back. */
 export type Stamp = Pick<Stats, "ctimeMs" | "mtimeMs" | "size" | "ino">
 
-export interface Hashed extends Entry, Stamp {}
+export interface Hashed extends Entry, Known {}
 
 type Row = [path: string, mode: string, id: string, ctimeMs: number, mtimeMs: number, size: number, ino: number]
 
@@ -25,23 +26,28 @@ export class Hashes {
       for (const [path, mode, id, ctimeMs, mtimeMs, size, ino] of JSON.parse(
         readFileSync(this.file, "utf8"),
       ) as Row[]) {
-        this.known.set(path, { mode, id, ctimeMs, mtimeMs, size, ino })
+        this.known.set(path, { mode, id, ctimeMs, mtimeMs, size, ino, place: -1 })
       }
     } catch {
       this.known.clear()
     }
   }
 
-  cached(key: string, stats: Stats): Hashed | undefined {
-    const hashed = this.known.get(key)
-    return hashed && sameStamp(hashed, stats) ? hashed : undefined
+  /** The version that was last read. The file may have changed since. */
+  last(key: string): Hashed | undefined {
+    return this.known.get(key)
+  }
+
+  /** Starts finding out which of the files are still as they were, if there are many. Their keys are paths under `top`. */
+  lookAhead(top: string): LookAhead | undefined {
+    return LookAhead.start(top, this.known)
   }
 
   /** Undefined for a file that has just vanished or may not be read. */
   async read(key: string, path: string | Buffer, stats: Stats): Promise<Hashed | undefined> {
     const stamp = stampOf(stats)
     try {
-      const hashed = { ...(await this.store.putFile(path, stats)), ...stamp }
+      const hashed = { ...(await this.store.putFile(path, stats)), ...stamp, place: -1 }
       this.known.set(key, hashed)
       this.unsavedBytes += stats.size + (16 << 10)
       return hashed

@@ -18,6 +18,7 @@ export interface Pins {
 export class Membership {
   readonly tracked: ReadonlySet<string>
   private readonly texts: Map<string, string>
+  /** The members that are not tracked files: the untracked ones, and the folders above both. */
   private readonly members = new Set<string>()
   private readonly matchers = new Map<string, Ignore>()
 
@@ -33,7 +34,7 @@ export class Membership {
   ) {
     this.tracked = new Set(pins.tracked)
     this.texts = new Map(pins.rules)
-    this.admit(pins.tracked)
+    this.admit(foldersOf(pins.tracked))
     this.admit(pins.untracked)
   }
 
@@ -47,7 +48,7 @@ export class Membership {
 
   /** Whether the path is, or holds, a file that is tree whatever the rules say. */
   isMember(path: string): boolean {
-    return this.members.has(path)
+    return this.tracked.has(path) || this.members.has(path)
   }
 
   isIgnored(path: string, folder: boolean): boolean {
@@ -84,6 +85,11 @@ export class Membership {
     }
     return this.texts.get(folder)
   }
+}
+
+/** Git lists a folder's files in a row, so most are passed over at once. */
+function foldersOf(files: string[]): string[] {
+  return files.map(parentOf).filter((folder, n, all) => folder !== all[n - 1])
 }
 
 function newMatcher(): Ignore {

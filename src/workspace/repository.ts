@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, join, resolve } from "node:path"
-import { inTree, nameOf, onDisk } from "./names.js"
+import { inTree, onDisk } from "./names.js"
 import { askGit, fieldsOf, runGit, runGitSync } from "./run-git.js"
 
 /** The top of the repository that holds `workspace`; the workspace itself if there is none, or it is ignored there. */
@@ -35,7 +35,7 @@ export async function trackedFiles(top: string): Promise<string[]> {
   if (!isRepository(top)) return []
   const stamp = indexStamp(top)
   if (stamp && stamp === latestListing?.stamp) return latestListing.files
-  const files = fieldsOf(await runGit(["ls-files", "-z", "--recurse-submodules"], { cwd: top })).map(nameOf)
+  const files = fieldsOf(await runGit(["ls-files", "-z", "--recurse-submodules"], { cwd: top }))
   latestListing = stamp ? { stamp, files } : undefined
   return files
 }
@@ -68,7 +68,7 @@ export async function standingRules(top: string): Promise<string> {
 export async function outsideSparseCheckout(repository: { top: string; env: NodeJS.ProcessEnv }): Promise<Set<string>> {
   const { top, env } = repository
   if ((await askGit(repository, "config", "--bool", "core.sparseCheckout")) !== "true") return new Set()
-  const rows = fieldsOf(await runGit(["ls-files", "-t", "-z"], { cwd: top, inherited: env })).map(nameOf)
+  const rows = fieldsOf(await runGit(["ls-files", "-t", "-z"], { cwd: top, inherited: env }))
   return new Set(
     rows.flatMap((row) => (row.startsWith("S ") && !existsSync(onDisk(top, row.slice(2))) ? row.slice(2) : [])),
   )
@@ -77,7 +77,7 @@ export async function outsideSparseCheckout(repository: { top: string; env: Node
 function ignores(top: string, folder: string): boolean {
   const args = ["check-ignore", "--no-index", "--verbose", "--non-matching", "-z", "--stdin"]
   const answer = runGitSync(args, { cwd: top, input: `./${folder}\0./${folder}/\0`, answers: [1] })
-  const [, , itself = "", , , , contents = ""] = fieldsOf(answer).map(String)
+  const [, , itself = "", , , , contents = ""] = fieldsOf(answer)
   // With the slash, `folder/*` matches too, which is wanted, and so does a bare `*`, which says nothing of this folder.
   return /^[^!]/.test(itself) || /^[^!].*\//.test(contents)
 }

@@ -24,10 +24,16 @@ export interface TreeChanges extends Pick<Replacement, "remove" | "write"> {
  * ignored file, is in the way.
  */
 export async function restoreTree(ctx: RestoreContext, saved: string, tree: string): Promise<string[]> {
-  const changes = differences(ctx.store, saved, tree)
+  const changes = changesToMake(ctx.store, saved, tree)
   const { remove, write, blocked } = treeChanges(ctx, changes)
   const skipped = await replaceIn(ctx, { remove, write, wayBack: saved, secure: () => proveCopies(ctx, changes) })
   return [...blocked.map(([path]) => path), ...skipped]
+}
+
+/** Throws if the way back to `present` leads through a folder whose stored copy is damaged. */
+export function changesToMake(store: Store, present: string, tree: string): Difference[] {
+  store.forgetFolders()
+  return differences(store, present, tree)
 }
 
 /** `replaceFiles`, with its answer in the tree's names. */

@@ -9,7 +9,7 @@ import { bound } from "../process/output.js"
 import { runProcess } from "../process/run.js"
 import { during } from "../process/steps.js"
 import { shortageOf } from "../state/shortage.js"
-import { bytesOf } from "./names.js"
+import { bytesOf, nameOfLatin1 } from "./names.js"
 
 export interface GitOptions {
   cwd: string
@@ -214,10 +214,6 @@ export function pathList(paths: string[]): Buffer {
 }
 
 /** The fields of output that git wrote under `-z`. */
-export function fieldsOf(output: Buffer): Buffer[] {
-  const fields: Buffer[] = []
-  for (let at = 0, end = output.indexOf(0); end >= 0; at = end + 1, end = output.indexOf(0, at)) {
-    fields.push(output.subarray(at, end))
-  }
-  return fields
+export function fieldsOf(output: Buffer): string[] {
+  return output.toString("latin1").split("\0").slice(0, -1).map(nameOfLatin1)
 }

@@ -1,5 +1,6 @@
 import { accessSync, constants, type Dirent, readdirSync } from "node:fs"
 import { type Hashed, type Hashes, isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "./hashes.js"
+import type { LookAhead } from "./look-ahead.js"
 import type { Membership } from "./membership.js"
 import { childOf, nameOfLatin1, onDisk } from "./names.js"
 import { type Entry, FOLDER, type Store } from "./store.js"
@@ -61,6 +62,7 @@ export class Scanner {
   private unreadable: string[] = []
   private entries = 0
   private asLastSeen = false
+  private ahead?: LookAhead
 
   constructor(
     private readonly ctx: ScanContext,
@@ -78,8 +80,8 @@ export class Scanner {
     this.empty = []
     this.unreadable = []
     this.entries = 0
-    const entry = await this.folder(this.root, false)
-    this.ctx.store.treeEntries = this.entries
+    this.ahead = asLastSeen ? undefined : this.ctx.hashes.lookAhead(this.ctx.top)
+    const entry = await this.folder(this.root, false).finally(() => this.ahead?.stop())
     return {
       tree: entry?.id ?? this.ctx.store.putFolder([]),
       ignored: this.ignored,
@@ -95,6 +97,7 @@ export class Scanner {
     if (!listing) return undefined
     if (listing.membership !== this.membership) this.applyRules(folder.path, listing)
     this.entries += listing.items.length
+    this.ctx.store.treeEntries = Math.max(this.ctx.store.treeEntries, this.entries)
     if (listing.hasGit) this.repositories.push(folder.path)
     for (const item of listing.items) {
       const shut = generated || item.ignored || (item.folder && this.membership.isGenerated(item.path))
@@ -122,10 +125,13 @@ export class Scanner {
 
   private file(item: ScannedEntry): Entry | undefined | Promise<Entry | undefined> {
     if (this.asLastSeen && item.entry) return item.entry
+    item.hashed ??= this.ctx.hashes.last(item.path)
+    if (item.hashed && this.ahead?.isUnchanged(item.hashed)) return item.hashed
     const stats = statsOf(item.disk)
     if (!stats) return undefined
-    if (!item.hashed || !sameStamp(item.hashed, stats)) item.hashed = this.ctx.hashes.cached(item.path, stats)
-    if (item.hashed || !(stats.isFile() || stats.isSymbolicLink())) return item.hashed
+    if (item.hashed && sameStamp(item.hashed, stats)) return item.hashed
+    item.hashed = undefined
+    if (!(stats.isFile() || stats.isSymbolicLink())) return undefined
     return this.ctx.hashes.read(item.path, item.disk, stats).finally(this.ctx.store.pause)
   }
 

@@ -1,7 +1,7 @@
 // A git index in a temporary folder. It tells what git would commit and check out, and leaves the repository as it is.
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { nameOf, onDisk } from "./names.js"
+import { onDisk } from "./names.js"
 import { askGit, fieldsOf, pathList, runGit } from "./run-git.js"
 import { openScratch } from "./scratch.js"
 import type { Entry, Store } from "./store.js"
@@ -38,7 +38,7 @@ export class ScratchIndex {
 
   /** The ids are git's: of each file after its line ends and filters were applied. */
   async entries(): Promise<Map<string, Entry>> {
-    const rows = fieldsOf(await this.git(["ls-files", "-z", "--stage"])).map(nameOf)
+    const rows = fieldsOf(await this.git(["ls-files", "-z", "--stage"]))
     return new Map(
       rows.map((row) => {
         const [mode = "", id = ""] = row.split(" ", 2)

@@ -29,6 +29,7 @@ export type Folder = ReadonlyMap<string, Entry>
 /** Files above this size are stored in pieces, and streamed. */
 export const WHOLE_BYTES = 8 << 20
 const REMEMBERED_ENTRIES = 5000
+const ID_BYTES = 20
 const FAST = { level: 1 }
 const writeFile = promisify(fs.writeFile)
 
@@ -88,11 +89,25 @@ export class Store {
     // Held as Latin-1, a character is a byte, so these strings sort as git sorts names.
     const rows = Array.from(entries, ([name, { mode, id }]) => {
       const bytes = latin1Of(name)
-      const text = `${mode} ${bytes}\0${Buffer.from(id, "hex").toString("latin1")}`
-      return { order: mode === FOLDER ? `${bytes}/` : bytes, text }
+      return { name, bytes, order: mode === FOLDER ? `${bytes}/` : bytes, entry: { mode, id } }
     })
     rows.sort((a, b) => (a.order < b.order ? -1 : 1))
-    return this.put("tree", Buffer.from(rows.map((row) => row.text).join(""), "latin1"))
+    const ids = Buffer.from(rows.map(({ entry }) => entry.id).join(""), "hex").toString("latin1")
+    const folder = new Map<string, Entry>()
+    let text = ""
+    for (const [n, { name, bytes, entry }] of rows.entries()) {
+      text += `${entry.mode} ${bytes}\0${ids.slice(n * ID_BYTES, (n + 1) * ID_BYTES)}`
+      folder.set(name, entry)
+    }
+    const id = this.put("tree", Buffer.from(text, "latin1"))
+    if (!this.folders.has(id)) this.remember(id, folder)
+    return id
+  }
+
+  /** From now on folders are read from disk again, so that damage to their copies there is noticed. */
+  forgetFolders(): void {
+    this.folders.clear()
+    this.remembered = 0
   }
 
   /** The whole object in memory. For a file that may be large, use `read`. */
@@ -174,9 +189,10 @@ export class Store {
     for (let at = 0; at < bytes.length; ) {
       const space = bytes.indexOf(0x20, at)
       const end = bytes.indexOf(0, space)
-      const entry = { mode: bytes.toString("latin1", at, space), id: bytes.toString("hex", end + 1, end + 21) }
+      const next = end + 1 + ID_BYTES
+      const entry = { mode: bytes.toString("latin1", at, space), id: bytes.toString("hex", end + 1, next) }
       entries.set(nameOfLatin1(bytes.toString("latin1", space + 1, end)), entry)
-      at = end + 21
+      at = next
     }
     this.remember(id, entries)
     return entries
@@ -228,10 +244,7 @@ export class Store {
   /** There is always room for a few of the largest folder, or each lookup under it would read it again. */
   private remember(id: string, folder: Folder): void {
     this.largest = Math.max(this.largest, folder.size)
-    if (this.remembered > REMEMBERED_ENTRIES + this.treeEntries + 4 * this.largest) {
-      this.folders.clear()
-      this.remembered = 0
-    }
+    if (this.remembered > REMEMBERED_ENTRIES + this.treeEntries + 4 * this.largest) this.forgetFolders()
     this.folders.set(id, folder)
     this.remembered += folder.size
   }

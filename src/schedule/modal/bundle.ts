@@ -1,6 +1,6 @@
 import { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { bytesOf, fieldsOf, inTree, isRepository, nameOf, onDisk, realPath, runGit } from "../../api/host.js"
+import { bytesOf, fieldsOf, inTree, isRepository, onDisk, realPath, runGit } from "../../api/host.js"
 import { requireSuccess, runProgram } from "../backend.js"
 import type { ScheduleEntry } from "../entries.js"
 
@@ -25,9 +25,9 @@ export async function writeBundle(
   const repository = tracked ? [] : [`--git-dir=${join(history, ".git")}`, `--work-tree=${top}`]
   const listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=node_modules/"]
   const secrets = entry.envFile && inTree(top, realPath(entry.envFile))
-  const files = fieldsOf(await runGit([...repository, ...listing], { cwd: top }))
-    .map(nameOf)
-    .filter((file) => file !== secrets && lstatSync(onDisk(top, file), { throwIfNoEntry: false }))
+  const files = fieldsOf(await runGit([...repository, ...listing], { cwd: top })).filter(
+    (file) => file !== secrets && lstatSync(onDisk(top, file), { throwIfNoEntry: false }),
+  )
 
   const archive = join(bundle, "work.tar")
   const tar = (cwd: string, args: string[], input?: Buffer): unknown =>

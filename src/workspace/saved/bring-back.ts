@@ -3,10 +3,19 @@ import { chmodSync, constants, symlinkSync, utimesSync, writeFileSync } from "no
 import { statsOf } from "../hashes.js"
 import { childOf, isWithin, parentOf } from "../names.js"
 import type { Replacement } from "../replace.js"
-import { absolute, located, obstacleTo, proveCopies, replaceIn, treeChanges, writerOf } from "../restore.js"
+import {
+  absolute,
+  changesToMake,
+  located,
+  obstacleTo,
+  proveCopies,
+  replaceIn,
+  treeChanges,
+  writerOf,
+} from "../restore.js"
 import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
-import { differences, edited, fileAt } from "../trees.js"
+import { edited, fileAt } from "../trees.js"
 import { type Contents, gatherContents, type SavedFile } from "./contents.js"
 import type { Copies } from "./copies.js"
 import { type Refs, readRefs, splitRef } from "./refs.js"
@@ -50,7 +59,7 @@ export async function bringBack(snapshots: Snapshots, saves: Saves, job: BringBa
   const savedPaths = new Set(held.flatMap(([, { files }]) => files.map(({ path }) => path)))
   const tooLarge = held.flatMap(([, contents]) => contents.tooLarge)
   const stays = (path: string): boolean => savedPaths.has(path) || tooLarge.some((large) => isWithin(large, path))
-  const changes = differences(store, present, tree).filter(({ path, after }) => after || !stays(path))
+  const changes = changesToMake(store, present, tree).filter(({ path, after }) => after || !stays(path))
   const { remove, write, blocked } = treeChanges(snapshots, changes)
 
   const plan = new ReplacementBuilder(top, gitDirs, remove, write)

@@ -1,5 +1,5 @@
 // The user's uncommitted work: which files hold any, and whether a later version of a file still does.
-import { childOf, nameOf, parentOf } from "../names.js"
+import { childOf, parentOf } from "../names.js"
 import { isRepository } from "../repository.js"
 import { fieldsOf, runGit } from "../run-git.js"
 import type { Entry, Store } from "../store.js"
@@ -21,7 +21,7 @@ export async function readUncommitted(top: string, repository = ""): Promise<Git
   const args = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"]
   const status = isRepository(cwd) ? await runGit(args, { cwd }).catch(() => undefined) : undefined
   if (!status) return { changed: {}, untracked: [repository] }
-  for (const row of fieldsOf(status).map(nameOf)) {
+  for (const row of fieldsOf(status)) {
     const fields = row.split(" ")
     const [type, state = "", submodule = ""] = fields
     const path = childOf(repository, fields.slice({ "1": 8, u: 10 }[type ?? ""] ?? 1).join(" ")).replace(/\/$/, "")
