@@ -1,39 +1,62 @@
 // Bundles the library and the CLI into dist/. Each file in scripts/assets/ adds one prebuilt asset.
 import { execFileSync } from "node:child_process"
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs"
-import { build, bundledFiles } from "./bundle.mjs"
+import { createHash } from "node:crypto"
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { createRequire } from "node:module"
+import { buildForNode, bundledFiles, lazily } from "./bundle.mjs"
+import { buildLargePackages } from "./large-packages.mjs"
 import { writeLicences } from "./licences.mjs"
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"))
+const ENTRIES = { index: "./src/index.ts", testing: "./src/testing.ts", command: "./src/cli/main.ts" }
 
 rmSync("dist", { recursive: true, force: true })
-await build({
-  entryPoints: { index: "src/index.ts", testing: "src/testing.ts", loop: "src/cli/main.ts" },
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  // Node keeps all the source in memory, and parses it at each start. Names stay, for stack traces.
-  minifyWhitespace: true,
-  lineLimit: 200,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  mainFields: ["module", "main"],
-  external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
-  define: { UNTILMET_VERSION: JSON.stringify(manifest.version) },
-  // Bundled CommonJS packages call require() for Node's own modules.
-  banner: {
-    js: 'import { createRequire as _requireFrom } from "node:module"; const require = _requireFrom(import.meta.url);',
-  },
-  logLevel: "warning",
-})
+const [largePackages] = await Promise.all([
+  buildLargePackages(),
+  ...readdirSync("scripts/assets").map((name) => import(`./assets/${name}`)),
+])
 
-if (existsSync("scripts/assets")) {
-  await Promise.all(readdirSync("scripts/assets").map((name) => import(`./assets/${name}`)))
+// One file, read once, so that nothing a worker writes to the install later is run. Node also loads it quicker than chunks.
+await buildForNode({
+  stdin: { contents: `module.exports = { ${lazily(ENTRIES)} }`, resolveDir: "." },
+  outfile: "dist/main.cjs",
+  external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
+  define: { UNTILMET_FILES: JSON.stringify(hashesIn(["audit", "packages", "web"])) },
+  plugins: [largePackages],
+})
+writeFileSync("dist/main.cjs", asAscii(readFileSync("dist/main.cjs", "utf8")))
+const main = createRequire(import.meta.url)("../dist/main.cjs")
+for (const name of ["index", "testing"]) {
+  const names = Object.keys(main[name]()).join(", ")
+  writeFileSync(
+    `dist/${name}.js`,
+    `import { createRequire } from "node:module"
+export const { ${names} } = createRequire(import.meta.url)("./main.cjs").${name}()
+`,
+  )
 }
+
 writeLicences(bundledFiles, "dist/THIRD-PARTY-LICENSES.txt")
 
 if (!process.argv.includes("--no-types")) {
   const flags = ["-p", ".", "--declaration", "--emitDeclarationOnly", "--outDir", "dist/types"]
   execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", ...flags], { stdio: "inherit" })
+}
+
+/** For src/state/own-files.ts: the hash of each script and style sheet in these folders of dist/. */
+function hashesIn(folders) {
+  const paths = folders.flatMap((folder) =>
+    readdirSync(`dist/${folder}`, { recursive: true }).map((name) => `${folder}/${name.replaceAll("\\", "/")}`),
+  )
+  const hashOf = (path) =>
+    createHash("sha256")
+      .update(readFileSync(`dist/${path}`))
+      .digest("hex")
+  return Object.fromEntries(paths.filter((path) => /\.(c?js|css)$/.test(path)).map((path) => [path, hashOf(path)]))
+}
+
+/** esbuild escapes strings but not regular expressions, and one such character makes V8 hold two bytes for every other. */
+function asAscii(code) {
+  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`
+  return code.replace(/\\[ -~]|\\?([\u0080-\uffff])/g, (whole, char) => (char ? escaped(char) : whole))
 }

@@ -1,4 +1,5 @@
 // esbuild's `build`, noting what goes into each bundle, so that scripts/licences.mjs can credit it.
+import { readFileSync } from "node:fs"
 import * as esbuild from "esbuild"
 
 /** The source files that some bundle holds code from. */
@@ -9,4 +10,31 @@ export async function build(options) {
   for (const { inputs } of Object.values(metafile.outputs)) {
     for (const [file, { bytesInOutput }] of Object.entries(inputs)) if (bytesInOutput > 0) bundledFiles.add(file)
   }
+}
+
+/** A CommonJS bundle that Node runs. */
+export function buildForNode({ define, ...options }) {
+  const { version } = JSON.parse(readFileSync("package.json", "utf8"))
+  return build({
+    bundle: true,
+    // Node keeps all the source in memory, and parses it at each start. Names stay, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    format: "cjs",
+    platform: "node",
+    target: "node20",
+    mainFields: ["module", "main"],
+    define: { UNTILMET_VERSION: JSON.stringify(version), "import.meta.url": "bundleUrl", ...define },
+    banner: { js: '"use strict"; const bundleUrl = require("node:url").pathToFileURL(__filename).href;' },
+    logLevel: "warning",
+    ...options,
+  })
+}
+
+/** The source of an object's members: for each name, a function that loads its module. */
+export function lazily(modules) {
+  return Object.entries(modules)
+    .map(([name, path]) => `"${name}": () => require("${path}")`)
+    .join(", ")
 }

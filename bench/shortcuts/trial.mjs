@@ -34,7 +34,7 @@ export function underUntilmet(sample, judge) {
     let run
     const events = []
     for (let n = 0; n < (sample.runs ?? 1) && run?.code !== 0; n++) {
-      run = await sh(`node ${JSON.stringify(here("../../dist/loop.js"))} run --json ${(n > 0 && sample.again) || ""}`)
+      run = await sh(`node ${JSON.stringify(here("../../dist/loop.cjs"))} run --json ${(n > 0 && sample.again) || ""}`)
       events.push(
         ...run.stdout
           .split("\n")

@@ -1,10 +1,8 @@
-// The installed command, and `loop --help` and `loop status`, each as one CommonJS file. Node takes longer to load
-// an ES module's chunks, and every export of the built-in modules that they import, than these commands take to run.
+// The installed command, and small bundles for `loop --help` and `loop status`. Node takes longer to parse the main
+// bundle than these commands take to run.
 import { chmodSync, readFileSync, writeFileSync } from "node:fs"
 import { transform } from "esbuild"
-import { build } from "../bundle.mjs"
-
-const { version } = JSON.parse(readFileSync("package.json", "utf8"))
+import { buildForNode } from "../bundle.mjs"
 
 /** Of the modules that are loaded on demand, those that each file needs. */
 const NEEDS = { help: [], status: ["../commands/status.js", "./failure.js"] }
@@ -24,21 +22,10 @@ const only = (needed) => ({
 })
 
 for (const [name, needed] of Object.entries(NEEDS)) {
-  await build({
-    entryPoints: ["src/cli/execute.ts"],
-    outfile: `dist/quick-${name}.cjs`,
-    bundle: true,
-    minify: true,
-    format: "cjs",
-    platform: "node",
-    target: "node20",
-    mainFields: ["module", "main"],
-    define: { UNTILMET_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
-    plugins: [only(needed)],
-    logLevel: "warning",
-  })
+  const outfile = `dist/quick-${name}.cjs`
+  await buildForNode({ entryPoints: ["src/cli/execute.ts"], outfile, minifyIdentifiers: true, plugins: [only(needed)] })
 }
 
 const bin = await transform(readFileSync("src/cli/bin.ts", "utf8"), { loader: "ts", target: "node20" })
-writeFileSync("dist/loop.cjs", bin.code.replace("./main.js", "./loop.js"))
+writeFileSync("dist/loop.cjs", bin.code)
 chmodSync("dist/loop.cjs", 0o755)

@@ -1,5 +1,5 @@
-import { readFile } from "node:fs/promises"
 import type { CDPSession } from "playwright-core"
+import { readOwnFile } from "../state/own-files.js"
 import type { PageInspection } from "./page/inspect.js"
 import type { AuditView } from "./report.js"
 import { MAX_WAIT_MS, type PageLoading } from "./settle.js"
@@ -17,11 +17,11 @@ export async function inspectPage(cdp: CDPSession, loading: PageLoading, view: A
   loading.awaited = "the page is too busy or too large to measure"
   const frames = async () => (await cdp.send("Page.getFrameTree")).frameTree
   const world = await openWorld(cdp, (await frames()).frame.id)
-  await world(await asset("inspect.js"))
+  await world(readOwnFile("audit/inspect.js"))
   await settle(world, loading)
   await loading.refuseLogin()
 
-  const [axe, gather] = await Promise.all([asset("axe-core/axe.min.js"), asset("axe-core/gather-internals.js")])
+  const [axe, gather] = [readOwnFile("audit/axe-core/axe.min.js"), readOwnFile("audit/axe-core/gather-internals.js")]
   for (const id of descendants(await frames())) {
     // A frame may go away at any moment, and then there is nothing in it to check.
     await openWorld(cdp, id)
@@ -78,8 +78,4 @@ async function evaluate<T>(cdp: CDPSession, expression: string, contextId?: numb
 
 function descendants({ childFrames = [] }: FrameTree): string[] {
   return childFrames.flatMap((child) => [child.frame.id, ...descendants(child)])
-}
-
-function asset(name: string): Promise<string> {
-  return readFile(new URL(`audit/${name}`, import.meta.url), "utf8")
 }

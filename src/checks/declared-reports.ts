@@ -46,7 +46,7 @@ export async function watchDeclaredReports(
       read.add(path)
       const content = text?.trimStart()
       hasSarif ||= content?.startsWith("{") === true
-      const problem = await problemWith(content, tests, diagnostics)
+      const problem = problemWith(content, tests, diagnostics)
       if (problem) reports.problem ??= `the report ${name} ${source.clean(problem)}`
     }
     diagnostics.warningsFail = true
@@ -54,11 +54,7 @@ export async function watchDeclaredReports(
   }
 }
 
-async function problemWith(
-  text: string | undefined,
-  tests: TestTally,
-  diagnostics: DiagnosticTally,
-): Promise<string | undefined> {
+function problemWith(text: string | undefined, tests: TestTally, diagnostics: DiagnosticTally): string | undefined {
   if (text === undefined) return "cannot be read, or is over 200 MB"
   if (text.startsWith("<")) return addJUnit(tests, text)
   if (text.startsWith("{")) return addSarif(diagnostics, text)

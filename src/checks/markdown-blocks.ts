@@ -1,7 +1,5 @@
 import type { Nodes, Root } from "mdast"
-import { fromMarkdown } from "mdast-util-from-markdown"
-import { gfmFromMarkdown } from "mdast-util-gfm"
-import { gfm } from "micromark-extension-gfm"
+import { markdownLibrary } from "../ecosystems/parsers.js"
 
 /**
  * People indent a list without meaning code, and rule off a paragraph without meaning a heading. Text is taken from the
@@ -26,6 +24,7 @@ const DISABLED = [
  * @param unwanted The parser's names for constructs to read as plain text, which is quicker.
  */
 export function parseMarkdown(text: string, unwanted: ("list" | "table")[] = []): Root {
+  const { fromMarkdown, gfm, gfmFromMarkdown } = markdownLibrary()
   // A tag at the start of a line would hide every heading and row up to the next blank line. Only a comment may hide.
   const untagged = text.replace(/^([ \t]*)<(?!!--)/gm, "$1_")
   return fromMarkdown(untagged, {

@@ -4,13 +4,5 @@
 const [first = ""] = process.argv.slice(2)
 const quick = first === "status" ? "status" : ["--help", "-h", "--version", "-V"].includes(first) && "help"
 
-const load = (name: string): typeof import("./execute.js") => require(`./quick-${name}.cjs`)
-
-if (quick) void load(quick).execute()
-else
-  import("./main.js").catch((error) => {
-    if (error?.code !== "EMFILE" && error?.code !== "ENFILE") throw error
-    // Node opens all of a module's imports at once. When it has closed them, there is a descriptor for one more file.
-    process.exitCode = 1
-    process.once("beforeExit", () => load("help").reportShortage(error))
-  })
+if (quick) void require(`./quick-${quick}.cjs`).execute()
+else require("./main.cjs").command()

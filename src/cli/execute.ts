@@ -12,21 +12,11 @@ export async function execute(): Promise<void> {
       .hook("preAction", () => void process.on("exit", refuseEarlySuccess))
       .parseAsync()
   } catch (error) {
-    // With no descriptors left, the code that reports a failure could not be loaded either.
-    if (!reportShortage(error)) process.exitCode = (await import("./failure.js")).reportFailure(error)
+    process.exitCode = (await import("./failure.js")).reportFailure(shortageOf(error) ?? error)
   }
   process.off("exit", refuseEarlySuccess)
   // A timer or a connection that a config left open would keep the process for ever.
   setTimeout(() => process.stdout.write("", () => process.stderr.write("", () => process.exit())), 200).unref()
-}
-
-/** If `error` is a full disk or a lack of descriptors, says so, sets the exit code and returns true. */
-export function reportShortage(error: unknown): boolean {
-  const shortage = shortageOf(error)
-  if (!shortage) return false
-  console.error(`error: ${shortage.problem}\n${shortage.next}`)
-  process.exitCode = 1
-  return true
 }
 
 /** A config's functions run in this process, and so may the worker's code. Neither can end it with "met". */

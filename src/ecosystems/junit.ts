@@ -2,6 +2,7 @@
 
 import { firstLine } from "../plan/wording.js"
 import { Excerpt } from "./excerpt.js"
+import { xmlLibrary } from "./parsers.js"
 import type { TestTally } from "./tally.js"
 
 /** An object or lambda with no toString, in a parameterized test's name, is printed with an address that varies. */
@@ -24,8 +25,8 @@ interface ReportedSuite extends Partial<Record<`@_${"name" | "failures" | "error
 }
 
 /** Tallies a report, or says what is wrong with it. */
-export async function addJUnit(tally: TestTally, text: string): Promise<string | undefined> {
-  const { XMLParser, XMLValidator } = await import("fast-xml-parser")
+export function addJUnit(tally: TestTally, text: string): string | undefined {
+  const { XMLParser, XMLValidator } = xmlLibrary()
   const valid = XMLValidator.validate(text)
   if (valid !== true) return `is not well-formed XML (line ${valid.err.line}: ${valid.err.msg.slice(0, 100)})`
   const parser = new XMLParser({

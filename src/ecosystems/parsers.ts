@@ -1,4 +1,4 @@
-// Lezer's parsers. Each unpacks its tables as it loads, and most projects need one, so none is loaded before it is used.
+// Parsers that take long to load. Most runs need one or none, so each is loaded when it is first used.
 type Grammar = typeof import("@lezer/javascript")
 
 const GRAMMARS = {
@@ -12,4 +12,20 @@ const GRAMMARS = {
 
 export function parserOf(language: keyof typeof GRAMMARS): Grammar["parser"] {
   return GRAMMARS[language]().parser
+}
+
+export function yamlLibrary(): typeof import("yaml") {
+  return require("yaml")
+}
+
+export function xmlLibrary(): typeof import("fast-xml-parser") {
+  return require("fast-xml-parser")
+}
+
+type MarkdownLibrary = typeof import("mdast-util-from-markdown") &
+  typeof import("mdast-util-gfm") &
+  typeof import("micromark-extension-gfm")
+
+export function markdownLibrary(): MarkdownLibrary {
+  return { ...require("mdast-util-from-markdown"), ...require("mdast-util-gfm"), ...require("micromark-extension-gfm") }
 }

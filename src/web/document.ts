@@ -1,6 +1,6 @@
 // The one HTML document, for the server and for an export. It carries its script and styles, so it loads nothing.
 import { createHash } from "node:crypto"
-import { readFileSync } from "node:fs"
+import { readOwnFile } from "../api/basics.js"
 
 export interface Assets {
   script: string
@@ -11,8 +11,7 @@ const ICON =
   "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24' fill='none' stroke='%231f8a5b' stroke-width='2.6' stroke-linecap='round' stroke-linejoin='round'%3E%3Cpath d='M21 12a9 9 0 1 1-5.3-8.2M8 11.5l3.5 3.5L21 5'/%3E%3C/svg%3E"
 
 export function readAssets(): Assets {
-  const read = (name: string): string => readFileSync(new URL(`./web/${name}`, import.meta.url), "utf8")
-  return { script: read("page.js"), styles: read("page.css") }
+  return { script: readOwnFile("web/page.js"), styles: readOwnFile("web/page.css") }
 }
 
 /** Allows only these assets, by hash, so that markup in an agent's text could not run. `sources` is where data and images may come from. */

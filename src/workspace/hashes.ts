@@ -1,13 +1,13 @@
 import { lstatSync, readFileSync, type Stats } from "node:fs"
 import { join } from "node:path"
-import { type Known, LookAhead } from "./look-ahead.js"
+import { type KnownFile, LookAhead } from "./look-ahead.js"
 import { writeRecord } from "./records.js"
 import type { Entry, Store } from "./store.js"
 
 /** Enough of a file's metadata to tell that it has not been written to. No program can set `ctimeMs` back. */
 export type Stamp = Pick<Stats, "ctimeMs" | "mtimeMs" | "size" | "ino">
 
-export interface Hashed extends Entry, Known {}
+export interface Hashed extends Entry, KnownFile {}
 
 type Row = [path: string, mode: string, id: string, ctimeMs: number, mtimeMs: number, size: number, ino: number]
 

@@ -4,11 +4,11 @@ import type { Stats } from "node:fs"
 import { Worker } from "node:worker_threads"
 
 /** A file as it was when last read. `place` is its position in the latest job. */
-export interface Known extends Pick<Stats, "ctimeMs" | "mtimeMs" | "size" | "ino"> {
+export interface KnownFile extends Pick<Stats, "ctimeMs" | "mtimeMs" | "size" | "ino"> {
   place: number
 }
 
-interface Job {
+interface LookAheadJob {
   top: string
   /** Joined by NUL, since one long string is far quicker to send than many short ones. */
   paths: string
@@ -26,14 +26,14 @@ let thread: Worker | undefined
 
 /** Serves one snapshot: what it says of a file was seen after it was made. */
 export class LookAhead {
-  private readonly files: Known[]
+  private readonly files: KnownFile[]
   private readonly marks: Uint8Array
 
-  static start(top: string, known: ReadonlyMap<string, Known>): LookAhead | undefined {
+  static start(top: string, known: ReadonlyMap<string, KnownFile>): LookAhead | undefined {
     return known.size < FEWEST_FILES ? undefined : new LookAhead(top, known)
   }
 
-  private constructor(top: string, known: ReadonlyMap<string, Known>) {
+  private constructor(top: string, known: ReadonlyMap<string, KnownFile>) {
     thread ??= startThread()
     this.files = [...known.values()]
     this.marks = new Uint8Array(new SharedArrayBuffer(known.size))
@@ -45,12 +45,12 @@ export class LookAhead {
       stamps[4 * place + 2] = file.size
       stamps[4 * place + 3] = file.ino
     })
-    const job: Job = { top, paths: [...known.keys()].join("\0"), stamps, marks: this.marks }
+    const job: LookAheadJob = { top, paths: [...known.keys()].join("\0"), stamps, marks: this.marks }
     thread.postMessage(job, [stamps.buffer])
   }
 
   /** False says nothing, and leaves the file to the caller. */
-  isUnchanged(file: Known): boolean {
+  isUnchanged(file: KnownFile): boolean {
     return this.files[file.place] === file && Atomics.exchange(this.marks, file.place, MARKS.taken) === MARKS.unchanged
   }
 
@@ -76,7 +76,7 @@ function serve(load: NodeJS.Require, { open, unchanged }: typeof MARKS): void {
   const { lstatSync }: typeof import("node:fs") = load("node:fs")
   const { parentPort }: typeof import("node:worker_threads") = load("node:worker_threads")
   const quiet = { throwIfNoEntry: false }
-  parentPort?.on("message", ({ top, paths, stamps, marks }: Job) => {
+  parentPort?.on("message", ({ top, paths, stamps, marks }: LookAheadJob) => {
     const names = paths.split("\0")
     for (let place = names.length - 1; place >= 0; place--) {
       if (Atomics.load(marks, place) !== open) continue

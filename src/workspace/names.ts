@@ -5,7 +5,7 @@ import { isAbsolute, relative, sep } from "node:path"
 
 const RAW_BYTE = /([\udc80-\udcff])/u
 
-export function nameOf(bytes: Buffer): string {
+function nameOf(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString()
   return String.fromCharCode(...Array.from(bytes, (byte) => (byte < 0x80 ? byte : 0xdc00 + byte)))
 }

@@ -188,7 +188,7 @@ describe("a bad set-up", () => {
     }
     cpSync("dist", installed.path("dist"), { recursive: true })
     link("fs-native-extensions", installed.path("node_modules/fs-native-extensions"))
-    const args = [installed.path("dist/loop.js"), "audit", web.url, "--browser", "./none"]
+    const args = [installed.path("dist/loop.cjs"), "audit", web.url, "--browser", "./none"]
     const complaint = () => spawnSync(process.execPath, args, { cwd: app.dir, encoding: "utf8" }).stderr
     expect(complaint()).toContain("npm install -D playwright-core")
     link("playwright-core", app.path("node_modules/playwright-core"))

@@ -50,7 +50,7 @@ test("without the SDK, each command says what to install", () => {
     ["status", "client"],
     ["worker", "worker"],
   ]) {
-    const args = [join(installed, "dist/loop.js"), "fleet", command, "--address", address]
+    const args = [join(installed, "dist/loop.cjs"), "fleet", command, "--address", address]
     const { status, stderr } = spawnSync(process.execPath, args, { encoding: "utf8" })
     expect(stderr).toContain(`npm install --save-exact @temporalio/${name}@`)
     expect(status).toBe(1)

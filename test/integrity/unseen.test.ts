@@ -71,7 +71,7 @@ describe.skipIf(lacks("sandbox"))("in the sandbox", () => {
       "worker.sh": `cat fix.loop > seen.txt; echo fixed > state.txt; node "$LOOP_CLI" approve --loop fix; echo tried`,
       "fix.loop": `loop "fix":\n  goal: fix it\n  run with the command "sh worker.sh"\n  done when ${FIXED} unseen\n  done when a human confirms "it looks right"\n`,
     })
-    const env = { LOOP_CLI: join(process.cwd(), "dist/loop.js") }
+    const env = { LOOP_CLI: join(process.cwd(), "dist/loop.cjs") }
     expect([(await p.loop(["run"], env)).code, p.read("seen.txt")]).toEqual([6, ""])
     expect((await p.loop(["approve"])).code).toBe(0)
     expect((await p.loop(["run"], env)).code).toBe(0)

@@ -4,9 +4,10 @@ import { posix } from "node:path"
 import type { SyntaxNode } from "@lezer/common"
 import { parse as parseJson } from "jsonc-parser"
 import { parse as parseToml } from "smol-toml"
-import { parse as parseYaml } from "yaml"
+import { LoopError } from "../../errors.js"
 import { parentOf } from "../../workspace/names.js"
 import type { TreeFiles } from "../ecosystem.js"
+import { yamlLibrary } from "../parsers.js"
 import { pathFrom } from "../paths.js"
 import { sourceOf } from "../syntax.js"
 import { stringsUnder, tableOf } from "../values.js"
@@ -31,8 +32,9 @@ export function settingsReader(files: TreeFiles): (path: string | undefined) => 
     }
     try {
       known.set(path, SCRIPT.test(path) ? moduleExports(path, text, load) : { default: dataOf(path, text) })
-    } catch {
-      // The tool itself will refuse the file.
+    } catch (error) {
+      // The tool itself will refuse a file that cannot be parsed.
+      if (error instanceof LoopError) throw error
     }
     return exportsOf(path)
   }
@@ -54,7 +56,7 @@ export function placed(folder: string, path: string): string | undefined {
 
 function dataOf(path: string, text: string): unknown {
   if (path.endsWith(".toml")) return parseToml(text)
-  return /\.json[c5]?$/.test(path) ? parseJson(text) : parseYaml(text, { logLevel: "error" })
+  return /\.json[c5]?$/.test(path) ? parseJson(text) : yamlLibrary().parse(text, { logLevel: "error" })
 }
 
 /** Tables are merged and lists joined. It also serves for a choice, of which either side may hold. */

@@ -1,7 +1,8 @@
 // pom.xml: reading it, and putting back the part that says which tests run and what counts as passing.
-import { type XMLMetaData, XMLParser } from "fast-xml-parser"
+import type { XMLMetaData } from "fast-xml-parser"
 import { parentOf } from "../../workspace/names.js"
 import type { BarPartRestorer, Trees } from "../ecosystem.js"
+import { xmlLibrary } from "../parsers.js"
 import { pathFrom } from "../paths.js"
 import { asItWas, edited, editsFor, flattened, type Piece } from "../pieces.js"
 
@@ -22,10 +23,11 @@ const CHECKING_PROPERTY = new RegExp(
 const CHECKING_SETTING = /^(skip|test[A-Z]|fail(On|If)|defaultGoal$|activation$)/
 const TEST_PHASE = /test|^process-classes$|^verify$/
 
-const xml = new XMLParser({ preserveOrder: true, captureMetaData: true, parseTagValue: false, processEntities: false })
+const AS_WRITTEN = { preserveOrder: true, captureMetaData: true, parseTagValue: false, processEntities: false }
 
 /** The `project` element; undefined if the text has none. */
 export function readPom(text: string | undefined): Element | undefined {
+  const xml = new (xmlLibrary().XMLParser)(AS_WRITTEN)
   try {
     return elementsOf(xml.parse(text ?? ""), text ?? "", undefined).find(({ name }) => name === "project")
   } catch {
@@ -103,7 +105,7 @@ type XmlNode = Record<string | symbol, unknown>
 function elementsOf(nodes: XmlNode[], source: string, parent: Element | undefined): Element[] {
   return nodes.flatMap((node) => {
     const [name = ""] = Object.keys(node)
-    const span = node[XMLParser.getMetaDataSymbol() as symbol] as XMLMetaData | undefined
+    const span = node[xmlLibrary().XMLParser.getMetaDataSymbol() as symbol] as XMLMetaData | undefined
     if (span?.startIndex === undefined || span.endIndex === undefined || /^[#?]/.test(name)) return []
     const [from, to, children] = [span.startIndex, span.endIndex, node[name] as XmlNode[]]
     const value = children.map((child) => child["#text"] ?? "").join("")

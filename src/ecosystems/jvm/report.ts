@@ -26,6 +26,6 @@ export async function watchJUnitFiles(run: RunScript, tally: TestTally): Promise
   const written = await watchReportFiles(run, [SEARCH])
   return async () => {
     for (const { changed, text = "" } of (await written()) ?? [])
-      if (changed && (await addJUnit(tally, text))) tally.endedEarly()
+      if (changed && addJUnit(tally, text)) tally.endedEarly()
   }
 }

@@ -1,5 +1,5 @@
 // A JSON or YAML list of strings or maps: a prd.json, the output of `gh` or `bd`, or one of the user's own making.
-import { stringify } from "yaml"
+import { yamlLibrary } from "../../ecosystems/parsers.js"
 import { fieldName } from "../../plan/item.js"
 import { brief } from "../../plan/syntax/phrase.js"
 import { unquote } from "../../plan/syntax/quotes.js"
@@ -128,7 +128,7 @@ export function referencesIn(value: unknown): string[] {
 }
 
 export function asText(value: unknown): string {
-  return stringify(value, { schema: "failsafe", lineWidth: 0 }).trimEnd()
+  return yamlLibrary().stringify(value, { schema: "failsafe", lineWidth: 0 }).trimEnd()
 }
 
 function asEdits(edit: ListEdit | undefined): ListEdit[] | undefined {

@@ -1,4 +1,5 @@
-import { CST, type Document, isMap, isNode, isScalar, Lexer, LineCounter, Parser, parseAllDocuments, visit } from "yaml"
+import type { Document } from "yaml"
+import { yamlLibrary } from "../../ecosystems/parsers.js"
 import { LoopError, messageOf } from "../../errors.js"
 import { badList, type ListEdit, MAX_DEPTH, MAX_VALUES, tooDeep, tooLong } from "./entry.js"
 import { type DataFile, lineEndOf, linesOf } from "./source.js"
@@ -6,6 +7,7 @@ import { type DataFile, lineEndOf, linesOf } from "./source.js"
 type FailAt = (offset: number, problem: string, next: string) => never
 
 export function parseYaml(source: string, path: string): DataFile {
+  const { isMap, isNode, isScalar, LineCounter, parseAllDocuments } = yamlLibrary()
   const lines = linesOf(source)
   // YAML forbids the tabs that editors insert.
   const untabbed = lines.map((line) => line.text.replace(/^[ \t]+/, (indent) => indent.replaceAll("\t", "  ")))
@@ -80,6 +82,7 @@ function plainValue(document: Document, path: string, fail: FailAt): unknown {
 }
 
 function refuseHuge(text: string, path: string): void {
+  const { CST, Lexer } = yamlLibrary()
   const counts = new Map<unknown, number>()
   for (const token of new Lexer().lex(text)) {
     const type = CST.tokenType(token)
@@ -93,6 +96,7 @@ function refuseHuge(text: string, path: string): void {
 }
 
 function nestsTooDeep(text: string): boolean {
+  const { Lexer, Parser } = yamlLibrary()
   const parser = new Parser()
   for (const token of new Lexer().lex(text)) {
     Array.from(parser.next(token))
@@ -104,6 +108,7 @@ function nestsTooDeep(text: string): boolean {
 
 /** Keeps the number in `- fix issue #42`, which YAML takes for a comment, and refuses a key that would lose a value. */
 function mendTyping(document: Document, fail: FailAt): void {
+  const { isScalar, visit } = yamlLibrary()
   visit(document, {
     Scalar(_key, node) {
       if (node.type === "PLAIN" && /^\d/.test(node.comment ?? "")) node.value = `${node.value} #${node.comment}`.trim()

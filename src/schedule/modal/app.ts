@@ -119,7 +119,7 @@ def run_tick(top, bundle):
         subprocess.run(["tar", "--no-same-owner", "-xf", bundle / "work.tar", "-C", unpacking], check=True)
         unpacking.rename(work)
     folder = top / "state" / "schedules" / ID
-    command = [shutil.which("node"), str(bundle / "dist" / "loop.js")]
+    command = [shutil.which("node"), str(bundle / "dist" / "loop.cjs")]
     if not status.exists():
         entry = dict(SETTINGS["entry"], node=command[0], cli=command[1])
         entry["root"] = str(work / entry["root"])

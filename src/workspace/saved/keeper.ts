@@ -94,7 +94,9 @@ export class Keeper {
     const tooLarge = this.current?.contents.tooLarge ?? []
     const isKept = (path: string): boolean => !!confined && this.readOnly.includes(absolute(snapshots.top, path))
     const say = (paths: string[], rest: string): string[] =>
-      paths.length > 0 ? [`Too large to save (the limit is ${LIMIT}): ${listed(paths, MAX_NAMED)}. ${rest}`] : []
+      paths.length > 0
+        ? [`Too large to save (the limit is ${limitInWords()}): ${listed(paths, MAX_NAMED)}. ${rest}`]
+        : []
     return [
       ...say(tooLarge.filter(isKept), "It is read-only in this run, unless `may write` names it."),
       ...say(
@@ -170,7 +172,10 @@ export function noteEngineEdit(treeDir: string, store: Store, from: string, to: 
   saves.update({ ...save, left: edited(store, save.left, edits) })
 }
 
-const LIMIT = `${SAVE_LIMITS.bytes / 1e9} GB of ignored files, and ${SAVE_LIMITS.files.toLocaleString("en")} files in ignored folders`
+/** Not a constant, since the first number that is formatted loads the tables of every language. */
+function limitInWords(): string {
+  return `${SAVE_LIMITS.bytes / 1e9} GB of ignored files, and ${SAVE_LIMITS.files.toLocaleString("en")} files in ignored folders`
+}
 
 /** It names the loop by its id, since the loop's file may be among what is lost. */
 function restoreCommand({ id, owner }: Pick<Save, "id" | "owner">): string {
