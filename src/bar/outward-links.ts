@@ -21,11 +21,13 @@ export class OutwardLinks {
 
   /** Most folders are the same from one round to the next, and are read once. */
   private linksIn(folder: string): string[] {
-    const links =
-      this.byFolder.get(folder) ??
-      [...this.store.folder(folder)].flatMap(([name, { mode, id }]) =>
-        mode === FOLDER ? this.linksIn(id).map((path) => childOf(name, path)) : mode === LINK ? name : [],
-      )
+    const known = this.byFolder.get(folder)
+    if (known) return known
+    const links: string[] = []
+    this.store.folder(folder).forEach(({ mode, id }, name) => {
+      if (mode === LINK) links.push(name)
+      if (mode === FOLDER) for (const path of this.linksIn(id)) links.push(childOf(name, path))
+    })
     this.byFolder.set(folder, links)
     return links
   }

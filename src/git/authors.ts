@@ -1,10 +1,10 @@
 // Whose each uncommitted change is: the loop's or its user's. Only the loop's are ever committed.
 import { statSync, utimesSync } from "node:fs"
-import { statsOf } from "../workspace/hashes.js"
 import { onDisk, parentOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
 import { askGit, fieldsOf, type GitContext, runGit } from "../workspace/run-git.js"
 import type { Snapshots } from "../workspace/snapshots.js"
+import { statsOf } from "../workspace/stamps.js"
 import type { Entry, Store } from "../workspace/store.js"
 import { differences, fileAt, sameEntry } from "../workspace/trees.js"
 import type { UncommittedWork } from "./commit.js"

@@ -1,11 +1,11 @@
 // A worktree names its repository by an absolute path, and so do its links to the checkout's installed packages.
 import { existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { basename, isAbsolute, join, resolve, sep } from "node:path"
-import { statsOf } from "../workspace/hashes.js"
 import { inTree } from "../workspace/names.js"
 import { linkOrigin, ORIGIN_FOLDER, originLink } from "../workspace/origin.js"
 import { type GitContext, runAsUser } from "../workspace/run-git.js"
 import { entriesOf } from "../workspace/scan.js"
+import { statsOf } from "../workspace/stamps.js"
 
 /** Mends both, if the user's checkout has been moved since `worktree` was made. */
 export async function reconnectWorktree(checkout: GitContext, worktree: string): Promise<void> {

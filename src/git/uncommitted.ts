@@ -1,12 +1,12 @@
 // How a fresh clone of the commit that is to be made will differ from the tree that was checked.
 import { hashOf } from "../plan/hash.js"
 import type { Uncommitted } from "../verify/guard.js"
-import { statsOf } from "../workspace/hashes.js"
 import { baseName, isWithinAny, onDisk } from "../workspace/names.js"
 import { outsideSparseCheckout } from "../workspace/repository.js"
 import { askGit, fieldsOf } from "../workspace/run-git.js"
 import { type ScratchIndex, SUBMODULE, withScratchIndex } from "../workspace/scratch-index.js"
 import type { Snapshots } from "../workspace/snapshots.js"
+import { statsOf } from "../workspace/stamps.js"
 import type { Entry } from "../workspace/store.js"
 import { differences, filesOf, sameEntry } from "../workspace/trees.js"
 import { deletedIn, headOf, type UncommittedWork } from "./commit.js"

@@ -1,9 +1,9 @@
 // Work in a place that git ignores is in no snapshot, so its rounds would look idle with no word of why.
 
 import { listed } from "../plan/wording.js"
-import { statsOf } from "../workspace/hashes.js"
 import { generatedKind, isBuiltFile, isDisposable } from "../workspace/kinds.js"
 import { isWithin, onDisk } from "../workspace/names.js"
+import { statsOf } from "../workspace/stamps.js"
 import type { RunContext } from "./context.js"
 
 export const CANNOT_SEE = "untilmet cannot see"

@@ -2,12 +2,12 @@
 // a worker's trick, a check would run code that is not in the tree.
 import { lstatSync, readdirSync, rmSync } from "node:fs"
 import { childOf, onDisk, parentOf } from "./names.js"
-import type { Store } from "./store.js"
-import { fileAt, pathsIn } from "./trees.js"
+import { FOLDER, type Store } from "./store.js"
+import { fileAt, findIn } from "./trees.js"
 
 /** Deletes the bytecode cached beside the tree's Python files, unless it is tracked. Returns the folders where it could not. */
 export function dropBytecode(store: Store, top: string, tree: string): string[] {
-  const sources = pathsIn(store, tree, (name) => name.endsWith(".py"))
+  const sources = findIn(store, tree, (name, { mode }) => mode !== FOLDER && name.endsWith(".py"))
   const caches = new Set(sources.map((path) => childOf(parentOf(path), "__pycache__")))
   const stuck: string[] = []
   for (const cache of caches) {

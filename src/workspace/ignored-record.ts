@@ -1,12 +1,12 @@
 // Which ignored files a worker has changed. They are in no snapshot, so each is compared with what was recorded of it.
 import { join } from "node:path"
 import { hashOf } from "../plan/hash.js"
-import { statsOf } from "./hashes.js"
 import { generatedKind } from "./kinds.js"
 import { childOf, onDisk, parentOf } from "./names.js"
 import { readRecord, writeRecord } from "./records.js"
 import { entriesOf, type Outsider } from "./scan.js"
 import type { Change, Snapshots } from "./snapshots.js"
+import { statsOf } from "./stamps.js"
 
 export interface IgnoredChange extends Change {
   /** The stamp that the user's version had. */

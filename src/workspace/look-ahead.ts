@@ -1,57 +1,50 @@
 // Most of a large tree's snapshot is spent asking for each file's metadata. A second thread asks too, from the other
 // end of the tree. Nothing waits for it: a file that it has not vouched for is looked at by the snapshot itself.
-import type { Stats } from "node:fs"
 import { Worker } from "node:worker_threads"
 
-/** A file as it was when last read. `place` is its position in the latest job. */
-export interface KnownFile extends Pick<Stats, "ctimeMs" | "mtimeMs" | "size" | "ino"> {
-  place: number
+/** Files as they once were, a row for each, folder by folder. */
+export interface FileTable {
+  folders: string[]
+  /** For each folder, the names of its rows, joined by slashes. */
+  names: string[]
+  /** For each row: `ctimeMs`, `mtimeMs`, `size` and `ino`. */
+  stamps: Float64Array
 }
 
 interface LookAheadJob {
-  top: string
-  /** Joined by NUL, since one long string is far quicker to send than many short ones. */
-  paths: string
-  /** Four numbers for each path. */
-  stamps: Float64Array
-  /** One of `MARKS` for each path, in memory that both threads share. */
+  /** Absent if they are those of the job before. */
+  files?: FileTable & { top: string }
+  /** One of `MARKS` for each row, in memory that both threads share. */
   marks: Uint8Array
 }
 
+export const STAMP_FIELDS = 4
 const MARKS = { open: 0, unchanged: 1, taken: 2 }
 /** With fewer, the thread would cost more time and memory than it saves. */
-const FEWEST_FILES = 5000
+const FEWEST_ROWS = 5000
 
 let thread: Worker | undefined
+let sent: { top: string; table: WeakRef<FileTable> } | undefined
 
-/** Serves one snapshot: what it says of a file was seen after it was made. */
+/** Serves one snapshot: what it says of a file was seen after it was started. */
 export class LookAhead {
-  private readonly files: KnownFile[]
-  private readonly marks: Uint8Array
+  private constructor(private readonly marks: Uint8Array) {}
 
-  static start(top: string, known: ReadonlyMap<string, KnownFile>): LookAhead | undefined {
-    return known.size < FEWEST_FILES ? undefined : new LookAhead(top, known)
-  }
-
-  private constructor(top: string, known: ReadonlyMap<string, KnownFile>) {
+  static start(top: string, table: FileTable): LookAhead | undefined {
+    const { folders, names, stamps } = table
+    const rows = stamps.length / STAMP_FIELDS
+    if (rows < FEWEST_ROWS) return undefined
+    const job: LookAheadJob = { marks: new Uint8Array(new SharedArrayBuffer(rows)) }
+    if (sent?.top !== top || sent.table.deref() !== table) job.files = { top, folders, names, stamps }
     thread ??= startThread()
-    this.files = [...known.values()]
-    this.marks = new Uint8Array(new SharedArrayBuffer(known.size))
-    const stamps = new Float64Array(4 * known.size)
-    this.files.forEach((file, place) => {
-      file.place = place
-      stamps[4 * place] = file.ctimeMs
-      stamps[4 * place + 1] = file.mtimeMs
-      stamps[4 * place + 2] = file.size
-      stamps[4 * place + 3] = file.ino
-    })
-    const job: LookAheadJob = { top, paths: [...known.keys()].join("\0"), stamps, marks: this.marks }
-    thread.postMessage(job, [stamps.buffer])
+    thread.postMessage(job)
+    sent = { top, table: new WeakRef(table) }
+    return new LookAhead(job.marks)
   }
 
   /** False says nothing, and leaves the file to the caller. */
-  isUnchanged(file: KnownFile): boolean {
-    return this.files[file.place] === file && Atomics.exchange(this.marks, file.place, MARKS.taken) === MARKS.unchanged
+  isUnchanged(row: number): boolean {
+    return Atomics.exchange(this.marks, row, MARKS.taken) === MARKS.unchanged
   }
 
   stop(): void {
@@ -60,7 +53,7 @@ export class LookAhead {
 }
 
 function startThread(): Worker {
-  const worker = new Worker(`(${serve})(require, ${JSON.stringify(MARKS)})`, {
+  const worker = new Worker(`(${serve})(require, ${STAMP_FIELDS}, ${JSON.stringify(MARKS)})`, {
     eval: true,
     // It takes nothing of the host's: no preloaded module, and no share in its output.
     ...{ execArgv: [], env: {}, stdout: true, stderr: true },
@@ -72,19 +65,29 @@ function startThread(): Worker {
 }
 
 /** The thread's whole program. It is sent as text, so it can use nothing else in this file. */
-function serve(load: NodeJS.Require, { open, unchanged }: typeof MARKS): void {
+function serve(load: NodeJS.Require, fields: number, { open, unchanged }: typeof MARKS): void {
   const { lstatSync }: typeof import("node:fs") = load("node:fs")
   const { parentPort }: typeof import("node:worker_threads") = load("node:worker_threads")
   const quiet = { throwIfNoEntry: false }
-  parentPort?.on("message", ({ top, paths, stamps, marks }: LookAheadJob) => {
-    const names = paths.split("\0")
-    for (let place = names.length - 1; place >= 0; place--) {
-      if (Atomics.load(marks, place) !== open) continue
+  let paths: string[] = []
+  let stamps: Float64Array = new Float64Array()
+  parentPort?.on("message", ({ files, marks }: LookAheadJob) => {
+    if (files) {
+      const { top, folders, names } = files
+      paths = folders.flatMap((folder, n) => names[n]?.split("/").map((name) => `${top}/${folder}/${name}`) ?? [])
+      stamps = files.stamps
+    }
+    for (let row = paths.length - 1; row >= 0; row--) {
+      const at = fields * row
+      if (stamps[at] === -1 || Atomics.load(marks, row) !== open) continue
       try {
-        const { ctimeMs, mtimeMs, size, ino }: Partial<Stats> = lstatSync(`${top}/${names[place]}`, quiet) ?? {}
-        const at = 4 * place
-        if (ctimeMs === stamps[at] && mtimeMs === stamps[at + 1] && size === stamps[at + 2] && ino === stamps[at + 3])
-          Atomics.store(marks, place, unchanged)
+        const now = lstatSync(paths[row] as string, quiet)
+        const isSame =
+          now?.ctimeMs === stamps[at] &&
+          now?.mtimeMs === stamps[at + 1] &&
+          now?.size === stamps[at + 2] &&
+          now?.ino === stamps[at + 3]
+        if (isSame) Atomics.store(marks, row, unchanged)
       } catch {
         // The snapshot finds out why.
       }

@@ -2,11 +2,11 @@
 import * as fs from "node:fs"
 import { dirname, isAbsolute, join, resolve } from "node:path"
 import { setImmediate as breathe } from "node:timers/promises"
-import { isOutOfReach, statsOf } from "./hashes.js"
 import { generatedKind } from "./kinds.js"
 import { baseName, childOf, inTree, isWithinAny, onDisk, parentOf } from "./names.js"
 import { linkOrigin, originLink } from "./origin.js"
 import { entriesOf, type Outsider } from "./scan.js"
+import { isOutOfReach, statsOf } from "./stamps.js"
 
 export interface Mirror {
   from: string

@@ -2,7 +2,7 @@
 // direct link would lead back into the copy. So they go through a link beside the copy, where the tree is then mounted.
 import { mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
-import { statsOf } from "./hashes.js"
+import { statsOf } from "./stamps.js"
 
 /** A tree that has been copied, and the path by which the copy's links reach it. */
 export interface Origin {

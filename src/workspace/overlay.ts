@@ -4,10 +4,10 @@ import { execFileSync } from "node:child_process"
 import { chmodSync, linkSync, mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { readProc } from "../process/table.js"
-import { statsOf } from "./hashes.js"
 import { isWithinAny, liesIn, onDisk, parentOf } from "./names.js"
 import type { Overlay, Sandbox } from "./sandbox/confinement.js"
 import { succeedsIn } from "./sandbox/detect.js"
+import { statsOf } from "./stamps.js"
 
 /** File systems allow a file only so many names. */
 const MAX_LINKS = 1000

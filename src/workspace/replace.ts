@@ -6,9 +6,9 @@ import { join } from "node:path"
 import { LoopError, messageOf } from "../errors.js"
 import { listFolder } from "../state/files.js"
 import { tryLock } from "../state/lock.js"
-import { statsOf } from "./hashes.js"
 import { bytesOf, childOf, isWithin, isWithinAny, parentOf } from "./names.js"
 import { readRecord, writeRecord } from "./records.js"
+import { statsOf } from "./stamps.js"
 
 /** Paths are absolute, with forward slashes. */
 export interface Replacement {

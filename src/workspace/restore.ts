@@ -2,10 +2,10 @@
 import { chmodSync } from "node:fs"
 import { dirname, sep } from "node:path"
 import { LoopError } from "../errors.js"
-import { statsOf } from "./hashes.js"
 import { childOf, onDisk, parentOf } from "./names.js"
 import { type ReplaceContext, type Replacement, raw, replaceFiles } from "./replace.js"
 import { entriesOf } from "./scan.js"
+import { statsOf } from "./stamps.js"
 import { type Entry, LINK, PROGRAM, type Store } from "./store.js"
 import { type Difference, differences, sameEntry } from "./trees.js"
 

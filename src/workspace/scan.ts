@@ -1,8 +1,8 @@
-import { accessSync, constants, type Dirent, readdirSync } from "node:fs"
-import { type Hashed, type Hashes, isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "./hashes.js"
-import type { LookAhead } from "./look-ahead.js"
+import { accessSync, constants, type Dirent, readdirSync, type Stats } from "node:fs"
 import type { Membership } from "./membership.js"
 import { childOf, nameOfLatin1, onDisk } from "./names.js"
+import type { KnownFile, KnownFolder, ScanCache } from "./scan-cache.js"
+import { isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "./stamps.js"
 import { type Entry, FOLDER, type Store } from "./store.js"
 import { sameEntry } from "./trees.js"
 
@@ -27,7 +27,7 @@ export interface Scan {
 export interface ScanContext {
   top: string
   store: Store
-  hashes: Hashes
+  cache: ScanCache
   /** Folders of our own, relative to `top`. */
   leftOut: ReadonlySet<string>
 }
@@ -38,7 +38,7 @@ interface ScannedEntry extends Outsider {
   disk: string | Buffer
   member: boolean
   ignored: boolean
-  hashed?: Hashed
+  known?: KnownFile
   entry?: Entry
   listing?: FolderListing
 }
@@ -51,6 +51,8 @@ interface FolderListing {
   membership?: Membership
   /** Absent until every change in `items` has been stored. */
   id?: string
+  /** What the cache says of it, until the first scan has used that. */
+  cached?: KnownFolder
 }
 
 /** Snapshots one folder again and again. A file or folder that has not changed costs one `lstat`. */
@@ -62,7 +64,6 @@ export class Scanner {
   private unreadable: string[] = []
   private entries = 0
   private asLastSeen = false
-  private ahead?: LookAhead
 
   constructor(
     private readonly ctx: ScanContext,
@@ -80,8 +81,10 @@ export class Scanner {
     this.empty = []
     this.unreadable = []
     this.entries = 0
-    this.ahead = asLastSeen ? undefined : this.ctx.hashes.lookAhead(this.ctx.top)
-    const entry = await this.folder(this.root, false).finally(() => this.ahead?.stop())
+    const { top, cache } = this.ctx
+    const walk = (): Promise<Entry | undefined> => this.folder(this.root, false)
+    const entry = await (asLastSeen ? walk() : cache.during(top, walk))
+    cache.save(this.knownFolders(this.root))
     return {
       tree: entry?.id ?? this.ctx.store.putFolder([]),
       ignored: this.ignored,
@@ -117,22 +120,51 @@ export class Scanner {
       if (folder.path) this.empty.push(folder.path)
       return undefined
     }
-    listing.id ??= this.ctx.store.putFolder(
-      listing.items.flatMap(({ name, entry }) => (entry ? [[name, entry] as const] : [])),
-    )
+    listing.id ??= this.store(listing)
     return { mode: FOLDER, id: listing.id }
   }
 
+  private store(listing: FolderListing): string {
+    const { items, cached } = listing
+    listing.cached = undefined
+    const held = items.filter((item) => item.entry)
+    const isAsCached =
+      cached?.entries.size === held.length &&
+      held.every(({ name, entry }) => sameEntry(entry, cached.entries.get(name)))
+    if (isAsCached && this.ctx.store.recall(cached.id, cached.entries)) return cached.id
+    return this.ctx.store.putFolder(held.map(({ name, entry }) => [name, entry as Entry]))
+  }
+
   private file(item: ScannedEntry): Entry | undefined | Promise<Entry | undefined> {
+    const { known } = item
     if (this.asLastSeen && item.entry) return item.entry
-    item.hashed ??= this.ctx.hashes.last(item.path)
-    if (item.hashed && this.ahead?.isUnchanged(item.hashed)) return item.hashed
+    if (known && this.ctx.cache.isUnchanged(known)) return known.entry
     const stats = statsOf(item.disk)
-    if (!stats) return undefined
-    if (item.hashed && sameStamp(item.hashed, stats)) return item.hashed
-    item.hashed = undefined
-    if (!(stats.isFile() || stats.isSymbolicLink())) return undefined
-    return this.ctx.hashes.read(item.path, item.disk, stats).finally(this.ctx.store.pause)
+    if (stats && known && sameStamp(known, stats)) return known.entry
+    item.known = undefined
+    return stats?.isFile() || stats?.isSymbolicLink() ? this.read(item, stats) : undefined
+  }
+
+  /** Undefined for a file that has just vanished or may not be read. */
+  private async read(item: ScannedEntry, stats: Stats): Promise<Entry | undefined> {
+    const { store, cache } = this.ctx
+    const stamp = stampOf(stats)
+    try {
+      item.known = { entry: await store.putFile(item.disk, stats), row: -1, ...stamp }
+      cache.noteRead(stats.size)
+    } catch (error) {
+      if (!isOutOfReach(error) || (error as NodeJS.ErrnoException).path !== String(item.disk)) throw error
+    }
+    await store.pause()
+    return item.known?.entry
+  }
+
+  /** The folders of the tree just taken, in the order in which a scan enters them. */
+  private *knownFolders({ path, listing }: ScannedEntry): Generator<[string, KnownFolder]> {
+    if (!listing?.id) return
+    const files = new Map(listing.items.map(({ name, known }) => [name, known]))
+    yield [path, { id: listing.id, entries: this.ctx.store.folder(listing.id), files }]
+    for (const item of listing.items) if (item.folder && item.entry) yield* this.knownFolders(item)
   }
 
   private list(folder: ScannedEntry): FolderListing | undefined {
@@ -142,6 +174,7 @@ export class Scanner {
     const { top, leftOut } = this.ctx
     const stamp = stampOf(stats)
     const earlier = new Map(folder.listing?.items.map((item) => [item.name, item]))
+    const cached = folder.listing ? undefined : this.ctx.cache.folder(folder.path)
     const items: ScannedEntry[] = []
     const entries = entriesOf(folder.disk)
     for (const [name, found] of entries) {
@@ -157,11 +190,11 @@ export class Scanner {
           folder: isFolder,
           member: false,
           ignored: false,
-          hashed: undefined,
+          known: isFolder ? undefined : cached?.files.get(name),
           entry: undefined,
         })
     }
-    folder.listing = { stamp, items, hasGit: entries.some(([name]) => name === ".git") }
+    folder.listing = { stamp, items, cached, hasGit: entries.some(([name]) => name === ".git") }
     return folder.listing
   }
 

@@ -2,7 +2,6 @@ import { join } from "node:path"
 import { during } from "../process/steps.js"
 import { stateHome } from "../state/home.js"
 import { diffTrees } from "./diff.js"
-import { Hashes } from "./hashes.js"
 import { importCommit } from "./import-commit.js"
 import { Membership, type Pins } from "./membership.js"
 import { baseName, inTree, parentOf } from "./names.js"
@@ -13,6 +12,7 @@ import { savedReports } from "./reports.js"
 import { realPath, treeTop } from "./repository.js"
 import { restoreTree } from "./restore.js"
 import { type Scan, Scanner } from "./scan.js"
+import { ScanCache } from "./scan-cache.js"
 import { scratchHome } from "./scratch.js"
 import { Store } from "./store.js"
 import { type Difference, differences, fileAt, filesOf, pathsIn } from "./trees.js"
@@ -58,7 +58,7 @@ export class Snapshots {
   readonly leftOut: ReadonlySet<string>
   private readonly pinsFile: string
   private readonly treeDir: string
-  private loaded?: { hashes: Hashes; outputs: Outputs }
+  private loaded?: Outputs
   private scanner?: Scanner
   private latest?: Scan
   private queue: Promise<unknown> = Promise.resolve()
@@ -84,8 +84,8 @@ export class Snapshots {
         : this.follow(await Membership.current(this.top, this.held()))
       const scan = await this.scan(justLooked)
       writeRecord(this.pinsFile, membership.pin(pathsIn(this.store, scan)))
-      this.state.outputs.review(scan, membership.tracked)
-      return this.state.outputs.treeOf(scan)
+      this.outputs.review(scan, membership.tracked)
+      return this.outputs.treeOf(scan)
     })
   }
 
@@ -105,8 +105,8 @@ export class Snapshots {
   take(): Promise<string> {
     return this.inTurn(async () => {
       const scan = await this.scan()
-      this.state.outputs.see(scan)
-      return this.state.outputs.treeOf(scan)
+      this.outputs.see(scan)
+      return this.outputs.treeOf(scan)
     })
   }
 
@@ -114,26 +114,26 @@ export class Snapshots {
   takeAfterChecks(before: string): Promise<string> {
     return this.inTurn(async () => {
       const scan = await this.scan()
-      this.state.outputs.learn(before, scan, (await this.currentRules()).membership.tracked)
-      return this.state.outputs.treeOf(scan)
+      this.outputs.learn(before, scan, (await this.currentRules()).membership.tracked)
+      return this.outputs.treeOf(scan)
     })
   }
 
   /** The tree of the latest snapshot. */
   async latestTree(): Promise<string> {
-    return this.latest ? this.state.outputs.treeOf(this.latest.tree) : this.peek()
+    return this.latest ? this.outputs.treeOf(this.latest.tree) : this.peek()
   }
 
   /** Like `take`, but it changes nothing that the loop's owner relies on, so it needs no lock. */
   peek(): Promise<string> {
-    return this.inTurn(async () => this.state.outputs.treeOf(await this.scan()))
+    return this.inTurn(async () => this.outputs.treeOf(await this.scan()))
   }
 
   /** What lay beside the tree at the latest snapshot. */
   async outsiders(): Promise<Omit<Scan, "tree"> & { outputs: string[] }> {
     if (!this.latest) await this.peek()
     const { tree, ...beside } = this.latest as Scan
-    return { ...beside, outputs: this.state.outputs.within(tree) }
+    return { ...beside, outputs: this.outputs.within(tree) }
   }
 
   async changes(a: string, b: string): Promise<Change[]> {
@@ -177,19 +177,15 @@ export class Snapshots {
   }
 
   /** Read at the first snapshot, by when the caller has the lock. */
-  private get state(): { hashes: Hashes; outputs: Outputs } {
-    this.loaded ??= {
-      hashes: new Hashes(this.store),
-      outputs: new Outputs(this.store, join(this.treeDir, "outputs.json"), () =>
-        savedReports(this.treeDir).filter(([path]) => !this.scanner?.membership.tracked.has(path)),
-      ),
-    }
+  private get outputs(): Outputs {
+    this.loaded ??= new Outputs(this.store, join(this.treeDir, "outputs.json"), () =>
+      savedReports(this.treeDir).filter(([path]) => !this.scanner?.membership.tracked.has(path)),
+    )
     return this.loaded
   }
 
   private async scan(asLastSeen = false): Promise<string> {
     this.latest = await (await this.currentRules()).scan(asLastSeen)
-    this.state.hashes.save()
     return this.latest.tree
   }
 
@@ -201,7 +197,7 @@ export class Snapshots {
 
   private follow(membership: Membership): Scanner {
     const { top, store, leftOut } = this
-    this.scanner ??= new Scanner({ top, store, leftOut, hashes: this.state.hashes }, membership)
+    this.scanner ??= new Scanner({ top, store, leftOut, cache: new ScanCache(store) }, membership)
     this.scanner.membership = membership
     return this.scanner
   }

@@ -104,6 +104,13 @@ export class Store {
     return id
   }
 
+  /** Whether the folder `id` is stored. If so, it is taken to hold `entries`, which spares reading it. */
+  recall(id: string, entries: Folder): boolean {
+    if (!this.storedBytes(id)) return false
+    if (!this.folders.has(id)) this.remember(id, entries)
+    return true
+  }
+
   /** From now on folders are read from disk again, so that damage to their copies there is noticed. */
   forgetFolders(): void {
     this.folders.clear()

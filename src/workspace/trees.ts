@@ -32,13 +32,18 @@ export function filesOf(store: Store, tree: string, folder = ""): [string, Entry
   return files
 }
 
-/** The paths of the files of `tree`, or of those whose names pass `byName`, which is quicker than to sift them all. */
-export function pathsIn(store: Store, tree: string, byName?: (name: string) => boolean): string[] {
+/** The paths of the files of `tree`. */
+export function pathsIn(store: Store, tree: string): string[] {
+  return findIn(store, tree, (_, { mode }) => mode !== FOLDER)
+}
+
+/** The paths of the files and folders that `picks`, which is quicker than to sift all paths. A picked folder is not entered. */
+export function findIn(store: Store, tree: string, picks: (name: string, entry: Entry) => boolean): string[] {
   const paths: string[] = []
   const add = (id: string, path: string): void =>
     store.folder(id).forEach((entry, name) => {
-      if (entry.mode === FOLDER) add(entry.id, childOf(path, name))
-      else if (!byName || byName(name)) paths.push(childOf(path, name))
+      if (picks(name, entry)) paths.push(childOf(path, name))
+      else if (entry.mode === FOLDER) add(entry.id, childOf(path, name))
     })
   add(tree, "")
   return paths

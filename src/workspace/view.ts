@@ -4,7 +4,6 @@ import { copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync, utimesSync } 
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path"
 import { during } from "../process/steps.js"
 import { shortageOf } from "../state/shortage.js"
-import { statsOf } from "./hashes.js"
 import { instructionsAt } from "./kinds.js"
 import { cachesAmong, makeParent, mirrorIgnored, relocateInBuild } from "./mirror.js"
 import { childOf, inTree, onDisk, parentOf } from "./names.js"
@@ -15,8 +14,9 @@ import type { Mount, Overlay, Sandbox } from "./sandbox/confinement.js"
 import { canCover, worktreeOrigins } from "./sandbox/mount.js"
 import { openScratch } from "./scratch.js"
 import type { Snapshots } from "./snapshots.js"
+import { statsOf } from "./stamps.js"
 import { type Entry, FOLDER, LINK, type Store } from "./store.js"
-import { differences, edited, entryAt, fileAt, filesOf, pathsIn } from "./trees.js"
+import { differences, edited, entryAt, fileAt, filesOf, findIn } from "./trees.js"
 import { borrowHistory, commitView } from "./view-git.js"
 
 export interface View {
@@ -235,8 +235,8 @@ async function addExtras(
 function withInertInstructions(store: Store, tree: string): string {
   const known = latestInert.get(store)
   if (known?.tree === tree) return known.inert
-  const paths = new Set(pathsIn(store, tree).flatMap((path) => instructionsAt(path) ?? []))
-  const moves = [...paths].flatMap((path) => [
+  const paths = findIn(store, tree, (name) => instructionsAt(name) !== undefined)
+  const moves = paths.flatMap((path) => [
     [path, undefined] as const,
     [`${path}.inert`, entryAt(store, tree, path)] as const,
   ])

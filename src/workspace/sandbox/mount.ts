@@ -4,11 +4,11 @@ import { mkdirSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
 import { tryReadText, writeWhole } from "../../state/files.js"
 import { stateHome } from "../../state/home.js"
-import { statsOf } from "../hashes.js"
 import { inTree, liesIn } from "../names.js"
 import { type Origin, originsOf } from "../origin.js"
 import { realPath } from "../repository.js"
 import { scratchHome } from "../scratch.js"
+import { statsOf } from "../stamps.js"
 import type { Layout, Mount, Rule, Sandbox } from "./confinement.js"
 
 /** For the programs that work in `top`, if that is a loop's git worktree or a parallel part's. */

@@ -1,6 +1,5 @@
 // Restores a tree along with what saves hold beside it, as one change.
 import { chmodSync, constants, symlinkSync, utimesSync, writeFileSync } from "node:fs"
-import { statsOf } from "../hashes.js"
 import { childOf, isWithin, parentOf } from "../names.js"
 import type { Replacement } from "../replace.js"
 import {
@@ -15,6 +14,7 @@ import {
 } from "../restore.js"
 import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
+import { statsOf } from "../stamps.js"
 import { edited, fileAt } from "../trees.js"
 import { type Contents, gatherContents, type SavedFile } from "./contents.js"
 import type { Copies } from "./copies.js"

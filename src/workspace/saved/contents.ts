@@ -1,10 +1,10 @@
 // Copies what lies beside the tree, and lists it. A file that has not changed since the last save is not read.
 import type { Stats } from "node:fs"
-import { isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "../hashes.js"
 import { childOf, isWithin } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
+import { isOutOfReach, type Stamp, sameStamp, stampOf, statsOf } from "../stamps.js"
 import type { Copies } from "./copies.js"
 import { type GitDirs, gitDirsOf, type Refs, readRefs, textOf } from "./refs.js"
 import { type FoundFile, SAVE_LIMITS, survey } from "./survey.js"

@@ -3,8 +3,8 @@ import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import { LoopError } from "../../errors.js"
 import { listFolder, writing } from "../../state/files.js"
-import { statsOf } from "../hashes.js"
 import { pacer } from "../pace.js"
+import { statsOf } from "../stamps.js"
 
 const CHUNK_BYTES = 1 << 20
 const LINKED = /-linked-(\d+)$/

@@ -1,9 +1,9 @@
 // A pack that git cannot read makes every git command complain and `git gc` fail, though all its objects are back.
 import { readRange } from "../../state/files.js"
-import { isOutOfReach, statsOf } from "../hashes.js"
 import { childOf } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf } from "../scan.js"
+import { isOutOfReach, statsOf } from "../stamps.js"
 
 /** The files of each pack in `folder` that does not end in the checksum which its index gives for it. */
 export function damagedPacks(top: string, folder: string): string[][] {

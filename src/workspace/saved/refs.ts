@@ -1,12 +1,12 @@
 // Git's refs, read from its files: git itself gives no answer once a part of its folder is gone.
 import { readFileSync } from "node:fs"
 import { resolve, sep } from "node:path"
-import { isOutOfReach, statsOf } from "../hashes.js"
 import { childOf, inTree } from "../names.js"
 import { realPath } from "../repository.js"
 import { absolute, located } from "../restore.js"
 import { runGit } from "../run-git.js"
 import { entriesOf } from "../scan.js"
+import { isOutOfReach, statsOf } from "../stamps.js"
 
 /** By the path of the file that holds the ref, or would if it were not packed. The stash's value is followed by its log. */
 export type Refs = Record<string, string>

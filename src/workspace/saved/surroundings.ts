@@ -1,12 +1,12 @@
 // A rollback turns back files. Commits and installed packages stay as the round left them, which has to be said.
 import { join } from "node:path"
 import { hashOf } from "../../plan/hash.js"
-import { statsOf } from "../hashes.js"
 import { generatedKind } from "../kinds.js"
 import { childOf, onDisk } from "../names.js"
 import { readRecord, writeRecord } from "../records.js"
 import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
+import { statsOf } from "../stamps.js"
 import { askGit, gitDirsOf } from "./refs.js"
 
 interface Surroundings {

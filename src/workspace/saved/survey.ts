@@ -1,10 +1,10 @@
 // Which of the things beside the tree are the user's own, and worth a copy: ignored files, and git's folders.
 import type { Stats } from "node:fs"
-import { statsOf } from "../hashes.js"
 import { generatedKind, isBuildFolder, isBuiltFile, isDisposable, isLocalData, liesInBuildFolder } from "../kinds.js"
 import { baseName, childOf, parentOf } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf, type Outsider } from "../scan.js"
+import { statsOf } from "../stamps.js"
 
 /** No more than this is copied of the files in ignored folders, and of the bytes of all ignored files. */
 export const SAVE_LIMITS = { files: 5000, bytes: 1e9 }

@@ -1,7 +1,8 @@
 // Decides which of a save's files, refs and objects a restore is to bring back.
-import { statsOf } from "../hashes.js"
+
 import { childOf, isWithin, parentOf } from "../names.js"
 import { located } from "../restore.js"
+import { statsOf } from "../stamps.js"
 import { type Contents, listingOf, type SavedFile } from "./contents.js"
 import { damagedPacks } from "./packs.js"
 import { commitOf, type Refs, splitRef, stashesIn, textOf } from "./refs.js"

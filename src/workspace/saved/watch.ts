@@ -1,10 +1,10 @@
 // Compares what a save holds with what is there now, to tell what a worker, a check or a rollback did to it.
 import { readFileSync, type Stats } from "node:fs"
-import { type Stamp, stampOf, statsOf } from "../hashes.js"
 import { isWithin, parentOf } from "../names.js"
 import { located } from "../restore.js"
 import { entriesOf } from "../scan.js"
 import type { Snapshots } from "../snapshots.js"
+import { type Stamp, stampOf, statsOf } from "../stamps.js"
 import { differences, fileAt } from "../trees.js"
 import { type Contents, isUnchanged, listingOf, type SavedFile } from "./contents.js"
 import { editTest, type GitStatus, isUntracked } from "./edits.js"
