@@ -1,7 +1,7 @@
 import type { TreeFiles } from "../ecosystems/ecosystem.js"
 import { baseName } from "../workspace/names.js"
 import type { Entry, Store } from "../workspace/store.js"
-import { fileAt, filesOf } from "../workspace/trees.js"
+import { fileAt, pathsIn } from "../workspace/trees.js"
 
 export interface StoredFiles extends TreeFiles {
   entry(path: string): Entry | undefined
@@ -9,18 +9,16 @@ export interface StoredFiles extends TreeFiles {
 
 /** The files of a stored tree. It is listed only when that is asked for. */
 export function treeFiles(store: Store, tree: string): StoredFiles {
-  let entries: Map<string, Entry> | undefined
   let sorted: string[] | undefined
   let byName: Map<string, string[]> | undefined
-  const all = (): Map<string, Entry> => (entries ??= new Map(filesOf(store, tree)))
-  const paths = (): string[] => (sorted ??= [...all().keys()].sort())
-  const entry = (path: string): Entry | undefined => (entries ? entries.get(path) : fileAt(store, tree, path))
+  const paths = (): string[] => (sorted ??= pathsIn(store, tree).sort())
+  const entry = (path: string): Entry | undefined => fileAt(store, tree, path)
   return {
     entry,
     get paths() {
       return paths()
     },
-    has: (path) => all().has(path),
+    has: (path) => paths()[rankOf(paths(), path)] === path,
     text(path) {
       const id = entry(path)?.id
       return id && (store.isLarge(id) ? "" : new TextDecoder().decode(store.get(id)))

@@ -32,9 +32,10 @@ export class Membership {
     private readonly pins: Pins,
     public pinned = true,
   ) {
-    this.tracked = new Set(pins.tracked)
+    const { files, folders } = trackedPaths(pins.tracked)
+    this.tracked = files
     this.texts = new Map(pins.rules)
-    this.admit(foldersOf(pins.tracked))
+    this.admit(folders)
     this.admit(pins.untracked)
   }
 
@@ -87,9 +88,15 @@ export class Membership {
   }
 }
 
-/** Git lists a folder's files in a row, so most are passed over at once. */
-function foldersOf(files: string[]): string[] {
-  return files.map(parentOf).filter((folder, n, all) => folder !== all[n - 1])
+/** A new baseline most often has the tracked files of the one before. */
+let latest: { list: string[]; files: ReadonlySet<string>; folders: string[] } | undefined
+
+function trackedPaths(list: string[]): NonNullable<typeof latest> {
+  if (latest?.list.length === list.length && latest.list.every((path, n) => path === list[n])) return latest
+  // Git lists a folder's files in a row.
+  const folders = list.map(parentOf).filter((folder, n, all) => folder !== all[n - 1])
+  latest = { list, files: new Set(list), folders }
+  return latest
 }
 
 function newMatcher(): Ignore {

@@ -17,12 +17,16 @@ export interface KnownFolder {
   id: string
   entries: Folder
   files: ReadonlyMap<string, KnownFile | undefined>
+  /** Its own, if `entries` are all that it held. */
+  stamp?: Stamp
 }
 
 /** A row for each entry of each folder. Columns are read far quicker than as many small values. */
 interface Table extends FileTable {
   /** For each folder. */
   folderIds: string[]
+  /** For each folder. */
+  folderStamps: (Stamp | null)[]
   /** For each folder, how many rows it has. */
   counts: number[]
   /** For each row, its place in `MODES` as a digit. */
@@ -82,7 +86,12 @@ export class ScanCache {
       files.set(name, file)
       this.files[row++] = file
     }
-    return { id: table.folderIds[found.place] as string, entries, files }
+    return {
+      id: table.folderIds[found.place] as string,
+      entries,
+      files,
+      stamp: table.folderStamps[found.place] ?? undefined,
+    }
   }
 
   /** Runs a scan of the files under `top`. During it, `isUnchanged` may know of some. */
@@ -110,11 +119,20 @@ export class ScanCache {
   save(folders: Iterable<[path: string, KnownFolder]>): void {
     if (this.unsavedBytes < WORTH_SAVING) return
     this.unsavedBytes = 0
-    const table: Omit<Table, "stamps"> = { folders: [], folderIds: [], counts: [], names: [], modes: "", ids: "" }
+    const table: Omit<Table, "stamps"> = {
+      folders: [],
+      folderIds: [],
+      folderStamps: [],
+      counts: [],
+      names: [],
+      modes: "",
+      ids: "",
+    }
     const [stamps, files] = [[] as number[], [] as ScanCache["files"]]
     for (const [path, folder] of folders) {
       table.folders.push(path)
       table.folderIds.push(folder.id)
+      table.folderStamps.push(folder.stamp ?? null)
       table.counts.push(folder.entries.size)
       table.names.push([...folder.entries.keys()].join("/"))
       for (const [name, { mode, id }] of folder.entries) {

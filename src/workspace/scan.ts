@@ -35,7 +35,7 @@ export interface ScanContext {
 /** A directory entry, with what the last scan learned of it. */
 interface ScannedEntry extends Outsider {
   name: string
-  disk: string | Buffer
+  disk?: string | Buffer
   member: boolean
   ignored: boolean
   known?: KnownFile
@@ -46,6 +46,8 @@ interface ScannedEntry extends Outsider {
 interface FolderListing {
   stamp: Stamp
   items: ScannedEntry[]
+  /** How many names it holds. `items` lacks `.git` and our own folders. */
+  size: number
   hasGit: boolean
   /** The rules by which `items` were told apart. */
   membership?: Membership
@@ -70,7 +72,7 @@ export class Scanner {
     /** It may be replaced between scans. */
     public membership: Membership,
   ) {
-    this.root = { name: "", path: "", disk: ctx.top, folder: true, member: true, ignored: false }
+    this.root = newItem("", "", true)
   }
 
   /** One call at a time. With `asLastSeen`, the files that the last scan saw are taken not to have changed. */
@@ -111,7 +113,8 @@ export class Scanner {
         const found = this.file(item)
         entry = found instanceof Promise ? await found : found
       }
-      if (!entry && (item.member || !shut) && isUnreadable(item)) this.unreadable.push(item.path)
+      if (!entry && (item.member || !shut) && isUnreadable(this.diskOf(item), item.member))
+        this.unreadable.push(item.path)
       if (!sameEntry(entry, item.entry)) listing.id = undefined
       item.entry = entry
     }
@@ -139,7 +142,7 @@ export class Scanner {
     const { known } = item
     if (this.asLastSeen && item.entry) return item.entry
     if (known && this.ctx.cache.isUnchanged(known)) return known.entry
-    const stats = statsOf(item.disk)
+    const stats = statsOf(this.diskOf(item))
     if (stats && known && sameStamp(known, stats)) return known.entry
     item.known = undefined
     return stats?.isFile() || stats?.isSymbolicLink() ? this.read(item, stats) : undefined
@@ -148,12 +151,12 @@ export class Scanner {
   /** Undefined for a file that has just vanished or may not be read. */
   private async read(item: ScannedEntry, stats: Stats): Promise<Entry | undefined> {
     const { store, cache } = this.ctx
-    const stamp = stampOf(stats)
+    const [disk, stamp] = [this.diskOf(item), stampOf(stats)]
     try {
-      item.known = { entry: await store.putFile(item.disk, stats), row: -1, ...stamp }
+      item.known = { entry: await store.putFile(disk, stats), row: -1, ...stamp }
       cache.noteRead(stats.size)
     } catch (error) {
-      if (!isOutOfReach(error) || (error as NodeJS.ErrnoException).path !== String(item.disk)) throw error
+      if (!isOutOfReach(error) || (error as NodeJS.ErrnoException).path !== String(disk)) throw error
     }
     await store.pause()
     return item.known?.entry
@@ -162,40 +165,41 @@ export class Scanner {
   /** The folders of the tree just taken, in the order in which a scan enters them. */
   private *knownFolders({ path, listing }: ScannedEntry): Generator<[string, KnownFolder]> {
     if (!listing?.id) return
-    const files = new Map(listing.items.map(({ name, known }) => [name, known]))
-    yield [path, { id: listing.id, entries: this.ctx.store.folder(listing.id), files }]
-    for (const item of listing.items) if (item.folder && item.entry) yield* this.knownFolders(item)
+    const { id, items, stamp, size } = listing
+    const entries = this.ctx.store.folder(id)
+    const files = new Map(items.map(({ name, known }) => [name, known]))
+    yield [path, { id, entries, files, stamp: entries.size === size ? stamp : undefined }]
+    for (const item of items) if (item.folder && item.entry) yield* this.knownFolders(item)
   }
 
   private list(folder: ScannedEntry): FolderListing | undefined {
-    const stats = statsOf(folder.disk)
+    const { leftOut, cache } = this.ctx
+    const stats = statsOf(this.diskOf(folder))
     if (!stats?.isDirectory()) return undefined
     if (folder.listing && sameStamp(folder.listing.stamp, stats)) return folder.listing
-    const { top, leftOut } = this.ctx
-    const stamp = stampOf(stats)
     const earlier = new Map(folder.listing?.items.map((item) => [item.name, item]))
-    const cached = folder.listing ? undefined : this.ctx.cache.folder(folder.path)
-    const items: ScannedEntry[] = []
-    const entries = entriesOf(folder.disk)
-    for (const [name, found] of entries) {
+    const cached = folder.listing ? undefined : cache.folder(folder.path)
+    const listing: FolderListing = { stamp: stampOf(stats), items: [], size: 0, hasGit: false, cached }
+    const add = (name: string, isFolder: boolean): void => {
       const path = childOf(folder.path, name)
-      if (name === ".git" || leftOut.has(path)) continue
-      const [same, isFolder] = [earlier.get(name), found.isDirectory()]
-      if (same?.folder === isFolder) items.push(same)
-      else
-        items.push({
-          name,
-          path,
-          disk: onDisk(top, path),
-          folder: isFolder,
-          member: false,
-          ignored: false,
-          known: isFolder ? undefined : cached?.files.get(name),
-          entry: undefined,
-        })
+      listing.size++
+      listing.hasGit ||= name === ".git"
+      if (name === ".git" || leftOut.has(path)) return
+      const [same, known] = [earlier.get(name), isFolder ? undefined : cached?.files.get(name)]
+      listing.items.push(same?.folder === isFolder ? same : newItem(name, path, isFolder, known))
     }
-    folder.listing = { stamp, items, cached, hasGit: entries.some(([name]) => name === ".git") }
-    return folder.listing
+    if (cached?.stamp && sameStamp(cached.stamp, stats))
+      cached.entries.forEach(({ mode }, name) => void add(name, mode === FOLDER))
+    else for (const [name, found] of entriesOf(this.diskOf(folder))) add(name, found.isDirectory())
+    // The cache has them in another order than the disk.
+    listing.items.sort((a, b) => (a.name < b.name ? -1 : 1))
+    folder.listing = listing
+    return listing
+  }
+
+  private diskOf(item: ScannedEntry): string | Buffer {
+    item.disk ??= onDisk(this.ctx.top, item.path)
+    return item.disk
   }
 
   private applyRules(folder: string, listing: FolderListing): void {
@@ -209,8 +213,23 @@ export class Scanner {
   }
 }
 
+/** Every field is set, so that V8 gives all items one shape. */
+function newItem(name: string, path: string, folder: boolean, known?: KnownFile): ScannedEntry {
+  return {
+    name,
+    path,
+    folder,
+    known,
+    member: false,
+    ignored: false,
+    disk: undefined,
+    entry: undefined,
+    listing: undefined,
+  }
+}
+
 /** Another user's, such as a database's folder, is no part of the work as long as nothing in the run can use it. */
-function isUnreadable({ disk, member }: ScannedEntry): boolean {
+function isUnreadable(disk: string | Buffer, member: boolean): boolean {
   if (!isDenied(disk, constants.R_OK)) return false
   const owner = statsOf(disk)?.uid
   return member || owner === undefined || owner === process.getuid?.() || !isDenied(disk, constants.X_OK)

@@ -29,7 +29,7 @@ export type Folder = ReadonlyMap<string, Entry>
 /** Files above this size are stored in pieces, and streamed. */
 export const WHOLE_BYTES = 8 << 20
 const REMEMBERED_ENTRIES = 5000
-const ID_BYTES = 20
+export const ID_BYTES = 20
 const FAST = { level: 1 }
 const writeFile = promisify(fs.writeFile)
 

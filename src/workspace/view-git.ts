@@ -1,17 +1,18 @@
 // A view is a repository of its own, so that git works there and writes nothing to the user's.
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
+import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { tryReadText } from "../state/files.js"
+import { indexOf } from "./git-index.js"
 import type { Origin } from "./origin.js"
 import { realPath } from "./repository.js"
-import { runGit } from "./run-git.js"
 import { throughOrigin } from "./sandbox/mount.js"
 import { gitDirsOf } from "./saved/refs.js"
 import { entriesOf } from "./scan.js"
 import { FOLDER, type Store } from "./store.js"
+import { filesOf } from "./trees.js"
 
-/** A view with more objects than this borrows them from the store, which a sandbox may mask. */
-const MAX_COPIED_OBJECTS = 5000
+/** A view with more files than this borrows their objects from the store, which a sandbox may mask. */
+const MAX_COPIED_FILES = 5000
 /** What git needs to answer as in the tree. Anything else in its folder could be something that a worker put by. */
 const OWN = /^(HEAD|index|sharedindex\..+)$/
 const SHARED = ["refs", "packed-refs", "reftable", "shallow", "info/exclude", "info/attributes"]
@@ -21,7 +22,7 @@ interface Shared {
   commit: string
   borrows: boolean
   copied: string[]
-  index?: Promise<Buffer | undefined>
+  index: Buffer
 }
 
 const latest = new WeakMap<Store, Shared>()
@@ -38,22 +39,16 @@ export async function commitView(store: Store, tree: string, dir: string): Promi
   latest.set(store, shared)
   if (shared.borrows) writeFileSync(join(git, "objects/info/alternates"), `${store.objects}\n`)
   for (const id of shared.copied) await store.copyTo(id, join(git, "objects"))
-  shared.index ??= indexIn(dir)
-  const index = await shared.index
-  if (index) writeFileSync(join(git, "index"), index)
+  writeFileSync(join(git, "index"), shared.index)
 }
 
 function sharedFor(store: Store, commit: string, tree: string): Shared {
-  const objects = new Set(objectsOf(store, tree, [commit]))
-  const borrows = objects.size > MAX_COPIED_OBJECTS
+  const files = filesOf(store, tree)
+  const borrows = files.length > MAX_COPIED_FILES
   // A large file is stored in pieces, which git cannot borrow.
-  return { commit, borrows, copied: borrows ? store.large.ids().filter((id) => objects.has(id)) : [...objects] }
-}
-
-/** Git refuses a few names that a folder can hold, such as `.GIT`. The view then has no index, and is still of use. */
-async function indexIn(dir: string): Promise<Buffer | undefined> {
-  await runGit(["read-tree", "HEAD"], { cwd: dir, isolated: true, answers: [128] })
-  return existsSync(join(dir, ".git/index")) ? readFileSync(join(dir, ".git/index")) : undefined
+  const isHeld = (id: string): boolean => files.some(([, entry]) => entry.id === id)
+  const copied = borrows ? store.large.ids().filter(isHeld) : objectsOf(store, tree, [commit])
+  return { commit, borrows, copied, index: indexOf(files) }
 }
 
 /** Gives the view at `dir` the branches, tags and index of the repository at `top`, whose objects it borrows. */

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process"
 import {
   chmodSync,
   lstatSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
   readlinkSync,
@@ -14,6 +15,7 @@ import {
 import { join } from "node:path"
 import { scriptedAgent } from "untilmet/testing"
 import { describe, expect, test } from "vitest"
+import { treeDir } from "../../src/state/paths.js"
 import { FIXED, finish, fix, loopOn, yes } from "../support/library.js"
 import { project } from "../support/project.js"
 
@@ -45,7 +47,10 @@ function addOddities(p) {
 describe("a tree", () => {
   test.each([true, false])("has git's hash, and a view has the same files (in a repository: %s)", async (git) => {
     let seen = []
+    let asked = []
     const look = ({ cwd }) => {
+      const ask = (...args) => execFileSync("git", args, { cwd, encoding: "utf8" })
+      if (git) asked = [ask("status", "--porcelain"), ask("write-tree").trim()]
       const odd = ODD.map((name) => readFileSync(join(cwd, name), "utf8"))
       seen = [
         odd,
@@ -66,6 +71,7 @@ describe("a tree", () => {
     expect(p.has(".git")).toBe(git)
     p.git("init", "-q")
     expect(await treeOf(loop)).toBe(gitsTree(p))
+    expect(asked).toEqual(git ? ["", gitsTree(p)] : [])
   })
 
   test("follows git's ignore rules", async () => {
@@ -169,6 +175,18 @@ describe("the user's own work", () => {
     const [, saved] = /`loop restore (\w+)` brings it back/.exec(warnings)
     expect((await p.loop(["restore", saved, "--loop", "default"])).code).toBe(0)
     expect([p.read("folder"), p.read("ignored")]).toEqual(["now a file", "the user's ignored"])
+  })
+
+  test("is not displaced by a restore if the way back leads through a damaged folder of the store", async () => {
+    const { p, loop } = loopOn({ agent: scriptedAgent([fix]), doneWhen: FIXED }, { "notes/a.txt": "old" })
+    await finish(loop)
+    p.write("notes/a.txt", "my edit")
+    const folder = p.git("rev-parse", `${gitsTree(p)}:notes`)
+    const store = join(treeDir(p.dir, process.env), "snapshots.git")
+    mkdirSync(join(store, "objects", folder.slice(0, 2)), { recursive: true })
+    writeFileSync(join(store, "objects", folder.slice(0, 2), folder.slice(2)), "damaged")
+    await expect(loop.restore(0)).rejects.toMatchObject({ code: "snapshot-damaged" })
+    expect(p.read("notes/a.txt")).toBe("my edit")
   })
 
   test("is out of reach of what a judge writes in its view", async () => {
