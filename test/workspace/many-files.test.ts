@@ -43,7 +43,6 @@ const CHANGES = {
     renameSync(dir, `${dir}.moved`)
     symlinkSync(`${dir}.moved`, dir)
   },
-  "a file in a folder that was empty": (dir) => writeFileSync(`${dir}/../empty/${statSync(dir).ino}`, "filled"),
 }
 
 test("every snapshot of 5,200 files is git's tree, whatever changes in a turn or between runs", async () => {
@@ -65,10 +64,12 @@ test("every snapshot of 5,200 files is git's tree, whatever changes in a turn or
   )
   const all = Array.from({ length: FOLDERS }, (_, n) => n)
   const [untouched] = fc.sample(fc.shuffledSubarray(all, { minLength: FOLDERS }), { seed: 1, numRuns: 1 })
+  const withEmptyFolder = untouched.splice(0, 9).map(folderName)
   // A file that has only just been written is never taken from the cache.
   const age = () => untilFileClockPasses(Date.now() + 60)
   const changeAll = async () => {
     for (const change of Object.values(CHANGES)) change(p.path(folderName(untouched.pop())))
+    p.write(`${withEmptyFolder.pop()}/empty/filled`, "filled")
     await age()
   }
   const gitsTree = () => {
@@ -76,7 +77,7 @@ test("every snapshot of 5,200 files is git's tree, whatever changes in a turn or
     p.git("add", "-A")
     return p.git("write-tree")
   }
-  for (const n of [0, 1, 2]) mkdirSync(p.path(`part${n}/empty`))
+  for (const folder of withEmptyFolder) mkdirSync(p.path(`${folder}/empty`))
   p.write(`${folderName(4)}/run.log`, "ignored")
   await age()
 
