@@ -4,6 +4,7 @@ import { createHash } from "node:crypto"
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { buildForNode, bundledFiles, lazily } from "./bundle.mjs"
+import { buildCommands } from "./commands.mjs"
 import { buildLargePackages } from "./large-packages.mjs"
 import { writeLicences } from "./licences.mjs"
 
@@ -16,15 +17,15 @@ const [largePackages] = await Promise.all([
   ...readdirSync("scripts/assets").map((name) => import(`./assets/${name}`)),
 ])
 
-// One file, read once, so that nothing a worker writes to the install later is run. Node also loads it quicker than chunks.
-await buildForNode({
-  stdin: { contents: `module.exports = { ${lazily(ENTRIES)} }`, resolveDir: "." },
-  outfile: "dist/main.cjs",
+const shared = {
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
   define: { UNTILMET_FILES: JSON.stringify(hashesIn(["audit", "packages", "web"])) },
   plugins: [largePackages],
-})
-writeFileSync("dist/main.cjs", asAscii(readFileSync("dist/main.cjs", "utf8")))
+}
+await buildCommands(shared)
+// One file, read once, so that nothing a worker writes to the install later is run. Node also loads it quicker than chunks.
+const stdin = { contents: `module.exports = { ${lazily(ENTRIES)} }`, resolveDir: "." }
+await buildForNode({ ...shared, stdin, outfile: "dist/main.cjs" })
 const main = createRequire(import.meta.url)("../dist/main.cjs")
 for (const name of ["index", "testing"]) {
   const names = Object.keys(main[name]()).join(", ")
@@ -53,10 +54,4 @@ function hashesIn(folders) {
       .update(readFileSync(`dist/${path}`))
       .digest("hex")
   return Object.fromEntries(paths.filter((path) => /\.(c?js|css)$/.test(path)).map((path) => [path, hashOf(path)]))
-}
-
-/** esbuild escapes strings but not regular expressions, and one such character makes V8 hold two bytes for every other. */
-function asAscii(code) {
-  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`
-  return code.replace(/\\[ -~]|\\?([\u0080-\uffff])/g, (whole, char) => (char ? escaped(char) : whole))
 }

@@ -1,5 +1,5 @@
 // esbuild's `build`, noting what goes into each bundle, so that scripts/licences.mjs can credit it.
-import { readFileSync } from "node:fs"
+import { readFileSync, writeFileSync } from "node:fs"
 import * as esbuild from "esbuild"
 
 /** The source files that some bundle holds code from. */
@@ -13,9 +13,9 @@ export async function build(options) {
 }
 
 /** A CommonJS bundle that Node runs. */
-export function buildForNode({ define, ...options }) {
+export async function buildForNode({ define, ...options }) {
   const { version } = JSON.parse(readFileSync("package.json", "utf8"))
-  return build({
+  await build({
     bundle: true,
     // Node keeps all the source in memory, and parses it at each start. Names stay, for stack traces.
     minifyWhitespace: true,
@@ -30,6 +30,7 @@ export function buildForNode({ define, ...options }) {
     logLevel: "warning",
     ...options,
   })
+  writeFileSync(options.outfile, asAscii(readFileSync(options.outfile, "utf8")))
 }
 
 /** The source of an object's members: for each name, a function that loads its module. */
@@ -37,4 +38,10 @@ export function lazily(modules) {
   return Object.entries(modules)
     .map(([name, path]) => `"${name}": () => require("${path}")`)
     .join(", ")
+}
+
+/** esbuild escapes strings but not regular expressions, and one such character makes V8 hold two bytes for every other. */
+function asAscii(code) {
+  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`
+  return code.replace(/\\[ -~]|\\?([\u0080-\uffff])/g, (whole, char) => (char ? escaped(char) : whole))
 }

@@ -3,9 +3,12 @@ import { execute } from "./execute.js"
 import { tellOfSlowSteps } from "./view/slow.js"
 
 const LARGE_HEAP_BYTES = 42 << 20
+const FRUGAL = "--semi-space-growth-factor=1 --heap-growing-percent=30 --max-inlined-bytecode-size-cumulative=200"
+const ROOMY = "--semi-space-growth-factor=8 --heap-growing-percent=0 --max-inlined-bytecode-size-cumulative=920"
 
 // Left alone, V8 lets 60 MB of garbage gather in a process that runs for long, though a run keeps less than 25 MB.
-setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30")
+// Its compiler also keeps all the memory that its largest job took.
+setFlagsFromString(FRUGAL)
 // A run in a large tree keeps far more, and under those settings would spend a fifth of its time collecting.
 const watch = setInterval(() => getHeapStatistics().used_heap_size > LARGE_HEAP_BYTES && makeRoom(), 50).unref()
 // The earliest sign of one is the thread that its snapshots start.
@@ -15,6 +18,6 @@ if (!/^(ui|mcp|fleet worker|cron (tick|run))/.test(process.argv.slice(2, 4).join
 void execute()
 
 function makeRoom(): void {
-  setFlagsFromString("--semi-space-growth-factor=8 --heap-growing-percent=0")
+  setFlagsFromString(ROOMY)
   clearInterval(watch)
 }

@@ -8,7 +8,8 @@ export async function run(flags: { port?: string; open: boolean }): Promise<numb
   const dashboard = await startDashboard(portOf(flags.port ?? "0"), process.env)
   const interrupted = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve))
   // Reading many loops makes short-lived garbage, for which V8 would grow its young generation and keep it all day.
-  setFlagsFromString("--semi-space-growth-factor=1")
+  // Its optimising compiler would keep several megabytes too, for work that is mostly reading files.
+  setFlagsFromString("--semi-space-growth-factor=1 --no-opt")
   console.log(dashboard.url)
   console.error("Whoever has this address can answer your loops. Ctrl-C ends the dashboard; loops go on.")
   if (flags.open) await openBrowser(dashboard.launchUrl)
