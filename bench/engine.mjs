@@ -53,10 +53,12 @@ report("Peak memory while a check prints 100 MB", flood.peakMB, 150, " MB")
 
 function peakOfCommand() {
   const worker = "echo $LOOP_ROUND > work.txt; seq 100"
-  const peak = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))'
+  // Not with --import, which would add Node's module loader. The command does without that.
+  const peak = join(folder("peak"), "peak.cjs")
+  writeFileSync(peak, 'process.on("exit", () => console.error(process.resourceUsage().maxRSS))')
   const args = ["run", "--goal", "Never met", "--check", "false", "--agent", `command:${worker}`, "--rounds", ROUNDS]
   const options = { cwd: repository("command"), env, encoding: "utf8", stdio: ["ignore", "ignore", "pipe"] }
-  const { status, stderr } = spawnSync(process.execPath, ["--import", peak, CLI, ...args], options)
+  const { status, stderr } = spawnSync(process.execPath, ["--require", peak, CLI, ...args], options)
   if (status !== 4) throw new Error(stderr)
   return (Number(stderr.trimEnd().split("\n").at(-1)) * 1024) / 1e6
 }

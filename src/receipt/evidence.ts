@@ -1,6 +1,6 @@
 // What one loop's journal says for its latest verdict.
 import { barOf } from "../core/bar.js"
-import { goalForReaders } from "../core/composition/joint.js"
+import { goalForReaders } from "../core/composition/joint-goal.js"
 import type { CheckResult, Ruling, Started, Subject } from "../core/events.js"
 import { firstTestsOf } from "../core/first-tests.js"
 import { readingsOf } from "../core/progress.js"

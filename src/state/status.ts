@@ -1,6 +1,6 @@
 // What a loop's state folder says, read without a lock and without running any of the user's code.
 import { basename, dirname, join, resolve } from "node:path"
-import { goalForReaders } from "../core/composition/joint.js"
+import { goalForReaders } from "../core/composition/joint-goal.js"
 import { endingOf, isMet } from "../core/endings.js"
 import { takesWords } from "../core/events.js"
 import { usdSpent } from "../core/limits.js"

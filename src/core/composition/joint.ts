@@ -1,21 +1,14 @@
 // The loops that run several parts' command checks on one tree. If those fail, a worker is given them all as its bar.
 import { canWrite, jointPlan } from "../../plan/merge.js"
+import { JOINT_GOAL } from "./joint-goal.js"
 import { type GroupPart, type ListPart, type LoopPart, loopsIn, pathOf } from "./parts.js"
-
-const GOAL =
-  "Each of several parts of one job met its checks in its turn, and now not all of those checks pass together. Make them all pass, without undoing the work of any part."
 
 /** The final check of the whole, or the merged check of parts that ran side by side: one loop for each way to run checks. */
 export function jointChecks(group: GroupPart | ListPart, met = loopsIn(group)): LoopPart[] {
   return checkedAlike(met).map((loops, n) => {
     const name = `(${group.path ? "merged" : "final"} check${n > 0 ? ` ${n + 1}` : ""})`
-    return jointLoop("verify", name, GOAL, group, loops)
+    return jointLoop("verify", name, JOINT_GOAL, group, loops)
   })
-}
-
-/** A joint check's goal is worded for a worker that has to mend it, so it would tell a reader that it has failed. */
-export function goalForReaders(goal: string): string {
-  return goal === GOAL ? "The parts' command checks all pass on one tree." : goal
 }
 
 export function isFinalCheck(path: string): boolean {
