@@ -1,7 +1,7 @@
 // The commits that git settings ask for along the way, and what each commit says.
 import { join } from "node:path"
 import { PRE_COMMIT } from "../core/bar.js"
-import { boundItems, isLoop, loopsIn, type Part, partOf } from "../core/composition/parts.js"
+import { boundItems, isLoop, loopsIn, type Part, partOf, pathOf } from "../core/composition/parts.js"
 import type { Judged } from "../core/state.js"
 import { messageFrom, subjectFrom, withoutClosing } from "../git/message.js"
 import { fillText } from "../plan/item.js"
@@ -102,8 +102,16 @@ export function commitsParts({ git }: Session): boolean {
 
 function partMessage(session: Session, part: Part): string {
   const goal = isLoop(part) ? goalOf(session, part.plan, part.name) : part.name
-  const topic = { name: part.name, goal, plain: part.path, quoted: part.scope.items.length > 0 }
+  const topic = { name: part.name, goal, plain: plainSubject(session, part), quoted: part.scope.items.length > 0 }
   return worded(session, topic, verifiedBody(session, goal, dirOf(session, part)), fieldsOf(session, part))
+}
+
+/** The name of a flow's only step would stand before each of its items, and tell nothing. */
+function plainSubject({ spec: { plan } }: Session, part: Part): string {
+  const [item] = part.scope.items
+  return item && plan.kind === "flow" && plan.steps.length === 1
+    ? part.path.slice(pathOf(item.step.path, "").length)
+    : part.path
 }
 
 /**

@@ -365,6 +365,13 @@ test("--tasks needs no loop file, and neither does `loop retry` after it", async
   expect(p.read("TODO.md")).toBe("- [x] a\n- [x] b\n")
 })
 
+test("under --tasks, an item's commit has its title for a subject", async () => {
+  const p = project({ "TODO.md": boxes("Add a cart", "Show the total") })
+  const args = ["--check", "true", "--agent", "command:echo x >> work", "--branch", "night"]
+  expect((await p.loop(["run", "--tasks", "TODO.md", ...args])).code).toBe(0)
+  expect(p.git("log", "--format=%s", "main..night")).toBe("Show the total\nAdd a cart")
+})
+
 test("`loop retry` names the flags that a run under way does not take", async () => {
   const p = project({ "TODO.md": boxes("a", "b") })
   const waits = "touch began; until test -f ../go; do sleep 0.1; done"

@@ -126,6 +126,12 @@ describe("lint", () => {
     expect(stdout).toMatch(/^error: .*no-such-program.*\n {2}Install it.*\n1 error, 0 warnings/)
   })
 
+  test("--try does not pass off a green command for a new test", async () => {
+    const files = folder({ "a.loop": loopText('done when "true" passes with a new test') })
+    const { stdout } = await files.loop(["lint", "a.loop", "--try"])
+    expect(stdout).toContain("exit 0, and the new test is yet to be written")
+  })
+
   test("--try tells green, red and flaky checks apart", async () => {
     const files = folder({ "a.loop": loopText("check: true", "check: false", "check: mkdir once") })
     const { code, stdout } = await files.loop(["lint", "a.loop", "--try", "--json"])

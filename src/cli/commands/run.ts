@@ -60,7 +60,7 @@ export async function run(
       ask: asker?.ask,
     })
   const started = json ? start() : await askingForSandbox(start)
-  if (!json && options.until && deadline) printLines([`It stops by ${new Date(deadline).toLocaleString()}.`])
+  if (!json && deadline) printLines([`It stops by ${new Date(deadline).toLocaleString()}.`])
   return showRun(started, { located, plan: spec.plan, json, wait, asker, flags })
 }
 

@@ -108,5 +108,7 @@ async function tryCheck(check: ShellCheck, loop: LoopPlan, context: ServicesCont
     trial.status = "flaky"
     trial.summary = `${first.summary}, then ${outcome.summary}`
   }
+  const lacksTest = trial.status === "passed" && "newTest" in check && check.newTest
+  if (lacksTest) trial.summary += ", and the new test is yet to be written"
   return { ...trial, ms: Math.round(trial.ms / trial.runs) }
 }
