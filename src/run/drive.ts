@@ -2,6 +2,7 @@ import { decide } from "../core/decide.js"
 import type { Effect } from "../core/effects.js"
 import type { Exit } from "../core/results.js"
 import { during } from "../process/steps.js"
+import { requireOwnFiles } from "../state/own-files.js"
 import { inspect, runChecks, runHooks } from "./checking.js"
 import { type RunContext, stateOf } from "./context.js"
 import { CANCELLED } from "./exits.js"
@@ -35,6 +36,7 @@ export async function drive(ctx: RunContext, outdated: () => boolean): Promise<E
 
 async function loop(ctx: RunContext, outdated: () => boolean): Promise<Exit | undefined> {
   for (;;) {
+    requireOwnFiles()
     takeMessages(ctx)
     const effect = decide(stateOf(ctx), {
       pastDeadline: Date.now() >= ctx.deadline,

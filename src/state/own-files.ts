@@ -12,18 +12,31 @@ import { shortageOf } from "./shortage.js"
 declare const UNTILMET_FILES: Record<string, string>
 
 const packages = new Map<string, unknown>()
+/** The files that were asked for, and could not be had. */
+const failed = new Set<string>()
 
 /** `path` is relative to dist/. */
 export function readOwnFile(path: string): string {
   const file = placeOf(path)
+  failed.add(path)
   let content: Buffer
   try {
     content = readFileSync(file)
   } catch (error) {
     throw shortageOf(error) ?? notAsInstalled(`${file} cannot be read (${(error as NodeJS.ErrnoException).code})`)
   }
-  if (createHash("sha256").update(content).digest("hex") === UNTILMET_FILES[path]) return content.toString()
-  throw notAsInstalled(`${file} has been changed`)
+  if (createHash("sha256").update(content).digest("hex") !== UNTILMET_FILES[path])
+    throw notAsInstalled(`${file} has been changed`)
+  failed.delete(path)
+  return content.toString()
+}
+
+/**
+ * Throws again what `readOwnFile` threw, unless the file has been mended. A check or a turn takes any error for a failure
+ * of its own, and the run would go on paying for rounds.
+ */
+export function requireOwnFiles(): void {
+  for (const path of [...failed]) readOwnFile(path)
 }
 
 /**

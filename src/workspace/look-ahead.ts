@@ -1,6 +1,7 @@
 // Most of a large tree's snapshot is spent asking for each file's metadata. A second thread asks too, from the other
 // end of the tree. Nothing waits for it: a file that it has not vouched for is looked at by the snapshot itself.
 import { Worker } from "node:worker_threads"
+import { readProc } from "../process/table.js"
 
 /** Files as they once were, a row for each, folder by folder. */
 export interface FileTable {
@@ -23,7 +24,8 @@ const MARKS = { open: 0, unchanged: 1, taken: 2 }
 /** With fewer, the thread would cost more time and memory than it saves. */
 const FEWEST_ROWS = 5000
 
-let thread: Worker | undefined
+/** Null once it is known that there can be none. Snapshots are then only slower. */
+let thread: Worker | null | undefined
 let sent: { top: string; table: WeakRef<FileTable> } | undefined
 
 /** Serves one snapshot: what it says of a file was seen after it was started. */
@@ -34,9 +36,10 @@ export class LookAhead {
     const { folders, names, stamps } = table
     const rows = stamps.length / STAMP_FIELDS
     if (rows < FEWEST_ROWS) return undefined
+    if (thread === undefined) thread = startThread()
+    if (!thread) return undefined
     const job: LookAheadJob = { marks: new Uint8Array(new SharedArrayBuffer(rows)) }
     if (sent?.top !== top || sent.table.deref() !== table) job.files = { top, folders, names, stamps }
-    thread ??= startThread()
     thread.postMessage(job)
     sent = { top, table: new WeakRef(table) }
     return new LookAhead(job.marks)
@@ -52,16 +55,21 @@ export class LookAhead {
   }
 }
 
-function startThread(): Worker {
-  const worker = new Worker(`(${serve})(require, ${STAMP_FIELDS}, ${JSON.stringify(MARKS)})`, {
-    eval: true,
-    // It takes nothing of the host's: no preloaded module, and no share in its output.
-    ...{ execArgv: [], env: {}, stdout: true, stderr: true },
-    resourceLimits: { maxYoungGenerationSizeMb: 3, codeRangeSizeMb: 8 },
-  })
-  // Snapshots are then only slower.
-  worker.on("error", () => {}).unref()
-  return worker
+function startThread(): Worker | null {
+  // Under `ulimit -v`, V8 ends the whole process if it cannot reserve a thread's memory.
+  if (/^Max address space +\d/m.test(readProc("self/limits"))) return null
+  try {
+    const worker = new Worker(`(${serve})(require, ${STAMP_FIELDS}, ${JSON.stringify(MARKS)})`, {
+      eval: true,
+      // It takes nothing of the host's: no preloaded module, and no share in its output.
+      ...{ execArgv: [], env: {}, stdout: true, stderr: true },
+      resourceLimits: { maxYoungGenerationSizeMb: 3, codeRangeSizeMb: 8 },
+    })
+    worker.on("error", () => {}).unref()
+    return worker
+  } catch {
+    return null
+  }
 }
 
 /** The thread's whole program. It is sent as text, so it can use nothing else in this file. */

@@ -77,7 +77,7 @@ function asYaml(source: string, path: string): DataFile | undefined {
     const file = parseYaml(source, path)
     return typeof file.value === "object" ? file : undefined
   } catch (error) {
-    if (error instanceof LoopError) return undefined
+    if (error instanceof LoopError && error.code !== "install-changed") return undefined
     throw error
   }
 }

@@ -4,6 +4,7 @@ import { type LoopPart, mayPark, type Part } from "../../core/composition/parts.
 import { aboutPart } from "../../core/composition/results.js"
 import { own } from "../../core/composition/state.js"
 import type { Exit } from "../../core/results.js"
+import { requireOwnFiles } from "../../state/own-files.js"
 import { CANCELLED, OUTDATED } from "../exits.js"
 import { stayForAnswer } from "../people.js"
 import { forgetLists, type PartsContext, type Placement, situationOf } from "./context.js"
@@ -25,6 +26,7 @@ export async function driveParts(
   decide: (now: Situation) => PartEffect | undefined,
 ): Promise<Exit | undefined> {
   for (;;) {
+    requireOwnFiles()
     const effect = decide(situationOf(ctx))
     if (!effect || effect.do === "exit") return effect?.exit
     if (ctx.session.signal.aborted) return CANCELLED
