@@ -50,6 +50,9 @@ export interface ListReading {
   tag?: string
 }
 
+/** What ticks an item that has neither a box nor a field for it. */
+export const DONE_PREFIX = "(done) "
+
 export const MAX_MEGABYTES = 4
 export const MAX_ITEMS = 20_000
 /** Parsed, each value of a YAML file takes over a kilobyte, so these two are checked first. */

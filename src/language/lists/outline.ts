@@ -8,7 +8,13 @@ export interface OutlineLine extends SourceLine {
   /** In a code fence or a comment. */
   hidden?: boolean
   heading?: { level: number; title: string }
+  /** A line that is typed as a heading, though not with `#`: "**Done**", "Done:", or "Done" with a rule under it. */
+  label?: boolean
+  /** The titles of the headings and the label that it stands under, outermost first. */
+  under: string[]
   box?: CheckBox
+  /** What follows the dash or number of a line with no box. */
+  bullet?: string
 }
 
 interface CheckBox {
@@ -24,11 +30,13 @@ interface CheckBox {
 /** `[-]`, `[~]` and `[/]` are begun, not done. Before a parenthesis the brackets are a link's. */
 const BOX = /^(\s*(?:(?:[-*+•–—]|\d+[.)])\s*)?\[)( ?[xX✓✔] ?| {0,2}|[-~/])\](?![(:])(\\?\*(?=\s))?\s*(\S.*)$/
 
+const BULLET = /^\s*(?:[-*+•–—]|\d+[.)])\s+(.*)/
+
 /** The source of a code fence or a comment that runs on to the end of the file. */
 const UNCLOSED: Record<string, RegExp> = { code: /^(?!(```+|~~~+).*\n\s*\1[`~]*$)/s, html: /^<!--(?!.*-->)/s }
 
 export function outlineOf(source: string, path: string): OutlineLine[] {
-  const lines: OutlineLine[] = linesOf(source)
+  const lines: OutlineLine[] = linesOf(source).map((line) => ({ ...line, under: [] }))
   if (lines.filter(({ text }) => text.includes("]")).length > MAX_VALUES) throw tooLong(path)
   refuseColours(lines, path)
   // The parser is slow on a long file, so it gets only the lines that can be a heading, or open or close a block.
@@ -66,11 +74,31 @@ export function outlineOf(source: string, path: string): OutlineLine[] {
   }
   for (const line of lines) {
     const [, opening, mark = "", star, label = ""] = (!line.hidden && BOX.exec(line.text)) || []
-    if (!opening) continue
+    if (!opening) {
+      if (!line.hidden) line.bullet = BULLET.exec(line.text)?.[1]
+      continue
+    }
     const ticked = /[xX✓✔]/.test(mark)
     line.box = { ticked, optional: Boolean(star), label, from: opening.length, to: opening.length + mark.length }
   }
+  placeUnderHeadings(lines)
   return lines
+}
+
+/** A label holds until the next heading, label or paragraph. */
+function placeUnderHeadings(lines: OutlineLine[]): void {
+  let headings: { level: number; title: string }[] = []
+  let under: string[] = []
+  for (const [n, line] of lines.entries()) {
+    const { heading, text } = line
+    const isText = !heading && !line.hidden && !line.box && !line.bullet && /^\S/.test(text) && /\p{L}/u.test(text)
+    line.label = isText && (/^(\*\*.*\*\*|.*:)$/.test(text) || /^(={3,}|-{3,})$/.test(lines[n + 1]?.text ?? ""))
+    if (heading) headings = headings.filter(({ level }) => level < heading.level)
+    if (heading || line.label || (isText && !lines[n - 1]?.text)) under = headings.map(({ title }) => title)
+    line.under = under
+    if (heading) headings.push(heading)
+    if (heading || line.label) under = [...under, heading?.title ?? text.replace(/^\*+|[*:]+$/g, "")]
+  }
 }
 
 /** Copied from a terminal, a heading or a box would be taken for plain text, and its item lost. */
@@ -105,17 +133,16 @@ export function plainWords(title: string): string {
   ).join(" ")
 }
 
-const BULLET = /^\s*(?:[-*+•]|\d+[.)])\s+(.*)/
+export const CRITERIA_LABEL =
+  /^[\s#*_-]*(?:acceptance(?: criteria)?|done when|definition of done)[*_]*(?::[*_]*\s*(.*))?$/i
 
 /** The boxes among `lines`, and what is listed under "Acceptance criteria". */
-export function criteriaAmong(lines: OutlineLine[]): string[] {
+export function criteriaAmong(lines: Omit<OutlineLine, "under">[]): string[] {
   let isListing = false
   return lines.flatMap(({ text, box, hidden }) => {
     if (box) return box.optional ? [] : box.label
     if (hidden || !text) return []
-    const label = /^[\s#*_-]*(?:acceptance(?: criteria)?|done when|definition of done)[*_]*(?::[*_]*\s*(.*))?$/i.exec(
-      text,
-    )
+    const label = CRITERIA_LABEL.exec(text)
     const bullet = BULLET.exec(text)?.[1]
     if (label || !bullet) isListing = label !== null
     return (label ? label[1] : isListing && bullet) || []

@@ -5,16 +5,15 @@ import { parse } from "jsonc-parser"
 import { LoopError } from "../../errors.js"
 import type { ListItem } from "../../plan/item.js"
 import { readBytes, readSource, textOf } from "../files.js"
-import { isChecklist, readChecklist } from "./checklist.js"
 import { badList, type ListEdit, type ListReading, MAX_MEGABYTES } from "./entry.js"
 import { itemsOf, type PlacedItem } from "./items.js"
 import { parseJson } from "./json.js"
-import { readKiro } from "./kiro.js"
+import { readLayout } from "./layout.js"
 import { called, type ItemOrder, orderItems } from "./order.js"
 import { outlineOf } from "./outline.js"
 import { readOutput } from "./output.js"
 import { readRecords } from "./records.js"
-import { readPlan, readSections } from "./sections.js"
+import { readPlan } from "./sections.js"
 import { linesOf, onlyPart } from "./source.js"
 import { readSpecKit } from "./spec-kit.js"
 import { readTaskMaster } from "./task-master.js"
@@ -161,10 +160,7 @@ function readAs(syntax: string, source: string, path: string, tag: string | unde
     return readTaskMaster(file, path, tag) ?? readRecords(file, path)
   }
   const lines = outlineOf(fence?.isWhole && SYNTAXES[fence.language || "md"] === "md" ? fence.inside : source, path)
-  const reading =
-    readSpecKit(lines) ??
-    readPlan(lines) ??
-    (isChecklist(lines) ? (readKiro(lines) ?? readChecklist(lines)) : readSections(lines))
+  const reading = readSpecKit(lines) ?? readPlan(lines) ?? readLayout(lines, path)
   const inner = fence && reading.entries.length === 0 && SYNTAXES[fence.language]
   return fence && typeof inner === "string" ? readAs(inner, fence.inside, path, tag) : reading
 }

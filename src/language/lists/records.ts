@@ -4,7 +4,7 @@ import { fieldName } from "../../plan/item.js"
 import { brief } from "../../plan/syntax/phrase.js"
 import { unquote } from "../../plan/syntax/quotes.js"
 import { firstLine } from "../../plan/wording.js"
-import { badList, type ListEdit, type ListReading, MAX_ITEMS, tooLong, type WrittenItem } from "./entry.js"
+import { badList, DONE_PREFIX, type ListEdit, type ListReading, MAX_ITEMS, tooLong, type WrittenItem } from "./entry.js"
 import type { DataFile, DataPath } from "./source.js"
 import { flagStatus, type ItemStatus, wordStatus } from "./status.js"
 
@@ -17,7 +17,6 @@ const CRITERIA_KEYS = ["acceptancecriteria", "acceptance", "criteria", "teststra
 const DEPENDENCY_KEYS = ["dependencies", "dependson", "blockedby", "deps"]
 const FLAG_KEYS = ["passes", "done", "completed", "complete", "finished", "closed"]
 /** A string has no key to hold its mark, and `[x] ` would need quotes in YAML. */
-const DONE_PREFIX = "(done) "
 
 export function readRecords(file: DataFile, path: string): ListReading {
   const { list, at } = theList(file.value, path)

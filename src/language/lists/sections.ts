@@ -1,6 +1,7 @@
 // Markdown whose items are headings: `##` sections, or the `### Task 1:` sections of a plan such as ralphex's.
 import { fieldName } from "../../plan/item.js"
 import type { ListEdit, ListReading, WrittenItem } from "./entry.js"
+import { markedTitle, standingOf } from "./marks.js"
 import { boxTicks, criteriaAmong, ITEM_ID, idsIn, type OutlineLine, plainWords, unticked } from "./outline.js"
 import { wordStatus } from "./status.js"
 
@@ -10,18 +11,20 @@ export interface ListSection {
   lines: OutlineLine[]
 }
 
-/** Headings that explain a list. They are few, since a section that is passed over is work that is never done. */
-const PROSE =
-  /^(overview|(general |technical |implementation )?notes?|context|background|references|(table of )?contents|non goals|out of scope|open questions|assumptions|legend|validation commands)$/
 const NUMBER = "\\d+(?:\\.\\d+)*[a-z]?"
 const NUMBERED = new RegExp(
   `^(?:(?:[Tt]ask|TASK|Iteration|Step|Story)\\s+(${NUMBER}|${ITEM_ID})|(${ITEM_ID}))\\s*(?:[:.–—-]\\s*|$)`,
 )
 const PLAN_TASK = /^(?:\[.?\]\s*)?(?:task|iteration)\s+[^\s:]*\d[^\s:]*\s*(?:[:–—-]|\.\s|$)/i
-const HEADING_MARK = /\[[ xX]\] ?|\(done\) ?|✅ ?/i
 
-export function isProse(title: string): boolean {
-  return PROSE.test(plainWords(title))
+/** Whether `name` starts as "Task 2:" or "US-7:" does. */
+export function isNumbered(name: string): boolean {
+  return NUMBERED.test(name)
+}
+
+/** A heading's title without its done mark, and without what strikes it out. */
+function bareTitle({ heading }: OutlineLine): string {
+  return markedTitle(heading?.title ?? "").name.replace(/~~|<\/?(s|del|strike)>/g, "")
 }
 
 /** Each runs to the next, or to a `#` or `##` heading. */
@@ -41,15 +44,6 @@ export function sectionsOf(
   return sections
 }
 
-export function readSections(lines: OutlineLine[]): ListReading {
-  const sections = sectionsOf(lines)
-  return reading(
-    "`##` sections",
-    sections.filter(({ title }) => !isProse(title)),
-    lines,
-  )
-}
-
 /** Undefined if the file has no numbered tasks under its `##` headings. */
 export function readPlan(lines: OutlineLine[]): ListReading | undefined {
   const isDeep = ({ heading }: OutlineLine): boolean => (heading?.level ?? 0) > 2
@@ -59,55 +53,49 @@ export function readPlan(lines: OutlineLine[]): ListReading | undefined {
       .filter(({ title }) =>
         /^(implementation( steps| plan)?|steps|tasks|(user )?stories|plan)$/.test(plainWords(title)),
       )
-      .flatMap((section) =>
-        section.lines.filter(({ heading }) => heading?.level === 3 && NUMBERED.test(heading.title)),
-      ),
+      .flatMap((section) => section.lines.filter((line) => line.heading?.level === 3 && isNumbered(bareTitle(line)))),
   )
-  const isTask = (line: OutlineLine): boolean => PLAN_TASK.test(line.heading?.title ?? "")
+  const isTask = (line: OutlineLine): boolean => line.heading !== undefined && PLAN_TASK.test(bareTitle(line))
   const hasTasks = lines.some((line) => isDeep(line) && isTask(line))
   if (!hasTasks && announced.size === 0) return undefined
-  return reading(
-    "a plan of numbered tasks",
-    sectionsOf(lines, hasTasks ? isTask : (line) => announced.has(line)),
-    lines,
-  )
-}
-
-function reading(format: string, sections: ListSection[], lines: OutlineLine[]): ListReading {
-  const all = sectionsOf(lines)
-  const commands = all
-    .filter(({ title }) => plainWords(title) === "validation commands")
-    .flatMap((section) => section.lines.flatMap(({ text }) => /^\s*[-*+]\s+`([^`]+)`/.exec(text)?.[1] ?? []))
-  const check = commands.map((command) => (commands.length > 1 && /[;|&#]/.test(command) ? `(${command}\n)` : command))
+  const sections = sectionsOf(lines, hasTasks ? isTask : (line) => announced.has(line))
   const heads = new Set(sections.map(({ head }) => head))
   return {
-    format,
-    entries: sections.map((section) => sectionEntry(section, check.length > 0 ? { check: check.join(" && ") } : {})),
-    ignored: all
+    format: "a plan of numbered tasks",
+    entries: sectionEntries(sections, lines),
+    ignored: sectionsOf(lines)
       .filter(({ head, lines }) => ![head, ...lines].some((line) => heads.has(line)))
       .map(({ title }) => title),
   }
 }
 
+/** @param lines Those of the whole file, whose validation commands each item gets as its `check` field. */
+export function sectionEntries(sections: ListSection[], lines: OutlineLine[]): WrittenItem[] {
+  const commands = sectionsOf(lines)
+    .filter(({ title }) => plainWords(title) === "validation commands")
+    .flatMap((section) => section.lines.flatMap(({ text }) => /^\s*[-*+]\s+`([^`]+)`/.exec(text)?.[1] ?? []))
+  const check = commands.map((command) => (commands.length > 1 && /[;|&#]/.test(command) ? `(${command}\n)` : command))
+  return sections.map((section) => sectionEntry(section, check.length > 0 ? { check: check.join(" && ") } : {}))
+}
+
 function sectionEntry({ head, title: written, lines }: ListSection, shared: Record<string, string>): WrittenItem {
-  const mark = markIn(written)
-  const name = mark ? (written.slice(0, mark.index) + written.slice(mark.index + mark[0].length)).trim() : written
-  const [number = "", taskId, ownId] = NUMBERED.exec(name) ?? []
+  const { name, mark } = markedTitle(written)
+  const standing = standingOf(head, written)
+  const [number = "", taskId, ownId] = NUMBERED.exec(name) ?? NUMBERED.exec(bareTitle(head)) ?? []
   // A box that speaks of boxes is an example of the format.
   const meant = lines.filter(({ box }) => !box || !/\[[ xX]\]/.test(box.label))
   const boxes = meant.filter(({ box }) => box)
   const labels = labelsAmong(lines)
   const statusLabel = labels.get("status")
   const status = statusLabel && wordStatus(statusLabel.value)
-  const done =
-    (mark && !mark[0].startsWith("[ ]")) || status?.done || (boxes.length > 0 && boxes.every(({ box }) => box?.ticked))
+  const done = standing.done || status?.done || (boxes.length > 0 && boxes.every(({ box }) => box?.ticked))
   const body = lines.filter((line) => !status || line !== statusLabel.line).map(unticked)
   const textOf = (title: string, body: string[]): string =>
     [`${"#".repeat(head.heading?.level ?? 2)} ${title}`, ...body].join("\n").trimEnd()
   const unmarked = textOf(name, body)
   const titleAt = head.at + head.text.indexOf(written)
   const headTick: ListEdit = mark
-    ? { at: titleAt + mark.index + 1, end: titleAt + mark.index + 2, text: "x" }
+    ? { at: titleAt + mark.at + 1, end: titleAt + mark.at + 2, text: "x" }
     : { at: titleAt + number.length, end: titleAt + number.length, text: number === name ? " [x]" : "[x] " }
   const ticks = [...boxTicks(boxes), ...(status ? [{ ...statusLabel.place, text: status.doneWord }] : [])]
   const needed = (labels.get("dependson") ?? labels.get("dependencies") ?? labels.get("blockedby"))?.value ?? ""
@@ -118,7 +106,7 @@ function sectionEntry({ head, title: written, lines }: ListSection, shared: Reco
   if (status) labels.delete("status")
   return {
     id: taskId ?? ownId ?? labels.get("id")?.value,
-    title: name.slice(number.length) || name,
+    title: (name.startsWith(number) && name.slice(number.length)) || name,
     name,
     body: body.join("\n").trim(),
     text: done
@@ -131,22 +119,12 @@ function sectionEntry({ head, title: written, lines }: ListSection, shared: Reco
     fields: { ...shared, ...Object.fromEntries([...labels].map(([key, { value }]) => [key, value])) },
     criteria: criteriaAmong(meant),
     done: Boolean(done),
-    held: status?.held,
+    held: standing.held ?? status?.held,
     dependsOn: ownId ? idsIn(needed) : taskId ? tasks : [],
     mayDependOn: needed ? [needed] : [],
     priority: labels.get("priority")?.value,
     ticks: mark || ticks.length === 0 ? [headTick, ...ticks] : ticks,
   }
-}
-
-/** A mark stands first in the title, last, or just after its number. */
-function markIn(title: string): RegExpExecArray | undefined {
-  const mark = HEADING_MARK.exec(title)
-  if (!mark) return undefined
-  const before = title.slice(0, mark.index)
-  // A title may well end by speaking of ✅.
-  const isLast = !mark[0].startsWith("✅") && before.endsWith(" ") && mark.index + mark[0].length === title.length
-  return !before || isLast || NUMBERED.exec(before)?.[0] === before ? mark : undefined
 }
 
 interface SectionLabel {

@@ -2,7 +2,8 @@
 import { type BoxBlock, boxBlocks, boxEntry } from "./checklist.js"
 import type { ListReading } from "./entry.js"
 import { type OutlineLine, plainWords } from "./outline.js"
-import { isProse, sectionsOf } from "./sections.js"
+import { sectionsOf } from "./sections.js"
+import { isProse } from "./words.js"
 
 const TASK = /^[*[]{0,2}(T\d{3,}(?:\.\d+|[a-z])?)\b[*\]:.]{0,3}\s*(?:\[(?:P|US\d+)\]\s*)*/
 

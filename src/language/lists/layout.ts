@@ -1,0 +1,202 @@
+// Which parts of a Markdown file are its items. Each section is either an item itself, a group whose boxes or bullets
+// are items, or no work at all. A section that is wrongly taken for an item has unrelated boxes ticked by one verdict,
+// so that needs evidence. Nothing here looks at what is ticked: a file must be read the same way after each tick.
+import { type BoxBlock, boxBlocks, bulletBlocks, checklistEntries } from "./checklist.js"
+import { badList, type ListReading } from "./entry.js"
+import { readKiro } from "./kiro.js"
+import { headingKind, markedTitle } from "./marks.js"
+import { CRITERIA_LABEL, indentOf, type OutlineLine, plainWords } from "./outline.js"
+import { isNumbered, type ListSection, sectionEntries, sectionsOf } from "./sections.js"
+import { isBlank, isOrder, isProse, isStage, isStatement, type ListKind, listKind } from "./words.js"
+
+/** A section whose heading neither explains a list nor names one. */
+interface PossibleItem extends ListSection {
+  /** Its title, without marks. */
+  name: string
+  /** The labels of its outermost boxes. */
+  boxes: string[]
+  /** What it says before its first box. */
+  intro: OutlineLine[]
+}
+
+export function readLayout(lines: OutlineLine[], path: string): ListReading {
+  // Numbers such as 1.1 are those of tasks, whatever the headings say.
+  const candidates = lines.some(({ box }) => /^\d+\.\d+ /.test(box?.label ?? "")) ? [] : candidatesIn(lines)
+  const topics = bulletTopics(candidates, lines)
+  const sections = itemSections(candidates, topics, lines)
+  const kiro = sections.length === 0 && readKiro(lines)
+  if (kiro) return kiro
+  const blocks = blocksBeside(sections, topics, lines)
+  refuseUnmarked(sections, blocks, lines, path)
+  const heads = [...sections, ...blocks].map(({ head }) => head)
+  const entries = [...sectionEntries(sections, lines), ...checklistEntries(blocks)]
+    .map((entry, n) => ({ entry, at: heads[n]?.at ?? 0 }))
+    .sort((a, b) => a.at - b.at)
+    .map(({ entry }) => entry)
+  return { format: formatOf(sections, blocks), entries, ignored: passedOver(sections, blocks, lines) }
+}
+
+/** The `##` sections, but for one that names a list, such as "To do", the `###` sections in it. */
+function candidatesIn(lines: OutlineLine[]): PossibleItem[] {
+  const namesList = ({ title }: ListSection): boolean => listKind(markedTitle(title).name) !== undefined
+  // "## Bugs" with a paragraph under it lists nothing, and so is a piece of work.
+  const isList = (section: ListSection): boolean =>
+    namesList(section) &&
+    (listKind(markedTitle(section.title).name) !== "group" ||
+      section.lines.some(({ box, bullet, heading }) => box || bullet || heading) ||
+      section.lines.every(({ text }) => !text))
+  return sectionsOf(lines)
+    .flatMap((section) =>
+      isList(section) ? sectionsOf(section.lines, ({ heading }) => heading?.level === 3) : [section],
+    )
+    .filter((section) => !isList(section))
+    .map((section) => {
+      const firstBox = section.lines.findIndex(({ box }) => box)
+      return {
+        ...section,
+        name: markedTitle(section.title).name,
+        boxes: boxBlocks(section.lines).map(({ label }) => label),
+        intro: section.lines
+          .slice(0, firstBox < 0 ? undefined : firstBox)
+          .filter(({ text, hidden }) => text && !hidden),
+      }
+    })
+    .filter(({ name, boxes }) => !isProse(name) && !(isStage(name) && boxes.length > 0))
+}
+
+function most<T>(things: T[], holds: (thing: T) => boolean): boolean {
+  return things.filter(holds).length * 2 > things.length
+}
+
+/** Whether it says outright that it is one item: with a user story, with criteria, or with a box in its heading. */
+function declaresItself({ title, intro, boxes }: PossibleItem): boolean {
+  const isStory = (text: string): boolean =>
+    /^as an? /.test(plainWords(text)) && (/\bI\b/.test(text) || !most(boxes, isOrder))
+  return (
+    intro.some((line) => isStory(line.text) || (indentOf(line) === 0 && CRITERIA_LABEL.test(line.text))) ||
+    (boxes.length > 0 && /^\[[ xX]\]/.test(title))
+  )
+}
+
+/** Weaker evidence, which counts only where most of the file's sections have it. */
+function readsAsTask(section: PossibleItem): boolean {
+  const { name, intro, boxes } = section
+  return (
+    declaresItself(section) ||
+    isOrder(name.replace(/~~/g, "")) ||
+    isNumbered(name) ||
+    /^(as an?|(us|feature) \d+)\b/.test(plainWords(name)) ||
+    intro.some(({ text }) => /^(priority|depends on) /.test(plainWords(text)) && text.includes(":")) ||
+    (intro.some(({ heading }) => !heading) && most(boxes, isStatement))
+  )
+}
+
+/** The headings such as "Backend" over nothing but bullets, where those bullets are tasks. */
+function bulletTopics(candidates: PossibleItem[], lines: OutlineLine[]): Set<OutlineLine> {
+  if (lines.some(({ box }) => box) || most(candidates, readsAsTask)) return new Set()
+  const bulletsOf = ({ lines }: PossibleItem): string[] =>
+    bulletBlocks(lines).map(({ label }) => markedTitle(label).name)
+  const topics = candidates.filter(
+    (section) => !readsAsTask(section) && section.intro.find(({ heading }) => !heading)?.bullet !== undefined,
+  )
+  const labels = topics.flatMap(bulletsOf)
+  return new Set(labels.filter(isOrder).length * 2 >= labels.length ? topics.map(({ head }) => head) : [])
+}
+
+function itemSections(candidates: PossibleItem[], topics: Set<OutlineLine>, lines: OutlineLine[]): PossibleItem[] {
+  const boxed = candidates.filter(({ boxes }) => boxes.length > 0)
+  // One heading alone, over boxes that are tasks in their own right, is the title of their list.
+  const isTitle = candidates.length === 1 && boxed.some(({ name, boxes }) => !isNumbered(name) && most(boxes, isOrder))
+  const tasksLead = !isTitle && (most(candidates, readsAsTask) || most(boxed, readsAsTask))
+  const storiesLead = boxed.some(declaresItself)
+  const holdsCriteria = ({ boxes }: PossibleItem): boolean => most(boxes, isStatement)
+  const sure = new Set(
+    candidates.filter(
+      (section) =>
+        declaresItself(section) ||
+        (tasksLead && readsAsTask(section)) ||
+        ((tasksLead || storiesLead) && holdsCriteria(section)),
+    ),
+  )
+  // A section of plain text is work too, unless the file keeps its work in a list beside it.
+  const plain = candidates.filter(({ head, boxes }) => boxes.length === 0 && !topics.has(head))
+  const hasList = blocksBeside([...sure, ...plain], topics, lines).some(isLive)
+  if (!hasList || tasksLead) for (const section of plain) sure.add(section)
+  return candidates.filter((section) => sure.has(section))
+}
+
+/** Whether it stands where work is kept, and not under "Done" or "Dropped". */
+function isLive({ head }: { head: OutlineLine }): boolean {
+  return !head.under.some((title) => ["done", "dropped"].includes(headingKind(title) ?? ""))
+}
+
+/** The boxes and bullets outside `sections` that are items. */
+function blocksBeside(sections: ListSection[], topics: Set<OutlineLine>, lines: OutlineLine[]): BoxBlock[] {
+  const taken = new Set(sections.flatMap(({ head, lines }) => [head, ...lines]))
+  const isNote = ({ headings }: BoxBlock): boolean => headings.some(({ heading }) => isProse(heading?.title ?? ""))
+  // Beside sections, boxes in the notes are reminders.
+  const boxes = boxBlocks(lines).filter((block) => !taken.has(block.head) && !(sections.length > 0 && isNote(block)))
+  const withBoxes = new Set(boxes.map(({ headings }) => headings.at(-1)))
+  const hasStates = lines.some(({ heading }) => heading && listKind(heading.title) === "done")
+  const isItem = ({ head, label, headings }: BoxBlock): boolean => {
+    const nearest = headings.at(-1)
+    const isOnTop = (nearest?.heading?.level ?? 1) === 1
+    const kind = kindAbove(head)
+    if (isOnTop && sections.length > 0) return false
+    // Where tasks have boxes, a bullet without one is mostly a note or an idea.
+    if (boxes.length > 0)
+      return kind === "open" && (isOrder(markedTitle(label).name) || !(isOnTop || withBoxes.has(nearest)))
+    if (headings.some((heading) => topics.has(heading))) return true
+    return (
+      kind !== undefined || (isOnTop && (hasStates || /\b(to ?do|backlog)\b/.test(plainWords(head.under[0] ?? ""))))
+    )
+  }
+  const bullets = bulletBlocks(lines).filter((block) => !taken.has(block.head) && !isNote(block) && isItem(block))
+  return [...boxes, ...bullets]
+}
+
+/** That of the list which `line` is directly in. */
+function kindAbove({ under }: OutlineLine): ListKind | undefined {
+  return listKind(markedTitle(under.at(-1) ?? "").name)
+}
+
+/** Tasks on bare lines cannot be told from prose. Were they passed over, the list would seem to be finished. */
+function refuseUnmarked(sections: ListSection[], blocks: BoxBlock[], lines: OutlineLine[], path: string): void {
+  if ([...sections, ...blocks].some(isLive)) return
+  const at = lines.findIndex(
+    (line) =>
+      /^\s*[\p{L}|]/u.test(line.text) &&
+      !line.hidden &&
+      !line.label &&
+      kindAbove(line) === "open" &&
+      !isBlank(line.text),
+  )
+  if (at < 0) return
+  throw badList(
+    `${path}:${at + 1}: "${lines[at]?.under.at(-1)}" has text under it, but no items.`,
+    "Start each item with `- [ ] `.",
+  )
+}
+
+function formatOf(sections: ListSection[], blocks: BoxBlock[]): string {
+  const forms = [
+    sections.length > 0 && `\`${"#".repeat(sections[0]?.head.heading?.level ?? 2)}\` sections`,
+    blocks.some(({ head }) => head.box) && "a checklist",
+    blocks.some(({ head }) => !head.box) && "a list of bullets",
+  ]
+  return forms.filter(Boolean).join(" and ")
+}
+
+/** The sections that hold no item, and the bullets beside items, each of which may be a task with no box. */
+function passedOver(sections: ListSection[], blocks: BoxBlock[], lines: OutlineLine[]): string[] {
+  const heads = new Set([...sections, ...blocks].map(({ head }) => head))
+  const withItems = new Set(blocks.map(({ headings }) => headings.at(-1)))
+  return [
+    ...sectionsOf(lines).flatMap(({ head, title, lines }) =>
+      [head, ...lines].some((line) => heads.has(line)) ? [] : title,
+    ),
+    ...bulletBlocks(lines).flatMap(({ head, label, headings }) =>
+      !heads.has(head) && withItems.has(headings.at(-1)) ? label : [],
+    ),
+  ]
+}
