@@ -56,6 +56,22 @@ test.each([
   ["## Now\n- [ ] a\n## Ideas\n- Add themes\n", ["a"]],
 ])("a heading that names a list is no item: %j", (text, expected) => void expectItems(text, expected))
 
+test.each([
+  ["## Goals\n- Speed\n## Step 1: a\nText.\n## Step 2: b\nText.\n## Risks\n- Skew\n", ["a", "b"]],
+  ["# TODO\n## Parser\n- better errors\n## CLI\n- colours\n", ["better errors", "colours"]],
+  ["## To Do\n### API\n- Paging\n## Done\n### API\n- Health check\n", ["Paging"]],
+  ["# TODO\n## Crash on an empty file\n1. Create a file\n2. Save\n", ["Crash on an empty file"]],
+  ["## Crash\nText.\n## Wrong total [FIXED]\nText.\n## Flicker ✅\n## Bot (skipped)\n", ["Crash"]],
+  ["## Import\nStatus: todo\n- [ ] a\n## Bot\nStatus: cancelled\n- [ ] b\n", ["Import"]],
+  ["## Tasks\n- [ ] a\n## Definition of Done\n- [ ] Tests pass\n", ["a"]],
+  ["## Acceptance criteria\n- [ ] Tests pass\n", ["Tests pass"]],
+  ["## Todo for Monday\n- #123\n- b [ ]\n## Done yesterday\n- c\n", ["#123", "b"]],
+  ["# Complete task list\n## ✅ Testing\n- [ ] a\n## In progress / blocked\n- [ ] b\n", ["a", "b"]],
+])(
+  "what frames, sorts or closes a list is told from its items: %j",
+  (text, expected) => void expectItems(text, expected),
+)
+
 test("bullets are ticked with a word, and their headings are left alone", () => {
   const text = "## Todo\n- Add login\n- Add logout\n## In progress\n- Add signup\n## Done\n- Add header\n"
   expect(reasons(text)).toEqual(["it is done"])

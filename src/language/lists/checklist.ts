@@ -65,10 +65,12 @@ function startsList({ text }: OutlineLine): boolean {
 function bulletEntry(block: BoxBlock): WrittenItem {
   const { head, label } = block
   const at = head.at + head.text.length - label.length
+  const { name, mark } = markedTitle(label)
+  const tick = mark ? { at: at + mark.at + 1, end: at + mark.at + 2, text: "x" } : { at, end: at, text: DONE_PREFIX }
   return {
-    ...boxEntry({ ...block, label: markedTitle(label).name }),
+    ...boxEntry({ ...block, label: name }),
     ...standingOf(head, label),
-    ticks: [{ at, end: at, text: DONE_PREFIX }],
+    ticks: [tick],
   }
 }
 

@@ -7,7 +7,7 @@ import { readKiro } from "./kiro.js"
 import { headingKind, markedTitle } from "./marks.js"
 import { CRITERIA_LABEL, indentOf, type OutlineLine, plainWords } from "./outline.js"
 import { isNumbered, type ListSection, sectionEntries, sectionsOf } from "./sections.js"
-import { isBlank, isOrder, isProse, isStage, isStatement, type ListKind, listKind } from "./words.js"
+import { isBar, isBlank, isOrder, isProse, isStage, isStatement, type ListKind, listKind } from "./words.js"
 
 /** A section whose heading neither explains a list nor names one. */
 interface PossibleItem extends ListSection {
@@ -61,7 +61,7 @@ function candidatesIn(lines: OutlineLine[]): PossibleItem[] {
           .filter(({ text, hidden }) => text && !hidden),
       }
     })
-    .filter(({ name, boxes }) => !isProse(name) && !(isStage(name) && boxes.length > 0))
+    .filter(({ name, boxes }) => !isProse(name) && !isBar(name) && !(isStage(name) && boxes.length > 0))
 }
 
 function most<T>(things: T[], holds: (thing: T) => boolean): boolean {
@@ -86,7 +86,7 @@ function readsAsTask(section: PossibleItem): boolean {
     isOrder(name.replace(/~~/g, "")) ||
     isNumbered(name) ||
     /^(as an?|(us|feature) \d+)\b/.test(plainWords(name)) ||
-    intro.some(({ text }) => /^(priority|depends on) /.test(plainWords(text)) && text.includes(":")) ||
+    intro.some(({ text }) => /^(status|priority|depends on) /.test(plainWords(text)) && text.includes(":")) ||
     (intro.some(({ heading }) => !heading) && most(boxes, isStatement))
   )
 }
@@ -100,7 +100,12 @@ function bulletTopics(candidates: PossibleItem[], lines: OutlineLine[]): Set<Out
     (section) => !readsAsTask(section) && section.intro.find(({ heading }) => !heading)?.bullet !== undefined,
   )
   const labels = topics.flatMap(bulletsOf)
-  return new Set(labels.filter(isOrder).length * 2 >= labels.length ? topics.map(({ head }) => head) : [])
+  const areTasks =
+    labels.filter(isOrder).length * 2 >= labels.length ||
+    topics.every(({ head }) => ["open", "done"].includes(kindAbove(head) ?? ""))
+  // A topic is a word or two. "Crash on an empty file" is an item, and its bullets are details.
+  const areTopics = most(topics, ({ name }) => plainWords(name).split(" ").length <= 2)
+  return new Set(areTasks && areTopics ? topics.map(({ head }) => head) : [])
 }
 
 function itemSections(candidates: PossibleItem[], topics: Set<OutlineLine>, lines: OutlineLine[]): PossibleItem[] {
@@ -121,8 +126,16 @@ function itemSections(candidates: PossibleItem[], topics: Set<OutlineLine>, line
   // A section of plain text is work too, unless the file keeps its work in a list beside it.
   const plain = candidates.filter(({ head, boxes }) => boxes.length === 0 && !topics.has(head))
   const hasList = blocksBeside([...sure, ...plain], topics, lines).some(isLive)
-  if (!hasList || tasksLead) for (const section of plain) sure.add(section)
+  const framing = framingOf(candidates)
+  if (!hasList || tasksLead) for (const section of plain) if (!framing.has(section)) sure.add(section)
   return candidates.filter((section) => sure.has(section))
+}
+
+/** The sections before and after a run of "Step 1", "Step 2", which introduce a plan and close it. */
+function framingOf(candidates: PossibleItem[]): Set<PossibleItem> {
+  const isStep = ({ name }: PossibleItem): boolean => /^(step|task) \d/.test(plainWords(name))
+  const [first, last] = [candidates.findIndex(isStep), candidates.findLastIndex(isStep)]
+  return new Set(candidates.filter((section, n) => first < last && (n < first || n > last) && !readsAsTask(section)))
 }
 
 /** Whether it stands where work is kept, and not under "Done" or "Dropped". */
@@ -135,7 +148,10 @@ function blocksBeside(sections: ListSection[], topics: Set<OutlineLine>, lines: 
   const taken = new Set(sections.flatMap(({ head, lines }) => [head, ...lines]))
   const isNote = ({ headings }: BoxBlock): boolean => headings.some(({ heading }) => isProse(heading?.title ?? ""))
   // Beside sections, boxes in the notes are reminders.
-  const boxes = boxBlocks(lines).filter((block) => !taken.has(block.head) && !(sections.length > 0 && isNote(block)))
+  const loose = boxBlocks(lines).filter((block) => !taken.has(block.head) && !(sections.length > 0 && isNote(block)))
+  // The criteria of the whole list are its items only where it has no others.
+  const tasks = loose.filter(({ headings }) => !headings.some(({ heading }) => isBar(heading?.title ?? "")))
+  const boxes = tasks.length + sections.length > 0 ? tasks : loose
   const withBoxes = new Set(boxes.map(({ headings }) => headings.at(-1)))
   const hasStates = lines.some(({ heading }) => heading && listKind(heading.title) === "done")
   const isItem = ({ head, label, headings }: BoxBlock): boolean => {

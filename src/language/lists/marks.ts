@@ -16,7 +16,7 @@ export interface MarkedTitle {
 }
 
 /** What may stand before a title's first word: emphasis, a number or an id, and spec-kit's tags. */
-const LEAD = `[*_]{0,2}(?:(?:(?:[Tt]ask|TASK|Iteration|Step|Story|Phase)\\s+)?(?:\\d+(?:\\.\\d+)*[a-z]?|${ITEM_ID})\\s*[:.)–—-]?\\s*(?:\\[(?:P|US\\d+)\\]\\s*)*)?[*_]{0,2}`
+const LEAD = `[*_]{0,2}(?:(?:(?:[Tt]ask|TASK|Iteration|Step|Story|Phase)\\s+)?(?:\\d+(?:\\.\\d+)*[a-z]?|${ITEM_ID})\\s*(?:[:.)–—-]\\s*)?(?:\\[(?:P|US\\d+)\\]\\s*)*)?[*_]{0,2}`
 const TICK = "[✅✔✓☑]\\uFE0F?"
 
 /**
@@ -36,15 +36,16 @@ function notePatterns(words: string, sign: string): RegExp[] {
 }
 
 const BOX_MARKS = [new RegExp(`^(${LEAD})(\\[[ xX]\\] ?)`), /^(.* )(\[[ xX]\])$/]
-const DONE_MARKS = notePatterns("done|completed?|finished|shipped", TICK)
-const DROPPED_WORDS = "dropped|cancell?ed|won['’]?t ?(?:do|fix)|not needed|obsolete|abandoned|deferred|on hold|blocked"
+const DONE_MARKS = notePatterns("done|completed?|finished|shipped|fixed|resolved|implemented", TICK)
+const DROPPED_WORDS =
+  "dropped|skipped|cancell?ed|won['’]?t ?(?:do|fix)|not needed|obsolete|abandoned|deferred|on hold|blocked"
 const DROPPED_MARKS = notePatterns(DROPPED_WORDS, "❌")
 /** Words that are struck out and followed by others are a correction: "~~Redis~~ Valkey as the cache". */
 const STRUCK = new RegExp(
   `^${LEAD}(?:~~[^~]+~~|<(s|del|strike)>.+</\\1>)[*_]{0,2}(?:$|\\s*(?:[^\\s\\p{L}\\p{N}\`"']|done\\b|${DROPPED_WORDS}))`,
   "iu",
 )
-/** Longer than any title that a person would put a mark in the middle of. */
+/** In a longer title only its start is searched for a mark, which keeps the search quick. */
 const MAX_TITLE = 2000
 
 function markAmong(patterns: RegExp[], title: string): { at: number; text: string } | undefined {
@@ -62,13 +63,15 @@ export function markedTitle(title: string): MarkedTitle {
   return { name, mark: { ...mark, isOpen: mark.text.startsWith("[ ]") } }
 }
 
+function isWord(mark: string): boolean {
+  return /\p{L}{2}/u.test(mark)
+}
+
 function whyDropped(title: string): string | undefined {
   if (STRUCK.test(title)) return "it is struck out"
   const mark = markAmong(DROPPED_MARKS, title)
-  // As a first sign, ❌ as often means "not done yet".
-  return mark && /\p{L}/u.test(mark.text)
-    ? `it is marked "${mark.text.replace(/^[\s–—-]+|[\s:–—-]+$/g, "")}"`
-    : undefined
+  // With no word beside it, ❌ as often means "not done yet".
+  return mark && isWord(mark.text) ? `it is marked "${mark.text.replace(/^[\s–—-]+|[\s:–—-]+$/g, "")}"` : undefined
 }
 
 /** What a heading says of all that stands under it. Its name counts before its marks: "✅ To do" is decoration. */
@@ -90,8 +93,10 @@ export function standingOf({ box, under }: OutlineLine, title: string): Standing
     : (whyDropped(name) ?? (droppedAbove && `it is under "${droppedAbove}"`))
   if (!box) return { done: mark ? !mark.isOpen : doneAbove !== undefined, held }
   // An open box that is also said to be done may be either, so it is neither worked on nor counted as done.
-  const doneNote = mark && /\p{L}{2}/u.test(mark.text) ? mark.text.trim() : undefined
-  const doubt = doneAbove ? `under "${doneAbove}"` : doneNote && `marked "${doneNote}"`
-  const next = doneAbove ? "move it" : "remove the mark"
+  // A sign such as ✅ raises no doubt: beside an open box it is decoration.
+  const doneNote = mark && isWord(mark.text) ? mark.text.trim() : undefined
+  const saysDone = doneAbove && (listKind(doneAbove) === "done" || isWord(markedTitle(doneAbove).mark?.text ?? ""))
+  const doubt = saysDone ? `under "${doneAbove}"` : doneNote && `marked "${doneNote}"`
+  const next = saysDone ? "move it" : "remove the mark"
   return { done: box.ticked, held: held ?? (doubt && `it is ${doubt}, but its box is open: tick it, or ${next}`) }
 }

@@ -9,6 +9,11 @@ export function isProse(title: string): boolean {
   return PROSE.test(plainWords(title))
 }
 
+/** Whether `title` heads the bar for the whole list, as "Definition of done" does. */
+export function isBar(title: string): boolean {
+  return /^((acceptance|success|exit) criteria|definition of done|done when)$/.test(plainWords(title))
+}
+
 /**
  * What a heading says of the entries under it. A `group` sorts them by something other than how far they are: their
  * kind, their urgency or their release.
@@ -19,13 +24,13 @@ export type ListKind = "open" | "done" | "dropped" | "group"
 const KINDS: [ListKind, RegExp][] = [
   [
     "dropped",
-    /\b(non goals|out of scope|not (doing|planned)|(won['’]?t|will not) ?(do|fix)|cancell?ed|dropped|rejected|abandoned|obsolete|archived?|on hold|blocked|deferred|postponed|parked|icebox)\b/g,
+    /\b(non goals|out of scope|not (doing|planned)|(won['’]?t|will not) ?(do|fix)|cancell?ed|dropped|rejected|abandoned|obsolete|archived?|on hold|blocked|deferred|postponed|parked|icebox|in review)\b/g,
   ],
   [
     "open",
     /\b(not (yet )?(done|started)|to be \w+|to ?dos?|backlog|doing|(work )?in progress|wip|next|now|today|tonight|open|pending|planned|remaining|outstanding)\b/g,
   ],
-  ["done", /\b(done|completed?|finished|shipped|released|fixed|resolved|closed|implemented)\b/g],
+  ["done", /\b(done|completed|complete$|finished|shipped|released|fixed|resolved|closed|implemented)\b/g],
   [
     "group",
     /\b(tasks|checklist|roadmap|bugs|(bug ?)?fixes|issues|features|chores|ideas|improvements|enhancements|misc|miscellaneous|other|tech(nical)? debt|quick wins|wishlist|later|soon|someday|maybe|future|upcoming|tomorrow|urgent|critical|priority|high|medium|low|(must|should|could|nice to) haves?|(short|medium|long) term|week|sprint|month|phase|milestone|[pqv]\d+)\b/g,
@@ -33,6 +38,8 @@ const KINDS: [ListKind, RegExp][] = [
 ]
 const FILLER =
   /\b(\d+|and|or|for|my|our|the|this|last|up|still|already|recently|currently|known|new|list|items|things|stuff|steps|work|action)\b/g
+const DATE =
+  /\b(yesterday|so far|in|on|by|(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august|(septem|octo|novem|decem)ber)\b/g
 
 /** Undefined if `title` says more than which list this is. An aside, as in "Todo (by Friday)", is not more. */
 export function listKind(title: string): ListKind | undefined {
@@ -42,7 +49,9 @@ export function listKind(title: string): ListKind | undefined {
     rest = rest.replace(words, "")
     return rest === before ? [] : kind
   })
-  return rest.replace(FILLER, "").trim() ? undefined : kinds[0]
+  if (rest.replace(DATE, "").replace(FILLER, "").trim()) return undefined
+  // "In progress and blocked" holds work that is to be done.
+  return kinds.includes("open") ? "open" : kinds[0]
 }
 
 /** "Phase 2: Payments" sorts boxes, but with none under it, it is a piece of work itself. */
@@ -80,5 +89,6 @@ export function isStatement(label: string): boolean {
 
 /** Whether `text` only says that a list is empty. */
 export function isBlank(text: string): boolean {
-  return /^(x?|(none|nothing|empty)( (yet|here|left|right now|for now|at the moment))*|n a|tbd)$/.test(plainWords(text))
+  if (!/[\p{L}\p{N}]/u.test(text)) return true
+  return /^(x|(none|nothing|empty)( (yet|here|left|right now|for now|at the moment))*|n a|tbd)$/.test(plainWords(text))
 }
