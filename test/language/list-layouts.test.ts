@@ -72,6 +72,19 @@ test.each([
   (text, expected) => void expectItems(text, expected),
 )
 
+test.each([
+  ["## Features\n- Fast\n## Todo\n- a\n## License\nMIT\n", ["a"]],
+  ["## Login\nText.\n## Search\nText.\n## Future work\n- Themes\n", ["Login", "Search", "Themes"]],
+  ["## Working on\n- a\n## Up next\n- b\n", ["a", "b"]],
+  ["# TODO\n- Add login\n## Refactor the parser\nText.\n", ["Add login", "Refactor the parser"]],
+  ["## Web\n### Todo\n- Menu\n### Done\n- Footer\n## API\n### Todo\n- Queue\n", ["Menu", "Queue"]],
+  ["## Todo\n- a\n## Add search\nText.\n## Export\nText.\n", ["a", "Add search", "Export"]],
+])("bullets and sections share a file: %j", (text, expected) => void expectItems(text, expected))
+
+test("a bullet in a terminal's colours is refused", () => {
+  expect(() => read("# TODO\n- a\n\x1b[1m- b\x1b[0m\n")).toThrow("TODO.md:3: This line holds a terminal's colour codes")
+})
+
 test("bullets are ticked with a word, and their headings are left alone", () => {
   const text = "## Todo\n- Add login\n- Add logout\n## In progress\n- Add signup\n## Done\n- Add header\n"
   expect(reasons(text)).toEqual(["it is done"])

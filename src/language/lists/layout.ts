@@ -4,7 +4,7 @@
 import { type BoxBlock, boxBlocks, bulletBlocks, checklistEntries } from "./checklist.js"
 import { badList, type ListReading } from "./entry.js"
 import { readKiro } from "./kiro.js"
-import { headingKind, markedTitle } from "./marks.js"
+import { closingHeadings, markedTitle } from "./marks.js"
 import { CRITERIA_LABEL, indentOf, type OutlineLine, plainWords } from "./outline.js"
 import { isNumbered, type ListSection, sectionEntries, sectionsOf } from "./sections.js"
 import { isBar, isBlank, isOrder, isProse, isStage, isStatement, type ListKind, listKind } from "./words.js"
@@ -123,12 +123,25 @@ function itemSections(candidates: PossibleItem[], topics: Set<OutlineLine>, line
         ((tasksLead || storiesLead) && holdsCriteria(section)),
     ),
   )
-  // A section of plain text is work too, unless the file keeps its work in a list beside it.
-  const plain = candidates.filter(({ head, boxes }) => boxes.length === 0 && !topics.has(head))
-  const hasList = blocksBeside([...sure, ...plain], topics, lines).some(isLive)
+  const plain = candidates.filter(
+    (section) => section.boxes.length === 0 && !topics.has(section.head) && !opensWithList(section),
+  )
+  const list = blocksBeside([...sure, ...plain], topics, lines).filter(isLive)
+  // Sections of plain text are work, unless the file keeps its work in a list beside them. A few bullets under
+  // "Future work" are no such list.
+  const isAside =
+    list.every(({ head }) => !head.box) &&
+    (plain.some(readsAsTask) || (plain.length > 1 && list.every(({ head }) => kindAbove(head) === "group")))
   const framing = framingOf(candidates)
-  if (!hasList || tasksLead) for (const section of plain) if (!framing.has(section)) sure.add(section)
+  if (list.length === 0 || isAside || tasksLead)
+    for (const section of plain) if (!framing.has(section)) sure.add(section)
   return candidates.filter((section) => sure.has(section))
+}
+
+/** Whether it is a topic with lists of its own, as "Backend" is over "To do" and "Done". */
+function opensWithList({ intro: [first, second] }: PossibleItem): boolean {
+  const isHeading = first?.heading !== undefined || first?.label === true
+  return isHeading && second?.bullet !== undefined && ["open", "done"].includes(kindAbove(second) ?? "")
 }
 
 /** The sections before and after a run of "Step 1", "Step 2", which introduce a plan and close it. */
@@ -140,7 +153,8 @@ function framingOf(candidates: PossibleItem[]): Set<PossibleItem> {
 
 /** Whether it stands where work is kept, and not under "Done" or "Dropped". */
 function isLive({ head }: { head: OutlineLine }): boolean {
-  return !head.under.some((title) => ["done", "dropped"].includes(headingKind(title) ?? ""))
+  const { doneAbove, droppedAbove } = closingHeadings(head.under)
+  return !doneAbove && !droppedAbove
 }
 
 /** The boxes and bullets outside `sections` that are items. */
@@ -153,18 +167,23 @@ function blocksBeside(sections: ListSection[], topics: Set<OutlineLine>, lines: 
   const tasks = loose.filter(({ headings }) => !headings.some(({ heading }) => isBar(heading?.title ?? "")))
   const boxes = tasks.length + sections.length > 0 ? tasks : loose
   const withBoxes = new Set(boxes.map(({ headings }) => headings.at(-1)))
-  const hasStates = lines.some(({ heading }) => heading && listKind(heading.title) === "done")
+  const named = lines.flatMap(({ heading }) => (heading ? { level: heading.level, kind: listKind(heading.title) } : []))
+  const hasDoneList = named.some(({ kind }) => kind === "done")
+  const hasOpenList = named.some(({ level, kind }) => level > 1 && kind === "open")
   const isItem = ({ head, label, headings }: BoxBlock): boolean => {
     const nearest = headings.at(-1)
     const isOnTop = (nearest?.heading?.level ?? 1) === 1
     const kind = kindAbove(head)
-    if (isOnTop && sections.length > 0) return false
+    if (isOnTop && sections.length > 0) return kind === "open" && isOrder(markedTitle(label).name)
+    // Beside a list of what is to do, "Features" says what the product has already.
+    if (hasOpenList && plainWords(head.under.at(-1) ?? "") === "features")
+      return isOrder(markedTitle(label).name) && boxes.length === 0
     // Where tasks have boxes, a bullet without one is mostly a note or an idea.
     if (boxes.length > 0)
       return kind === "open" && (isOrder(markedTitle(label).name) || !(isOnTop || withBoxes.has(nearest)))
     if (headings.some((heading) => topics.has(heading))) return true
     return (
-      kind !== undefined || (isOnTop && (hasStates || /\b(to ?do|backlog)\b/.test(plainWords(head.under[0] ?? ""))))
+      kind !== undefined || (isOnTop && (hasDoneList || /\b(to ?do|backlog)\b/.test(plainWords(head.under[0] ?? ""))))
     )
   }
   const bullets = bulletBlocks(lines).filter((block) => !taken.has(block.head) && !isNote(block) && isItem(block))

@@ -1,6 +1,6 @@
 // What marks an entry of a Markdown list as done or dropped. Boxes, bullets and sections are all judged here.
 import { ITEM_ID, type OutlineLine } from "./outline.js"
-import { listKind } from "./words.js"
+import { type ListKind, listKind } from "./words.js"
 
 export interface Standing {
   done: boolean
@@ -75,7 +75,7 @@ function whyDropped(title: string): string | undefined {
 }
 
 /** What a heading says of all that stands under it. Its name counts before its marks: "✅ To do" is decoration. */
-export function headingKind(title: string): ReturnType<typeof listKind> {
+function headingKind(title: string): ListKind | undefined {
   const { name, mark } = markedTitle(title)
   const kind = listKind(name) ?? listKind(title)
   if (kind && kind !== "group") return kind
@@ -83,11 +83,26 @@ export function headingKind(title: string): ReturnType<typeof listKind> {
   return mark && !mark.isOpen && !(kind && mark.at === 0) ? "done" : kind
 }
 
+interface HeadingsAbove {
+  doneAbove?: string
+  droppedAbove?: string
+}
+
+/** The lines under one heading share their array of titles, so a long list has its headings read once. */
+const known = new WeakMap<string[], HeadingsAbove>()
+
+/** The first of the titles `under` that says "done", and the first that says "dropped". */
+export function closingHeadings(under: string[]): HeadingsAbove {
+  const first = (kind: ListKind): string | undefined => under.find((title) => headingKind(title) === kind)
+  const found = known.get(under) ?? { doneAbove: first("done"), droppedAbove: first("dropped") }
+  known.set(under, found)
+  return found
+}
+
 /** Of the box, bullet or heading on `line`, whose text is `title`. */
 export function standingOf({ box, under }: OutlineLine, title: string): Standing {
   const { name, mark } = markedTitle(title)
-  const above = (kind: string): string | undefined => under.find((heading) => headingKind(heading) === kind)
-  const [doneAbove, droppedAbove] = [above("done"), above("dropped")]
+  const { doneAbove, droppedAbove } = closingHeadings(under)
   const held = box?.optional
     ? "it is optional"
     : (whyDropped(name) ?? (droppedAbove && `it is under "${droppedAbove}"`))

@@ -101,9 +101,9 @@ function placeUnderHeadings(lines: OutlineLine[]): void {
   }
 }
 
-/** Copied from a terminal, a heading or a box would be taken for plain text, and its item lost. */
+/** Copied from a terminal, a heading, a box or a bullet would be taken for plain text, and its item lost. */
 function refuseColours(lines: SourceLine[], path: string): void {
-  const opensItem = (text: string): boolean => /^ {0,3}#/.test(text) || BOX.test(text)
+  const opensItem = (text: string): boolean => /^ {0,3}#/.test(text) || BOX.test(text) || BULLET.test(text)
   const at = lines.findIndex(
     ({ text }) => text.includes("\x1b") && !opensItem(text) && opensItem(stripVTControlCharacters(text)),
   )

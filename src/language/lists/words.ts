@@ -28,7 +28,7 @@ const KINDS: [ListKind, RegExp][] = [
   ],
   [
     "open",
-    /\b(not (yet )?(done|started)|to be \w+|to ?dos?|backlog|doing|(work )?in progress|wip|next|now|today|tonight|open|pending|planned|remaining|outstanding)\b/g,
+    /\b(not (yet )?(done|started)|to be \w+|to ?dos?|backlog|doing|(work )?in progress|working on|current|active|ongoing|wip|next|now|today|tonight|open|pending|planned|remaining|outstanding)\b/g,
   ],
   ["done", /\b(done|completed|complete$|finished|shipped|released|fixed|resolved|closed|implemented)\b/g],
   [
