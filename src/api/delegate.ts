@@ -6,8 +6,6 @@ import { CONFIG_FILES, isConfigFile } from "../plan/file-names.js"
 import type { LoopSpec } from "../plan/functions.js"
 import { importedBy } from "../plan/imports.js"
 import { listed } from "../plan/wording.js"
-import { REDACTED } from "../process/secrets.js"
-import { simpleCommands } from "../process/shell-syntax.js"
 import { asCheck } from "../run/check/prepare.js"
 import type { Run, StartOptions } from "../run/options.js"
 import { type PreparedPlan, verifySpec } from "../run/preflight.js"
@@ -20,6 +18,7 @@ import { sandboxRefusal } from "../workspace/sandbox.js"
 import { editedBar } from "./delegate/edited-bar.js"
 import { powersOf, uncommitted } from "./delegate/first-run.js"
 import { type Located, locateByName } from "./find.js"
+import { withLatestFlags } from "./latest-flags.js"
 import { overridden, readOverrides } from "./overrides.js"
 import { specOf } from "./spec.js"
 
@@ -56,7 +55,7 @@ export async function startForAgent(
   const owner = ownerOf(loop.dir)
   if (owner) throw new LoopBusy(owner.pid, owner.heartbeatAgeMs)
   const flags = readFlags(loop.dir)
-  const whole = overridden(await readForAgent(loop), readOverrides(parsed(flags, loop)))
+  const whole = overridden(await readForAgent(loop), readOverrides(withLatestFlags(loop, {})))
   const { spec, options } = checkOnly ? asCheck(whole) : { spec: whole, options: { flags } }
   const how: StartOptions = { ...options, signal, target: loop.target, delegated: true }
   const prepared = verifySpec(spec, env, how)
@@ -107,18 +106,6 @@ function barChanged(loop: Located, paths: string[]): LoopError {
 /** Without the latest run's flags, it would go back to the file's agent and budget. */
 function runByHand(loop: Located): string {
   return `run ${typed("run", { ...loop, flags: readFlags(loop.dir) })} themselves`
-}
-
-/** The flags of a person's run, which may have lowered the budget or named the worker. */
-function parsed(flags: string[], loop: Located): Record<string, string | boolean> {
-  if (flags.some((flag) => flag.includes(REDACTED)))
-    throw new LoopError(
-      "needs-person",
-      "This loop last ran with a secret in a flag.",
-      `Ask the user to run ${typed("run", loop)} as they did then.`,
-    )
-  const pairs = flags.map((flag) => simpleCommands(`loop ${flag}`)[0]?.words ?? [])
-  return Object.fromEntries(pairs.map(([, name = "", value = true]) => [name.slice(2), value]))
 }
 
 function named({ root }: Located, paths: string[]): string {

@@ -99,7 +99,13 @@ function withinAttempt(state: Running, attempt: Attempt, event: AttemptEvent): S
     case "worked": {
       const told =
         attempt.kind === "round"
-          ? { notes: [], granted: undefined, notices: event.notices ?? [], note: event.work.note }
+          ? {
+              notes: [],
+              granted: undefined,
+              notices: event.notices ?? [],
+              note: event.work.note,
+              request: event.work.plea,
+            }
           : {}
       const { carried } = state
       // A finishing pass that changed nothing leaves the tree that the judges have just approved.
@@ -269,6 +275,7 @@ function opened(state: Running, attempt: Attempt): State {
     proved: state.followUpWaits ? state.proved : undefined,
     edited: false,
     requestsInARow: 0,
+    request: undefined,
     rounds: undefined,
     climbed: undefined,
     since: { at: attempt.at, ...state.since },
@@ -296,7 +303,13 @@ function judged(state: Running, last: Judged): State {
     ...(verdict.ok && proofs.length > 0 && { proved: Object.fromEntries(proofs) }),
   }
   if (settles(verdict))
-    return { ...closed, carried: { tree, bar, votes }, pause: undefined, progress: advance(state, last) }
+    return {
+      ...closed,
+      carried: { tree, bar, votes },
+      pause: undefined,
+      request: undefined,
+      progress: advance(state, last),
+    }
   const open = { ...closed, carried: undefined, current: false }
   if (state.settled) {
     const dollars = renewsDollars(state, last) ? { usd: state.usd } : state.since

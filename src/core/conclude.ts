@@ -12,7 +12,7 @@ export type Gap =
   | { kind: "finding"; finding: Finding; ruling?: string }
   | { kind: "ballot"; id: string }
   | { kind: "person"; id: string; reason: string }
-  | { kind: "request" }
+  | { kind: "request"; text: string }
   | { kind: "follow-up" }
   | { kind: "moving" }
 
@@ -68,7 +68,7 @@ export function assessAttempt(state: Running, attempt: Attempt): Assessment {
       const answer = state.answers[question.id]
       return answer && !answer.approved ? [{ kind: "person", id, reason: answer.text }] : []
     }),
-    ...(workerRequestBlocksMet(state, attempt) ? [{ kind: "request" } as const] : []),
+    ...requestGaps(state, attempt),
     ...(state.followUpWaits ? [{ kind: "follow-up" } as const] : []),
     ...(attempt.moves > MAX_MOVES ? [{ kind: "moving" } as const] : []),
   ]
@@ -125,8 +125,11 @@ export function refusedFindings(state: Running, attempt: Attempt): Gap[] {
 }
 
 /** A worker that stopped to ask outweighs a green bar where it was told to ask, or where the green proves nothing. */
-function workerRequestBlocksMet(state: Running, attempt: Attempt): boolean {
-  const request = attempt.work?.plea
-  if (!request || request.kind === "dispute") return false
-  return state.run.plan.gates.askBefore.length > 0 || (state.opening?.alreadyGreen === true && !hasJudge(state))
+function requestGaps(state: Running, attempt: Attempt): Gap[] {
+  const provesNothing = state.opening?.alreadyGreen === true && !hasJudge(state)
+  // Verifying its files again finishes nothing, so only another turn lifts its request. A check has no worker to wait for.
+  const stands = attempt.kind === "again" && provesNothing && !state.run.checkOnly
+  const request = stands ? state.request : attempt.work?.plea
+  if (!request || request.kind === "dispute") return []
+  return provesNothing || state.run.plan.gates.askBefore.length > 0 ? [{ kind: "request", text: request.text }] : []
 }

@@ -11,6 +11,7 @@ import type {
   Started,
   TestFile,
   Work,
+  WorkerRequest,
 } from "./events.js"
 import type { Outage } from "./outages.js"
 import type { Exit, Finding, Proof, Verdict } from "./results.js"
@@ -91,6 +92,8 @@ export interface State {
   note?: string
   /** Rounds in a row in which the worker said that it could not go on. */
   requestsInARow: number
+  /** What the worker stopped to ask in its latest round, unless the loop has been met since. */
+  request?: WorkerRequest
   /** The latest inbox messages taken, so that none counts twice. */
   messages: string[]
   /** Conversation ids of the reviewers, by name. */

@@ -74,6 +74,10 @@ export class Authors {
       if (!loops.has(path)) loops.set(path, before ?? null)
       if (!mixed) own.delete(path)
     }
+    // The ticks for work that was done with no commits asked for belong with that work.
+    const hasEarlierWork = loops.size > this.stored.loops.length
+    for (const path of hasEarlierWork ? this.ticked : [])
+      if (!loops.has(path) && (dirty.get(path) ?? "??") !== "??") loops.set(path, null)
     const users = [...own].filter((path) => !this.ticked.includes(path) || dirty.get(path) === "??")
     this.save({ ...this.stored, tree, loops: [...loops], users, head: await headOf(this.ctx), running: true })
     this.beat = setInterval(() => statsOf(this.file) && utimesSync(this.file, new Date(), new Date()), BEAT_MS)

@@ -10,12 +10,12 @@ export interface FileStat {
   removed?: number
 }
 
-/** What HEAD has changed since it left the first of `bases` that this repository has. */
-export async function diffstatSince(ctx: GitContext, bases: string[]): Promise<FileStat[] | undefined> {
+/** What `tip` has changed since it left the first of `bases` that this repository has. */
+export async function diffstatSince(ctx: GitContext, bases: string[], tip = "HEAD"): Promise<FileStat[] | undefined> {
   for (const base of bases) {
-    const fork = await askGit(ctx, "merge-base", base, "HEAD")
+    const fork = await askGit(ctx, "merge-base", base, tip)
     if (!fork) continue
-    const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", "--no-textconv", fork, "HEAD"]
+    const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", "--no-textconv", fork, tip]
     return statsIn(fieldsOf(await runGit(args, { cwd: ctx.top, inherited: ctx.env })))
   }
   return undefined

@@ -34,31 +34,52 @@ export function subjectFrom(template: string, valueFor: (placeholder: string) =>
   return template.replace(PLACEHOLDER, () => shown.shift()?.join("") ?? "").trim()
 }
 
+/** The name of the branch, if it has fields, so that each item of a list gets one of its own. */
+export function itemBranchOf(plan: Plan): string | undefined {
+  const branch = plan.git?.branch
+  return itemFieldsIn(branch).length > 0 && variablesOf(plan).length > 0 ? branch : undefined
+}
+
 /** About a placeholder that nothing in `plan` fills in. */
 export function templateProblem(plan: Plan): LoopError | undefined {
-  const fields = itemFieldsIn(plan.git?.message)
+  return (
+    problemIn(plan, plan.git?.message, { code: "git-bad-message", line: "`commit as`", own: ["goal", "name"] }) ??
+    problemIn(plan, itemBranchOf(plan), { code: "git-bad-branch", line: "the branch's name", own: [] })
+  )
+}
+
+function problemIn(
+  plan: Plan,
+  template: string | undefined,
+  { code, line, own }: { code: string; line: string; own: string[] },
+): LoopError | undefined {
+  const fields = itemFieldsIn(template)
   if (fields.length === 0) return undefined
-  const variables = [...partsOf(plan)].flatMap((part) => ("step" in part && part.step.forEach?.variable) || [])
+  const variables = variablesOf(plan)
   const unknown = fields.find(
     (field) => !variables.some((name) => name.toLowerCase() === field.split(".")[0]?.toLowerCase()),
   )
   if (unknown) {
-    const known = ["goal", "name", ...new Set(variables)]
+    const known = [...own, ...new Set(variables)]
     const meant = closest(unknown.split(".")[0] ?? "", known)
     return new LoopError(
-      "git-bad-message",
-      `Nothing fills in {${unknown}} in \`commit as\`.`,
+      code,
+      `Nothing fills in {${unknown}} in ${line}.`,
       meant && !unknown.startsWith(`${meant}.`)
         ? `Did you mean {${unknown.replace(/^[^.]*/, meant)}}?`
         : `It takes ${all(known.map((name) => `{${name}}`))}, and the fields of a list's items.`,
     )
   }
-  if (plan.git?.commit !== "met") return undefined
+  if (plan.git?.commit === "story" || plan.git?.commit === "cycle") return undefined
   return new LoopError(
-    "git-bad-message",
-    `\`commit as\` has {${fields[0]}}, but there is one commit for all the items.`,
-    "Use `commit each story`, or take the item's fields out of the message.",
+    code,
+    `{${fields[0]}} stands in ${line}, but there is ${plan.git?.commit === "met" ? "one commit for all" : "no commit for"} the items.`,
+    "Use `commit each story`, or take the item's fields out.",
   )
+}
+
+function variablesOf(plan: Plan): string[] {
+  return [...partsOf(plan)].flatMap((part) => ("step" in part && part.step.forEach?.variable) || [])
 }
 
 /** With parentheses round each issue that a word such as "fixes" would close once the text is merged. */

@@ -39,10 +39,23 @@ export async function verifyTarget(ctx: GitContext, { remote, branch }: PushTarg
   return found
 }
 
-/** Both ends are spelt out, so no setting of the user's can send it elsewhere. It is never forced. */
-export async function push(ctx: GitContext, { remote, branch }: PushTarget): Promise<void> {
-  const refspec = `refs/heads/${branch}:refs/heads/${branch}`
-  await runAsUser(ctx, ["git", "push", "--quiet", "--set-upstream", "--no-follow-tags", "--", remote, refspec], {
+export async function remoteBranches(ctx: GitContext, remote: string): Promise<Set<string>> {
+  const answer = await runAsUser(ctx, ["git", "ls-remote", "--heads", "--", remote], {
+    next: `Check the address of ${remote} and your login, then run again.`,
+    waitsFor: `${remote} to answer, or its login`,
+  })
+  return new Set(answer.match(/(?<=\trefs\/heads\/).+/g))
+}
+
+/**
+ * Both ends are spelt out, so no setting of the user's can send it elsewhere. It is never forced. With `newAt`, that
+ * commit is pushed, and only if the remote has no such branch.
+ */
+export async function push(ctx: GitContext, { remote, branch }: PushTarget, { newAt = "" } = {}): Promise<void> {
+  const ref = `refs/heads/${branch}`
+  // A lease with no value is one on the branch's absence, so it replaces nothing.
+  const how = newAt ? `--force-with-lease=${ref}:` : "--set-upstream"
+  await runAsUser(ctx, ["git", "push", "--quiet", how, "--no-follow-tags", "--", remote, `${newAt || ref}:${ref}`], {
     next: `The work is verified and committed on ${branch}. Mend that, then run again to push it.`,
     waitsFor: `the push to ${remote}: its hooks, its login or the network`,
   })

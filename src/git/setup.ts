@@ -15,7 +15,7 @@ import type { Delivery } from "../state/summary.js"
 import { liesIn } from "../workspace/names.js"
 import { isRepository, realPath, treeTop } from "../workspace/repository.js"
 import { runGitSync } from "../workspace/run-git.js"
-import { templateProblem } from "./message.js"
+import { itemBranchOf, templateProblem } from "./message.js"
 
 export interface GitSetup {
   plan: GitPlan
@@ -25,6 +25,8 @@ export interface GitSetup {
   top: string
   /** Absent on a detached HEAD, in place. */
   branch?: string
+  /** The name of each item's own branch, with its fields still to be filled in. */
+  itemBranch?: string
   remote?: string
   /** Whose settings confine the hooks. */
   spec: Pick<LoopSpec, "root" | "plan">
@@ -49,8 +51,11 @@ export function prepareGit(spec: LoopSpec, workspaces: string[], env: NodeJS.Pro
   const checkout = repositoryOf(workspaces)
   const ask: GitQuery = (...args) => `${runGitSync(args, { cwd: checkout, inherited: env, answers: [1, 128] })}`.trim()
   const current = ask("symbolic-ref", "--quiet", "--short", "HEAD") || undefined
-  const branch = plan.where === "place" ? current : (plan.branch ?? `loop/${slugOf(spec)}`)
+  const itemBranch = itemBranchOf(spec.plan)
+  const named = itemBranch ? undefined : plan.branch
+  const branch = plan.where === "place" ? current : (named ?? `loop/${slugOf(spec)}`)
   if (plan.where !== "place") refuseBadBranch(branch ?? "", plan, current, ask)
+  if (itemBranch) refuseBadBranch(itemBranch, plan, current, ask)
   if (plan.where !== "worktree") refuseOperation(checkout, ask)
   if (plan.commit !== "never" && !(ask("var", "GIT_AUTHOR_IDENT") && ask("var", "GIT_COMMITTER_IDENT"))) {
     throw new LoopError(
@@ -68,7 +73,7 @@ export function prepareGit(spec: LoopSpec, workspaces: string[], env: NodeJS.Pro
     )
   }
   const top = plan.where === "worktree" ? worktreePath(spec, checkout, env) : checkout
-  return { plan, checkout, top, branch, remote, spec }
+  return { plan, checkout, top, branch, itemBranch, remote, spec }
 }
 
 /** Tools take a project's name from its folder, so the worktree has the checkout's. */

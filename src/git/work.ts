@@ -17,6 +17,7 @@ import { commitPaths, headOf, recoverCommit, type UncommittedWork } from "./comm
 import { diffstatSince, type FileStat } from "./diffstat.js"
 import { loopChanges } from "./earlier-work.js"
 import { GitHooks, type HookComplaint, type TrialCommit } from "./hooks.js"
+import { type ItemBranch, ItemBranches } from "./item-branches.js"
 import { describeLeaks, LeakWatch } from "./leaks.js"
 import { findPullRequest, openPullRequest, type PushTarget, push, verifyTarget } from "./remote.js"
 import type { GitSetup } from "./setup.js"
@@ -38,11 +39,15 @@ export interface GitRun extends Omit<GitContext, "top"> {
 /** `moved`: a hook changed files, so they are no longer those that were verified. `refusal` says why nothing was done. */
 export type DeliveryOutcome = { moved: boolean; refusal?: string }
 
+const MOST_REPORTED = 50
+
 /** Carries out a loop's git settings during one run. Hold the lock of its work tree. */
 export class GitWork {
   readonly authors: Authors
   /** For its own records. */
   readonly folder: string
+  /** Where the branch's name has an item's fields. */
+  readonly itemBranches?: ItemBranches
   private readonly ctx: GitContext
   private readonly target?: PushTarget
   private readonly leaks: LeakWatch
@@ -65,6 +70,7 @@ export class GitWork {
     const ticked = run.ticked.flatMap((path) => inTree(setup.checkout, path) ?? [])
     this.authors = new Authors(this.ctx, join(this.folder, "authors.json"), () => this.snapshots(), ticked)
     this.leaks = new LeakWatch(top, run.env, join(this.folder, "unchecked-commits.json"))
+    if (setup.itemBranch) this.itemBranches = new ItemBranches(this.ctx, join(this.folder, "item-branches.json"))
     const stored = readJson<Delivery>(join(run.dir, DELIVERY_FILE))
     this.delivery = stored && stored.branch === branch ? stored : {}
   }
@@ -92,6 +98,7 @@ export class GitWork {
     this.hooks = new GitHooks({ ...this.run, top }, setup.spec, () => this.snapshots(), join(this.folder, "hooks.json"))
     await this.hooks.open(goalStatus === "open")
     await this.leaks.open()
+    await this.itemBranches?.open(base, target?.remote)
     const commit = await recoverCommit(ctx, this.folder)
     if (commit) this.note({ commit })
     const { users, late } = await this.authors.open((store) =>
@@ -152,10 +159,14 @@ export class GitWork {
     return { moved: (await digestOfHead(this.ctx)) !== verified.digest }
   }
 
-  /** A commit along the way. One that cannot be made is left to the last. `guarded`: the caller watches the tree. */
-  async commitSoFar(message: string, { guarded = false } = {}): Promise<void> {
+  /**
+   * A commit along the way. One that cannot be made is left to the last, and the answer is then false.
+   * `guarded`: the caller watches the tree.
+   */
+  async commitSoFar(message: string, { guarded = false } = {}): Promise<boolean> {
     const { refusal } = await this.commit(message, { guarded }).catch((error) => ({ refusal: messageOf(error) }))
     if (refusal && !this.run.signal?.aborted) this.run.warn(refusal)
+    return !refusal
   }
 
   /** `tree`, if given, is what the work tree must still be. */
@@ -196,19 +207,26 @@ export class GitWork {
     if (leaks.length > 0)
       return { moved: false, refusal: `${describeLeaks(leaks)}. Take that out of the branch, then run again.` }
     const before = await this.authors.account()
-    const after = await this.underHooks(before, false, () => push(ctx, target))
+    const after = await this.underHooks(before, false, async () => {
+      await push(ctx, target)
+      await this.itemBranches?.push(target.remote)
+    })
     if (after.failure) throw after.failure
     this.note({ pushed: await headOf(ctx) })
     return { moved: after.tree !== before.tree }
   }
 
-  async pullRequest(title: string, body: (files?: FileStat[]) => Promise<string>): Promise<void> {
+  /** `body` is given the item's branch, if the request is for one. */
+  async pullRequest(title: string, body: (files?: FileStat[], of?: ItemBranch) => Promise<string>): Promise<void> {
     const { ctx, target } = this
     if (!target || !this.setup.plan.pullRequest) return
     const { name, tip } = await verifyTarget(ctx, target)
     if (tip && (await askGit(ctx, "rev-list", "--count", `${tip}..HEAD`)) === "0")
       return this.run.warn(`No pull request was opened: ${target.branch} holds nothing that the default branch lacks.`)
-    const { base } = this.delivery
+    const to = { remote: target.remote, base: this.delivery.base, dir: this.folder }
+    const base = (await this.itemBranches?.propose(to, (branch, files) => body(files, branch))) ?? to.base
+    // The run's own branch needs one only for what no item's holds, such as a mend for the final check.
+    if (this.itemBranches?.all.at(-1)?.commit === (await headOf(ctx))) return
     const fetched = (branch?: string): string | undefined => branch && `refs/remotes/${target.remote}/${branch}`
     const bases = [fetched(base), tip, fetched(name), base && `refs/heads/${base}`].flatMap((ref) => ref || [])
     const request = { ...target, title, base, body: await body(await diffstatSince(ctx, bases)) }
@@ -222,6 +240,9 @@ export class GitWork {
       commit ? `Committed as ${commit.slice(0, 7)} on ${branch}.` : `Nothing is committed on ${branch}.`,
       ...(worktree ? [`The worktree is ${worktree}.`] : []),
       ...(pushed && this.target ? [`Pushed to ${this.target.remote}.`] : []),
+      ...(this.itemBranches?.all ?? [])
+        .slice(-MOST_REPORTED)
+        .map(({ name, pullRequest }) => `Branch ${name}${pullRequest ? `: ${pullRequest}` : "."}`),
       ...(pullRequest ? [`Pull request: ${pullRequest}`] : []),
     ]
   }

@@ -7,6 +7,7 @@ import type { FlowPlan, ForEach, GitPlan, LoopPlan, ParallelPlan, PipelinePlan, 
 import type { TableRow } from "../plan/setting.js"
 import { ACCESS } from "../plan/settings/access.js"
 import { CONTEXT } from "../plan/settings/context.js"
+import { itemFieldsIn } from "../plan/settings/git.js"
 import { JUDGES } from "../plan/settings/judges.js"
 import { WORKER } from "../plan/settings/worker.js"
 import { SETTINGS, valueAt, WHOLE_RUN_SETTINGS } from "../plan/table.js"
@@ -99,7 +100,8 @@ function aboutItems({ command, keepGoing, tick }: ForEach): string[] {
 }
 
 function gitOf({ where, branch, commit, push, pullRequest }: GitPlan): string {
-  const named = branch ? ` "${branch}"` : ""
+  const isEachItems = itemFieldsIn(branch).length > 0
+  const named = !branch ? "" : isEachItems ? `, with a branch "${branch}" for each item` : ` "${branch}"`
   const place = { place: "in place", branch: `on a branch${named}`, worktree: `in a git worktree${named}` }[where]
   const when = { met: "when the goal is met", cycle: "after each round", story: "after each stage", never: "nothing" }
   const then = [push && "pushes", pullRequest && "opens a pull request"].filter(Boolean)

@@ -66,8 +66,8 @@ export function wholeRunPlan(
   if (!gitWork && !gitCommit && !gitMessage && gitPush === undefined && !pullRequest) return plan
   // Git is touched only as far as was asked: a pull request needs a push, and a push needs a branch and a commit.
   const push = gitPush ?? pullRequest
-  const work: Pick<GitPlan, "where"> = gitWork ?? { where: push ? "branch" : "place" }
-  const when = itemFieldsIn(gitMessage).length > 0 ? "story" : "met"
+  const work: Pick<GitPlan, "where" | "branch"> = gitWork ?? { where: push ? "branch" : "place" }
+  const when = [gitMessage, work.branch ?? git?.branch].flatMap(itemFieldsIn).length > 0 ? "story" : "met"
   const commit = gitCommit ?? (push || gitMessage || work.where !== "place" ? when : "never")
   if (pullRequest && !push) refuse("pull-request-without-push")
   else if (push && commit === "never") refuse("push-without-commit")

@@ -4,7 +4,7 @@ import { PRE_COMMIT } from "../core/bar.js"
 import { boundItems, isLoop, loopsIn, type Part, partOf, pathOf } from "../core/composition/parts.js"
 import type { Judged } from "../core/state.js"
 import { messageFrom, subjectFrom, withoutClosing } from "../git/message.js"
-import { fillText } from "../plan/item.js"
+import { fillBranch, fillText } from "../plan/item.js"
 import type { Plan } from "../plan/plan.js"
 import { itemFieldsIn } from "../plan/settings/git.js"
 import { firstLine } from "../plan/wording.js"
@@ -48,7 +48,20 @@ export function commitRound(session: Session): ((round: Judged) => Promise<void>
 
 /** Under `commit each story` or `each cycle`. */
 export async function commitPart(session: Session, part: Part): Promise<void> {
-  if (commitsParts(session)) await session.git?.commitSoFar(partMessage(session, part))
+  const { git } = session
+  if (!git || !commitsParts(session)) return
+  const message = partMessage(session, part)
+  const isCommitted = await git.commitSoFar(message)
+  const [wanted, item] = [branchFor(session, part), part.scope.items.at(-1)]
+  if (isCommitted && wanted && item) await git.itemBranches?.add({ path: item.path, wanted, title: firstLine(message) })
+}
+
+/** Undefined for a part that is no item's, or that of a list whose fields the name does not have. */
+function branchFor({ git, redactor }: Session, part: Part): string | undefined {
+  const template = git?.setup.itemBranch
+  if (!template || (isLoop(part) && part.joins)) return undefined
+  const name = fillBranch(template, redactor.json(boundItems(part)))
+  return itemFieldsIn(name).length === 0 ? name : undefined
 }
 
 /** Under `commit each cycle` the rounds of a part that is parked have been committed, and are taken back. */
@@ -73,6 +86,8 @@ export async function verifyCommits(session: Session): Promise<void> {
 export async function verifyPartCommit(session: Session, part: Part): Promise<void> {
   const { git } = session
   if (!git || !commitsParts(session) || (isLoop(part) && part.joins)) return
+  // Throws if the item lacks a field.
+  branchFor(session, part)
   const fields = fieldsOf(session, part)
   if (fields.length > 0) writeRecord(fieldsFile(git), fields)
   if (git.hasHook("commit-msg")) await git.verifyMessage(partMessage(session, part))
@@ -88,8 +103,16 @@ export function wholeMessage(session: Session, parts: string[]): string {
 /** A team that squashes takes the title for the commit's subject, and so has the same rule for it. */
 export function pullRequestTitle(session: Session): string {
   const [topic, template] = [topicOfWhole(session), session.git?.setup.plan.message]
-  if (!template || itemFieldsIn(template).length > 0) return subjectLine(session, topic.plain)
+  if (!template || itemFieldsIn(template).length > 0) return titleOfTasks(session) ?? subjectLine(session, topic.plain)
   return session.redactor.text(subjectFrom(firstLine(template.trim()), valuesOf(session, topic, [])))
+}
+
+/** A flow that is named after its list, as under `--tasks`, is better told by what was done. */
+function titleOfTasks({ spec: { plan }, dir, redactor }: Session): string | undefined {
+  if (plan.kind !== "flow" || plan.title !== plan.steps[0]?.forEach?.file) return undefined
+  const [first, ...more] = readSummary(dir).parts?.[0]?.parts.filter(({ state }) => state === "met") ?? []
+  const template = more.length > 0 ? `{first}, and ${more.length} more` : "{first}"
+  return first && subjectFrom(template, () => withoutClosing(redactor.text(first.name)))
 }
 
 export function subjectLine({ redactor }: Session, text: string): string {

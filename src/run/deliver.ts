@@ -1,12 +1,15 @@
 // From a verdict to a commit, a push and a pull request.
 
+import { isWithin } from "../core/composition/parts.js"
 import { endingOf, isMet, reasonOf, reworded } from "../core/endings.js"
 import type { Exit } from "../core/results.js"
 import { LoopError } from "../errors.js"
 import type { FileStat } from "../git/diffstat.js"
+import type { ItemBranch } from "../git/item-branches.js"
 import type { GoalStatus } from "../git/stale-branch.js"
 import type { DeliveryOutcome, GitWork } from "../git/work.js"
 import { during } from "../process/steps.js"
+import { loopsOf } from "../state/parts.js"
 import { followUpWaits, readSummary } from "../state/status.js"
 import type { LoopSummary, PartSummary } from "../state/summary.js"
 import { commitsParts, pullRequestTitle, verifyCommits, wholeMessage } from "./commits.js"
@@ -57,10 +60,10 @@ export async function driveAndDeliver(session: Session, driver: Driver, git?: Gi
       const done = isPartlyDone ? "The parts that are not parked are met" : "The goal is met"
       return { settled: false, cause: "error", reason: `${done}, but ${undone}. ${refusal}` }
     }
-    await git.pullRequest(pullRequestTitle(session), async (files) => {
+    await git.pullRequest(pullRequestTitle(session), async (files, item) => {
       // A receipt is read from the journal, and holds only for a run that has ended.
       driver.record(exit)
-      return pullRequestOf(session, files)
+      return pullRequestOf(session, files, item)
     })
     return reworded(exit, (reason) => [reason, ...git.report()].join("\n"))
   }
@@ -88,13 +91,17 @@ async function commitAndPush(session: Session, git: GitWork): Promise<DeliveryOu
   return committed.moved || committed.refusal ? committed : git.push()
 }
 
-async function pullRequestOf({ dir, env, redactor }: Session, files?: FileStat[]): Promise<string> {
+async function pullRequestOf({ dir, env, redactor }: Session, stats?: FileStat[], item?: ItemBranch): Promise<string> {
   const [{ readReceipt }, { readAccounts }, { pullRequestBody }] = await Promise.all([
     import("../receipt/receipt.js"),
     import("../receipt/account.js"),
     import("../receipt/pull-request.js"),
   ])
-  const summary = readSummary(dir)
-  const [receipt, accounts] = [await readReceipt(dir, env), await readAccounts(summary, env)]
-  return pullRequestBody({ receipt, accounts, parts: summary.parts, files: files && redactor.json(files) })
+  const [summary, files] = [readSummary(dir), stats && redactor.json(stats)]
+  const parts = item ? loopsOf(summary.parts ?? []).filter(({ path }) => isWithin(path, item.path)) : summary.parts
+  const accounts = await readAccounts({ ...summary, parts }, env)
+  if (!item) return pullRequestBody({ receipt: await readReceipt(dir, env), accounts, parts, files })
+  // Later items have changed the work tree since, but this one's branch holds what was verified.
+  const receipt = { ...(await readReceipt(parts?.at(-1)?.stateDir ?? dir, env)), valid: true, commit: item.commit }
+  return pullRequestBody({ receipt, accounts, parts, files })
 }

@@ -83,7 +83,7 @@ export function gapLine(gap: Gap, attempt: Attempt): string {
     case "person":
       return `A person said no to ${gap.id.replace(/^a human confirms /, "")}${gap.reason ? `: ${gap.reason}` : "."}`
     case "request":
-      return `The worker stopped to ask: ${attempt.work?.plea?.text}`
+      return `The worker stopped to ask: ${gap.text}`
     case "follow-up":
       return "The follow-up is still to be done: the worker has had no whole turn, or has changed no file."
     case "moving":

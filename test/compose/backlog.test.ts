@@ -354,6 +354,33 @@ test -f ../closed-2 && echo '[]' || echo '[{"number": 2, "title": "b"}]'\n`
   })
 })
 
+describe("an item whose worker stopped to ask, under checks that were green already,", () => {
+  function blockedNight() {
+    const colour = (p) => {
+      const isAnswered = blocked.prompts.colour.includes("PURPLE")
+      p.write("colour", isAnswered ? "purple" : "TODO")
+      return isAnswered ? "Done." : "BLOCKED: Which colour?"
+    }
+    const task = { doneWhen: '"true" passes', limits: { rounds: 5 } }
+    const blocked = night({ "TODO.md": boxes("colour", "other") }, { does: { colour }, task })
+    return blocked
+  }
+
+  test("gets the answer in a round of its own", async () => {
+    const p = blockedNight()
+    expect((await p.run()).ending).toBe("waiting")
+    await p.loop.say("PURPLE")
+    expect([(await p.run()).ending, p.read("colour")]).toEqual(["met", "purple"])
+  })
+
+  test("is not ticked off by a retry alone", async () => {
+    const p = blockedNight()
+    await p.run()
+    await p.loop.retry("colour")
+    expect([(await p.run()).ending, p.read("TODO.md")]).toEqual(["waiting", "- [ ] colour\n- [x] other\n"])
+  })
+})
+
 test("--tasks needs no loop file, and neither does `loop retry` after it", async () => {
   const p = project({ "TODO.md": boxes("a", "b"), "other.loop": loop("other") })
   const worker = "command:grep -qx a && test ! -f ../mended && touch mess || { rm -f mess; echo x >> work; }"

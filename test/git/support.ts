@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { block, site } from "../compose/support.js"
 
-// Stands in for gh. It refuses a flag that gh's manual does not give the command, and keeps one pull request.
+// Stands in for gh. It refuses a flag that gh's manual does not give the command, and keeps a pull request for each branch.
 const GH = `#!/bin/sh
 echo "$*" >> "$BOX/gh"
 [ -f "$BOX/logged-out" ] && { echo "To get started with GitHub CLI, please run: gh auth login" >&2; exit 4; }
@@ -11,16 +11,18 @@ verb=$2; shift 2
 [ "$verb" = -X ] && exec cp "\${4#body=@}" "$BOX/body"
 while [ $# -gt 0 ]; do
   case "$verb $1" in
-    "create --body-file") cp "$2" "$BOX/body";;
-    "create --head"|"create --base"|"create --title"|"list --head"|"list --state"|"list --json") ;;
+    "create --body-file") cp "$2" "$BOX/body"; cat "$2" >> "$BOX/bodies"; printf '\\f' >> "$BOX/bodies";;
+    "create --head"|"list --head") branch=$2;;
+    "create --base"|"create --title"|"list --state"|"list --json") ;;
     *) echo "unknown flag: $1" >&2; exit 1;;
   esac
   shift 2
 done
-url=https://forge.test/team/app/pull/1
+number() { [ -f "$BOX/pr" ] && grep -nxF -- "$branch" "$BOX/pr" | cut -d: -f1; }
+url=https://forge.test/team/app/pull/
 case $verb in
-  list) [ -f "$BOX/pr" ] && own=',{"url":"'$url'","isCrossRepository":false}'; echo '[{"url":"fork","isCrossRepository":true}'$own']';;
-  create) [ -f "$BOX/pr" ] && exit 1; touch "$BOX/pr"; echo $url;;
+  list) [ -n "$(number)" ] && own=',{"url":"'$url$(number)'","isCrossRepository":false}'; echo '[{"url":"fork","isCrossRepository":true}'$own']';;
+  create) [ -n "$(number)" ] && exit 1; echo "$branch" >> "$BOX/pr"; echo $url$(number);;
 esac
 `
 

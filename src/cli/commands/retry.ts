@@ -1,5 +1,7 @@
 import { locate, shownPath } from "../../api/find.js"
+import { withLatestFlags } from "../../api/latest-flags.js"
 import { onlyOneParked, retry } from "../../api/retry.js"
+import { wholeOf } from "../../api/status.js"
 import { printable } from "../../api/text.js"
 import { printJson, printLines, teller } from "../view/text.js"
 import { run as runLoop } from "./run.js"
@@ -14,8 +16,11 @@ export async function run(
   const meant = file === undefined && options.loop === undefined ? onlyOneParked() : undefined
   if (meant?.file) file = shownPath(meant.file)
   else if (meant) options = { ...options, loop: meant.name }
-  const result = retry(locate(file, options), part, process.env)
-  if (!result.running) return runLoop(file, options)
+  const located = locate(file, options)
+  // Without the night's own flags, the part would go to another agent, or stay off its branch.
+  const asBefore = withLatestFlags(wholeOf(located), options)
+  const result = retry(located, part, process.env)
+  if (!result.running) return runLoop(file, asBefore)
   if (options.json) printJson(result)
   else printLines([printable(`The run that is under way takes up ${result.part} after its present part.`)])
   const { agent, model, rounds, usd, timeout, branch, pr, until, wait } = options

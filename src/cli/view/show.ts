@@ -96,7 +96,7 @@ function opening({ name }: Located, plan: Plan): string[] {
   return [paint.bold(oneLine(title)), paint.dim(`Limits: ${limits}`)]
 }
 
-function closing(exit: Exit, { located: { dir, target }, flags }: ShowOptions, ms: number): string[] {
+function closing(exit: Exit, { located: { dir, target }, plan, flags }: ShowOptions, ms: number): string[] {
   const read = tryReadSummary(dir)
   const summary = read && "used" in read ? read : undefined
   const loops = summary ? leavesOf(summary).map(({ loop }) => loop) : []
@@ -109,7 +109,8 @@ function closing(exit: Exit, { located: { dir, target }, flags }: ShowOptions, m
     ...indented(reasonOf(exit)),
     // Only for a settled run: the reason of one that hit a limit already holds these lines.
     ...(exit.settled && summary ? numberLines(summary) : []),
-    ...deliveryLines(summary?.git),
+    // Otherwise it is an earlier run's, and would pass for the place of this one's work.
+    ...deliveryLines(plan.git && summary?.git),
     ...(summary?.parts ? [printable(`Read what became of each part with ${typed("review", { target })}.`)] : []),
     printable(nextStep(ending, target, summary?.question, flags)),
   ]

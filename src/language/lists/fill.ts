@@ -3,7 +3,7 @@ import { fenced } from "../../agents/markdown.js"
 import { LoopError } from "../../errors.js"
 import { type AgentRef, withAgents } from "../../plan/agents.js"
 import type { Check } from "../../plan/checks.js"
-import { type BoundItem, fieldIn, fillBranch, fillText } from "../../plan/item.js"
+import { type BoundItem, fieldIn, fillText } from "../../plan/item.js"
 import type { LoopPlan, PromptRef } from "../../plan/plan.js"
 import { fillCommand } from "./fill-command.js"
 
@@ -55,7 +55,6 @@ export function fillLoop(plan: LoopPlan, items: readonly BoundItem[]): LoopPlan 
     goal: prompt(plan.goal),
     checks: plan.checks.map(fill),
     hooks: plan.hooks.map((hook) => ({ ...hook, check: fill(hook.check) })),
-    ...(plan.git?.branch && { git: { ...plan.git, branch: fillBranch(plan.git.branch, items) } }),
   }
 }
 
