@@ -14,6 +14,9 @@ export interface ReviewedPart
   extends Pick<PartSummary, "name" | "path" | "state" | "round" | "usd" | "commit" | "skippedFor"> {
   /** For `--loop`. In a group, it is that of the first loop that is not met, or of the last. Absent before any has run. */
   id?: string
+  /** Where each item gets a branch: its latest, and the address of that one's pull request. */
+  branch?: string
+  pullRequest?: string
   /** `decide`: nothing more happens to it until a person acts. `open`: a run goes on with it as things are. */
   needs: "decide" | "open" | "nothing"
   /** The run went on without it. Its work is saved, and is not in the tree. */

@@ -1,6 +1,7 @@
 // The morning's page: what was done, what it cost, what needs a decision, and the next command for each.
 import { readWork, type Worked } from "../receipt/account.js"
 import { type AttemptDiff, type CountedChange, stepReader, type TreeStep } from "../receipt/changes.js"
+import { readBranchStack } from "../state/item-branches.js"
 import { loopsOf } from "../state/parts.js"
 import { redactorOfRuns } from "../state/secrets.js"
 import { readSummary } from "../state/status.js"
@@ -70,9 +71,15 @@ async function reviewOf(located: ReviewedLoop, { summary, units, steps, redactor
   const whole = wholeOf(located)
   const { id, name, title, goal, kind, state, round, usd, usdUnknown, usdEstimated, parent, git, updatedAt } = summary
   const finished = units.flatMap(({ part, worked }) => (part.state === "met" ? worked : []))
+  const branches = new Map(
+    readBranchStack(whole.dir)?.branches.map(({ path, name, pullRequest }) => [path, { branch: name, pullRequest }]),
+  )
   return {
     ...{ id, name, title, goal, kind, state, round, usd, usdUnknown, usdEstimated, parent, git, updatedAt, files },
-    parts: units.map((unit, n) => reviewPart(unit, ofUnits[n], { whole, own: summary.parts ? undefined : located })),
+    parts: units.map((unit, n) => ({
+      ...reviewPart(unit, ofUnits[n], { whole, own: summary.parts ? undefined : located }),
+      ...branches.get(unit.part.path),
+    })),
     lost: redactor.json(readLosses(historyOf(summary)).filter(({ restored }) => !restored)),
     unreadNotes: [
       ...(summary.parts && state === "met" ? waitingNotes(located.dir, []) : []),

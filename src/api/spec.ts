@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from "node:fs"
 import { relative, resolve, sep } from "node:path"
 import { LoopError } from "../errors.js"
+import { readList } from "../language/lists/read.js"
 import { commandCheck } from "../plan/checks.js"
 import { bareLoop, FILE_LIMITS } from "../plan/defaults.js"
 import { type LoopSpec, noFunctions } from "../plan/functions.js"
@@ -55,7 +56,8 @@ function goalOf(given: GoalFlags["goal"]): { text: string } | { file: string } {
 
 /** A loop for each item of the list `tasks`, keeping going, and ticking off what is met. */
 export function tasksSpec(tasks: string, bar: Omit<GoalFlags, "goal">): LoopSpec<FlowPlan> {
-  const { root, functions, plan: loop } = goalSpec({ ...bar, goal: "{task.title}" })
+  const check = [...(bar.check ?? []), ...(namesItsChecks(tasks) ? ["{task.check}"] : [])]
+  const { root, functions, plan: loop } = goalSpec({ ...bar, check, goal: "{task.title}" })
   const file = relative(root, resolve(root, tasks)).replaceAll(sep, "/") || "."
   const forEach = { variable: "task", file, atOnce: 1, keepGoing: true, tick: true as const }
   const plan = { ...loop, limits: { ...loop.limits, usd: null } }
@@ -71,6 +73,18 @@ export function tasksSpec(tasks: string, bar: Omit<GoalFlags, "goal">): LoopSpec
     usd: loop.limits.usd,
   }
   return { root, functions, name: nameOf(`tasks ${file}`), plan: flow }
+}
+
+/** Whether it is a plan with a section of validation commands. */
+function namesItsChecks(list: string): boolean {
+  try {
+    const { items } = readList(resolve(list))
+    return /\.(md|markdown)$/i.test(list) && items.length > 0 && items.every(({ fields }) => fields.check)
+  } catch (error) {
+    // The run says what is wrong with it.
+    if (error instanceof LoopError) return false
+    throw error
+  }
 }
 
 /** The loop as it last ran, flags included, from its journal. */

@@ -60,7 +60,7 @@ export async function freshStart(
     throw new LoopError(
       "git-stale-branch",
       `${lag}, and holds nothing that was not merged, so the loop would go on with old files.`,
-      `Name another branch, or delete this one (${removal}\`git branch -D ${branch}\`, and on the remote). To work from it all the same, run \`git switch --detach ${branch}\` first.`,
+      `${setup.itemBranch ? "Delete it" : "Name another branch, or delete this one"} (${removal}\`git branch -D ${branch}\`, and on the remote). To work from it all the same, run \`git switch --detach ${branch}\` first.`,
     )
   }
   if (goalStatus === "new") warn(`${lag}, and has work that is not merged. The loop goes on from that.`)

@@ -3,6 +3,7 @@ import { Ledger } from "../bar/ledger.js"
 import { LoopError, messageOf } from "../errors.js"
 import { firstLine, listed } from "../plan/wording.js"
 import { readJson, writeWhole } from "../state/files.js"
+import type { ItemBranch } from "../state/item-branches.js"
 import { treeDir } from "../state/paths.js"
 import { DELIVERY_FILE } from "../state/status.js"
 import type { Delivery } from "../state/summary.js"
@@ -17,7 +18,7 @@ import { commitPaths, headOf, recoverCommit, type UncommittedWork } from "./comm
 import { diffstatSince, type FileStat } from "./diffstat.js"
 import { loopChanges } from "./earlier-work.js"
 import { GitHooks, type HookComplaint, type TrialCommit } from "./hooks.js"
-import { type ItemBranch, ItemBranches } from "./item-branches.js"
+import { ItemBranches } from "./item-branches.js"
 import { describeLeaks, LeakWatch } from "./leaks.js"
 import { findPullRequest, openPullRequest, type PushTarget, push, verifyTarget } from "./remote.js"
 import type { GitSetup } from "./setup.js"
@@ -38,8 +39,6 @@ export interface GitRun extends Omit<GitContext, "top"> {
 
 /** `moved`: a hook changed files, so they are no longer those that were verified. `refusal` says why nothing was done. */
 export type DeliveryOutcome = { moved: boolean; refusal?: string }
-
-const MOST_REPORTED = 50
 
 /** Carries out a loop's git settings during one run. Hold the lock of its work tree. */
 export class GitWork {
@@ -70,7 +69,7 @@ export class GitWork {
     const ticked = run.ticked.flatMap((path) => inTree(setup.checkout, path) ?? [])
     this.authors = new Authors(this.ctx, join(this.folder, "authors.json"), () => this.snapshots(), ticked)
     this.leaks = new LeakWatch(top, run.env, join(this.folder, "unchecked-commits.json"))
-    if (setup.itemBranch) this.itemBranches = new ItemBranches(this.ctx, join(this.folder, "item-branches.json"))
+    if (setup.itemBranch) this.itemBranches = new ItemBranches(this.ctx, run.dir)
     const stored = readJson<Delivery>(join(run.dir, DELIVERY_FILE))
     this.delivery = stored && stored.branch === branch ? stored : {}
   }
@@ -160,13 +159,13 @@ export class GitWork {
   }
 
   /**
-   * A commit along the way. One that cannot be made is left to the last, and the answer is then false.
+   * A commit along the way. One that cannot be made is left to the last, and the answer says why.
    * `guarded`: the caller watches the tree.
    */
-  async commitSoFar(message: string, { guarded = false } = {}): Promise<boolean> {
+  async commitSoFar(message: string, { guarded = false } = {}): Promise<string | undefined> {
     const { refusal } = await this.commit(message, { guarded }).catch((error) => ({ refusal: messageOf(error) }))
     if (refusal && !this.run.signal?.aborted) this.run.warn(refusal)
-    return !refusal
+    return refusal
   }
 
   /** `tree`, if given, is what the work tree must still be. */
@@ -226,7 +225,7 @@ export class GitWork {
     const to = { remote: target.remote, base: this.delivery.base, dir: this.folder }
     const base = (await this.itemBranches?.propose(to, (branch, files) => body(files, branch))) ?? to.base
     // The run's own branch needs one only for what no item's holds, such as a mend for the final check.
-    if (this.itemBranches?.all.at(-1)?.commit === (await headOf(ctx))) return
+    if (await this.itemBranches?.holdEverything()) return
     const fetched = (branch?: string): string | undefined => branch && `refs/remotes/${target.remote}/${branch}`
     const bases = [fetched(base), tip, fetched(name), base && `refs/heads/${base}`].flatMap((ref) => ref || [])
     const request = { ...target, title, base, body: await body(await diffstatSince(ctx, bases)) }
@@ -240,9 +239,7 @@ export class GitWork {
       commit ? `Committed as ${commit.slice(0, 7)} on ${branch}.` : `Nothing is committed on ${branch}.`,
       ...(worktree ? [`The worktree is ${worktree}.`] : []),
       ...(pushed && this.target ? [`Pushed to ${this.target.remote}.`] : []),
-      ...(this.itemBranches?.all ?? [])
-        .slice(-MOST_REPORTED)
-        .map(({ name, pullRequest }) => `Branch ${name}${pullRequest ? `: ${pullRequest}` : "."}`),
+      ...(this.itemBranches?.report() ?? []),
       ...(pullRequest ? [`Pull request: ${pullRequest}`] : []),
     ]
   }

@@ -46,7 +46,7 @@ export function pullRequestBody({ receipt: whole, accounts: all, parts, files }:
   // The hashes of a whole that is not met would be those of an earlier run.
   const receipt = whole.valid ? whole : { ...whole, tree: undefined, bar: undefined }
   const left = parts ? leftOut(parts) : []
-  const paths = new Set(left.flatMap(pathsIn))
+  const paths = new Set(left.filter(({ commit }) => !commit).flatMap(pathsIn))
   const accounts = all.filter(({ name }) => !paths.has(name))
   const named = ({ name }: WorkAccount, lines: string[]): string[] =>
     lines.map((line) => `- ${parts ? `${span(name, 120)}: ` : ""}${line}`)
@@ -103,9 +103,9 @@ function pathsIn({ path, parts }: PartSummary): string[] {
   return [path, ...parts.flatMap(pathsIn)]
 }
 
-function leftLine({ name, state, parked, skippedFor = "" }: PartSummary): string {
+function leftLine({ name, state, parked, commit, skippedFor = "" }: PartSummary): string {
   if (!parked) return `- ${span(name, 120)} was skipped: it needs ${span(skippedFor.split(" › ").at(-1) ?? "", 120)}`
-  return `- ${span(name, 120)} is parked (${state}): ${span(reasonOf(parked.exit), 300)}`
+  return `- ${commit ? "Further work on " : ""}${span(name, 120)} is parked (${state}): ${span(reasonOf(parked.exit), 300)}`
 }
 
 function changeBlocks(accounts: WorkAccount[], areParts: boolean): string[] {

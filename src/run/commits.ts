@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { PRE_COMMIT } from "../core/bar.js"
 import { boundItems, isLoop, loopsIn, type Part, partOf, pathOf } from "../core/composition/parts.js"
 import type { Judged } from "../core/state.js"
+import type { BranchedItem } from "../git/item-branches.js"
 import { messageFrom, subjectFrom, withoutClosing } from "../git/message.js"
 import { fillBranch, fillText } from "../plan/item.js"
 import type { Plan } from "../plan/plan.js"
@@ -42,33 +43,29 @@ export function commitRound(session: Session): ((round: Judged) => Promise<void>
     const topic = topicOfWhole(session)
     const plain = `${options.part?.path ?? topic.plain}: round ${round}`
     const message = worded(session, { ...topic, plain }, `The goal is not met yet, after round ${round}.`)
-    await git.commitSoFar(message, { guarded: true })
+    await git.commitSoFar(withoutClosing(message), { guarded: true })
   }
 }
 
-/** Under `commit each story` or `each cycle`. */
-export async function commitPart(session: Session, part: Part): Promise<void> {
-  const { git } = session
-  if (!git || !commitsParts(session)) return
-  const message = partMessage(session, part)
-  const isCommitted = await git.commitSoFar(message)
-  const [wanted, item] = [branchFor(session, part), part.scope.items.at(-1)]
-  if (isCommitted && wanted && item) await git.itemBranches?.add({ path: item.path, wanted, title: firstLine(message) })
+/** Under `commit each story` or `each cycle`. Returns why it could not be made. */
+export async function commitPart(session: Session, part: Part): Promise<string | undefined> {
+  return commitsParts(session) ? session.git?.commitSoFar(partMessage(session, part)) : undefined
 }
 
 /** Undefined for a part that is no item's, or that of a list whose fields the name does not have. */
-function branchFor({ git, redactor }: Session, part: Part): string | undefined {
-  const template = git?.setup.itemBranch
-  if (!template || (isLoop(part) && part.joins)) return undefined
-  const name = fillBranch(template, redactor.json(boundItems(part)))
-  return itemFieldsIn(name).length === 0 ? name : undefined
+export function branchFor(session: Session, part: Part): BranchedItem | undefined {
+  const [template, item] = [session.git?.setup.itemBranch, part.scope.items.at(-1)]
+  if (!template || !item || (isLoop(part) && part.joins)) return undefined
+  const wanted = fillBranch(template, session.redactor.json(boundItems(part)))
+  if (itemFieldsIn(wanted).length > 0) return undefined
+  return { path: item.path, wanted, title: firstLine(partMessage(session, part)) }
 }
 
 /** Under `commit each cycle` the rounds of a part that is parked have been committed, and are taken back. */
 export async function commitRemoval(session: Session, path: string): Promise<void> {
   if (session.git?.setup.plan.commit !== "cycle") return
   const topic = { ...topicOfWhole(session), plain: `${path}: take back unfinished work`, quoted: true }
-  await session.git.commitSoFar(worded(session, topic, `${path} is not met, so its work is taken out.`))
+  await session.git.commitSoFar(withoutClosing(worded(session, topic, `${path} is not met, so its work is taken out.`)))
 }
 
 /** Tries, before any round, the signer and every message that is known by now. Those of a list's items are not. */
@@ -86,8 +83,8 @@ export async function verifyCommits(session: Session): Promise<void> {
 export async function verifyPartCommit(session: Session, part: Part): Promise<void> {
   const { git } = session
   if (!git || !commitsParts(session) || (isLoop(part) && part.joins)) return
-  // Throws if the item lacks a field.
-  branchFor(session, part)
+  const branch = branchFor(session, part)
+  if (branch) await git.itemBranches?.verifyName(branch.wanted)
   const fields = fieldsOf(session, part)
   if (fields.length > 0) writeRecord(fieldsFile(git), fields)
   if (git.hasHook("commit-msg")) await git.verifyMessage(partMessage(session, part))
@@ -164,7 +161,9 @@ function goalOf({ spec }: Session, plan: Plan, otherwise: string): string {
 function worded(session: Session, topic: CommitTopic, body: string, fields: [string, string][] = []): string {
   const [template, safe] = [session.git?.setup.plan.message, safeText(session, topic)]
   if (!template) return messageFrom("{plain}", () => safe(topic.plain), safe(body))
-  return session.redactor.text(messageFrom(template, valuesOf(session, topic, fields), safe(body)))
+  const message = session.redactor.text(messageFrom(template, valuesOf(session, topic, fields), safe(body)))
+  // The item whose fields it borrows may be parked, and its issue must then stay open.
+  return fields.length === 0 && itemFieldsIn(template).length > 0 ? withoutClosing(message) : message
 }
 
 /** Text is redacted before it is cut, or half a secret would stay. */

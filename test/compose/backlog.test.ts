@@ -381,6 +381,28 @@ describe("an item whose worker stopped to ask, under checks that were green alre
   })
 })
 
+test("an item that is ticked off stays in the final check while its follow-up is parked", async () => {
+  const p = night({ "TODO.md": boxes("a", "b") })
+  await p.run()
+  p.does.a = () => rmSync(p.path("a"))
+  await Loop.open((await p.parts()).a.id).say("Tidy it.")
+  expect([(await p.run()).ending, p.has("a")]).toEqual(["rounds", true])
+  p.does.c = () => [p.write("c", ""), rmSync(p.path("a"))]
+  p.does.final = () => p.write("a", "mended")
+  appendFileSync(p.path("TODO.md"), boxes("c"))
+  await p.run()
+  expect(p.read("a")).toBe("mended")
+})
+
+test("--tasks runs a plan's validation commands", async () => {
+  const plan = "# Plan\n\n## Validation Commands\n- `test -e made`\n\n### Task 1: Make it\n- [ ] Write the file\n"
+  const p = project({ "plan.md": plan })
+  const run = (work) =>
+    p.loop(["run", "--tasks", "plan.md", "--check", "true", "--rounds", "1", "--agent", `command:${work}`])
+  expect([(await run("touch other")).code, p.read("plan.md")]).toEqual([4, plan])
+  expect((await p.loop(["retry", "Task 1: Make it", "--agent", "command:touch made"])).code).toBe(0)
+})
+
 test("--tasks needs no loop file, and neither does `loop retry` after it", async () => {
   const p = project({ "TODO.md": boxes("a", "b"), "other.loop": loop("other") })
   const worker = "command:grep -qx a && test ! -f ../mended && touch mess || { rm -f mess; echo x >> work; }"

@@ -7,14 +7,18 @@ const boxes = (...titles: string[]) => titles.map((title) => `- [ ] ${title}\n`)
 const records = (...titles: string[]) => JSON.stringify(titles.map((title, n) => ({ id: n + 1, title })))
 
 /** Each item makes the file that it names, but "bad" only once `$BOX/may` is there. */
-function backlog(settings: string[], list: string, { file = "list.json", before = "true" } = {}) {
+function backlog(
+  settings: string[],
+  list: string,
+  { file = "list.json", before = "true", check = "test -f {t.title}", each = "" } = {},
+) {
   const does = `${before}; test {t.title} = bad -a ! -f $BOX/may || touch {t.title}`
   return repository({
     [file]: list,
-    "task.loop": loop("task", does, "test -f {t.title}", "limits: 1 round"),
+    "task.loop": loop("task", does, check, "limits: 1 round"),
     "main.loop":
       (settings.length > 0 ? git(...settings) : "") +
-      flow(block(`for each t in "${file}"`, 'run "task.loop"', "keep going", "tick them off")),
+      flow(block(`for each t in "${file}"${each}`, 'run "task.loop"', "keep going", "tick them off")),
   })
 }
 
@@ -38,11 +42,16 @@ describe("a branch whose name has an item's fields", () => {
       false,
     ])
 
-    // These were merged on the forge, which deleted them.
-    for (const branch of ["fix/1-a", "fix/3-c"]) p.origin("branch", "-D", branch)
+    const { parts } = JSON.parse((await p.cli(["review", "main.loop", "--json"])).stdout)
+    expect(parts.at(-1)).toMatchObject({ name: "c", branch: "fix/3-c", pullRequest: expect.stringMatching(/pull\/2$/) })
+    expect((await p.cli(["review", "main.loop"])).stdout).toContain("fix/3-c, https://forge.test/team/app/pull/2")
+
+    // Both were merged on the forge, and one was deleted.
+    p.note("pr")
+    p.origin("branch", "-D", "fix/1-a")
     p.note("may")
     expect((await p.cli(["retry", "bad"])).code).toBe(0)
-    expect(branches(p.origin)).toEqual(["fix/2-bad", "loop/main", "main"])
+    expect(branches(p.origin)).toEqual(["fix/2-bad", "fix/3-c", "loop/main", "main"])
     expect(creations(p).slice(2)).toEqual(["--head fix/2-bad --base main --title bad"])
   })
 
@@ -66,6 +75,50 @@ describe("a branch whose name has an item's fields", () => {
       ["fix/1-a", "fix/2-b", "loop/main", "main"],
       ["a,list.json", "b,list.json"],
     ])
+  })
+
+  it("is refused before the item's round if a branch has the name of its folder", async () => {
+    const p = backlog([EACH, "push when done"], records("a"))
+    p.origin("branch", "fix", "main")
+    expect(await p.run()).toMatchObject({ ending: "error", reason: expect.stringContaining("one called fix") })
+    expect(p.calls()).toEqual([])
+  })
+
+  it("is made after a merge only if the item's checks pass on the commit", async () => {
+    const check = "test -f {t.title} -a '(' ! -f a -o ! -f b -o -f glue ')'"
+    const p = backlog([EACH], records("a", "b"), { check, each: ", 2 at a time" })
+    const { ending, warnings } = await p.run({ env: { MEND: "touch glue" } })
+    expect([ending, warnings]).toEqual(["met", expect.stringContaining("gets no branch of its own")])
+    const made = branches(p.git).filter((name) => name.startsWith("fix/"))
+    expect([made.length, p.commits(made[0]).length]).toEqual([1, 1])
+  })
+
+  it.each([
+    ["still pass", "echo formatted >> a", ["fix/1-a", "fix/2-b"]],
+    ["fail", "echo broken >> a", ["fix/2-b"]],
+  ])("goes by the files that a hook has rewritten, whose checks %s", async (_, rewrite, made) => {
+    const check = "test -f {t.title} && ! grep -q broken {t.title}"
+    const p = backlog([EACH], records("a", "b"), { check })
+    p.hook("pre-commit", `git cat-file -e HEAD:a 2> /dev/null || { ${rewrite}; git add a; }`)
+    await p.run({ env: { MEND: ": > a" } })
+    expect(branches(p.git)).toEqual([...made, "loop/main", "main"])
+  })
+
+  it("waits for a commit that cannot be made, and takes no other item's work along", async () => {
+    const p = backlog([EACH], records("a", "b"))
+    p.hook("prepare-commit-msg", "exit 1")
+    expect(await p.run()).toMatchObject({ ending: "error", reason: expect.stringContaining("is not committed") })
+    p.hook("prepare-commit-msg", "exit 0")
+    expect([(await p.run()).ending, p.commits("fix/1-a"), p.calls().length]).toEqual(["met", ["a,list.json"], 2])
+  })
+
+  it("closes no issue of a parked item, and proposes nothing for it", async () => {
+    const settings = [EACH, "commit each cycle", 'commit as "{t.title}\\n\\nCloses #{t.id}"', "open a pull request"]
+    const p = backlog(settings, records("a", "bad"), { before: "echo {t.title} >> junk" })
+    expect((await p.run()).ending).toBe("rounds")
+    const closings = p.origin("log", "--format=%B", "loop/main").match(/Closes \S+/g)
+    expect(closings).toEqual(["Closes (#2)", "Closes (#2)", "Closes #1"])
+    expect(creations(p)).toEqual(["--head fix/1-a --base main --title a"])
   })
 
   it.each([

@@ -129,6 +129,7 @@ function details(part: ReviewedPart, { most, held, nameOf }: ReviewLayout): stri
   // The commands for a part that is met are the same for all, and are given once.
   const commands = needs === "nothing" && most === MOST ? [] : next
   return [
+    ...(part.branch ? labelled("branch", [part.branch, part.pullRequest].filter(Boolean).join(", ")) : []),
     ...remarksOn(part).flatMap(([label, text]) =>
       labelled(label, text.length > most.chars ? bound(text, most.chars) : text),
     ),

@@ -135,9 +135,10 @@ function holds(part: LoopPart, now: Situation): boolean {
   return now.unchanged && barOf(plan).human.length > 0
 }
 
-/** The loops whose work is met and in the tree. */
+/** The loops whose work is met and in the tree. That of an item that is ticked off stays there if a follow-up is parked. */
 function heldLoops(group: Group, now: Situation): LoopPart[] {
-  return unparkedLoops(group, now.state).filter((loop) => holds(loop, now))
+  const unparked = new Set(unparkedLoops(group, now.state))
+  return loopsIn(group).filter((loop) => (unparked.has(loop) ? holds(loop, now) : isTicked(now.state, loop)))
 }
 
 function decideGroup(group: Group, now: Situation): PartEffect | undefined {

@@ -13,7 +13,7 @@ import { type Conflict, MARKER } from "../../workspace/merge.js"
 import { onDisk } from "../../workspace/names.js"
 import { statsOf } from "../../workspace/stamps.js"
 import type { PartsContext, Placement } from "./context.js"
-import { runPart } from "./loop.js"
+import { runPart } from "./run-part.js"
 import type { PartWorktree } from "./worktree.js"
 
 const RESOLVED = "no merge conflict is left"

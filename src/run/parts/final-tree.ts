@@ -28,6 +28,7 @@ export async function compareVotes(ctx: PartsContext, checks: LoopPart[]): Promi
     const snapshots = await snapshotsOf(ctx.session, top)
     const lists = listsIn(ctx, ctx.session, top)
     for (const part of check.joins?.loops ?? []) {
+      if (part.scope.units.some(({ path }) => own(ctx.journal.state.parked, path))) continue
       const isTakenUp = part.scope.units.some(({ path }) => own(ctx.journal.state.retried, path))
       // A snapshot that has been pruned shows nothing, so the votes on it cannot be relied on.
       const why = await whyOutdated(ctx.session, part, snapshots, tree, { lists, isTakenUp }).catch(

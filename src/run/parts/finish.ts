@@ -1,5 +1,3 @@
-// A unit that is met is ticked off and committed. Each step is safe to repeat after a crash.
-import { join } from "node:path"
 import { hasJudge } from "../../core/ballots.js"
 import { barOf } from "../../core/bar.js"
 import { boundItems, itemOf, loopsIn, type Part, type PartItem } from "../../core/composition/parts.js"
@@ -9,13 +7,10 @@ import type { Exit } from "../../core/results.js"
 import type { Running } from "../../core/state.js"
 import { fillCommand } from "../../language/lists/fill-command.js"
 import { canWrite } from "../../plan/merge.js"
-import { readJson } from "../../state/files.js"
 import { LOOP_FOLD } from "../../state/fold.js"
 import { readJournal } from "../../state/journal.js"
-import { DELIVERY_FILE } from "../../state/status.js"
-import type { Delivery } from "../../state/summary.js"
 import { differences } from "../../workspace/trees.js"
-import { commitPart } from "../commits.js"
+import { commit } from "./commit.js"
 import { dirOf, ledgerOf, listsIn, type PartsContext, type Placement, workspaceOf } from "./context.js"
 import { runListCommand, tickInFile } from "./list-source.js"
 
@@ -37,7 +32,7 @@ export async function finishUnit(ctx: PartsContext, where: Placement, part: Part
     journal.record({ type: "ticking", path })
   }
   const ticked = listed !== undefined && (stored?.ticked || (await tick(ctx, where, part, listed)))
-  if (commits && !where.aside) await commit(ctx, part)
+  if (commits && !where.aside) await commit(ctx, where, part)
   // A commit that was cut short is made by the next run.
   if (session.signal.aborted) return
   journal.record({ type: "finished", path, ticked })
@@ -49,13 +44,6 @@ export async function finishUnit(ctx: PartsContext, where: Placement, part: Part
 /** Whether the journal keeps the item, which its list will show otherwise, or not at all, once it is done. */
 export function isStored({ step: { list } }: PartItem): boolean {
   return list.tick !== undefined || list.command !== undefined
-}
-
-/** Commits what there is under the name of `part`, if git settings ask for that. */
-export async function commit({ session, journal }: PartsContext, part: Part): Promise<void> {
-  await commitPart(session, part)
-  const made = session.git && readJson<Delivery>(join(session.dir, DELIVERY_FILE))?.commit
-  if (made && made !== journal.state.lastCommit) journal.record({ type: "committed", path: part.path, commit: made })
 }
 
 /** How an item ends if nothing speaks for it: no judge or person was asked, and no file changed. */

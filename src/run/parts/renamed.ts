@@ -6,7 +6,7 @@ import type { LoopPlan } from "../../plan/plan.js"
 import { LOOP_FOLD } from "../../state/fold.js"
 import { readJournal } from "../../state/journal.js"
 import { dirOf, type PartsContext } from "./context.js"
-import { subjectOf } from "./loop.js"
+import { subjectOf } from "./run-part.js"
 
 /** Hands the work of a loop that has left the plan to one that has never run, if its goal and checks are the same. */
 export function followRenames({ session, journal, whole }: PartsContext): void {

@@ -9,9 +9,10 @@ import { readSummary } from "../../state/status.js"
 import { exitOf } from "../exits.js"
 import { moved } from "../placement.js"
 import { sharedTop } from "../preflight.js"
+import { commit } from "./commit.js"
 import { resolveConflicts } from "./conflict.js"
 import { dirOf, inTurn, type PartsContext, type Placement, situationOf, worktreeDir } from "./context.js"
-import { commit, finishUnit, unproven } from "./finish.js"
+import { finishUnit, unproven } from "./finish.js"
 import { park } from "./parking.js"
 import { startOver } from "./stock.js"
 import { PartWorktree } from "./worktree.js"
@@ -103,6 +104,6 @@ async function mergeIn(pool: Pool, part: Part, worktree: PartWorktree, aside: Pl
   }
   ctx.unmerged.delete(part.path)
   if (part.unit) await finishUnit(ctx, where, part, true)
-  else if (!where.aside && part.scope.units.length === 0) await commit(ctx, part)
+  else if (!where.aside && part.scope.units.length === 0) await commit(ctx, where, part)
   return undefined
 }
