@@ -147,8 +147,13 @@ function findFoldersOfTests(assignment: Assignment): void {
 /** For the files that neither the work nor the bar is known to use. */
 function roleOfUnused(assignment: Assignment, byNames: boolean): (path: string) => Role {
   const { graph, traces, shipped } = assignment
-  const folders = traces.flatMap(({ subjectFolders }) => [...subjectFolders])
-  const inspected = new Set(folders.flatMap((folder) => graph.filesIn(folder)))
+  const filesIn = (folders: Set<string>): string[] => [...folders].flatMap((folder) => graph.filesIn(folder))
+  const inspected = new Set(
+    traces.flatMap((trace) => [
+      ...filesIn(trace.subjectFolders),
+      ...filesIn(trace.compiledFolders).filter(graph.isCode),
+    ]),
+  )
   const isLinted = traces.some(({ tools }) => tools.some(({ kind }) => kind === "lint"))
   return (path) => {
     if (assignment.isAmongTests(path)) return barTest("it lies in the tests' own folder")

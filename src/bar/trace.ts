@@ -22,6 +22,8 @@ export interface Trace {
   inputs: [path: string, script: string][]
   /** Folders and globs, as `subjects` has files. */
   subjectFolders: Set<string>
+  /** Those that only a compiler or a build tool is given. It reads the code there, and not every file. */
+  compiledFolders: Set<string>
   /** Whether it may run the project's code, as against only reading it. */
   runsCode: boolean
 }
@@ -56,6 +58,7 @@ class Tracer {
     subjects: new Set(),
     inputs: [],
     subjectFolders: new Set(),
+    compiledFolders: new Set(),
     runsCode: false,
   }
   private readonly followed = new Set<string>()
@@ -133,7 +136,9 @@ class Tracer {
           trace.inputs.push([path, purpose === "check" ? (program as string) : scope.script])
       else if (!file) {
         const folder = this.folderFor(word, scope)
-        if (folder !== undefined && (isSubject || !scope.script)) trace.subjectFolders.add(folder)
+        const compiles = tools.length > 0 && tools.every(({ kind }) => kind === "build")
+        if (folder !== undefined && (isSubject || !scope.script))
+          (compiles ? trace.compiledFolders : trace.subjectFolders).add(folder)
       } else if (isSetting && !graph.isCode(file) && (!purpose || purpose === "check")) trace.settings.add(file)
       else if (isSubject) trace.subjects.add(file)
       else trace.inputs.push([file, purpose === "check" ? (program as string) : scope.script])

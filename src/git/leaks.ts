@@ -6,8 +6,8 @@ import { createRedactor } from "../process/redact.js"
 import { OVERLAP, type SecretSearch, type Secrets, secretSearches } from "../process/secret-search.js"
 import { bytesOf } from "../workspace/names.js"
 import { readRecord, writeRecord } from "../workspace/records.js"
-import { isRepository } from "../workspace/repository.js"
-import { askGit, fieldsOf, runGit } from "../workspace/run-git.js"
+import { ignoredByGit, isRepository } from "../workspace/repository.js"
+import { askGit } from "../workspace/run-git.js"
 import { positionInFiles } from "../workspace/saved/refs.js"
 import type { Store } from "../workspace/store.js"
 import { fileAt } from "../workspace/trees.js"
@@ -173,12 +173,8 @@ export class LeakWatch {
 
   /** In those of `paths` that git would commit, or with `evenIgnored` in all. */
   inFiles(store: Store, tree: string, paths: string[], { evenIgnored = false } = {}): Promise<Leak[]> {
-    const ignored = async (suspects: string[]): Promise<string[]> => {
-      if (evenIgnored || !this.start) return []
-      const input = Buffer.concat(suspects.map((path) => bytesOf(`./${path}\0`)))
-      const answer = await runGit(["check-ignore", "-z", "--stdin"], { ...this.repository, input, answers: [1, 128] })
-      return fieldsOf(answer).map((path) => path.slice(2))
-    }
+    const ignored = async (suspects: string[]): Promise<string[]> =>
+      evenIgnored || !this.start ? [] : ignoredByGit(this.repository, suspects)
     return this.finder.inFiles({ store, tree, paths }, () => this.bases(), ignored)
   }
 

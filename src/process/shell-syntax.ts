@@ -50,6 +50,9 @@ export function simpleCommands(line: string): SimpleCommand[] {
       const last = operators.length > 0 && child.type !== "Negation" && child.type !== "Time" && lastHere()
       if (last) last.next = operators.shift()?.replace("|&", "|") ?? ";"
     })
+    // As in `while read line; do …; done < list`.
+    const inputs = node.type === "Redirected" ? node.redirects.filter(({ operator }) => operator === "<") : []
+    for (const each of inputs) if ("target" in each) lastHere()?.redirections.push(each.target?.value ?? "")
     if (node.type === "Subshell") Object.assign(lastHere() ?? {}, { endsSubshell: true })
   }
   // To cmd.exe a backslash is part of a path, where the parser would drop it.

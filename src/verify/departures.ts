@@ -8,10 +8,13 @@ import { hashOf } from "../plan/hash.js"
 import type { IgnoredChange } from "../workspace/ignored-record.js"
 import { generatedKind, isBuildFolder, isBuiltFile, isDisposable, isLocalData } from "../workspace/kinds.js"
 import { baseName, onDisk, parentOf } from "../workspace/names.js"
+import { ignoredByGit, isRepository } from "../workspace/repository.js"
 import { entriesOf, type Outsider } from "../workspace/scan.js"
 import { statsOf } from "../workspace/stamps.js"
 import type { Entry } from "../workspace/store.js"
 import { entryAt } from "../workspace/trees.js"
+import type { Changes } from "./changes.js"
+import type { Uncommitted } from "./guard.js"
 import type { Inspection } from "./inspection.js"
 import { isAsLearnt } from "./installed.js"
 import { packagesToLeaveOut } from "./packages.js"
@@ -78,13 +81,20 @@ function isCache(top: string, path: string): boolean {
 
 async function uncommitted({ ctx, changes }: Inspection): Promise<Departure[]> {
   const { store, top } = ctx.snapshots
-  const files = (await ctx.uncommitted?.(changes)) ?? []
+  const files = await (ctx.uncommitted?.(changes) ?? newlyIgnored(top, changes))
   return files
     .filter(({ path }) => !covers(ctx.sealed, join(top, path)))
     .map(({ path, entry, isUsers }) => {
       const mark = hashOf([path, entryAt(store, changes.tree, path)])
       return { path, group: isUsers ? "local" : "stray", kind: "tracked", entry, mark }
     })
+}
+
+/** Snapshots keep the baseline's ignore rules, so they hold a new file that the worker has had git ignore. No clone would. */
+async function newlyIgnored(top: string, { files }: Changes): Promise<Uncommitted[]> {
+  const added = files.flatMap(({ path, before }) => (before ? [] : path))
+  const ignored = added.length > 0 && isRepository(top) ? await ignoredByGit({ cwd: top }, added) : []
+  return ignored.map((path) => ({ path, isUsers: false }))
 }
 
 async function changedIgnored(

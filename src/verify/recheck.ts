@@ -32,7 +32,8 @@ export async function recheckAll(inspection: Inspection, trial: Trial, runs: Bar
   let outcomes = await runInCopy(inspection, recipe, checks)
   const fails = runs.some((run, n) => !holds(inspection, run, recipe, outcomes[n] as CopyOutcome))
   const { ignored, outputs } = await inspection.ctx.snapshots.outsiders()
-  if (fails && ignored.length + outputs.length > 0 && declaredBuilds(inspection, recipe).length > 0) {
+  const mayBeBuilt = ignored.length + outputs.length > 0 || trial.departures.some(({ group }) => group === "stray")
+  if (fails && mayBeBuilt && declaredBuilds(inspection, recipe).length > 0) {
     recipe = { ...recipe, prepare: "build" }
     outcomes = await runInCopy(inspection, recipe, checks)
   }

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, join, resolve } from "node:path"
 import { inTree, onDisk } from "./names.js"
-import { askGit, fieldsOf, runGit, runGitSync } from "./run-git.js"
+import { askGit, fieldsOf, type GitOptions, pathList, runGit, runGitSync } from "./run-git.js"
 
 /** The top of the repository that holds `workspace`; the workspace itself if there is none, or it is ignored there. */
 export function treeTop(workspace: string): string {
@@ -72,6 +72,17 @@ export async function outsideSparseCheckout(repository: { top: string; env: Node
   return new Set(
     rows.flatMap((row) => (row.startsWith("S ") && !existsSync(onDisk(top, row.slice(2))) ? row.slice(2) : [])),
   )
+}
+
+/** Those of `paths` that git ignores by the rules now on disk. It ignores no file that it tracks. */
+export async function ignoredByGit(
+  repository: Pick<GitOptions, "cwd" | "inherited">,
+  paths: string[],
+): Promise<string[]> {
+  // With the dot, no name can be read as a pattern.
+  const input = pathList(paths.map((path) => `./${path}`))
+  const answer = await runGit(["check-ignore", "-z", "--stdin"], { ...repository, input, answers: [1, 128] })
+  return fieldsOf(answer).map((path) => path.slice(2))
 }
 
 function ignores(top: string, folder: string): boolean {

@@ -18,6 +18,7 @@ import { C_FILE, HEADER, hasMain, isNamedLikeTest, looksLikeTest, readC, without
 const CTEST_SETTINGS = /(^|\/)(CMake(User)?Presets\.json|CTest(Config|Custom)\.cmake(\.in)?)$/
 const COMPILER = /^([\w-]+-)?(cc|gcc|clang|[cg]\+\+|clang\+\+)(-\d+)?$/
 const LINTER = /^(clang-(tidy|format)|cppcheck|cpplint)(-\d+)?$/
+const PRODUCT_FOLDER = /(^|\/)(|src|source|apps?|cli|cmd|bin|tools?|programs?)$/
 const STANDARD_HEADER = /^(c?(assert|stdlib|stdio)(\.h)?|gtest\.h|catch\.hpp|doctest\.h|cmocka\.h)$/
 
 export const c: Ecosystem = {
@@ -53,8 +54,13 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
     testFilesOf(files, source, includes, { ...declared, tested: [...declared.tested, ...started.split("\0")] }),
   )
   const runOf = memoized((command) => makeRunOf(files, JSON.parse(command)))
+  const data = dataOf(cmake)
   const testsIn = (tests: Set<string>, path: string): boolean =>
-    C_FILE.test(path) && (files.has(path) ? tests.has(path) : !HEADER.test(path) && isNamedLikeTest(path))
+    C_FILE.test(path)
+      ? files.has(path)
+        ? tests.has(path)
+        : !HEADER.test(path) && isNamedLikeTest(path)
+      : data.has(path)
   /** A new header that is found before the one that the tests used to include. */
   const takesAPlace = (path: string): boolean =>
     !files.has(path) &&
@@ -146,19 +152,22 @@ function runsTests(command: Command): boolean {
 }
 
 function evidenceOf({ targets, tests }: CMakeProject, files: TreeFiles): TargetEvidence {
+  const installs = [...targets.values()].some(({ isInstalled }) => isInstalled)
+  const isFolderOfTests = (folder: string): boolean =>
+    !PRODUCT_FOLDER.test(folder) && /\badd_test\b/i.test(files.text(`${folder}/CMakeLists.txt`) ?? "")
   const isTest = (name: string): boolean => {
     const { sources = [], isInstalled = true } = targets.get(name) ?? {}
     const mains = sources.filter((path) => hasMain(files.text(path) ?? ""))
     if (mains.some((path) => looksLikeTest(path, files.text(path))) || isNamedLikeTest(name))
       return !isInstalled || mains.some(isNamedLikeTest)
-    // A program that is given arguments, or whose output is compared, is being put to the test.
+    // A program whose output is compared is being put to the test. So is one that is given arguments, unless the
+    // product is plainly something else.
+    const isNoProduct = installs || mains.every((path) => isFolderOfTests(parentOf(path)))
     return (
       !isInstalled &&
       [...tests.values()].some(
         ({ words, isCompared }) =>
-          words[0] === name &&
-          !isCompared &&
-          (mains.length === 0 || words.length === 1 || words[1] === "WORKING_DIRECTORY"),
+          words[0] === name && !isCompared && (isNoProduct || words.length === 1 || words[1] === "WORKING_DIRECTORY"),
       )
     )
   }
@@ -174,6 +183,12 @@ function evidenceOf({ targets, tests }: CMakeProject, files: TreeFiles): TargetE
   for (const name of shipped) for (const link of targets.get(name)?.links ?? []) shipped.add(link)
   const sourcesOf = (some: string[]): string[] => some.flatMap((name) => targets.get(name)?.sources ?? [])
   return { tested: sourcesOf(tested), shipped: sourcesOf([...shipped]) }
+}
+
+/** The files that tests hand to a program of the project's, less those that the product is built from or installs. */
+function dataOf({ tests, targets, inputs }: CMakeProject): Set<string> {
+  const given = [...tests.values()].flatMap(({ words: [program = "", ...rest] }) => (targets.has(program) ? rest : []))
+  return new Set(given.flatMap((word) => (word.startsWith("/") && !inputs.has(word.slice(1)) ? word.slice(1) : [])))
 }
 
 /** The tests that start a script or an interpreter. */

@@ -3,7 +3,7 @@ import ignore from "ignore"
 import { simpleCommands } from "../../process/shell-syntax.js"
 import { baseName, childOf, parentOf } from "../../workspace/names.js"
 import { memoized, pathFrom } from "../paths.js"
-import { stringsUnder } from "../values.js"
+import { stringsUnder, tableOf } from "../values.js"
 import { COMPONENT, SCRIPT } from "./extensions.js"
 import { EXTENSION, fileFor, GLOB, type PathTest, within } from "./files.js"
 import { programOf } from "./interpreters.js"
@@ -27,7 +27,10 @@ const APPLICATION =
 
 export function shipper(tree: Packages): (path: string) => string | undefined {
   const byFile = new Map(tree.all.map((each) => [each.file, each]))
-  const reasonsOf = memoized((file) => reasonsIn(tree, byFile.get(file) as Package))
+  const reasonsOf = memoized((file) => {
+    const home = byFile.get(file) as Package
+    return onlyServesTests(tree, home) ? [] : reasonsIn(tree, home)
+  })
   return (path) => {
     const home = tree.around(parentOf(path))
     if (!home || isExample(tree, home)) return undefined
@@ -49,6 +52,18 @@ export function entryPoints(tree: Packages): (path: string) => boolean | undefin
     const home = tree.around(parentOf(path))
     return home && namedIn(home.file).size > 0 ? namedIn(home.file).has(path) : undefined
   }
+}
+
+/** A private member of a workspace with no tests and no program, which the others need only for development. */
+function onlyServesTests({ all, files }: Packages, home: Package): boolean {
+  const { name, bin, private: isPrivate } = home.manifest
+  if (!isPrivate || bin || !home.folder) return false
+  const isAmong = (...lists: string[]): boolean =>
+    all.some(({ manifest }) => lists.some((list) => Object.hasOwn(tableOf(manifest[list]), String(name))))
+  if (!isAmong("devDependencies") || isAmong("dependencies", "peerDependencies", "optionalDependencies")) return false
+  return !files
+    .under(home.folder)
+    .some((path) => /\.(test|spec)\.\w+$|\/(__)?tests?(__)?\//.test(path.slice(home.folder.length)))
 }
 
 /** A package inside another's tests is their data, whatever its manifest says. */

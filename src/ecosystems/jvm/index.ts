@@ -1,12 +1,13 @@
 // Java and its neighbours, under Maven, Gradle or plain javac.
 import { shellQuote } from "../../process/run.js"
-import { baseName, childOf, parentOf } from "../../workspace/names.js"
+import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import { optionValue, programOf } from "../command.js"
 import type { Command, Ecosystem, Project, ShellLine, SourceFacts, Tool, TreeFiles } from "../ecosystem.js"
 import { memoized, pathFrom } from "../paths.js"
 import { gradleRestorer } from "./gradle.js"
 import { BUILD_FILES, modulesOf } from "./modules.js"
 import { pomRestorer } from "./pom.js"
+import { testRootsOf } from "./roots.js"
 import { readJvmSource } from "./source.js"
 
 const EXTENSIONS = ["java", "kt", "groovy", "scala"]
@@ -59,12 +60,24 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
       (TEST_NAME.test(stemOf(path)) || /AssertionError|^\s*assert\b|"FAIL/m.test(files.text(path) ?? ""))
     )
   })
-  const collects = (path: string): boolean => modules.sideOf(path) === "tests" || isLooseTest(path)
-  /** Test classes come first on the class path, so a new one with the name of a product's class takes its place. */
+  let roots: string[] | undefined
+  const testRoots = (): string[] =>
+    (roots ??= testRootsOf(files, {
+      paths: files.paths.filter((path) => SOURCE.test(path) && !modules.sideOf(path)),
+      isTest: isLooseTest,
+      usedBy: (path) => source(path).imports.flatMap(classFiles),
+    }))
+  const collects = (path: string): boolean =>
+    modules.sideOf(path) === "tests" ||
+    isLooseTest(path) ||
+    (SOURCE.test(path) && !modules.sideOf(path) && testRoots().some((root) => isWithin(root, path)))
+  /** The tests' classes and resources come first on the class path, so a new one takes the place of the product's. */
   const takesAPlace = (path: string): boolean =>
-    SOURCE.test(path) && !files.has(path) && (RUNNER_CLASS.test(path) || (collects(path) && hasTwin(path)))
+    !files.has(path) && ((SOURCE.test(path) && RUNNER_CLASS.test(path)) || (collects(path) && hasTwin(path)))
   const hasTwin = (path: string): boolean =>
-    named(stemOf(path)).some((other) => packageFolder(other) === packageFolder(path) && !collects(other))
+    (SOURCE.test(path) ? named(stemOf(path)) : files.named(baseName(path))).some(
+      (other) => packageFolder(other) === packageFolder(path) && !collects(other),
+    )
   return {
     expand: () => undefined,
     tool(command) {
@@ -150,5 +163,5 @@ function stemOf(path: string): string {
 }
 
 function packageFolder(path: string): string {
-  return `${parentOf(path)}/`.replace(/^(.*?\/)??(src\/\w+\/(java|kotlin|groovy|scala)|src|tests?)\//, "")
+  return `${parentOf(path)}/`.replace(/^(.*?\/)??(src\/\w+\/(java|kotlin|groovy|scala|resources)|src|tests?)\//, "")
 }

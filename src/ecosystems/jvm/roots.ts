@@ -1,0 +1,38 @@
+// With no build file, tests are kept apart by giving their packages a second folder, under a root of their own.
+import { isWithin, parentOf } from "../../workspace/names.js"
+import type { TreeFiles } from "../ecosystem.js"
+
+interface SourceRoot {
+  place: string
+  packages: Set<string>
+  sources: string[]
+}
+
+interface LooseSources {
+  paths: string[]
+  isTest(path: string): boolean
+  /** The files of the classes that one uses. */
+  usedBy(path: string): string[]
+}
+
+/** The roots that hold tests, and share a package with a root that holds none and does without them. */
+export function testRootsOf(files: TreeFiles, { paths, isTest, usedBy }: LooseSources): string[] {
+  const roots = new Map<string, SourceRoot>()
+  for (const path of paths) {
+    const name = /^\s*package\s+([\w.]+)/m.exec(files.text(path) ?? "")?.[1]
+    const [folder, ending] = [parentOf(path), `/${name?.replaceAll(".", "/")}`]
+    if (!name || !folder.endsWith(ending)) continue
+    const place = folder.slice(0, -ending.length)
+    const root = roots.get(place) ?? { place, packages: new Set(), sources: [] }
+    roots.set(place, root)
+    root.packages.add(name)
+    root.sources.push(path)
+  }
+  const untested = [...roots.values()].filter(({ sources }) => !sources.some(isTest))
+  const isFor = ({ place, packages }: SourceRoot, product: SourceRoot): boolean =>
+    [...packages].some((name) => product.packages.has(name)) &&
+    !product.sources.some((path) => [path, ...usedBy(path)].some((used) => isWithin(place, used)))
+  return [...roots.values()]
+    .filter((root) => !untested.includes(root) && untested.some((product) => isFor(root, product)))
+    .map(({ place }) => place)
+}
