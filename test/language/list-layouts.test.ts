@@ -133,3 +133,11 @@ test("a heading that is done or dropped speaks for what is under it", () => {
     'it is under "Done", but its box is open: tick it, or move it',
   ])
 })
+
+test.each([
+  ["High/Medium/Low", ["a", "b"]],
+  ["P0 | P1 | P2", ["a", "b"]],
+  ["High, low effort", ["b", "a"]],
+])("a choice of priorities states none: %j", (priority, expected) => {
+  expect(toRun(`## a\nText.\n## b\n- Priority: ${priority}\n`)).toEqual(expected)
+})

@@ -26,8 +26,9 @@ export function boxBlocks(lines: OutlineLine[]): BoxBlock[] {
 
 /** The outermost bullets among `lines`, but for those that only hold boxes or keep a place. */
 export function bulletBlocks(lines: OutlineLine[]): BoxBlock[] {
+  if (!lines.some(({ bullet }) => bullet)) return []
   return blocksOf(lines, ({ box, bullet }) => box?.label ?? bullet).filter(
-    ({ head, label, lines }) => !isBlank(label) && ![head, ...lines].some(({ box }) => box),
+    ({ head, label, lines }) => !head.box && !lines.some(({ box }) => box) && !isBlank(label),
   )
 }
 
@@ -92,7 +93,7 @@ export function boxEntry(
   const body = bodyOf(unticked)
   const { done, held } = standingOf(head, label)
   const section = headings.at(-1)?.heading
-  const needed = [...`${label}\n${body}`.matchAll(/\b(?:depends? on|blocked by|dependencies:)([^)\n;]*)/gi)]
+  const needed = `${label}\n${body}`.match(/(?<=\b(?:depends? on|blocked by|dependencies:))[^)\n;]*/gi) ?? []
   return {
     id: number?.[1],
     title: label.slice(number?.[0].length) || label,
@@ -105,7 +106,7 @@ export function boxEntry(
     criteria: criteriaAmong(lines),
     done,
     held,
-    dependsOn: needed.flatMap(([, ids = ""]) => idsIn(ids)),
+    dependsOn: needed.flatMap(idsIn),
     ticks: boxTicks([head, ...lines.filter(({ box }) => !box?.optional)], mark),
   }
 }

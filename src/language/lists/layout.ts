@@ -126,6 +126,7 @@ function itemSections(candidates: PossibleItem[], topics: Set<OutlineLine>, line
   const plain = candidates.filter(
     (section) => section.boxes.length === 0 && !topics.has(section.head) && !opensWithList(section),
   )
+  if (plain.length === 0) return [...sure]
   const list = blocksBeside([...sure, ...plain], topics, lines).filter(isLive)
   // Sections of plain text are work, unless the file keeps its work in a list beside them. A few bullets under
   // "Future work" are no such list.
@@ -160,11 +161,11 @@ function isLive({ head }: { head: OutlineLine }): boolean {
 /** The boxes and bullets outside `sections` that are items. */
 function blocksBeside(sections: ListSection[], topics: Set<OutlineLine>, lines: OutlineLine[]): BoxBlock[] {
   const taken = new Set(sections.flatMap(({ head, lines }) => [head, ...lines]))
-  const isNote = ({ headings }: BoxBlock): boolean => headings.some(({ heading }) => isProse(heading?.title ?? ""))
+  const [isNote, isCriterion] = [standsUnder(isProse, lines), standsUnder(isBar, lines)]
   // Beside sections, boxes in the notes are reminders.
   const loose = boxBlocks(lines).filter((block) => !taken.has(block.head) && !(sections.length > 0 && isNote(block)))
   // The criteria of the whole list are its items only where it has no others.
-  const tasks = loose.filter(({ headings }) => !headings.some(({ heading }) => isBar(heading?.title ?? "")))
+  const tasks = loose.filter((block) => !isCriterion(block))
   const boxes = tasks.length + sections.length > 0 ? tasks : loose
   const withBoxes = new Set(boxes.map(({ headings }) => headings.at(-1)))
   const named = lines.flatMap(({ heading }) => (heading ? { level: heading.level, kind: listKind(heading.title) } : []))
@@ -188,6 +189,12 @@ function blocksBeside(sections: ListSection[], topics: Set<OutlineLine>, lines: 
   }
   const bullets = bulletBlocks(lines).filter((block) => !taken.has(block.head) && !isNote(block) && isItem(block))
   return [...boxes, ...bullets]
+}
+
+/** Tells the blocks under a heading whose title `matches`. Each title is read once, however many blocks it has. */
+function standsUnder(matches: (title: string) => boolean, lines: OutlineLine[]): (block: BoxBlock) => boolean {
+  const matching = new Set(lines.filter(({ heading }) => heading && matches(heading.title)))
+  return ({ headings }) => headings.some((heading) => matching.has(heading))
 }
 
 /** That of the list which `line` is directly in. */

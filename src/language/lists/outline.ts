@@ -120,7 +120,8 @@ export function unticked({ text, box }: OutlineLine): string {
 }
 
 export function indentOf({ text }: SourceLine): number {
-  return (/^\s*/.exec(text)?.[0] ?? "").replaceAll("\t", "    ").length
+  const width = text.length - text.trimStart().length
+  return width === 0 ? 0 : text.slice(0, width).replaceAll("\t", "    ").length
 }
 
 /** A heading or a label without its emphasis, emoji, number and colon, in lower case. */

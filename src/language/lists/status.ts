@@ -44,9 +44,17 @@ const LEVELS = [
 ]
 const MEDIUM = 2
 
+/** A template's "high/medium/low" or "p0 | p1 | p2" offers priorities, and states none. */
+function isChoice(written: string): boolean {
+  const isPriority = (word: string): boolean => /^p?\d+$/.test(word) || LEVELS.some((level) => level.test(word))
+  return written.split(/[/|,]|\bor\b/).filter((word) => isPriority(word.trim())).length > 2
+}
+
 /** Lowest first. An item with no priority is of medium priority among words, and comes last among numbers. */
 export function priorityLevels(priorities: (string | undefined)[]): number[] {
-  const words = priorities.map((written) => written?.normalize("NFKC").trim().toLowerCase() ?? "")
+  const words = priorities
+    .map((written) => written?.normalize("NFKC").trim().toLowerCase() ?? "")
+    .map((word) => (isChoice(word) ? "" : word))
   const numbers = words.map((word) => /^p?(-?\d+(?:\.\d+)?)\b/.exec(word)?.[1])
   const unstated = numbers.some((number) => number !== undefined) ? Number.MAX_SAFE_INTEGER : MEDIUM
   return words.map((word, n) => {
