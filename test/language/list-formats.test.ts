@@ -244,7 +244,11 @@ test("what is skipped or passed over is named, with the reason", () => {
   })
   expect(read("- [ ] a\n- b\n", "a.md").ignored).toEqual(["b"])
   expect(read(sample("stories.md"), "a.md").ignored).toEqual(["Overview", "Notes"])
-  expect(read(sample("spec-kit.md"), "a.md").ignored).toEqual(["Tell everyone"])
+  expect(read(sample("spec-kit.md"), "a.md").ignored).toEqual([
+    "Format: `[ID] [P?] [Story] Description`",
+    "Tell everyone",
+    "[P] tasks are independent",
+  ])
 })
 
 test.each([

@@ -141,3 +141,45 @@ test.each([
 ])("a choice of priorities states none: %j", (priority, expected) => {
   expect(toRun(`## a\nText.\n## b\n- Priority: ${priority}\n`)).toEqual(expected)
 })
+
+test.each([
+  [
+    "## v0.6.0\n### Feature: Batch Convert\nAdd a --batch flag.\n#### Testing Checklist\n- [ ] Test Ctrl+C\n## Future Ideas\n### Hash Lookup\nLook up hashes.\n",
+    ["Feature: Batch Convert", "Hash Lookup"],
+  ],
+  [
+    "## Phase 1: Base Setup\n### ✅ Create repo\nAdd README\n## Phase 2: Data\n### Add fetcher\nWrite it\n",
+    ["Add fetcher"],
+  ],
+  ["## Phase 2: Sources\nEach is a plug-in.\n### Mail\nText.\n### Chat logs\nText.\n", ["Mail", "Chat logs"]],
+  [
+    "## Red\n### Falta un proxy\nTexto.\n## Datos\n### Sin copias\nTexto.\n## Enlaces\n- uno\n",
+    ["Falta un proxy", "Sin copias"],
+  ],
+  ["## Web\n### Add a\n## API\n### Add b\n## Feedback\n- Priority: High/Medium/Low\n", ["Add a", "Add b"]],
+  ["## 前端\n### 添加登录页面\n内容\n### 修复菜单\n内容\n", ["添加登录页面", "修复菜单"]],
+  ["## Backlog\n### Backend\n#### Add paging\nText.\n#### Add search\nText.\n", ["Add paging", "Add search"]],
+])("a heading over tasks is a group: %j", (text, expected) => void expectItems(text, expected))
+
+test.each([
+  ["## Login\n### Description\nText.\n### Acceptance criteria\n- Works\n", ["Login"]],
+  ["## Crash\n### Steps to reproduce\nText.\n### Expected behaviour\nText.\n", ["Crash"]],
+  ["## Anmeldung\n### Beschreibung\nText.\n### Abnahme\nText.\n", ["Anmeldung"]],
+  ["## Alta\n### Qué hacer\nTexto.\n## Baja\n### Qué hacer\nTexto.\n", ["Alta", "Baja"]],
+  ["## Add login\n### Form layout\nText.\n### Session handling\nText.\n", ["Add login"]],
+  ["## Login\nBy email.\n### Form layout\nText.\n", ["Login"]],
+])("a heading over the parts of one task is that task: %j", (text, expected) => void expectItems(text, expected))
+
+test.each([
+  ["## Add login\nText.\n### ✅ Form\n### Route (done)\n## Add search\nText.\n", ["Add search"]],
+  ["## Add login\n- ✅ Form\n- ✅ Route\n## Add search\n- ✅ Index\n- Page\n", ["Add search"]],
+  ["## Add login\nText.\n### ✅ Acceptance criteria\n- ✅ Works\n", ["Add login"]],
+])("a section is done once all its sub-items are: %j", (text, expected) => void expectItems(text, expected))
+
+test.each([
+  ["## Status Legend\n- [ ] Pending\n- [x] Done\n- [~] Future / out-of-scope\n## Web\n- [ ] 1. a\n", ["a"]],
+  ["Marks:\n- [ ] Not started\n- [x] Completed\n\n- [ ] a\n", ["a"]],
+  ["## Legend\n- [ ] To do\n- [x] Merged to main\n\n- [ ] a\n- [ ] b\n", ["a", "b"]],
+  ["## Chart legend\n- [ ] Active\n- [ ] Colours\n", ["Active", "Colours"]],
+  ["## Filter tabs\n- [ ] Active\n- [ ] Completed\n", ["Active", "Completed"]],
+])("the boxes of a legend are no tasks: %j", (text, expected) => void expectItems(text, expected))

@@ -19,6 +19,14 @@ export function checklistEntries(blocks: BoxBlock[]): WrittenItem[] {
   return entries.some(({ id }) => id) ? entries : entries.map((entry) => ({ ...entry, dependsOn: [] }))
 }
 
+/** The lines of the items `blocks`, and the headings that `boxEntry` tells them of. */
+export function linesUsedBy(blocks: BoxBlock[]): { taken: OutlineLine[]; quoted: OutlineLine[] } {
+  const taken: OutlineLine[] = []
+  for (const { head, lines } of blocks) for (const line of [head].concat(lines)) taken.push(line)
+  const nearest = new Set(blocks.map(({ headings }) => headings.at(-1)))
+  return { taken, quoted: [...nearest].flatMap((line) => (line?.heading && line.heading.level > 1 ? line : [])) }
+}
+
 /** The outermost boxes among `lines`. */
 export function boxBlocks(lines: OutlineLine[]): BoxBlock[] {
   return blocksOf(lines, ({ box }) => box?.label)

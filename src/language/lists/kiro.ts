@@ -1,16 +1,23 @@
 // Kiro's tasks.md: `- [ ] 2. text`, with `- [ ] 2.1 text` under it. The children are the items, where there are any.
-import { type BoxBlock, boxBlocks, boxEntry } from "./checklist.js"
-import type { ListReading, WrittenItem } from "./entry.js"
+import { type BoxBlock, boxBlocks, boxEntry, linesUsedBy } from "./checklist.js"
+import type { WrittenItem } from "./entry.js"
 import { boxTicks, type OutlineLine } from "./outline.js"
+import type { MarkdownReading } from "./passed-over.js"
 
 const NUMBER = /^\*{0,2}(\d+(?:\.\d+)+|\d+(?=\\?\.))\\?\.?\*{0,2}\s+/
 
 /** Undefined if the file is not Kiro's. */
-export function readKiro(lines: OutlineLine[]): ListReading | undefined {
+export function readKiro(lines: OutlineLine[]): MarkdownReading | undefined {
+  if (!lines.some(({ box }) => box && NUMBER.test(box.label))) return undefined
   const blocks = boxBlocks(lines)
   if (blocks.filter(({ label }) => NUMBER.test(label)).length * 2 <= blocks.length) return undefined
-  const entries = withChildrenIndented(blocks).flatMap((block) => leavesOf(block))
-  return { format: "Kiro's tasks", entries: inWaves(entries, wavesIn(lines)) }
+  const parents = withChildrenIndented(blocks)
+  const entries = parents.flatMap((block) => leavesOf(block))
+  // A child is told of its parent, and not of a heading.
+  const { quoted } = linesUsedBy(
+    parents.filter(({ beside, lines }) => beside.length === 0 && !boxBlocks(lines).some(idOf)),
+  )
+  return { format: "Kiro's tasks", entries: inWaves(entries, wavesIn(lines)), taken: linesUsedBy(blocks).taken, quoted }
 }
 
 /** Kiro often leaves 2.1 at the margin, beside 2. */

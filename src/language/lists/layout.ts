@@ -1,16 +1,19 @@
 // Which parts of a Markdown file are its items. Each section is either an item itself, a group whose boxes or bullets
 // are items, or no work at all. A section that is wrongly taken for an item has unrelated boxes ticked by one verdict,
 // so that needs evidence. Nothing here looks at what is ticked: a file must be read the same way after each tick.
-import { type BoxBlock, boxBlocks, bulletBlocks, checklistEntries } from "./checklist.js"
-import { badList, type ListReading } from "./entry.js"
+import { type BoxBlock, boxBlocks, bulletBlocks, checklistEntries, linesUsedBy } from "./checklist.js"
+import { badList } from "./entry.js"
+import { type GroupedSection, ownText, ungrouped } from "./groups.js"
 import { readKiro } from "./kiro.js"
 import { closingHeadings, markedTitle } from "./marks.js"
 import { CRITERIA_LABEL, indentOf, type OutlineLine, plainWords } from "./outline.js"
-import { isNumbered, type ListSection, sectionEntries, sectionsOf } from "./sections.js"
+import type { MarkdownReading } from "./passed-over.js"
+import { isNumbered, type ListSection, linesIn, sectionEntries } from "./sections.js"
+import { isChoice } from "./status.js"
 import { isBar, isBlank, isOrder, isProse, isStage, isStatement, type ListKind, listKind } from "./words.js"
 
 /** A section whose heading neither explains a list nor names one. */
-interface PossibleItem extends ListSection {
+interface PossibleItem extends GroupedSection {
   /** Its title, without marks. */
   name: string
   /** The labels of its outermost boxes. */
@@ -19,7 +22,7 @@ interface PossibleItem extends ListSection {
   intro: OutlineLine[]
 }
 
-export function readLayout(lines: OutlineLine[], path: string): ListReading {
+export function readLayout(lines: OutlineLine[], path: string): MarkdownReading {
   // Numbers such as 1.1 are those of tasks, whatever the headings say.
   const candidates = lines.some(({ box }) => /^\d+\.\d+ /.test(box?.label ?? "")) ? [] : candidatesIn(lines)
   const topics = bulletTopics(candidates, lines)
@@ -33,23 +36,12 @@ export function readLayout(lines: OutlineLine[], path: string): ListReading {
     .map((entry, n) => ({ entry, at: heads[n]?.at ?? 0 }))
     .sort((a, b) => a.at - b.at)
     .map(({ entry }) => entry)
-  return { format: formatOf(sections, blocks), entries, ignored: passedOver(sections, blocks, lines) }
+  const { taken, quoted } = linesUsedBy(blocks)
+  return { format: formatOf(sections, blocks), entries, taken: [...linesIn(sections), ...taken], quoted }
 }
 
-/** The `##` sections, but for one that names a list, such as "To do", the `###` sections in it. */
 function candidatesIn(lines: OutlineLine[]): PossibleItem[] {
-  const namesList = ({ title }: ListSection): boolean => listKind(markedTitle(title).name) !== undefined
-  // "## Bugs" with a paragraph under it lists nothing, and so is a piece of work.
-  const isList = (section: ListSection): boolean =>
-    namesList(section) &&
-    (listKind(markedTitle(section.title).name) !== "group" ||
-      section.lines.some(({ box, bullet, heading }) => box || bullet || heading) ||
-      section.lines.every(({ text }) => !text))
-  return sectionsOf(lines)
-    .flatMap((section) =>
-      isList(section) ? sectionsOf(section.lines, ({ heading }) => heading?.level === 3) : [section],
-    )
-    .filter((section) => !isList(section))
+  return ungrouped(lines)
     .map((section) => {
       const firstBox = section.lines.findIndex(({ box }) => box)
       return {
@@ -64,18 +56,32 @@ function candidatesIn(lines: OutlineLine[]): PossibleItem[] {
     .filter(({ name, boxes }) => !isProse(name) && !isBar(name) && !(isStage(name) && boxes.length > 0))
 }
 
+/** Stops as soon as the answer is certain, since a section may have thousands of boxes. */
 function most<T>(things: T[], holds: (thing: T) => boolean): boolean {
-  return things.filter(holds).length * 2 > things.length
+  let lead = 0
+  for (const [n, thing] of things.entries()) {
+    lead += holds(thing) ? 1 : -1
+    if (Math.abs(lead) > things.length - n - 1) break
+  }
+  return lead > 0
 }
 
 /** Whether it says outright that it is one item: with a user story, with criteria, or with a box in its heading. */
-function declaresItself({ title, intro, boxes }: PossibleItem): boolean {
+function declaresItself(section: PossibleItem): boolean {
+  const { title, intro, boxes } = section
   const isStory = (text: string): boolean =>
     /^as an? /.test(plainWords(text)) && (/\bI\b/.test(text) || !most(boxes, isOrder))
   return (
     intro.some((line) => isStory(line.text) || (indentOf(line) === 0 && CRITERIA_LABEL.test(line.text))) ||
-    (boxes.length > 0 && /^\[[ xX]\]/.test(title))
+    (boxes.length > 0 && (/^\[[ xX]\]/.test(title) || boxesTestIt(section)))
   )
+}
+
+/** Whether it describes some work, and keeps all its boxes under a heading such as "Testing checklist". */
+function boxesTestIt(section: PossibleItem): boolean {
+  const isCheck = ({ box, under }: OutlineLine): boolean =>
+    !box || /^(test|testing|qa|verification) checklist$/.test(plainWords(under.at(-1) ?? ""))
+  return section.lines.every(isCheck) && ownText(section).length > 0 && section.intro.some(({ heading }) => heading)
 }
 
 /** Weaker evidence, which counts only where most of the file's sections have it. */
@@ -86,9 +92,14 @@ function readsAsTask(section: PossibleItem): boolean {
     isOrder(name.replace(/~~/g, "")) ||
     isNumbered(name) ||
     /^(as an?|(us|feature) \d+)\b/.test(plainWords(name)) ||
-    intro.some(({ text }) => /^(status|priority|depends on) /.test(plainWords(text)) && text.includes(":")) ||
+    (intro.some(statesField) && !intro.some(({ text }) => isChoice(text.slice(text.indexOf(":") + 1)))) ||
     (intro.some(({ heading }) => !heading) && most(boxes, isStatement))
   )
+}
+
+/** Whether it is a line such as "Priority: high". */
+function statesField({ text }: OutlineLine): boolean {
+  return text.includes(":") && /^(status|priority|depends on) /.test(plainWords(text))
 }
 
 /** The headings such as "Backend" over nothing but bullets, where those bullets are tasks. */
@@ -145,11 +156,18 @@ function opensWithList({ intro: [first, second] }: PossibleItem): boolean {
   return isHeading && second?.bullet !== undefined && ["open", "done"].includes(kindAbove(second) ?? "")
 }
 
-/** The sections before and after a run of "Step 1", "Step 2", which introduce a plan and close it. */
+/** The sections before and after a run of "Step 1", "Step 2", or of groups, which introduce a plan and close it. */
 function framingOf(candidates: PossibleItem[]): Set<PossibleItem> {
-  const isStep = ({ name }: PossibleItem): boolean => /^(step|task) \d/.test(plainWords(name))
-  const [first, last] = [candidates.findIndex(isStep), candidates.findLastIndex(isStep)]
-  return new Set(candidates.filter((section, n) => first < last && (n < first || n > last) && !readsAsTask(section)))
+  const around = (isInRun: (section: PossibleItem) => boolean): PossibleItem[] => {
+    const [first, last] = [candidates.findIndex(isInRun), candidates.findLastIndex(isInRun)]
+    return candidates.filter((section, n) => first < last && (n < first || n > last) && !readsAsTask(section))
+  }
+  const groups = new Set(candidates.flatMap(({ group }) => group ?? []))
+  const aroundGroups = groups.size > 1 ? around(({ group }) => group !== undefined) : []
+  return new Set([
+    ...around(({ name }) => /^(step|task) \d/.test(plainWords(name))),
+    ...aroundGroups.filter(({ head, name }) => head.heading?.level === 2 && !isStage(name)),
+  ])
 }
 
 /** Whether it stands where work is kept, and not under "Done" or "Dropped". */
@@ -160,7 +178,7 @@ function isLive({ head }: { head: OutlineLine }): boolean {
 
 /** The boxes and bullets outside `sections` that are items. */
 function blocksBeside(sections: ListSection[], topics: Set<OutlineLine>, lines: OutlineLine[]): BoxBlock[] {
-  const taken = new Set(sections.flatMap(({ head, lines }) => [head, ...lines]))
+  const taken = new Set(linesIn(sections))
   const [isNote, isCriterion] = [standsUnder(isProse, lines), standsUnder(isBar, lines)]
   // Beside sections, boxes in the notes are reminders.
   const loose = boxBlocks(lines).filter((block) => !taken.has(block.head) && !(sections.length > 0 && isNote(block)))
@@ -227,18 +245,4 @@ function formatOf(sections: ListSection[], blocks: BoxBlock[]): string {
     blocks.some(({ head }) => !head.box) && "a list of bullets",
   ]
   return forms.filter(Boolean).join(" and ")
-}
-
-/** The sections that hold no item, and the bullets beside items, each of which may be a task with no box. */
-function passedOver(sections: ListSection[], blocks: BoxBlock[], lines: OutlineLine[]): string[] {
-  const heads = new Set([...sections, ...blocks].map(({ head }) => head))
-  const withItems = new Set(blocks.map(({ headings }) => headings.at(-1)))
-  return [
-    ...sectionsOf(lines).flatMap(({ head, title, lines }) =>
-      [head, ...lines].some((line) => heads.has(line)) ? [] : title,
-    ),
-    ...bulletBlocks(lines).flatMap(({ head, label, headings }) =>
-      !heads.has(head) && withItems.has(headings.at(-1)) ? label : [],
-    ),
-  ]
 }

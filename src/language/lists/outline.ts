@@ -36,7 +36,19 @@ const BULLET = /^\s*(?:[-*+•–—]|\d+[.)])\s+(.*)/
 const UNCLOSED: Record<string, RegExp> = { code: /^(?!(```+|~~~+).*\n\s*\1[`~]*$)/s, html: /^<!--(?!.*-->)/s }
 
 export function outlineOf(source: string, path: string): OutlineLine[] {
-  const lines: OutlineLine[] = linesOf(source).map((line) => ({ ...line, under: [] }))
+  // With every key there from the start, all lines have one shape, and each pass over them is much faster.
+  const lines = linesOf(source).map(
+    ({ text, at }): OutlineLine => ({
+      text,
+      at,
+      under: [],
+      hidden: false,
+      label: false,
+      heading: undefined,
+      box: undefined,
+      bullet: undefined,
+    }),
+  )
   if (lines.filter(({ text }) => text.includes("]")).length > MAX_VALUES) throw tooLong(path)
   refuseColours(lines, path)
   // The parser is slow on a long file, so it gets only the lines that can be a heading, or open or close a block.

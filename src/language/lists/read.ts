@@ -9,9 +9,11 @@ import { badList, type ListEdit, type ListReading, MAX_MEGABYTES } from "./entry
 import { itemsOf, type PlacedItem } from "./items.js"
 import { parseJson } from "./json.js"
 import { readLayout } from "./layout.js"
+import { withoutLegends } from "./legend.js"
 import { called, type ItemOrder, orderItems } from "./order.js"
-import { outlineOf } from "./outline.js"
+import { type OutlineLine, outlineOf } from "./outline.js"
 import { readOutput } from "./output.js"
+import { passedOver } from "./passed-over.js"
 import { readRecords } from "./records.js"
 import { readPlan } from "./sections.js"
 import { linesOf, onlyPart } from "./source.js"
@@ -160,9 +162,15 @@ function readAs(syntax: string, source: string, path: string, tag: string | unde
     return readTaskMaster(file, path, tag) ?? readRecords(file, path)
   }
   const lines = outlineOf(fence?.isWhole && SYNTAXES[fence.language || "md"] === "md" ? fence.inside : source, path)
-  const reading = readSpecKit(lines) ?? readPlan(lines) ?? readLayout(lines, path)
+  const reading = readMarkdown(lines, path)
   const inner = fence && reading.entries.length === 0 && SYNTAXES[fence.language]
   return fence && typeof inner === "string" ? readAs(inner, fence.inside, path, tag) : reading
+}
+
+function readMarkdown(written: OutlineLine[], path: string): ListReading {
+  const lines = withoutLegends(written)
+  const reading = readSpecKit(lines) ?? readPlan(lines) ?? readLayout(lines, path)
+  return { format: reading.format, entries: reading.entries, ignored: passedOver(written, reading) }
 }
 
 /** A list that was pasted from a chat is inside a code fence, perhaps with a sentence before or after it. */

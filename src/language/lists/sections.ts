@@ -1,9 +1,12 @@
 // Markdown whose items are headings: `##` sections, or the `### Task 1:` sections of a plan such as ralphex's.
 import { fieldName } from "../../plan/item.js"
-import type { ListEdit, ListReading, WrittenItem } from "./entry.js"
+import { bulletBlocks } from "./checklist.js"
+import type { ListEdit, WrittenItem } from "./entry.js"
 import { markedTitle, standingOf } from "./marks.js"
 import { boxTicks, criteriaAmong, ITEM_ID, idsIn, type OutlineLine, plainWords, unticked } from "./outline.js"
+import type { MarkdownReading } from "./passed-over.js"
 import { wordStatus } from "./status.js"
+import { isBlank, isPart } from "./words.js"
 
 export interface ListSection {
   head: OutlineLine
@@ -44,8 +47,18 @@ export function sectionsOf(
   return sections
 }
 
+/** Those of the outermost headings in it. */
+export function subsectionsOf({ lines }: ListSection): ListSection[] {
+  const level = lines.reduce((least, { heading }) => Math.min(least, heading?.level ?? least), Infinity)
+  return sectionsOf(lines, ({ heading }) => heading?.level === level)
+}
+
+export function linesIn(sections: ListSection[]): OutlineLine[] {
+  return sections.flatMap(({ head, lines }) => [head, ...lines])
+}
+
 /** Undefined if the file has no numbered tasks under its `##` headings. */
-export function readPlan(lines: OutlineLine[]): ListReading | undefined {
+export function readPlan(lines: OutlineLine[]): MarkdownReading | undefined {
   const isDeep = ({ heading }: OutlineLine): boolean => (heading?.level ?? 0) > 2
   // "### Step 1" may as well be a step of a `##` item, so it counts only under a heading that announces a list.
   const announced = new Set(
@@ -59,14 +72,7 @@ export function readPlan(lines: OutlineLine[]): ListReading | undefined {
   const hasTasks = lines.some((line) => isDeep(line) && isTask(line))
   if (!hasTasks && announced.size === 0) return undefined
   const sections = sectionsOf(lines, hasTasks ? isTask : (line) => announced.has(line))
-  const heads = new Set(sections.map(({ head }) => head))
-  return {
-    format: "a plan of numbered tasks",
-    entries: sectionEntries(sections, lines),
-    ignored: sectionsOf(lines)
-      .filter(({ head, lines }) => ![head, ...lines].some((line) => heads.has(line)))
-      .map(({ title }) => title),
-  }
+  return { format: "a plan of numbered tasks", entries: sectionEntries(sections, lines), taken: linesIn(sections) }
 }
 
 /** @param lines Those of the whole file, whose validation commands each item gets as its `check` field. */
@@ -78,7 +84,20 @@ export function sectionEntries(sections: ListSection[], lines: OutlineLine[]): W
   return sections.map((section) => sectionEntry(section, check.length > 0 ? { check: check.join(" && ") } : {}))
 }
 
-function sectionEntry({ head, title: written, lines }: ListSection, shared: Record<string, string>): WrittenItem {
+/** Whether it has sub-headings that are tasks, or nothing but bullets, and each of them is marked as done. */
+function subItemsAreDone(section: ListSection): boolean {
+  const isDone = (title: string): boolean => markedTitle(title).mark?.isOpen === false
+  const titles = subsectionsOf(section).map(({ title }) => title)
+  // In "✅ Acceptance criteria" the sign is decoration.
+  if (titles.length > 0) return titles.every((title) => isDone(title) && !isPart(markedTitle(title).name))
+  const bullets = bulletBlocks(section.lines)
+  if (bullets.length === 0 || !bullets.every(({ label }) => isDone(label))) return false
+  const listed = new Set(bullets.flatMap(({ head, lines }) => [head, ...lines]))
+  return section.lines.every((line) => listed.has(line) || isBlank(line.text))
+}
+
+function sectionEntry(section: ListSection, shared: Record<string, string>): WrittenItem {
+  const { head, title: written, lines } = section
   const { name, mark } = markedTitle(written)
   const standing = standingOf(head, written)
   const [number = "", taskId, ownId] = NUMBERED.exec(name) ?? NUMBERED.exec(bareTitle(head)) ?? []
@@ -88,7 +107,10 @@ function sectionEntry({ head, title: written, lines }: ListSection, shared: Reco
   const labels = labelsAmong(lines)
   const statusLabel = labels.get("status")
   const status = statusLabel && wordStatus(statusLabel.value)
-  const done = standing.done || status?.done || (boxes.length > 0 && boxes.every(({ box }) => box?.ticked))
+  const done =
+    standing.done ||
+    status?.done ||
+    (boxes.length > 0 ? boxes.every(({ box }) => box?.ticked) : subItemsAreDone(section))
   const body = lines.filter((line) => !status || line !== statusLabel.line).map(unticked)
   const textOf = (title: string, body: string[]): string =>
     [`${"#".repeat(head.heading?.level ?? 2)} ${title}`, ...body].join("\n").trimEnd()

@@ -1,14 +1,14 @@
 // spec-kit's tasks.md: `- [ ] T012 [P] [US1] text`, under the heading of a phase.
-import { type BoxBlock, boxBlocks, boxEntry } from "./checklist.js"
-import type { ListReading } from "./entry.js"
+import { type BoxBlock, boxBlocks, boxEntry, linesUsedBy } from "./checklist.js"
 import { type OutlineLine, plainWords } from "./outline.js"
+import type { MarkdownReading } from "./passed-over.js"
 import { sectionsOf } from "./sections.js"
 import { isProse } from "./words.js"
 
 const TASK = /^[*[]{0,2}(T\d{3,}(?:\.\d+|[a-z])?)\b[*\]:.]{0,3}\s*(?:\[(?:P|US\d+)\]\s*)*/
 
 /** Undefined if the file is not spec-kit's. */
-export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
+export function readSpecKit(lines: OutlineLine[]): MarkdownReading | undefined {
   if (!lines.some(({ box }) => box && TASK.test(box.label))) return undefined
   const blocks = boxBlocks(lines).flatMap(withInnerTasks)
   const withTasks = new Set(blocks.flatMap(({ label, headings }) => (TASK.test(label) ? [headings.at(-1)] : [])))
@@ -23,7 +23,8 @@ export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
       ),
     ]),
   )
-  const entries = blocks.filter(isWork).map((block) => {
+  const tasks = blocks.filter(isWork)
+  const entries = tasks.map((block) => {
     const entry = boxEntry(block, TASK.exec(block.label), "X")
     const phase = block.headings.find(({ heading }) => heading?.level === 2)
     const story = /\[(US\d+)\]/.exec(block.label)?.[1] ?? ""
@@ -42,7 +43,13 @@ export function readSpecKit(lines: OutlineLine[]): ListReading | undefined {
       story: phase?.heading?.title,
     }
   })
-  return { format: "spec-kit's tasks", entries, ignored: blocks.flatMap((block) => (isWork(block) ? [] : block.label)) }
+  return {
+    format: "spec-kit's tasks",
+    entries,
+    taken: linesUsedBy(tasks).taken,
+    quoted: tasks.flatMap(({ headings }) => headings.filter(({ heading }) => heading?.level !== 1)),
+    reminders: blocks.flatMap((block) => (isWork(block) ? [] : block.head)),
+  }
 }
 
 function announcesRedTests(heading: string): boolean {

@@ -45,9 +45,14 @@ const LEVELS = [
 const MEDIUM = 2
 
 /** A template's "high/medium/low" or "p0 | p1 | p2" offers priorities, and states none. */
-function isChoice(written: string): boolean {
+export function isChoice(written: string): boolean {
   const isPriority = (word: string): boolean => /^p?\d+$/.test(word) || LEVELS.some((level) => level.test(word))
-  return written.split(/[/|,]|\bor\b/).filter((word) => isPriority(word.trim())).length > 2
+  return (
+    written
+      .toLowerCase()
+      .split(/[/|,]|\bor\b/)
+      .filter((word) => isPriority(word.trim())).length > 2
+  )
 }
 
 /** Lowest first. An item with no priority is of medium priority among words, and comes last among numbers. */

@@ -3,10 +3,23 @@ import { plainWords } from "./outline.js"
 
 /** Headings that explain a list. They are few, since a section that is passed over is work that is never done. */
 const PROSE =
-  /^(overview|(general |technical |implementation )?notes?|context|background|references|(table of )?contents|open questions|assumptions|legend|validation commands)$/
+  /^(overview|(general |technical |implementation )?notes?|context|background|references|(table of )?contents|open questions|assumptions|validation commands)$/
 
 export function isProse(title: string): boolean {
-  return PROSE.test(plainWords(title))
+  return PROSE.test(plainWords(title)) || isLegend(title)
+}
+
+export function isLegend(title: string): boolean {
+  return /^((status|task) )?legend$|^status key$/.test(plainWords(title))
+}
+
+/** Whether `title` heads a part of one task, as "Description", "Expected behaviour" and "Step 2" do. */
+export function isPart(title: string): boolean {
+  const part =
+    /^(steps?\b|(\S+ )?(description|summary|goals?|problem|solution|details?|requirements|criteria|behaviou?r|results?|plan|checklist|story)$)/
+  return (
+    isProse(title) || isBar(title) || listKind(title) !== undefined || (part.test(plainWords(title)) && !isOrder(title))
+  )
 }
 
 /** Whether `title` heads the bar for the whole list, as "Definition of done" does. */
