@@ -26,6 +26,15 @@ describe("a green that needs what the worker can mend is not yet", () => {
     expect(runs().length).toBeLessThanOrEqual(9)
   })
 
+  test.each([".gitignore", ".git/info/exclude"])("a new file that the worker names in %s", async (rules) => {
+    const write = { "lib/sum.txt": "fixed", [rules]: "lib/\n" }
+    const result = await finish(guarded([{ write }], {}, script("grep -rqs fixed state.txt lib")).loop)
+    expect([result.ending, lastCheck(result)]).toEqual([
+      "rounds",
+      expect.stringContaining("It needs lib/sum.txt, which git ignores"),
+    ])
+  })
+
   test("built output that was edited, though the rest of its folder is as it was", async () => {
     const files = { ".gitignore": "dist\n", "dist/a.sh": "false\n", "dist/b.sh": "true\n" }
     const all = script('for each in dist/*.sh; do sh "$each" || exit 1; done')
