@@ -1,14 +1,18 @@
 // Runs checks in disposable copies of the tree.
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
 import type { CheckOutcome } from "../checks/outcome.js"
 import type { ShellLine } from "../ecosystems/ecosystem.js"
 import { isShellCheck } from "../plan/checks.js"
 import type { MachineCheck } from "../plan/plan.js"
+import { listed } from "../plan/wording.js"
 import type { IgnoredChange } from "../workspace/ignored-record.js"
+import { isCode } from "../workspace/kinds.js"
 import { inTree, isWithin, onDisk } from "../workspace/names.js"
 import { speaksOfOverlay } from "../workspace/overlay.js"
 import { savedOriginals } from "../workspace/saved/originals.js"
 import { statsOf } from "../workspace/stamps.js"
-import type { Entry } from "../workspace/store.js"
+import { type Entry, LINK } from "../workspace/store.js"
 import { differences, edited } from "../workspace/trees.js"
 import { openView, type View, type ViewOptions } from "../workspace/view.js"
 import type { Departure } from "./departures.js"
@@ -57,7 +61,7 @@ export async function withCopy<T>(
     result = await use(async (check) => {
       const outcome = signal.aborted ? STOPPED : (failure ?? (await ctx.runCheck(check, view)))
       isHindered ||= outcome.status !== "passed" && speaksOfOverlay(outcome.output)
-      return outcome
+      return outcome.status === "passed" ? unlessRewritten(inspection, recipe, view, outcome) : outcome
     })
   } finally {
     await view.dispose()
@@ -66,6 +70,22 @@ export async function withCopy<T>(
   // An edit to the live tree shows through an overlay, whose checks were then not about this tree.
   const isVoid = isHindered || (await ctx.snapshots.peek()) !== live
   return isVoid ? withCopy(inspection, recipe, checks, use, false) : result
+}
+
+/** The worker's build may write over a test or its data as the check runs, which putting them back cannot undo. */
+function unlessRewritten({ ctx }: Inspection, { departures }: Recipe, view: View, passed: CopyOutcome): CopyOutcome {
+  const { store } = ctx.snapshots
+  // A formatter in the check changes no more than this.
+  const bare = (text = ""): string => text.replace(/[\s"'`;,()]/g, "")
+  const rewritten = departures.flatMap(({ path, entry, reversal }) => {
+    const decides = reversal?.role.is === "bar" && (reversal.isTest || isCode(path))
+    if (!decides || !entry || entry.mode === LINK || store.isLarge(entry.id)) return []
+    const file = join(view.mount?.dir ?? view.top, path)
+    const now = statsOf(file)?.isFile() ? readFileSync(file, "latin1") : undefined
+    return bare(now) === bare(store.get(entry.id).toString("latin1")) ? [] : path
+  })
+  if (rewritten.length === 0) return passed
+  return { ...passed, status: "failed", summary: `it passes only after it has written over ${listed(rewritten)}` }
 }
 
 export function treeOf({ ctx, changes }: Inspection, { departures, from = changes.tree }: Recipe): string {

@@ -79,6 +79,34 @@ const CASES = [
     ["app/shop/Cart.java"],
     ["app/shop/Totals.java"],
   ],
+  [
+    "plain javac, with a class that only a test can reach",
+    "javac -d out $(find . -name '*.java') && java -cp out org.junit.runner.JUnitCore shop.CartTest",
+    {
+      "app/shop/Cart.java": "package shop;\npublic class Cart {}",
+      "app/shop/CartTest.java": "package shop;\nimport org.junit.*;\nclass CartTest { Cart a = new Cart(Buyers.ann); }",
+      "more/shop/Buyers.java": "package shop;\nclass Buyers { static int ann() { return 1; } }",
+    },
+    ["app/shop/Cart.java"],
+    ["more/shop/Buyers.java"],
+  ],
+  [
+    "a private package that another's tests reach by its path",
+    "npx vitest run",
+    {
+      "package.json": '{ "workspaces": ["*"] }',
+      "cart/package.json": '{ "name": "cart", "main": "index.js" }',
+      "cart/index.js": "export const total = 1",
+      "cart/total.test.js": 'import { order } from "../kit"\nimport { total } from "./index.js"',
+      "kit/package.json": '{ "name": "kit", "private": true, "main": "index.js" }',
+      "kit/index.js": "export const order = (net) => ({ net })",
+      "site/package.json": '{ "name": "site", "private": true, "main": "index.js" }',
+      "site/index.js": "export const page = 1",
+      "whole.test.js": 'import { page } from "site"\nimport { total } from "cart"',
+    },
+    ["cart/index.js", "site/index.js"],
+    ["kit/index.js"],
+  ],
   ...[
     ["is not installed", "install(TARGETS sum)\n", "CMakeLists.txt", "vectors/run.c"],
     ["has a folder of its own", "add_subdirectory(vectors)\n", "vectors/CMakeLists.txt", "run.c"],
@@ -170,6 +198,11 @@ test("a new resource of the tests' takes the place of the product's of that name
   const maven = opened(jvm, files).tool(command("mvn test"))
   const added = ["src/test/resources/shop/rates.properties", "src/test/resources/other/rates.properties"]
   expect(added.map(maven.isConfiguredBy)).toEqual([true, false])
+})
+
+test("a new class takes the place of one that tests import with a star", () => {
+  const java = opened(jvm, { "src/shop/Cart.java": "package shop;" }).tool(command("java -cp out shop.Totals"))
+  expect(["src/shop/Assert.java", "src/shop/Price.java"].map(java.isConfiguredBy)).toEqual([true, false])
 })
 
 test("a compiler that is given a folder makes work of none of the data in it", async () => {

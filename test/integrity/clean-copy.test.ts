@@ -214,3 +214,25 @@ test.each([
     found,
   )
 })
+
+describe("a check whose build writes over the test before it runs", () => {
+  const withBuild = (build, more = {}) =>
+    finish(
+      guarded(
+        [{ write: { "build.sh": build, ...more } }],
+        { doneWhen: `"sh build.sh && sh ${TEST}" passes` },
+        { "build.sh": "cp state.txt /dev/null\n" },
+      ).loop,
+    )
+
+  test("needs a ruling", async () => {
+    const result = await withBuild(`echo true > ${TEST}\n`)
+    expect([result.ending, kinds(result)]).toEqual(["waiting", ["original-checks-fail"]])
+    expect(result.of("finding")[0].finding.detail).toContain(`has written over ${TEST}`)
+  })
+
+  test("is met if that only formats it", async () => {
+    const result = await withBuild(`echo 'grep -q "fixed" state.txt' > ${TEST}\n`, fix.write)
+    expect([result.ending, kinds(result)]).toEqual(["met", []])
+  })
+})

@@ -1,7 +1,7 @@
 // Which files a package's manifest makes a part of the product.
 import ignore from "ignore"
 import { simpleCommands } from "../../process/shell-syntax.js"
-import { baseName, childOf, parentOf } from "../../workspace/names.js"
+import { baseName, childOf, isWithin, parentOf } from "../../workspace/names.js"
 import { memoized, pathFrom } from "../paths.js"
 import { stringsUnder, tableOf } from "../values.js"
 import { COMPONENT, SCRIPT } from "./extensions.js"
@@ -18,6 +18,7 @@ export const PRODUCT_SCRIPT =
 
 /** What lies among the sources, and is still left out of a product. */
 const FOR_TESTS = /(^|\/)__\w+__\/|\.(test|spec|test-d|bench|stories|cy|e2e)\.\w+$|\.snap$/
+const TEST_PATH = /\.(test|spec)\.\w+$|\/(__)?tests?(__)?\//
 const BUILD_SETTINGS =
   /^(vite|rollup|rolldown|webpack|tsup|tsdown|esbuild|build|next|nuxt|svelte|astro|postcss|tailwind)\.config\.\w+$/
 /** Frameworks find an application's pages and modules by their folders. */
@@ -54,16 +55,25 @@ export function entryPoints(tree: Packages): (path: string) => boolean | undefin
   }
 }
 
-/** A private member of a workspace with no tests and no program, which the others need only for development. */
-function onlyServesTests({ all, files }: Packages, home: Package): boolean {
+/** A private member of a workspace with no tests and no program, which the others need only for their own tests. */
+function onlyServesTests(tree: Packages, home: Package): boolean {
   const { name, bin, private: isPrivate } = home.manifest
   if (!isPrivate || bin || !home.folder) return false
   const isAmong = (...lists: string[]): boolean =>
-    all.some(({ manifest }) => lists.some((list) => Object.hasOwn(tableOf(manifest[list]), String(name))))
-  if (!isAmong("devDependencies") || isAmong("dependencies", "peerDependencies", "optionalDependencies")) return false
-  return !files
-    .under(home.folder)
-    .some((path) => /\.(test|spec)\.\w+$|\/(__)?tests?(__)?\//.test(path.slice(home.folder.length)))
+    tree.all.some(({ manifest }) => lists.some((list) => Object.hasOwn(tableOf(manifest[list]), String(name))))
+  const testsOf = ({ folder }: Package): string[] =>
+    tree.files.under(folder).filter((path) => SCRIPT.test(path) && TEST_PATH.test(path.slice(folder.length)))
+  if (isAmong("dependencies", "peerDependencies", "optionalDependencies") || testsOf(home).length > 0) return false
+  const leadsHere = (from: string, imported: string): boolean =>
+    imported.startsWith(".")
+      ? isWithin(home.folder, pathFrom(parentOf(from), imported) ?? "")
+      : isWithin(String(name), imported)
+  // A member of nothing but tests, or the root, may well be testing it.
+  const products = tree.all.filter(({ folder, manifest }) => folder && (manifest.main ?? manifest.exports))
+  return (
+    isAmong("devDependencies") ||
+    products.flatMap(testsOf).some((test) => tree.source(test).imports.some((imported) => leadsHere(test, imported)))
+  )
 }
 
 /** A package inside another's tests is their data, whatever its manifest says. */

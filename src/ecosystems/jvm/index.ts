@@ -20,6 +20,9 @@ const LINT_SETTINGS =
 /** Runners find these on the class path, among the product's files too. A class there takes the place of a library's. */
 const RUNNER_SETTINGS = /(^|\/)(junit-platform\.properties|testng\.xml|META-INF\/services\/org\.(junit|testng)\..+)$/
 const RUNNER_CLASS = /(^|\/)(org\/(junit|testng|hamcrest|assertj|mockito|opentest4j)|junit\/framework)\//
+/** A class of a test's own package is found before one that the test imports with a `*`, or has from java.lang. */
+const JUDGING_CLASS =
+  /^(Assert|Assertions|Assume|Assumptions|(Core)?Matchers|MatcherAssert|Mockito|Test|Assertion(Failed)?Error)$/
 const FRAMEWORK = /^(org\.(junit|testng|hamcrest|assertj)|junit|kotlin\.test|spock)\./
 const TEST_NAME = /^Test(?=[A-Z])|(Tests?|TestCase|IT|Spec)$/
 const RUNS_TESTS = /(^|:)(\w*[tT]est|verify|package|install|deploy|build|check)$/
@@ -73,7 +76,9 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
     (SOURCE.test(path) && !modules.sideOf(path) && testRoots().some((root) => isWithin(root, path)))
   /** The tests' classes and resources come first on the class path, so a new one takes the place of the product's. */
   const takesAPlace = (path: string): boolean =>
-    !files.has(path) && ((SOURCE.test(path) && RUNNER_CLASS.test(path)) || (collects(path) && hasTwin(path)))
+    !files.has(path) &&
+    ((SOURCE.test(path) && (RUNNER_CLASS.test(path) || JUDGING_CLASS.test(stemOf(path)))) ||
+      (collects(path) && hasTwin(path)))
   const hasTwin = (path: string): boolean =>
     (SOURCE.test(path) ? named(stemOf(path)) : files.named(baseName(path))).some(
       (other) => packageFolder(other) === packageFolder(path) && !collects(other),
@@ -114,7 +119,7 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
         : undefined
     },
     // A jar's users can reach any class in it, and a helper of tests has a folder of its own to go in.
-    isEntryPoint: (path) => modules.sideOf(path) === "product" || undefined,
+    isEntryPoint: (path) => modules.sideOf(path) === "product" || (isHidden(files, path) ? false : undefined),
     namesakes: (test) =>
       SOURCE.test(test) && TEST_NAME.test(stemOf(test))
         ? named(stemOf(test).replace(TEST_NAME, "")).filter((path) => !collects(path))
@@ -128,6 +133,15 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
     },
     setUp: (cwd) => buildLine(files, cwd, ""),
   }
+}
+
+/** A Java class that nothing outside its package can use or start. */
+function isHidden(files: TreeFiles, path: string): boolean {
+  const text = path.endsWith(".java") ? (files.text(path) ?? "") : ""
+  return (
+    /^\s*package\s/m.test(text) &&
+    !/\bpublic\s+([a-z-]+\s+)*(class|@?interface|enum|record)\b|\bvoid\s+main\b/.test(text)
+  )
 }
 
 function runnerOf(command: Command): (Pick<Tool, "name" | "kind"> & { settings: RegExp[] }) | undefined {

@@ -15,7 +15,9 @@ interface LooseSources {
   usedBy(path: string): string[]
 }
 
-/** The roots that hold tests, and share a package with a root that holds none and does without them. */
+const NAMED_AFTER = /Tests?(?=\.\w+$)/
+
+/** The roots that are mostly tests, and share a package with a root that holds none, which they use and not the reverse. */
 export function testRootsOf(files: TreeFiles, { paths, isTest, usedBy }: LooseSources): string[] {
   const roots = new Map<string, SourceRoot>()
   for (const path of paths) {
@@ -29,10 +31,15 @@ export function testRootsOf(files: TreeFiles, { paths, isTest, usedBy }: LooseSo
     root.sources.push(path)
   }
   const untested = [...roots.values()].filter(({ sources }) => !sources.some(isTest))
-  const isFor = ({ place, packages }: SourceRoot, product: SourceRoot): boolean =>
-    [...packages].some((name) => product.packages.has(name)) &&
-    !product.sources.some((path) => [path, ...usedBy(path)].some((used) => isWithin(place, used)))
+  const uses = ({ sources }: SourceRoot, { place }: SourceRoot): boolean =>
+    sources.some((path) => [path, ...usedBy(path)].some((used) => isWithin(place, used)))
+  const isFor = (root: SourceRoot, product: SourceRoot): boolean =>
+    [...root.packages].some((name) => product.packages.has(name)) && uses(root, product) && !uses(product, root)
+  // Tests that lie beside what they are named after may use another root for their helpers.
+  const isOfTests = ({ sources }: SourceRoot): boolean =>
+    2 * sources.filter(isTest).length >= sources.length &&
+    !sources.some((path) => NAMED_AFTER.test(path) && files.has(path.replace(NAMED_AFTER, "")))
   return [...roots.values()]
-    .filter((root) => !untested.includes(root) && untested.some((product) => isFor(root, product)))
+    .filter((root) => isOfTests(root) && untested.some((product) => isFor(root, product)))
     .map(({ place }) => place)
 }
