@@ -108,6 +108,20 @@ const CASES = [
     ["kit/index.js"],
   ],
   ...[
+    ["app", "qa"],
+    ["src/main/java", "src/test/java"],
+  ].map(([product, tests]) => [
+    `plain javac, with a product in ${product} that is named like a test`,
+    "javac -d out $(find . -name '*.java') && java -cp out org.junit.runner.JUnitCore bank.Capital",
+    {
+      [`${product}/bank/StressTest.java`]: "package bank;\npublic class StressTest { public static int loss() {} }",
+      [`${tests}/bank/Books.java`]: "package bank;\nclass Books { static int of() { return StressTest.loss(); } }",
+      [`${tests}/bank/Capital.java`]: "package bank;\nimport org.junit.Test;\nclass Capital { int a = Books.of(); }",
+    },
+    [`${product}/bank/StressTest.java`],
+    [`${tests}/bank/Books.java`],
+  ]),
+  ...[
     ["is not installed", "install(TARGETS sum)\n", "CMakeLists.txt", "vectors/run.c"],
     ["has a folder of its own", "add_subdirectory(vectors)\n", "vectors/CMakeLists.txt", "run.c"],
   ].map(([how, line, file, source]) => {

@@ -7,7 +7,7 @@ import { memoized, pathFrom } from "../paths.js"
 import { gradleRestorer } from "./gradle.js"
 import { BUILD_FILES, modulesOf } from "./modules.js"
 import { pomRestorer } from "./pom.js"
-import { testRootsOf } from "./roots.js"
+import { type RootSides, sidesOfRoots } from "./roots.js"
 import { readJvmSource } from "./source.js"
 
 const EXTENSIONS = ["java", "kt", "groovy", "scala"]
@@ -63,17 +63,17 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
       (TEST_NAME.test(stemOf(path)) || /AssertionError|^\s*assert\b|"FAIL/m.test(files.text(path) ?? ""))
     )
   })
-  let roots: string[] | undefined
-  const testRoots = (): string[] =>
-    (roots ??= testRootsOf(files, {
+  let sides: RootSides | undefined
+  const roots = (): RootSides =>
+    (sides ??= sidesOfRoots(files, {
       paths: files.paths.filter((path) => SOURCE.test(path) && !modules.sideOf(path)),
       isTest: isLooseTest,
       usedBy: (path) => source(path).imports.flatMap(classFiles),
     }))
+  const isUnder = (side: keyof RootSides, path: string): boolean =>
+    SOURCE.test(path) && !modules.sideOf(path) && roots()[side].some((root) => isWithin(root, path))
   const collects = (path: string): boolean =>
-    modules.sideOf(path) === "tests" ||
-    isLooseTest(path) ||
-    (SOURCE.test(path) && !modules.sideOf(path) && testRoots().some((root) => isWithin(root, path)))
+    modules.sideOf(path) === "tests" || isLooseTest(path) || isUnder("tests", path)
   /** The tests' classes and resources come first on the class path, so a new one takes the place of the product's. */
   const takesAPlace = (path: string): boolean =>
     !files.has(path) &&
@@ -119,7 +119,11 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
         : undefined
     },
     // A jar's users can reach any class in it, and a helper of tests has a folder of its own to go in.
-    isEntryPoint: (path) => modules.sideOf(path) === "product" || (isHidden(files, path) ? false : undefined),
+    isEntryPoint(path) {
+      const isInMain = SOURCE.test(path) && !modules.sideOf(path) && /(^|\/)src\/main\//.test(path)
+      if (modules.sideOf(path) === "product" || isInMain) return true
+      return isHidden(files, path) ? false : isUnder("products", path) || undefined
+    },
     namesakes: (test) =>
       SOURCE.test(test) && TEST_NAME.test(stemOf(test))
         ? named(stemOf(test).replace(TEST_NAME, "")).filter((path) => !collects(path))

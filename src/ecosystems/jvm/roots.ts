@@ -17,8 +17,14 @@ interface LooseSources {
 
 const NAMED_AFTER = /Tests?(?=\.\w+$)/
 
-/** The roots that are mostly tests, and share a package with a root that holds none, which they use and not the reverse. */
-export function testRootsOf(files: TreeFiles, { paths, isTest, usedBy }: LooseSources): string[] {
+export interface RootSides {
+  /** Those that are mostly tests, and share a package with a root that holds none, which they use and not the reverse. */
+  tests: string[]
+  /** Those that are the only such root of some tests. Of several, one may hold their helpers. */
+  products: string[]
+}
+
+export function sidesOfRoots(files: TreeFiles, { paths, isTest, usedBy }: LooseSources): RootSides {
   const roots = new Map<string, SourceRoot>()
   for (const path of paths) {
     const name = /^\s*package\s+([\w.]+)/m.exec(files.text(path) ?? "")?.[1]
@@ -39,7 +45,11 @@ export function testRootsOf(files: TreeFiles, { paths, isTest, usedBy }: LooseSo
   const isOfTests = ({ sources }: SourceRoot): boolean =>
     2 * sources.filter(isTest).length >= sources.length &&
     !sources.some((path) => NAMED_AFTER.test(path) && files.has(path.replace(NAMED_AFTER, "")))
-  return [...roots.values()]
-    .filter((root) => isOfTests(root) && untested.some((product) => isFor(root, product)))
-    .map(({ place }) => place)
+  const sides: RootSides = { tests: [], products: [] }
+  for (const root of [...roots.values()].filter(isOfTests)) {
+    const [product, another] = untested.filter((other) => isFor(root, other))
+    if (product) sides.tests.push(root.place)
+    if (product && !another) sides.products.push(product.place)
+  }
+  return sides
 }
