@@ -8,7 +8,8 @@ export const bundledFiles = new Set()
 export async function build(options) {
   const { metafile } = await esbuild.build({ ...options, metafile: true })
   for (const { inputs } of Object.values(metafile.outputs)) {
-    for (const [file, { bytesInOutput }] of Object.entries(inputs)) if (bytesInOutput > 0) bundledFiles.add(file)
+    // One that is left with no bytes of its own may have had its functions inlined.
+    for (const file of Object.keys(inputs)) bundledFiles.add(file)
   }
 }
 
