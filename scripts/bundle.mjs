@@ -2,15 +2,13 @@
 import { readFileSync, writeFileSync } from "node:fs"
 import * as esbuild from "esbuild"
 
-/** The source files that some bundle holds code from. */
+/** The source files that some bundle was built from. */
 export const bundledFiles = new Set()
 
 export async function build(options) {
   const { metafile } = await esbuild.build({ ...options, metafile: true })
-  for (const { inputs } of Object.values(metafile.outputs)) {
-    // One that is left with no bytes of its own may have had its functions inlined.
-    for (const file of Object.keys(inputs)) bundledFiles.add(file)
-  }
+  // One that is left with no bytes of its own may have had its functions inlined.
+  for (const file of Object.keys(metafile.inputs)) bundledFiles.add(file)
 }
 
 /** A CommonJS bundle that Node runs. */

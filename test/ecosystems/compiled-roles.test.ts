@@ -107,6 +107,19 @@ const CASES = [
     ["cart/index.js", "site/index.js"],
     ["kit/index.js"],
   ],
+  [
+    "plain javac, with resources that a script puts on the class path",
+    "sh ci.sh",
+    {
+      "ci.sh":
+        "javac -d out $(find src -name '*.java')\njava -cp out:src/main/resources org.junit.runner.JUnitCore VatTest\ncp -r src/main/resources out\n",
+      "src/main/java/Vat.java": 'public class Vat { Object a = java.util.ResourceBundle.getBundle("vat"); }',
+      "src/main/resources/vat.properties": "rate=19\n",
+      "src/test/java/VatTest.java": "import org.junit.Test;\nclass VatTest { Vat a; }",
+    },
+    ["src/main/resources/vat.properties"],
+    ["src/test/java/VatTest.java"],
+  ],
   ...[
     ["app", "qa"],
     ["src/main/java", "src/test/java"],
@@ -212,6 +225,7 @@ test("a new resource of the tests' takes the place of the product's of that name
   const maven = opened(jvm, files).tool(command("mvn test"))
   const added = ["src/test/resources/shop/rates.properties", "src/test/resources/other/rates.properties"]
   expect(added.map(maven.isConfiguredBy)).toEqual([true, false])
+  expect(maven.isConfiguredBy("src/test/java/shop/rates.java")).toBe(true)
 })
 
 test("a new class takes the place of one that tests import with a star", () => {

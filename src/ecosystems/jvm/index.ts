@@ -79,10 +79,13 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
     !files.has(path) &&
     ((SOURCE.test(path) && (RUNNER_CLASS.test(path) || JUDGING_CLASS.test(stemOf(path)))) ||
       (collects(path) && hasTwin(path)))
+  /** A resource bundle is looked for as a class first, and then as a file. */
+  const rivalsOf = (path: string): readonly string[] =>
+    SOURCE.test(path)
+      ? [...named(stemOf(path)), ...files.named(`${stemOf(path)}.properties`)]
+      : files.named(baseName(path))
   const hasTwin = (path: string): boolean =>
-    (SOURCE.test(path) ? named(stemOf(path)) : files.named(baseName(path))).some(
-      (other) => packageFolder(other) === packageFolder(path) && !collects(other),
-    )
+    rivalsOf(path).some((other) => packageFolder(other) === packageFolder(path) && !collects(other))
   return {
     expand: () => undefined,
     tool(command) {
@@ -114,6 +117,8 @@ function projectOf(files: TreeFiles, source: (path: string) => SourceFacts): Pro
       classFiles(imported).filter((path) => path !== from && (collects(from) || !collects(path))),
     ships(path) {
       if (modules.sideOf(path) === "product") return `${modules.buildFileOf(path)} builds it into the product`
+      if (!modules.sideOf(path) && /(^|\/)src\/main\/resources\//.test(path))
+        return "it is among the product's resources"
       return SOURCE.test(path) && !collects(path) && !/(^|\/)buildSrc\//.test(path)
         ? "it is compiled, and is no test"
         : undefined
