@@ -3,8 +3,10 @@ import { execute } from "./execute.js"
 import { tellOfSlowSteps } from "./view/slow.js"
 
 const LARGE_HEAP_BYTES = 42 << 20
-const FRUGAL = "--semi-space-growth-factor=1 --heap-growing-percent=30 --max-inlined-bytecode-size-cumulative=200"
-const ROOMY = "--semi-space-growth-factor=8 --heap-growing-percent=0 --max-inlined-bytecode-size-cumulative=920"
+const FRUGAL =
+  "--semi-space-growth-factor=1 --heap-growing-percent=30 --no-turbo-inlining --max-optimized-bytecode-size=600"
+const ROOMY =
+  "--semi-space-growth-factor=8 --heap-growing-percent=0 --turbo-inlining --max-optimized-bytecode-size=61440"
 
 // Left alone, V8 lets 60 MB of garbage gather in a process that runs for long, though a run keeps less than 25 MB.
 // Its compiler also keeps all the memory that its largest job took.
